@@ -1,0 +1,142 @@
+//! Checks compiled code from outside once, so that everything else can trust it.
+
+use core::fmt;
+
+use heapless::Vec;
+
+use super::code::{self, Comparison, Node, Operator};
+use super::{Filter, MAX_CODE, MAX_NESTING, MAX_OPERANDS, MAX_PATTERN, pattern};
+use crate::encoding::{IGNORABLE, Reader};
+use crate::notification::{Text, Unreadable, Value};
+
+/// Why bytes are not a filter that this broker can use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CodeError {
+    /// No version compiles a filter to this.
+    Malformed,
+    /// It uses an operator or a type of a later version, which may not be ignored.
+    Unsupported,
+    /// It is past [`MAX_CODE`] or [`MAX_PATTERN`].
+    TooLong,
+    /// It is past [`MAX_NESTING`] or [`MAX_OPERANDS`].
+    TooDeep,
+}
+
+impl fmt::Display for CodeError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Malformed => "these bytes are not a compiled filter",
+            Self::Unsupported => "the filter uses an operator or a type of a later version",
+            Self::TooLong => "the filter or one of its patterns is too long",
+            Self::TooDeep => "the filter is nested too deeply",
+        })
+    }
+}
+
+impl core::error::Error for CodeError {}
+
+impl<'a> Filter<'a> {
+    /// Checks a compiled filter, in time linear in its length.
+    pub fn from_code(bytes: &'a [u8]) -> Result<Self, CodeError> {
+        if bytes.len() > MAX_CODE {
+            return Err(CodeError::TooLong);
+        }
+        let mut whole = Reader(bytes);
+        Node::read(&mut whole).filter(|_| whole.is_empty()).ok_or(CodeError::Malformed)?;
+
+        let mut ends = Vec::<u16, MAX_NESTING>::new();
+        let mut at = 0;
+        while at < bytes.len() {
+            let end = ends.last().map_or(bytes.len(), |&end| end.into());
+            let mut reader = Reader(&bytes[at..end]);
+            let node = Node::read(&mut reader).ok_or(CodeError::Malformed)?;
+            at = end - reader.0.len();
+            if matches!(node.opcode, code::AND | code::OR) {
+                ends.push(at as u16).map_err(|_| CodeError::TooDeep)?;
+                at -= node.content.len();
+            } else if node.opcode & IGNORABLE == 0 {
+                check_predicate(node)?;
+            }
+            while ends.last() == Some(&(at as u16)) {
+                ends.pop();
+            }
+        }
+        Ok(Self(bytes))
+    }
+}
+
+fn check_predicate(node: Node<'_>) -> Result<(), CodeError> {
+    let reader = &mut Reader(node.content);
+    match node.opcode & !code::NEGATED {
+        code::COMPARE => {
+            check_name(reader)?;
+            check_comparison(reader)?;
+            check_literal(reader)?;
+        }
+        code::IN => {
+            check_name(reader)?;
+            check_literal(reader)?;
+            while !reader.is_empty() {
+                check_literal(reader)?;
+            }
+        }
+        code::LIKE => return check_pattern(reader, pattern::is_like),
+        code::MATCHES => return check_pattern(reader, pattern::is_topic),
+        code::PRESENT => check_name(reader)?,
+        code::COMPUTE => {
+            check_comparison(reader)?;
+            check_terms(reader)?;
+        }
+        code::AND | code::OR => return Err(CodeError::Malformed),
+        _ => return Err(CodeError::Unsupported),
+    }
+    require(reader.is_empty())
+}
+
+fn require(holds: bool) -> Result<(), CodeError> {
+    if holds { Ok(()) } else { Err(CodeError::Malformed) }
+}
+
+fn check_name(reader: &mut Reader<'_>) -> Result<(), CodeError> {
+    require(reader.prefixed().and_then(Text::from_utf8).is_some_and(|name| !name.0.is_empty()))
+}
+
+fn check_comparison(reader: &mut Reader<'_>) -> Result<(), CodeError> {
+    let byte = reader.byte().ok_or(CodeError::Malformed)?;
+    Comparison::from_byte(byte).map(|_| ()).ok_or(CodeError::Unsupported)
+}
+
+/// Literals are finite, so that every filter has a text.
+fn check_literal(reader: &mut Reader<'_>) -> Result<(), CodeError> {
+    match Value::read_checked(reader) {
+        Ok(Value::Double(double)) => require(double.is_finite()),
+        Ok(Value::Opaque) | Err(Unreadable::Unsupported) => Err(CodeError::Unsupported),
+        result => require(result.is_ok()),
+    }
+}
+
+fn check_pattern(reader: &mut Reader<'_>, is_valid: fn(&[u8]) -> bool) -> Result<(), CodeError> {
+    check_name(reader)?;
+    if reader.0.len() > MAX_PATTERN { Err(CodeError::TooLong) } else { require(is_valid(reader.0)) }
+}
+
+fn check_terms(reader: &mut Reader<'_>) -> Result<(), CodeError> {
+    const OPERATORS: core::ops::RangeInclusive<u8> = Operator::Add as u8..=Operator::Divide as u8;
+    let mut operands = 0;
+    while let Some(term) = reader.byte() {
+        let taken = match term {
+            code::TERM_ATTRIBUTE => check_name(reader).map(|()| 0)?,
+            code::TERM_LITERAL => check_literal(reader).map(|()| 0)?,
+            code::TERM_NEGATE => 1,
+            _ if OPERATORS.contains(&term) => 2,
+            _ => return Err(CodeError::Unsupported),
+        };
+        require(operands >= taken)?;
+        operands = operands - taken + 1;
+        if operands > MAX_OPERANDS {
+            return Err(CodeError::TooDeep);
+        }
+    }
+    require(operands == 2)
+}

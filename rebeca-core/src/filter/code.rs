@@ -1,0 +1,208 @@
+//! The compiled form: a tree of nodes in prefix order, each `[opcode][length][content]`.
+//!
+//! `NOT` is pushed down to the predicates, where it is a bit of the opcode. It cannot vanish there:
+//! `NOT x < 5` holds for a text, and `x >= 5` does not. An empty `AND` is true, an empty `OR` false.
+
+use crate::encoding::{IGNORABLE, Reader};
+use crate::notification::{Text, Value};
+
+/// The predicate has to be false, which is more than not being true.
+pub(crate) const NEGATED: u8 = 0x40;
+
+/// Content: nodes.
+pub(crate) const AND: u8 = 1;
+/// Content: nodes.
+pub(crate) const OR: u8 = 2;
+/// Content: name, comparison, literal.
+pub(crate) const COMPARE: u8 = 3;
+/// Content: name, one or more literals.
+pub(crate) const IN: u8 = 4;
+/// Content: name, then the pattern's UTF-8 with `ANY_RUN` and `ANY_CHARACTER` in it.
+pub(crate) const LIKE: u8 = 5;
+/// Content: name, then the topic pattern's UTF-8.
+pub(crate) const MATCHES: u8 = 6;
+/// Content: name. `IS NULL` is its negation.
+pub(crate) const PRESENT: u8 = 7;
+/// Content: comparison, then terms in postfix order that leave the left and the right operand.
+pub(crate) const COMPUTE: u8 = 8;
+
+/// `%` and `_` in a compiled pattern. UTF-8 has neither byte, so nothing needs an escape.
+pub(crate) const ANY_RUN: u8 = 0xff;
+pub(crate) const ANY_CHARACTER: u8 = 0xfe;
+
+/// Followed by a name.
+pub(crate) const TERM_ATTRIBUTE: u8 = 0;
+/// Followed by a literal.
+pub(crate) const TERM_LITERAL: u8 = 1;
+pub(crate) const TERM_NEGATE: u8 = 2;
+
+/// `<>` is a negated `Equal`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum Comparison {
+    Equal = 0,
+    Less = 1,
+    LessOrEqual = 2,
+    Greater = 3,
+    GreaterOrEqual = 4,
+}
+
+impl Comparison {
+    #[inline]
+    pub(super) fn from_byte(byte: u8) -> Option<Self> {
+        use Comparison::*;
+        [Equal, Less, LessOrEqual, Greater, GreaterOrEqual].get(usize::from(byte)).copied()
+    }
+}
+
+/// Its byte is its term.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum Operator {
+    Add = 3,
+    Subtract = 4,
+    Multiply = 5,
+    Divide = 6,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Term<'a> {
+    Attribute(Text<'a>),
+    Literal(Value<'a>),
+    Negate,
+    Apply(Operator),
+}
+
+/// One node, not yet decoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Node<'a> {
+    pub(crate) opcode: u8,
+    pub(crate) content: &'a [u8],
+}
+
+/// What a node says.
+#[derive(Clone, Debug)]
+pub(crate) enum Shape<'a> {
+    And(Nodes<'a>),
+    Or(Nodes<'a>),
+    /// A test of one attribute. It is unknown, negated or not, if that is missing or NaN. Only
+    /// `Present` is never unknown.
+    Test {
+        name: Text<'a>,
+        test: Test<'a>,
+        negated: bool,
+    },
+    /// A comparison with arithmetic, or between two attributes.
+    Compute {
+        comparison: Comparison,
+        terms: Terms<'a>,
+        negated: bool,
+    },
+    /// An ignorable node of a later version. Here it counts as true, which can only widen the
+    /// filter. A broker that knows it may find it false, so relations must not rely on its truth.
+    Later,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Test<'a> {
+    Compare(Comparison, Value<'a>),
+    In(Literals<'a>),
+    Like(&'a [u8]),
+    Matches(&'a [u8]),
+    Present,
+}
+
+impl<'a> Node<'a> {
+    #[inline]
+    pub(crate) fn read(reader: &mut Reader<'a>) -> Option<Self> {
+        Some(Self { opcode: reader.byte()?, content: reader.prefixed()? })
+    }
+
+    /// Of checked code, only a node of a later version is `Later`.
+    #[inline]
+    pub(crate) fn shape(self) -> Shape<'a> {
+        self.decode().unwrap_or(Shape::Later)
+    }
+
+    #[inline]
+    pub(super) fn decode(self) -> Option<Shape<'a>> {
+        let mut reader = Reader(self.content);
+        let negated = self.opcode & NEGATED != 0;
+        let opcode = match self.opcode {
+            AND => return Some(Shape::And(Nodes(reader))),
+            OR => return Some(Shape::Or(Nodes(reader))),
+            later if later & IGNORABLE != 0 => return Some(Shape::Later),
+            predicate => predicate & !NEGATED,
+        };
+        if opcode == COMPUTE {
+            let comparison = Comparison::from_byte(reader.byte()?)?;
+            return Some(Shape::Compute { comparison, terms: Terms(reader), negated });
+        }
+        let name = Text(reader.prefixed()?);
+        let test = match opcode {
+            COMPARE => {
+                Test::Compare(Comparison::from_byte(reader.byte()?)?, Value::read(&mut reader)?)
+            }
+            IN => Test::In(Literals(reader)),
+            LIKE => Test::Like(reader.0),
+            MATCHES => Test::Matches(reader.0),
+            PRESENT => Test::Present,
+            _ => return None,
+        };
+        Some(Shape::Test { name, test, negated })
+    }
+}
+
+impl<'a> super::Filter<'a> {
+    #[inline]
+    pub(crate) fn root(self) -> Node<'a> {
+        Node::read(&mut Reader(self.0)).unwrap_or(Node { opcode: AND, content: &[] })
+    }
+}
+
+/// The children of an `AND` or an `OR`.
+#[derive(Clone, Debug)]
+pub(crate) struct Nodes<'a>(pub(crate) Reader<'a>);
+
+impl<'a> Iterator for Nodes<'a> {
+    type Item = Node<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Node<'a>> {
+        Node::read(&mut self.0)
+    }
+}
+
+/// The members of an `IN`.
+#[derive(Clone, Debug)]
+pub(crate) struct Literals<'a>(pub(crate) Reader<'a>);
+
+impl<'a> Iterator for Literals<'a> {
+    type Item = Value<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Value<'a>> {
+        Value::read(&mut self.0)
+    }
+}
+
+/// The terms of a `COMPUTE`.
+#[derive(Clone, Debug)]
+pub(crate) struct Terms<'a>(pub(crate) Reader<'a>);
+
+impl<'a> Iterator for Terms<'a> {
+    type Item = Term<'a>;
+
+    fn next(&mut self) -> Option<Term<'a>> {
+        use Operator::*;
+        match self.0.byte()? {
+            TERM_ATTRIBUTE => self.0.prefixed().map(|name| Term::Attribute(Text(name))),
+            TERM_LITERAL => Value::read(&mut self.0).map(Term::Literal),
+            TERM_NEGATE => Some(Term::Negate),
+            byte => [Add, Subtract, Multiply, Divide]
+                .into_iter()
+                .find(|&operator| operator as u8 == byte)
+                .map(Term::Apply),
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Whether a notification matches. With `NOT` at the predicates, unknown can count as false.
+
+use core::cmp::Ordering;
+
+use super::code::{AND, Comparison, Node, OR, Shape, Test};
+use super::{Filter, MAX_NESTING, arithmetic, pattern};
+use crate::encoding::Reader;
+use crate::notification::{Attributes, Value};
+
+impl Filter<'_> {
+    /// Whether the filter is true, rather than false or unknown, for these attributes.
+    pub fn matches(self, attributes: Attributes<'_>) -> bool {
+        self.root().holds(|predicate| predicate.is_true(attributes))
+    }
+}
+
+impl<'a> Node<'a> {
+    /// Evaluates the `AND`s and `OR`s of this tree, and asks `is_true` for the predicates it needs.
+    #[inline]
+    pub(crate) fn holds(self, mut is_true: impl FnMut(Node<'a>) -> bool) -> bool {
+        if !matches!(self.opcode, AND | OR) {
+            return is_true(self);
+        }
+        let code = self.content;
+        // The group being read is `at..end`. Those around it wait in `ends` and in `decisives`.
+        let (mut at, mut end, mut depth) = (0, code.len(), 0);
+        let mut ends = [0u16; MAX_NESTING];
+        // Bit 0: the truth of a child that settles the group.
+        let mut decisives = u64::from(self.opcode == OR);
+        loop {
+            let mut reader = Reader(&code[at..end]);
+            let decisive = decisives & 1 == 1;
+            let truth = match Node::read(&mut reader) {
+                None => !decisive,
+                Some(group) if matches!(group.opcode, AND | OR) => {
+                    ends[depth] = end as u16;
+                    depth += 1;
+                    decisives = decisives << 1 | u64::from(group.opcode == OR);
+                    end -= reader.0.len();
+                    at = end - group.content.len();
+                    continue;
+                }
+                Some(predicate) if is_true(predicate) == decisive => decisive,
+                Some(_) => {
+                    at = end - reader.0.len();
+                    continue;
+                }
+            };
+            // This group is settled, and may settle those around it.
+            loop {
+                if depth == 0 {
+                    return truth;
+                }
+                depth -= 1;
+                decisives >>= 1;
+                (at, end) = (end, ends[depth].into());
+                if truth != (decisives & 1 == 1) {
+                    break;
+                }
+            }
+        }
+    }
+
+    /// Evaluates a node that is neither `AND` nor `OR`.
+    #[inline]
+    pub(crate) fn is_true(self, attributes: Attributes<'_>) -> bool {
+        match self.shape() {
+            Shape::Test { name, test, negated } => {
+                test.truth(attributes.find(name.0)) == Some(!negated)
+            }
+            Shape::Compute { comparison, terms, negated } => {
+                arithmetic::operands(terms, attributes)
+                    .is_some_and(|[left, right]| comparison.holds(left, right) != negated)
+            }
+            Shape::And(_) | Shape::Or(_) | Shape::Later => true,
+        }
+    }
+}
+
+impl Test<'_> {
+    /// The test's truth for an attribute's value. `None` is missing going in, unknown coming out.
+    #[inline]
+    pub(crate) fn truth(&self, value: Option<Value<'_>>) -> Option<bool> {
+        let known = value.filter(|value| !value.is_nan());
+        Some(match (self, known) {
+            (Test::Present, _) => value.is_some(),
+            (_, None) => return None,
+            (&Test::Compare(comparison, literal), Some(value)) => comparison.holds(value, literal),
+            (Test::In(members), Some(value)) => members.clone().any(|member| value.equals(member)),
+            (Test::Like(like), Some(Value::Text(text))) => pattern::like(like, text.0),
+            (Test::Matches(topic), Some(Value::Text(text))) => pattern::topic(topic, text.0),
+            (Test::Like(_) | Test::Matches(_), Some(_)) => false,
+        })
+    }
+}
+
+impl Comparison {
+    /// Compares two values, neither of them NaN.
+    #[inline]
+    pub(crate) fn holds(self, left: Value<'_>, right: Value<'_>) -> bool {
+        let accepts = match self {
+            Self::Equal => return left.equals(right),
+            Self::Less => Ordering::is_lt,
+            Self::LessOrEqual => Ordering::is_le,
+            Self::Greater => Ordering::is_gt,
+            Self::GreaterOrEqual => Ordering::is_ge,
+        };
+        left.order(right).is_some_and(accepts)
+    }
+}

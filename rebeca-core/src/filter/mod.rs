@@ -1,0 +1,35 @@
+//! Filters: their text, their compiled form, evaluation, and the relations between two of them.
+
+mod arithmetic;
+mod check;
+pub(crate) mod code;
+mod evaluate;
+mod pattern;
+
+pub use check::CodeError;
+
+/// The most bytes that a filter's compiled form may have.
+pub const MAX_CODE: usize = 60 * 1024;
+/// The most levels of `AND` and `OR` inside one another.
+pub const MAX_NESTING: usize = 64;
+/// The most operands that may wait for their operators in one comparison.
+pub const MAX_OPERANDS: usize = 16;
+/// The most bytes in a pattern of `LIKE` or `MATCHES`.
+pub const MAX_PATTERN: usize = 1024;
+
+/// A compiled filter that is known to be well formed, borrowed from the bytes that hold it.
+///
+/// `==` compares the code, byte by byte.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Filter<'a>(pub(crate) &'a [u8]);
+
+impl<'a> Filter<'a> {
+    /// Matches every notification.
+    pub const TRUE: Filter<'static> = Filter(&[code::AND, 0]);
+
+    /// The compiled form, as it travels. [`from_code`](Self::from_code) reads it back, in this
+    /// version and every later one.
+    pub fn code(self) -> &'a [u8] {
+        self.0
+    }
+}

@@ -1,0 +1,127 @@
+//! Cuts the caller's block into pieces, and lays heapless vectors of run-time capacity over them.
+
+use core::mem::{self, MaybeUninit};
+use core::ops::Add;
+use core::ptr;
+
+use heapless::{Vec, VecView};
+
+/// Every piece starts on this boundary.
+const ALIGNMENT: usize = 8;
+
+/// A heapless vector whose capacity was chosen at run time.
+pub(crate) type Table<'m, T> = &'m mut VecView<T>;
+
+/// The bytes that pieces take from a block. Sums saturate, and no block is that large.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Size(usize);
+
+impl Size {
+    pub(crate) const ZERO: Self = Self(0);
+
+    pub(crate) const fn bytes(length: usize) -> Self {
+        Self(length.saturating_add(ALIGNMENT - 1) & !(ALIGNMENT - 1))
+    }
+
+    pub(crate) const fn table<T>(capacity: u32) -> Self {
+        let items = size_of::<T>().saturating_mul(capacity as usize);
+        Self::bytes(size_of::<Vec<T, 0>>().saturating_add(items))
+    }
+
+    pub(crate) const fn times(self, count: u32) -> Self {
+        Self(self.0.saturating_mul(count as usize))
+    }
+
+    /// The length of a block that holds this much wherever it starts, if there can be one.
+    pub(crate) fn with_alignment(self) -> Option<usize> {
+        let length = self.0.saturating_add(ALIGNMENT - 1);
+        (length <= isize::MAX as usize).then_some(length)
+    }
+}
+
+impl Add for Size {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
+    }
+}
+
+/// What is left of the caller's memory.
+pub(crate) struct Block<'m>(&'m mut [MaybeUninit<u8>]);
+
+impl<'m> Block<'m> {
+    pub(crate) fn new(memory: &'m mut [MaybeUninit<u8>]) -> Self {
+        let padding = memory.as_ptr().addr().wrapping_neg() % ALIGNMENT;
+        Self(memory.get_mut(padding..).unwrap_or_default())
+    }
+
+    /// Takes a piece, to be cut further later.
+    pub(crate) fn split(&mut self, size: Size) -> Option<Self> {
+        self.0.split_off_mut(..size.0).map(Self)
+    }
+
+    /// Takes `Size::bytes(length)`.
+    pub(super) fn raw(&mut self, length: usize) -> Option<&'m mut [MaybeUninit<u8>]> {
+        self.split(Size::bytes(length))?.0.get_mut(..length)
+    }
+
+    /// Takes `Size::table::<T>(capacity)`. Its items are never dropped.
+    pub(crate) fn table<T>(&mut self, capacity: u32) -> Option<Table<'m, T>> {
+        const { assert!(align_of::<Vec<T, 0>>() <= ALIGNMENT && !mem::needs_drop::<T>()) };
+        let start = self.split(Size::table::<T>(capacity))?.0.as_mut_ptr();
+        let view = ptr::slice_from_raw_parts_mut(start, capacity as usize) as *mut VecView<T>;
+        // SAFETY: `VecView<T>` is what `Vec<T, N>` unsizes to for every `N`, so all of them share
+        // one header, followed by `N` items that may be uninitialized; the pointer's metadata is
+        // `N`. The piece is ours for `'m`, aligned, and holds that header and `capacity` items.
+        // `a_table_has_the_layout_of_a_heapless_vector` pins this.
+        unsafe {
+            start.cast::<Vec<T, 0>>().write(Vec::new());
+            Some(&mut *view)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::memory::test_block;
+
+    fn check_layout<T: Copy + PartialEq + core::fmt::Debug>(item: T) {
+        let size = Size::table::<T>(5);
+        let mut block = test_block(size + size);
+        let (table, next) = (block.table::<T>(5).unwrap(), block.table::<T>(5).unwrap());
+        let fixed = Vec::<T, 5>::new();
+        let offset = |view: &VecView<T>| view.as_ptr().addr() - ptr::from_ref(view).addr();
+        assert_eq!(offset(table), offset(&fixed));
+        assert_eq!(size_of_val(table), size_of_val(&fixed));
+        assert!(size_of_val(table) <= size.0);
+        while table.push(item).is_ok() {}
+        assert_eq!(table.as_slice(), [item; 5]);
+        assert!(next.is_empty());
+        assert!(block.table::<T>(0).is_none());
+    }
+
+    #[test]
+    fn a_table_has_the_layout_of_a_heapless_vector() {
+        check_layout(7u8);
+        check_layout([7u8; 3]);
+        check_layout(7u32);
+        check_layout((7u64, 7u8));
+    }
+
+    #[test]
+    fn a_block_of_the_stated_length_is_enough_at_any_address() {
+        let size = Size::table::<u64>(3) + Size::bytes(5);
+        let mut memory = [MaybeUninit::uninit(); 100];
+        for start in 0..ALIGNMENT {
+            let mut block = Block::new(&mut memory[start..][..size.with_alignment().unwrap()]);
+            assert_eq!(block.raw(5).unwrap().len(), 5);
+            assert!(block.table::<u64>(3).unwrap().as_ptr().is_aligned());
+        }
+    }
+
+    #[test]
+    fn sizes_past_the_address_space_are_refused() {
+        assert_eq!(Size::bytes(usize::MAX / 2).times(3).with_alignment(), None);
+    }
+}

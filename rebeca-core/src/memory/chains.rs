@@ -1,0 +1,115 @@
+//! Circular lists over numbered hooks. Leaving a list and moving a whole one take constant time.
+
+use super::{Block, Size, Table};
+
+/// A place in a list. A list is named by a hook of its own, its head, that stands for no item.
+pub(crate) type Hook = u32;
+
+#[derive(Clone, Copy)]
+struct Neighbors {
+    previous: Hook,
+    next: Hook,
+}
+
+pub(crate) struct Chains<'m>(Table<'m, Neighbors>);
+
+impl<'m> Chains<'m> {
+    pub(crate) const fn size(hooks: u32) -> Size {
+        Size::table::<Neighbors>(hooks)
+    }
+
+    pub(crate) fn new(block: &mut Block<'m>, hooks: u32) -> Option<Self> {
+        block.table(hooks).map(Self)
+    }
+
+    /// Makes the hooks up to `last` usable. New ones are alone: in no list, or an empty one's head.
+    pub(crate) fn grow(&mut self, last: Hook) {
+        for hook in self.0.len() as Hook..=last {
+            let pushed = self.0.push(Neighbors { previous: hook, next: hook });
+            debug_assert!(pushed.is_ok());
+        }
+    }
+
+    #[inline]
+    pub(crate) fn next(&self, hook: Hook) -> Hook {
+        self.0[hook as usize].next
+    }
+
+    #[inline]
+    pub(crate) fn is_alone(&self, hook: Hook) -> bool {
+        self.next(hook) == hook
+    }
+
+    #[inline]
+    pub(crate) fn first(&self, head: Hook) -> Option<Hook> {
+        Some(self.next(head)).filter(|&first| first != head)
+    }
+
+    #[inline]
+    fn join(&mut self, previous: Hook, next: Hook) {
+        self.0[previous as usize].next = next;
+        self.0[next as usize].previous = previous;
+    }
+
+    /// Takes `hook` out of the list that it is in, if any.
+    pub(crate) fn unlink(&mut self, hook: Hook) {
+        let Neighbors { previous, next } = self.0[hook as usize];
+        self.join(previous, next);
+        self.join(hook, hook);
+    }
+
+    pub(crate) fn pop_front(&mut self, head: Hook) -> Option<Hook> {
+        self.first(head).inspect(|&first| self.unlink(first))
+    }
+
+    /// Moves `hook` from wherever it is to the front of a list.
+    pub(crate) fn push_front(&mut self, head: Hook, hook: Hook) {
+        self.unlink(hook);
+        self.join(hook, self.next(head));
+        self.join(head, hook);
+    }
+
+    /// Moves `hook` from wherever it is to the back of a list.
+    pub(crate) fn push_back(&mut self, head: Hook, hook: Hook) {
+        self.unlink(hook);
+        self.join(self.0[head as usize].previous, hook);
+        self.join(hook, head);
+    }
+
+    /// Moves all of the list `from` to just before `place`: to a list's back, if that is its head.
+    pub(crate) fn splice(&mut self, place: Hook, from: Hook) {
+        let Neighbors { previous: last, next: first } = self.0[from as usize];
+        if first != from {
+            self.join(from, from);
+            self.join(self.0[place as usize].previous, first);
+            self.join(last, place);
+        }
+    }
+
+    pub(crate) fn iter(&self, head: Hook) -> impl Iterator<Item = Hook> {
+        core::iter::successors(Some(self.next(head)), |&hook| Some(self.next(hook)))
+            .take_while(move |&hook| hook != head)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::memory::test_block;
+
+    #[test]
+    fn hooks_move_between_lists_singly_and_together() {
+        let mut chains = Chains::new(&mut test_block(Chains::size(6)), 6).unwrap();
+        let list = |chains: &Chains, head| chains.iter(head).collect::<Vec<_>>();
+        chains.grow(5);
+        (2..6).for_each(|hook| chains.push_back(0, hook));
+        chains.push_front(1, 3);
+        chains.push_front(1, 5);
+        assert_eq!((list(&chains, 0), list(&chains, 1)), (vec![2, 4], vec![5, 3]));
+        chains.splice(4, 1);
+        chains.splice(4, 1);
+        assert_eq!((list(&chains, 0), chains.first(1)), (vec![2, 5, 3, 4], None));
+        assert_eq!(chains.pop_front(0), Some(2));
+        assert!(chains.is_alone(2));
+    }
+}

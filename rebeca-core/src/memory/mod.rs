@@ -1,0 +1,30 @@
+//! The caller's block, cut into tables. All of the core's `unsafe` is in `block`, `bytes` and `heap`.
+//!
+//! Every structure here has a `size` that says what its `new` takes from the block. None of them
+//! writes to memory before it needs it, so on a host a generous limit costs only address space.
+
+mod block;
+mod buckets;
+mod bytes;
+mod chains;
+mod fifo;
+mod heap;
+mod slab;
+
+pub(crate) use block::{Block, Size, Table};
+pub(crate) use buckets::{Buckets, Keyed, mix};
+pub(crate) use bytes::Bytes;
+pub(crate) use chains::{Chains, Hook};
+pub(crate) use fifo::Fifo;
+pub(crate) use heap::{Blob, Heap};
+pub(crate) use slab::Slab;
+
+/// The slot number that stands for no slot.
+pub(crate) const NIL: u32 = u32::MAX;
+
+/// A block for tests, filled with a pattern so that nothing can rely on zeroes.
+#[cfg(test)]
+pub(crate) fn test_block(size: Size) -> Block<'static> {
+    let bytes = size.with_alignment().unwrap();
+    Block::new(vec![core::mem::MaybeUninit::new(0xa5); bytes].leak())
+}

@@ -1,0 +1,60 @@
+//! Typed attributes and a payload, read in place from their encoded bytes.
+
+mod attributes;
+mod value;
+
+use core::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub use attributes::{Attribute, AttributeError, AttributeIter, Attributes, MAX_ATTRIBUTES};
+pub use value::{Text, Value};
+
+use crate::time::Timestamp;
+
+/// Names a broker. No two in one network may share it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct BrokerId(#[serde(with = "postcard::fixint::le")] pub u64);
+
+impl fmt::Display for BrokerId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
+/// Tells a notification from every other one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct NotificationId {
+    /// The broker at which it was published.
+    pub origin: BrokerId,
+    /// Tells that broker's runs apart.
+    pub incarnation: u32,
+    /// Order holds within a lane. This version publishes in lane 0.
+    pub lane: u8,
+    /// Counts the lane's notifications from 1, including those that nobody wanted.
+    pub sequence: u64,
+}
+
+/// A published notification, borrowed from the bytes that hold it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Notification<'a> {
+    /// Who published it, and as which in order.
+    pub id: NotificationId,
+    /// When it was published.
+    pub time: Timestamp,
+    /// What filters look at.
+    pub attributes: Attributes<'a>,
+    /// Bytes that no broker looks into.
+    pub payload: &'a [u8],
+}
+
+/// Why bytes from a neighbor cannot be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Unreadable {
+    /// No version of the protocol writes this.
+    Malformed,
+    /// It holds something of a later version that may not be ignored.
+    Unsupported,
+}
