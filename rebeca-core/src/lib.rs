@@ -13,6 +13,8 @@ mod notification;
 
 pub mod filter;
 
+mod index;
+
 pub use filter::Filter;
 pub use notification::{
     Attribute, AttributeError, AttributeIter, Attributes, BrokerId, MAX_ATTRIBUTES, Notification,
