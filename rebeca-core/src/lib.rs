@@ -7,6 +7,8 @@
 mod encoding;
 #[allow(unsafe_code)]
 mod memory;
+#[cfg(test)]
+mod seeded;
 mod time;
 
 mod notification;

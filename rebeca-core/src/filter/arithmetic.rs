@@ -7,6 +7,25 @@ use super::MAX_OPERANDS;
 use super::code::{Operator, Term, Terms};
 use crate::notification::{Attributes, Value};
 
+/// How tightly a piece of arithmetic holds together as text. It needs parentheses to the left of
+/// an operator that binds more tightly, and to the right of one that binds at least as tightly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Binding {
+    Sum,
+    Product,
+    /// A name, a literal, or anything behind a sign.
+    Factor,
+}
+
+impl Operator {
+    pub(super) fn binding(self) -> Binding {
+        match self {
+            Self::Add | Self::Subtract => Binding::Sum,
+            Self::Multiply | Self::Divide => Binding::Product,
+        }
+    }
+}
+
 /// The two sides of a comparison.
 #[inline(never)]
 pub(super) fn operands<'a>(terms: Terms<'a>, attributes: Attributes<'a>) -> Option<[Value<'a>; 2]> {

@@ -4,6 +4,7 @@ use core::fmt;
 
 use heapless::Vec;
 
+use super::arithmetic::Binding;
 use super::code::{self, Comparison, Node, Operator};
 use super::{Filter, MAX_CODE, MAX_NESTING, MAX_OPERANDS, MAX_PATTERN, pattern};
 use crate::encoding::{IGNORABLE, Reader};
@@ -108,11 +109,11 @@ fn check_comparison(reader: &mut Reader<'_>) -> Result<(), CodeError> {
 }
 
 /// Literals are finite, so that every filter has a text.
-fn check_literal(reader: &mut Reader<'_>) -> Result<(), CodeError> {
+fn check_literal<'a>(reader: &mut Reader<'a>) -> Result<Value<'a>, CodeError> {
     match Value::read_checked(reader) {
-        Ok(Value::Double(double)) => require(double.is_finite()),
+        Ok(Value::Double(double)) if !double.is_finite() => Err(CodeError::Malformed),
         Ok(Value::Opaque) | Err(Unreadable::Unsupported) => Err(CodeError::Unsupported),
-        result => require(result.is_ok()),
+        result => result.map_err(|_| CodeError::Malformed),
     }
 }
 
@@ -121,22 +122,41 @@ fn check_pattern(reader: &mut Reader<'_>, is_valid: fn(&[u8]) -> bool) -> Result
     if reader.0.len() > MAX_PATTERN { Err(CodeError::TooLong) } else { require(is_valid(reader.0)) }
 }
 
-fn check_terms(reader: &mut Reader<'_>) -> Result<(), CodeError> {
-    const OPERATORS: core::ops::RangeInclusive<u8> = Operator::Add as u8..=Operator::Divide as u8;
-    let mut operands = 0;
+/// What is known of an operand before there are attributes.
+#[derive(Clone, Copy)]
+struct Operand {
+    may_be_number: bool,
+    binding: Binding,
+    /// The levels of parentheses and signs in its text.
+    depth: u8,
+}
+
+/// Accepts only arithmetic that the printer can write and the parser can read back.
+pub(super) fn check_terms(reader: &mut Reader<'_>) -> Result<(), CodeError> {
+    let mut stack = Vec::<Operand, MAX_OPERANDS>::new();
     while let Some(term) = reader.byte() {
-        let taken = match term {
-            code::TERM_ATTRIBUTE => check_name(reader).map(|()| 0)?,
-            code::TERM_LITERAL => check_literal(reader).map(|()| 0)?,
-            code::TERM_NEGATE => 1,
-            _ if OPERATORS.contains(&term) => 2,
-            _ => return Err(CodeError::Unsupported),
-        };
-        require(operands >= taken)?;
-        operands = operands - taken + 1;
-        if operands > MAX_OPERANDS {
+        let mut pop = || stack.pop().filter(|top| top.may_be_number).ok_or(CodeError::Malformed);
+        let mut result = Operand { may_be_number: true, binding: Binding::Factor, depth: 0 };
+        match term {
+            code::TERM_ATTRIBUTE => check_name(reader)?,
+            code::TERM_LITERAL => {
+                let literal = check_literal(reader)?;
+                result.may_be_number = matches!(literal, Value::Integer(_) | Value::Double(_));
+            }
+            code::TERM_NEGATE => {
+                let operand = pop()?;
+                result.depth = operand.depth + 1 + u8::from(operand.binding < Binding::Factor);
+            }
+            _ => {
+                result.binding = Operator::from_byte(term).ok_or(CodeError::Unsupported)?.binding();
+                let (right, left) = (pop()?, pop()?);
+                result.depth = (left.depth + u8::from(left.binding < result.binding))
+                    .max(right.depth + u8::from(right.binding <= result.binding));
+            }
+        }
+        if usize::from(result.depth) > MAX_NESTING || stack.push(result).is_err() {
             return Err(CodeError::TooDeep);
         }
     }
-    require(operands == 2)
+    require(stack.len() == 2)
 }

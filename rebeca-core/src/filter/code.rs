@@ -53,6 +53,17 @@ impl Comparison {
         use Comparison::*;
         [Equal, Less, LessOrEqual, Greater, GreaterOrEqual].get(usize::from(byte)).copied()
     }
+
+    /// The comparison that says the same with its sides swapped.
+    pub(super) fn mirrored(self) -> Self {
+        match self {
+            Self::Equal => Self::Equal,
+            Self::Less => Self::Greater,
+            Self::LessOrEqual => Self::GreaterOrEqual,
+            Self::Greater => Self::Less,
+            Self::GreaterOrEqual => Self::LessOrEqual,
+        }
+    }
 }
 
 /// Its byte is its term.
@@ -63,6 +74,13 @@ pub(crate) enum Operator {
     Subtract = 4,
     Multiply = 5,
     Divide = 6,
+}
+
+impl Operator {
+    pub(super) fn from_byte(byte: u8) -> Option<Self> {
+        use Operator::*;
+        [Add, Subtract, Multiply, Divide].into_iter().find(|&operator| operator as u8 == byte)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -194,15 +212,11 @@ impl<'a> Iterator for Terms<'a> {
     type Item = Term<'a>;
 
     fn next(&mut self) -> Option<Term<'a>> {
-        use Operator::*;
         match self.0.byte()? {
             TERM_ATTRIBUTE => self.0.prefixed().map(|name| Term::Attribute(Text(name))),
             TERM_LITERAL => Value::read(&mut self.0).map(Term::Literal),
             TERM_NEGATE => Some(Term::Negate),
-            byte => [Add, Subtract, Multiply, Divide]
-                .into_iter()
-                .find(|&operator| operator as u8 == byte)
-                .map(Term::Apply),
+            byte => Operator::from_byte(byte).map(Term::Apply),
         }
     }
 }

@@ -1,16 +1,27 @@
 //! Filters: their text, their compiled form, evaluation, and the relations between two of them.
 
+#[cfg(test)]
+pub(crate) mod arbitrary;
 mod arithmetic;
 mod check;
 pub(crate) mod code;
 mod evaluate;
+#[cfg(any(test, feature = "parser"))]
+mod parser;
 mod pattern;
+#[cfg(any(test, feature = "parser", feature = "printer"))]
+mod words;
 
 pub use check::CodeError;
+#[cfg(any(test, feature = "parser"))]
+pub use parser::{ParseError, ParseErrorKind};
 
+/// The most bytes that a filter's text may have. Every compiled filter prints within it.
+pub const MAX_TEXT: usize = 512 * 1024;
 /// The most bytes that a filter's compiled form may have.
 pub const MAX_CODE: usize = 60 * 1024;
-/// The most levels of `AND` and `OR` inside one another.
+/// The most levels of `AND` and `OR`, of parentheses around conditions, and of parentheses and
+/// signs in arithmetic.
 pub const MAX_NESTING: usize = 64;
 /// The most operands that may wait for their operators in one comparison.
 pub const MAX_OPERANDS: usize = 16;

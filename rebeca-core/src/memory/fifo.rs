@@ -100,6 +100,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(crate::seeded::config(256))]
+
         #[test]
         fn pieces_come_out_whole_and_in_order(steps in prop::collection::vec(0..60usize, 0..200)) {
             let (mut fifo, mut model) = (fifo(), VecDeque::<Vec<u8>>::new());

@@ -80,6 +80,10 @@ pub enum Value<'a> {
 }
 
 impl<'a> Value<'a> {
+    /// For writers that have text or bytes only in pieces. The length and the content follow.
+    pub(crate) const TEXT_TAG: u8 = TEXT;
+    pub(crate) const BYTES_TAG: u8 = BYTES;
+
     /// Reads a value that `read_checked` has accepted before.
     #[inline]
     pub(crate) fn read(reader: &mut Reader<'a>) -> Option<Self> {
