@@ -9,6 +9,10 @@ mod evaluate;
 #[cfg(any(test, feature = "parser"))]
 mod parser;
 mod pattern;
+#[cfg(any(test, feature = "printer"))]
+mod printer;
+#[cfg(test)]
+mod tests;
 #[cfg(any(test, feature = "parser", feature = "printer"))]
 mod words;
 

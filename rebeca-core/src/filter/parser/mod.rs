@@ -157,6 +157,3 @@ impl Parser<'_, '_> {
         }
     }
 }
-
-#[cfg(test)]
-mod tests;
