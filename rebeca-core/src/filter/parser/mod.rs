@@ -25,7 +25,8 @@ use crate::notification::Value;
 impl<'a> Filter<'a> {
     /// Compiles a filter into the start of `buffer`. Blank text matches everything.
     ///
-    /// [`MAX_CODE`](super::MAX_CODE) bytes are enough for any filter.
+    /// [`MAX_CODE`](super::MAX_CODE) bytes are enough for any filter. Time is linear in the text,
+    /// and the stack is bounded whatever the text.
     ///
     /// ```
     /// use rebeca_core::Filter;

@@ -6,10 +6,10 @@ use super::expression::{Operand, write_character};
 use super::output::{Children, Condition};
 use super::tokens::{Spelling, Token, Tokens};
 use crate::encoding::{Reader, Writer};
-use crate::filter::code::{self, Comparison, NEGATED, Node, Term, Terms};
+use crate::filter::code::{self, Comparison, NEGATED, Term, Terms};
 use crate::filter::words::Keyword;
 use crate::filter::{MAX_PATTERN, check, pattern};
-use crate::notification::{Attributes, Value};
+use crate::notification::Value;
 
 fn opcode(predicate: u8, negated: bool) -> u8 {
     if negated { predicate | NEGATED } else { predicate }
@@ -94,16 +94,12 @@ impl<'t> Parser<'t, '_> {
         let terms = Reader(self.output.since(start));
         // Only here is it known how many of the parentheses in front belonged to the arithmetic.
         check::check_terms(&mut { terms }).map_err(|_| Fault::DEEP_ARITHMETIC)?;
-        let is_constant = !Terms(terms).any(|term| matches!(term, Term::Attribute(_)));
-        self.output.insert(start, &[comparison as u8])?;
-        let opcode = opcode(code::COMPUTE, negated);
-        if is_constant {
-            let node = Node { opcode, content: self.output.since(start) };
-            let truth = node.is_true(Attributes::default());
+        if let Some(truth) = constant_truth(Terms(terms), comparison) {
             self.output.truncate(start);
-            return Ok(Condition::constant(start, truth));
+            return Ok(Condition::constant(start, truth != negated));
         }
-        self.output.wrap(start, opcode)?;
+        self.output.insert(start, &[comparison as u8])?;
+        self.output.wrap(start, opcode(code::COMPUTE, negated))?;
         Ok(Condition::predicate(start))
     }
 
@@ -236,6 +232,14 @@ impl<'t> Parser<'t, '_> {
         }
         Err(Fault::syntax(message))
     }
+}
+
+/// The comparison's truth if the terms are just two literals, as in `1 = 1`.
+fn constant_truth(mut terms: Terms<'_>, comparison: Comparison) -> Option<bool> {
+    let (Term::Literal(left), Term::Literal(right)) = (terms.next()?, terms.next()?) else {
+        return None;
+    };
+    terms.0.is_empty().then(|| comparison.holds(left, right))
 }
 
 /// An escape character that has nothing to escape counts as if it were none.

@@ -73,6 +73,12 @@ fn levels_of_and_and_or() {
 }
 
 #[test]
+fn groups_that_merge_or_vanish_are_no_levels() {
+    let text = nest("a OR (", "a OR a", ") AND TRUE", MAX_NESTING);
+    assert_eq!(compile(&text), compile(&["a"; MAX_NESTING + 2].join(" OR ")));
+}
+
+#[test]
 fn parentheses_around_conditions() {
     assert_eq!(edge(MAX_NESTING, TooDeep, |levels| nest("(", "a = 1", ")", levels)), 65);
     assert_eq!(edge(MAX_NESTING, TooDeep, |levels| nest("!(", "a = 1", ")", levels)), 130);

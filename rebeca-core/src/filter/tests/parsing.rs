@@ -56,7 +56,7 @@ fn groups_are_flat_and_have_no_single_child() {
         ("TRUE AND a = 1 AND TRUE", "a = 1"),
         ("(a=1 OR b=2) AND TRUE OR c=3 OR FALSE", "a = 1 OR b = 2 OR c = 3"),
         ("a = 1 OR TRUE", "a = 1 OR TRUE"),
-        ("1 = 1 AND a = 1 OR 'x' > 'y' OR 1 / 0 = 1", "a = 1"),
+        ("1 = 1 AND a = 1 OR 'x' > 'y' OR 2 <> 1 + 1", "a = 1"),
     ]);
     assert_eq!(compile(""), Filter::TRUE);
 }
