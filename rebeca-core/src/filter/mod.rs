@@ -11,6 +11,8 @@ mod parser;
 mod pattern;
 #[cfg(any(test, feature = "printer"))]
 mod printer;
+#[cfg(feature = "covering")]
+mod relation;
 #[cfg(test)]
 mod tests;
 #[cfg(any(test, feature = "parser", feature = "printer"))]
@@ -19,6 +21,8 @@ mod words;
 pub use check::CodeError;
 #[cfg(any(test, feature = "parser"))]
 pub use parser::{ParseError, ParseErrorKind};
+#[cfg(feature = "covering")]
+pub(crate) use relation::Witness;
 
 /// The most bytes that a filter's text may have. Every compiled filter prints within it.
 pub const MAX_TEXT: usize = 512 * 1024;

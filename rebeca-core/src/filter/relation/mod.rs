@@ -1,0 +1,60 @@
+//! The relations between filters. Each asks whether some notification exists, and only a proof
+//! that none does gives the answer that routing acts on.
+//!
+//! `shortcut` finds the proofs that the shapes of two filters give away. `search` chooses among
+//! the alternatives of each `OR`, and `theory` looks for a value for each attribute.
+
+mod budget;
+mod candidate;
+mod constraint;
+mod operands;
+mod search;
+mod shortcut;
+#[cfg(test)]
+mod tests;
+mod theory;
+mod wildcard;
+mod witness;
+
+pub(crate) use witness::Witness;
+
+use super::Filter;
+use budget::Budget;
+use search::Branch;
+
+impl Filter<'_> {
+    /// Whether every notification that matches `other` also matches this filter.
+    ///
+    /// Yes is always right. The answer is no where a bounded amount of work finds no proof.
+    pub fn covers(self, other: Filter<'_>) -> bool {
+        self == other || shortcut::covers(self, other) || is_impossible(other, self, false)
+    }
+
+    /// Whether the two filters match the same notifications.
+    ///
+    /// Yes is always right. The answer is no where a bounded amount of work finds no proof.
+    pub fn is_identical_to(self, other: Filter<'_>) -> bool {
+        self.covers(other) && other.covers(self)
+    }
+
+    /// Whether some notification matches both filters.
+    ///
+    /// No is always right. The answer is yes where a bounded amount of work finds no proof.
+    pub fn overlaps(self, other: Filter<'_>) -> bool {
+        !is_impossible(self, other, true)
+    }
+
+    /// Whether some notification matches this filter.
+    ///
+    /// No is always right. The answer is yes where a bounded amount of work finds no proof.
+    pub fn is_satisfiable(self) -> bool {
+        self.overlaps(Filter::TRUE)
+    }
+}
+
+/// Whether it is proven that no notification matches `first` and gets `wanted` from `second`.
+#[inline(never)]
+fn is_impossible(first: Filter<'_>, second: Filter<'_>, wanted: bool) -> bool {
+    let budget = Budget::new();
+    !Branch::new(first, second, wanted, &budget).search() && !budget.is_spent()
+}
