@@ -1,0 +1,193 @@
+//! Reads notifications from users' files: JSON Lines, a JSON array or CSV.
+//!
+//! A thread of its own reads and parses, a bounded distance ahead. So the caller never blocks
+//! unless it asks to, and can flush, serve its links and be interrupted while a pipe is silent.
+
+mod batch;
+mod csv;
+mod feed;
+mod json;
+mod source;
+#[cfg(test)]
+mod tests;
+
+use std::mem;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread;
+use std::time::Duration;
+
+use rebeca_core::Attributes;
+
+use self::batch::Batch;
+use self::feed::{Event, Feed};
+use self::source::Filled;
+pub(crate) use self::source::{Place, Source, is_typed_in};
+use crate::interrupt::Interrupt;
+use crate::message::{Error, Result};
+use crate::progress::Progress;
+
+/// How much longer than a notification its text may be. JSON spends up to six bytes on one.
+const TEXT_PER_BYTE: usize = 8;
+/// How many batches the reading thread may be ahead.
+const AHEAD: usize = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    /// JSON Lines, an array of objects, or objects one after another
+    #[value(aliases = ["jsonl", "ndjson"])]
+    Json,
+    /// A header and rows, with any separator
+    #[value(alias = "tsv")]
+    Csv,
+}
+
+/// The options of every command that reads rows.
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Input")]
+pub(crate) struct InputOptions {
+    /// The file's format [default: found from its content]
+    #[arg(long, ignore_case = true)]
+    format: Option<Format>,
+    #[command(flatten)]
+    csv: csv::CsvOptions,
+    /// The most bytes that a row's attributes and payload may have together
+    #[arg(long, value_name = "BYTES", default_value_t = 1 << 20)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1024..=1 << 28))]
+    max_size: u32,
+}
+
+impl InputOptions {
+    fn text_limit(&self) -> usize {
+        self.max_size as usize * TEXT_PER_BYTE
+    }
+}
+
+/// One notification from a file.
+pub(crate) struct Row<'a> {
+    #[cfg_attr(not(test), expect(dead_code, reason = "no command refuses a row that was read"))]
+    pub(crate) place: Place<'a>,
+    /// In the file's order.
+    pub(crate) attributes: Attributes<'a>,
+    pub(crate) payload: &'a [u8],
+}
+
+/// What [`Rows::poll`] found.
+pub(crate) enum Next<'a> {
+    Row(Row<'a>),
+    /// No row is ready: flush, then call [`Rows::wait`].
+    Pending,
+    End,
+}
+
+/// The rows of one file, in order.
+pub(crate) struct Rows {
+    file: String,
+    events: Receiver<Event>,
+    /// What ended the last wait.
+    received: Option<Event>,
+    spare: Sender<Batch>,
+    batch: Batch,
+    taken: usize,
+    encoded: Vec<u8>,
+    ended: bool,
+    interrupt: Interrupt,
+}
+
+impl Rows {
+    /// Starts to read a file, or stdin for `-`.
+    pub(crate) fn open(
+        path: &Path,
+        options: &InputOptions,
+        interrupt: &Interrupt,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let source = Source::open(path, options.text_limit(), progress)?;
+        Ok(Self::start(source, options, interrupt, progress.warner()))
+    }
+
+    fn start(
+        source: Source,
+        options: &InputOptions,
+        interrupt: &Interrupt,
+        warn: Box<dyn Fn(Error) + Send>,
+    ) -> Self {
+        let (sender, events) = mpsc::sync_channel(AHEAD);
+        let (spare, spare_receiver) = mpsc::channel();
+        let waker = sender.clone();
+        // If the channel is full, nobody waits on it.
+        interrupt.on_request(move || drop(waker.try_send(Event::Wake)));
+        let (file, encoded) = (source.name().to_owned(), vec![0; options.max_size as usize]);
+        let options = options.clone();
+        let mut feed =
+            Feed { source, batch: Batch::default(), events: sender, spare: spare_receiver, warn };
+        thread::spawn(move || {
+            // The waker keeps the channel open, so a panic would leave the caller waiting.
+            let result = catch_unwind(AssertUnwindSafe(|| read(&mut feed, &options)));
+            feed.finish(result.unwrap_or_else(|_| Err(Error::new("reading failed on a bug"))));
+        });
+        let (batch, interrupt) = (Batch::default(), interrupt.clone());
+        Self {
+            file,
+            events,
+            received: None,
+            spare,
+            batch,
+            taken: 0,
+            encoded,
+            ended: false,
+            interrupt,
+        }
+    }
+
+    /// The next row, without blocking. An error comes after all the rows before it; stop there.
+    pub(crate) fn poll(&mut self) -> Result<Next<'_>> {
+        while self.taken == self.batch.len() {
+            match self.received.take().or_else(|| self.events.try_recv().ok()) {
+                Some(Event::Rows(batch)) => {
+                    let _ = self.spare.send(mem::replace(&mut self.batch, batch));
+                    self.taken = 0;
+                }
+                Some(Event::End(result)) => {
+                    self.ended = true;
+                    result?;
+                }
+                _ if self.ended => return Ok(Next::End),
+                Some(Event::Wake) | None => return Ok(Next::Pending),
+            }
+        }
+        self.taken += 1;
+        self.batch.row(self.taken - 1, &self.file, &mut self.encoded).map(Next::Row)
+    }
+
+    /// After [`Next::Pending`], blocks until there is something to poll, the interrupt comes or
+    /// the time is up.
+    pub(crate) fn wait(&mut self, timeout: Duration) {
+        if self.received.is_none() && !self.interrupt.requested() {
+            self.received = self.events.recv_timeout(timeout).ok();
+        }
+    }
+}
+
+fn read(feed: &mut Feed, options: &InputOptions) -> Result<()> {
+    let stated = options.format.or(options.csv.any_given().then_some(Format::Csv));
+    match stated.map_or_else(|| detect(&mut feed.source), Ok)? {
+        Format::Json => json::read(feed, options.max_size as usize),
+        Format::Csv => csv::read(feed, &options.csv, stated.is_some()),
+    }
+}
+
+/// Consumes blank lines only: a tab at the start of a line may be a separator.
+fn detect(source: &mut Source) -> Result<Format> {
+    let mut at = 0;
+    loop {
+        match source.bytes().get(at).copied() {
+            Some(b'{' | b'[') => return Ok(Format::Json),
+            Some(b' ' | b'\t') => at += 1,
+            Some(b'\r' | b'\n') => source.consume(mem::take(&mut at) + 1),
+            None if source.fill()? == Filled::More => {}
+            _ => return Ok(Format::Csv),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Writes notifications as JSON Lines, in the form that `input` reads back exactly.
+
+use std::io::{self, ErrorKind, Write};
+
+use base64::Engine;
+use rebeca_core::{Attributes, Text, Value};
+
+use crate::json_form::{BASE64, PAYLOAD, Tagged, looks_reserved};
+use crate::message::{Error, Result};
+
+/// Lines are gathered up to this many bytes before they are written.
+const BATCH: usize = 64 * 1024;
+
+/// A buffered writer that only ever passes on whole lines. Call [`flush`](Self::flush) before
+/// waiting and at the end.
+pub(crate) struct Output<W> {
+    writer: W,
+    lines: Vec<u8>,
+    base64: String,
+    closed: bool,
+}
+
+impl<W: Write> Output<W> {
+    pub(crate) fn new(writer: W) -> Self {
+        Self { writer, lines: Vec::new(), base64: String::new(), closed: false }
+    }
+
+    /// Adds one notification as one line.
+    pub(crate) fn notification(&mut self, attributes: Attributes, payload: &[u8]) -> Result<()> {
+        self.object(attributes, payload).map_err(Error::new)?;
+        self.end_line()
+    }
+
+    /// Adds a line of the command's own.
+    pub(crate) fn line(&mut self, text: &str) -> Result<()> {
+        self.lines.extend_from_slice(text.as_bytes());
+        self.end_line()
+    }
+
+    pub(crate) fn flush(&mut self) -> Result<()> {
+        if self.lines.is_empty() {
+            return Ok(());
+        }
+        let written = self.writer.write_all(&self.lines).and_then(|()| self.writer.flush());
+        self.lines.clear();
+        match written {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => self.closed = true,
+            Err(error) => return Err(Error::new(format_args!("cannot write the output: {error}"))),
+            Ok(()) => {}
+        }
+        Ok(())
+    }
+
+    /// Whether the reader has gone, as `head` does. That is no error, but a reason to stop.
+    pub(crate) fn is_closed(&self) -> bool {
+        self.closed
+    }
+
+    fn end_line(&mut self) -> Result<()> {
+        self.lines.push(b'\n');
+        if self.lines.len() >= BATCH { self.flush() } else { Ok(()) }
+    }
+
+    fn object(&mut self, attributes: Attributes, payload: &[u8]) -> io::Result<()> {
+        self.lines.push(b'{');
+        for attribute in attributes {
+            if looks_reserved(attribute.name.as_bytes()) {
+                write!(self.lines, "\"${}\"", attribute.name)?;
+            } else {
+                self.text(attribute.name)?;
+            }
+            self.after_key(attribute.value)?;
+        }
+        if !payload.is_empty() {
+            self.text(PAYLOAD.into())?;
+            self.after_key(Text::from_utf8(payload).map_or(Value::Bytes(payload), Value::Text))?;
+        }
+        self.lines.pop_if(|last| *last == b',');
+        self.lines.push(b'}');
+        Ok(())
+    }
+
+    fn after_key(&mut self, value: Value) -> io::Result<()> {
+        self.lines.push(b':');
+        let lines = &mut self.lines;
+        match value {
+            Value::Boolean(truth) => serde_json::to_writer(lines, &truth)?,
+            Value::Integer(integer) => serde_json::to_writer(lines, &integer)?,
+            Value::Double(double) if double.is_finite() => serde_json::to_writer(lines, &double)?,
+            Value::Double(double) => {
+                let infinity = if double > 0.0 { "Infinity" } else { "-Infinity" };
+                let word = if double.is_nan() { "NaN" } else { infinity };
+                serde_json::to_writer(lines, &Tagged::Double(word.into()))?;
+            }
+            Value::Text(text) => self.text(text)?,
+            Value::Bytes(bytes) => {
+                self.base64.clear();
+                BASE64.encode_string(bytes, &mut self.base64);
+                serde_json::to_writer(lines, &Tagged::Bytes(self.base64.as_str().into()))?;
+            }
+            _ => serde_json::to_writer(lines, &Tagged::Opaque(true))?,
+        }
+        self.lines.push(b',');
+        Ok(())
+    }
+
+    /// Most text needs no escapes, and then no pass to turn it into a `str` either.
+    #[inline]
+    fn text(&mut self, text: Text) -> io::Result<()> {
+        if text.as_bytes().iter().any(|&byte| byte < b' ' || byte == b'"' || byte == b'\\') {
+            return Ok(serde_json::to_writer(&mut self.lines, text.as_str())?);
+        }
+        self.lines.push(b'"');
+        self.lines.extend_from_slice(text.as_bytes());
+        self.lines.push(b'"');
+        Ok(())
+    }
+}
