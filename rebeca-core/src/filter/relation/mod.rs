@@ -1,9 +1,10 @@
 //! The relations between filters. Each asks whether some notification exists, and only a proof
 //! that none does gives the answer that routing acts on.
 //!
-//! `shortcut` finds the proofs that the shapes of two filters give away. `search` chooses among
+//! `shortcut` finds the answers that the shapes of two filters give away. `search` chooses among
 //! the alternatives of each `OR`, and `theory` looks for a value for each attribute.
 
+mod bounds;
 mod budget;
 mod candidate;
 mod constraint;
@@ -27,7 +28,8 @@ impl Filter<'_> {
     ///
     /// Yes is always right. The answer is no where a bounded amount of work finds no proof.
     pub fn covers(self, other: Filter<'_>) -> bool {
-        self == other || shortcut::covers(self, other) || is_impossible(other, self, false)
+        self == other
+            || shortcut::covers(self, other).unwrap_or_else(|| is_impossible(other, self, false))
     }
 
     /// Whether the two filters match the same notifications.

@@ -1,15 +1,28 @@
-//! Proofs of covering that need no search, because one filter is the other with parts added,
-//! dropped or tightened. Parts that come in the same order take linear time.
+//! Answers to `covers` that need no search: yes where one filter is the other with parts added,
+//! dropped or tightened, and no where a bound of one is outside the other. Parts that come in the
+//! same order take linear time.
 
+use super::bounds::Bounds;
 use super::budget::Budget;
 use super::operands::{Operand, Operands};
+use super::wildcard::Wildcard;
 use crate::filter::Filter;
 use crate::filter::code::{AND, Comparison, OR, Shape, Test};
 
-/// No only means that the shapes do not show it.
 #[inline(never)]
-pub(super) fn covers(wide: Filter<'_>, narrow: Filter<'_>) -> bool {
+pub(super) fn covers(wide: Filter<'_>, narrow: Filter<'_>) -> Option<bool> {
     let budget = &Budget::new();
+    let answer = if has_wider_shape(wide, narrow, budget) {
+        Some(true)
+    } else if Bounds::of(narrow, budget).is_some_and(|bounds| bounds.escape(wide, budget)) {
+        Some(false)
+    } else {
+        None
+    };
+    answer.filter(|_| !budget.is_spent())
+}
+
+fn has_wider_shape(wide: Filter<'_>, narrow: Filter<'_>, budget: &Budget) -> bool {
     let alternatives = |code| Operands::new(OR, code, budget);
     let follows = |needed: Operand<'_>, given: Operand<'_>| {
         predicate_covers(needed, given, budget)
@@ -21,10 +34,9 @@ pub(super) fn covers(wide: Filter<'_>, narrow: Filter<'_>) -> bool {
                 )
     };
     let conjuncts = |code| Operands::new(AND, code, budget);
-    let proven = each_finds(conjuncts(wide.0), conjuncts(narrow.0), follows)
+    each_finds(conjuncts(wide.0), conjuncts(narrow.0), follows)
         || wide.root().opcode == OR
-            && alternatives(wide.0).any(|wide| conjunction_covers(wide.code, narrow.0, budget));
-    proven && !budget.is_spent()
+            && alternatives(wide.0).any(|wide| conjunction_covers(wide.code, narrow.0, budget))
 }
 
 /// Whether each of `seekers` fits one of `offers`. Each looks first behind the previous find.
@@ -106,6 +118,8 @@ fn implies(given: &Test<'_>, then: &Test<'_>, truth: bool, budget: &Budget) -> b
                 _ => false,
             }
         }
-        _ => false,
+        _ => Wildcard::of(given)
+            .zip(Wildcard::of(then))
+            .is_some_and(|(given, then)| then.settles(given, truth, budget)),
     }
 }

@@ -86,8 +86,7 @@ impl<'a> Branch<'a> {
             };
             for (other_level, other) in self.constraints(subject) {
                 if let Some(wildcard) = Wildcard::of(&other.test)
-                    && self.budget.spend(wildcard.steps_against(given))
-                    && if other.truth { wildcard.excludes(given) } else { wildcard.includes(given) }
+                    && wildcard.settles(given, !other.truth, self.budget)
                 {
                     return Some(level | other_level);
                 }

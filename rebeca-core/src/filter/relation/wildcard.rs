@@ -1,5 +1,6 @@
 //! What can be told about the texts that a pattern of `LIKE` or `MATCHES` stands for.
 
+use super::budget::Budget;
 use crate::filter::code::{ANY_CHARACTER, ANY_RUN, Test};
 use crate::filter::pattern;
 
@@ -31,9 +32,9 @@ impl<'a> Wildcard<'a> {
 
     /// The most steps that matching a text of this length takes.
     pub(super) fn steps(self, length: usize) -> usize {
-        let mut pieces = self.pattern.split(|&byte| byte == ANY_RUN);
+        let pieces = self.pattern.split(|&byte| byte == ANY_RUN);
         // Only what follows a `%` is tried at more than one place.
-        let retried = pieces.by_ref().skip(1).map(<[u8]>::len).max().unwrap_or(0);
+        let retried = pieces.skip(1).map(<[u8]>::len).max().unwrap_or(0);
         (self.pattern.len() + length.saturating_mul(retried + 1)) / 2
     }
 
@@ -74,13 +75,14 @@ impl<'a> Wildcard<'a> {
         kept.map(move |&byte| if byte == one { 0 } else { byte })
     }
 
-    /// The most steps that `includes` or `excludes` takes.
-    pub(super) fn steps_against(self, other: Self) -> usize {
-        self.steps(other.pattern.len())
+    /// Whether matching this is sure to have that truth for every text that matches `given`.
+    pub(super) fn settles(self, given: Self, truth: bool, budget: &Budget) -> bool {
+        budget.spend(self.steps(given.pattern.len()))
+            && if truth { self.includes(given) } else { self.excludes(given) }
     }
 
     /// Whether every text that matches `other` is sure to match this.
-    pub(super) fn includes(self, other: Self) -> bool {
+    fn includes(self, other: Self) -> bool {
         match (self.is_topic, other.is_topic) {
             (true, true) => topic_includes(self.pattern, other.pattern),
             (false, false) => like_includes(self.pattern, other.pattern),
@@ -89,7 +91,7 @@ impl<'a> Wildcard<'a> {
     }
 
     /// Whether it is sure that no text matches both, for a reason that the prefixes do not show.
-    pub(super) fn excludes(self, other: Self) -> bool {
+    fn excludes(self, other: Self) -> bool {
         match (self.is_topic, other.is_topic) {
             (true, true) => topics_exclude(self.pattern, other.pattern),
             (false, false) => {

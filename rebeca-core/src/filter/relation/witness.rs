@@ -3,6 +3,7 @@
 
 use core::cmp::Ordering;
 
+use super::bounds::Bounds;
 use super::budget::Budget;
 use super::candidate::{Candidate, adjacent_number, least_of_type, precedes};
 use super::constraint::{Subject, Verdict, is_compute};
@@ -32,9 +33,12 @@ impl Filter<'_> {
     /// is allowed, so that few other filters match them.
     pub(crate) fn witness<'b>(self, buffer: &'b mut [u8]) -> Witness<'b> {
         let budget = Budget::new();
-        let witness = match propose(self, buffer, &budget) {
-            Witness::Guess(attributes) => verify(self, attributes, &budget),
-            other => other,
+        let witness = match Bounds::of(self, &budget) {
+            Some(bounds) => bounds.encode(buffer).map_or(Witness::Unknown, Witness::Found),
+            None => match propose(self, buffer, &budget) {
+                Witness::Guess(attributes) => verify(self, attributes, &budget),
+                other => other,
+            },
         };
         if budget.is_spent() { Witness::Unknown } else { witness }
     }

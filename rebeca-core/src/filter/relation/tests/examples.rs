@@ -165,10 +165,12 @@ fn a_guess_meets_all_but_the_arithmetic() {
 
 #[test]
 fn a_witness_that_does_not_fit_is_unknown() {
-    let filter = compile("symbol = 'ACME' AND price >= 5");
     let expected = attributes(&[("symbol", "ACME".into()), ("price", 5.into())]);
-    for size in 0..expected.0.len() {
-        assert_eq!(filter.witness(&mut vec![0; size]), Witness::Unknown);
+    for text in ["symbol = 'ACME' AND price >= 5", "symbol LIKE 'ACME%' AND price IN (5, 6)"] {
+        let filter = compile(text);
+        for size in 0..expected.0.len() {
+            assert_eq!(filter.witness(&mut vec![0; size]), Witness::Unknown);
+        }
+        assert_eq!(filter.witness(&mut vec![0; expected.0.len()]), Witness::Found(expected));
     }
-    assert_eq!(filter.witness(&mut vec![0; expected.0.len()]), Witness::Found(expected));
 }
