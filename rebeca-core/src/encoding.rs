@@ -8,9 +8,6 @@ use serde::{Deserialize, Serialize};
 /// In every tag, kind and opcode, this bit says that a reader who does not know it may pass it by.
 pub(crate) const IGNORABLE: u8 = 0x80;
 
-/// The longest varint.
-pub(crate) const MAX_VARINT: usize = 10;
-
 /// The bytes that `number` takes as a varint.
 pub(crate) const fn varint_size(mut number: u64) -> usize {
     let mut size = 1;
@@ -170,7 +167,7 @@ mod tests {
     fn varints_are_postcards() {
         let edges = (0..64).flat_map(|bit| [(1i64 << bit).wrapping_sub(1), 1 << bit, -1 << bit]);
         for number in edges {
-            let (mut ours, mut theirs) = ([0; MAX_VARINT], [0; MAX_VARINT]);
+            let (mut ours, mut theirs) = ([0; 10], [0; 10]);
             let mut writer = Writer::new(&mut ours);
             writer.varint(zigzag(number));
             let ours = writer.finish().unwrap();

@@ -1,10 +1,30 @@
 //! Rebeca's broker: everything that decides, with no `std`, no heap, no I/O and no clock.
+//!
+//! [`Broker`] says how to drive one. On a host, `rebeca-host` does that for you.
+//!
+//! ```
+//! use core::mem::MaybeUninit;
+//! use rebeca_core::*;
+//!
+//! let config = Config::new(BrokerId(1), Role::Leaf, Limits::DEVICE);
+//! let mut memory = [MaybeUninit::uninit(); 16384];
+//! let mut broker = Broker::new(&mut memory, &config, Instant::ZERO)?;
+//!
+//! broker.subscribe(Filter::parse("temp > 30", &mut [0; 64])?, SubscribeOptions::default())?;
+//! broker.publish([Attribute::new("temp", 12.5)], b"mild")?;
+//! broker.publish([Attribute::new("temp", 31)], b"hot")?;
+//!
+//! let delivery = broker.poll_delivery(QueueId::Shared)?.unwrap();
+//! assert_eq!(delivery.notification.payload, b"hot");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 #![cfg_attr(not(test), no_std)]
 #![deny(unsafe_code)]
-#![allow(dead_code, unused_imports)]
 
+// A module imports only from the groups above its own.
 mod encoding;
+mod limits;
 #[allow(unsafe_code)]
 mod memory;
 #[cfg(test)]
@@ -16,10 +36,33 @@ mod notification;
 pub mod filter;
 
 mod index;
+mod wire;
 
+mod link;
+
+mod pipeline;
+mod routing;
+
+mod delivery;
+
+mod broker;
+
+#[cfg(feature = "plugins")]
+pub use broker::PlugError;
+pub use broker::{
+    Broker, Config, Counters, Demand, Event, InitError, LimitReached, LinkInfo, PublishError,
+    QueueId, SubscribeOptions, UnknownId, Usage,
+};
+pub use delivery::{Cookie, Delivery, Standing, SubscriptionId};
 pub use filter::Filter;
+pub use limits::{Limit, Limits};
+pub use link::{Breakage, LinkCounters, LinkId, LinkOptions, LinkState, Transmit};
 pub use notification::{
     Attribute, AttributeError, AttributeIter, Attributes, BrokerId, MAX_ATTRIBUTES, Notification,
     NotificationId, Text, Value,
 };
+#[cfg(feature = "plugins")]
+pub use pipeline::{Context, Engine, Plugin, Sink, Verdict};
+pub use routing::Widening;
 pub use time::{Duration, Instant, Timestamp};
+pub use wire::{Fault, MAX_NAME, Role};

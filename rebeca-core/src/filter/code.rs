@@ -55,6 +55,7 @@ impl Comparison {
     }
 
     /// The comparison that says the same with its sides swapped.
+    #[cfg(feature = "parser")]
     pub(super) fn mirrored(self) -> Self {
         match self {
             Self::Equal => Self::Equal,
@@ -101,8 +102,8 @@ pub(crate) struct Node<'a> {
 /// What a node says.
 #[derive(Clone, Debug)]
 pub(crate) enum Shape<'a> {
-    And(Nodes<'a>),
-    Or(Nodes<'a>),
+    And(#[cfg_attr(not(test), expect(dead_code))] Nodes<'a>),
+    Or(#[cfg_attr(not(test), expect(dead_code))] Nodes<'a>),
     /// A test of one attribute. It is unknown, negated or not, if that is missing or NaN. Only
     /// `Present` is never unknown.
     Test {

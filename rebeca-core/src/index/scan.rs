@@ -47,6 +47,7 @@ impl<'m> Index<'m> {
         0
     }
 
+    #[cfg(test)]
     pub(crate) fn scanned(&self) -> u32 {
         self.slots().count() as u32
     }

@@ -17,8 +17,6 @@ pub(crate) type Table<'m, T> = &'m mut VecView<T>;
 pub(crate) struct Size(usize);
 
 impl Size {
-    pub(crate) const ZERO: Self = Self(0);
-
     pub(crate) const fn bytes(length: usize) -> Self {
         Self(length.saturating_add(ALIGNMENT - 1) & !(ALIGNMENT - 1))
     }

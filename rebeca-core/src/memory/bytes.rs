@@ -20,6 +20,12 @@ pub(crate) struct Bytes<'m> {
 // SAFETY: it is an exclusive borrow of plain bytes.
 unsafe impl Send for Bytes<'_> {}
 
+impl Default for Bytes<'_> {
+    fn default() -> Self {
+        Self { start: NonNull::dangling(), capacity: 0, ready: 0, memory: PhantomData }
+    }
+}
+
 impl<'m> Bytes<'m> {
     /// Takes `Size::bytes(capacity)`.
     pub(crate) fn new(block: &mut Block<'m>, capacity: usize) -> Option<Self> {

@@ -58,10 +58,6 @@ impl<'m> Chains<'m> {
         self.join(hook, hook);
     }
 
-    pub(crate) fn pop_front(&mut self, head: Hook) -> Option<Hook> {
-        self.first(head).inspect(|&first| self.unlink(first))
-    }
-
     /// Moves `hook` from wherever it is to the front of a list.
     pub(crate) fn push_front(&mut self, head: Hook, hook: Hook) {
         self.unlink(hook);
@@ -109,7 +105,7 @@ mod tests {
         chains.splice(4, 1);
         chains.splice(4, 1);
         assert_eq!((list(&chains, 0), chains.first(1)), (vec![2, 5, 3, 4], None));
-        assert_eq!(chains.pop_front(0), Some(2));
+        chains.unlink(2);
         assert!(chains.is_alone(2));
     }
 }

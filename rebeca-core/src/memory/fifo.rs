@@ -4,6 +4,7 @@ use super::{Block, Bytes};
 
 /// The content is `read..write`, then `0..wrapped`. An empty queue starts over at the front, so
 /// one that keeps up touches only its first pages.
+#[derive(Default)]
 pub(crate) struct Fifo<'m> {
     bytes: Bytes<'m>,
     read: usize,
@@ -55,18 +56,15 @@ impl<'m> Fifo<'m> {
         Some(self.bytes.get_mut(*end - length..*end))
     }
 
-    /// Appends directly behind the content, which moves to the front if it has to. A queue that
-    /// only grows this way shows all of its content in `front`. False if the bytes do not fit.
+    /// Appends bytes of a stream, in two pieces if they reach past the end. A queue that only
+    /// grows this way has room for its whole capacity. False if they do not fit.
     pub(crate) fn extend(&mut self, bytes: &[u8]) -> bool {
-        debug_assert_eq!(self.wrapped, 0);
-        if bytes.len() > self.capacity() - self.len() {
-            return false;
-        }
-        if bytes.len() > self.capacity() - self.write {
-            self.bytes.get_mut(0..self.write).copy_within(self.read.., 0);
-            (self.read, self.write) = (0, self.len());
-        }
-        self.push(bytes.len()).map(|place| place.copy_from_slice(bytes)).is_some()
+        let at_end = if self.wrapped == 0 { self.capacity() - self.write } else { 0 };
+        let (first, second) = bytes.split_at(at_end.min(bytes.len()));
+        bytes.len() <= self.capacity() - self.len()
+            && [first, second].into_iter().all(|piece| {
+                self.push(piece.len()).map(|place| place.copy_from_slice(piece)).is_some()
+            })
     }
 
     /// The oldest stretch of the content: one or more whole pieces, less what was popped.
@@ -127,8 +125,9 @@ mod tests {
                 let (piece, fits) = (vec![mark as u8; added], model.len() + added <= 50);
                 prop_assert_eq!(fifo.extend(&piece), fits);
                 model.extend(piece.iter().filter(|_| fits));
-                prop_assert_eq!(fifo.front(), &model[..]);
-                fifo.pop(model.drain(..taken.min(model.len())).count());
+                prop_assert_eq!(fifo.len(), model.len());
+                prop_assert!(model.starts_with(fifo.front()));
+                fifo.pop(model.drain(..taken.min(fifo.front().len())).count());
             }
         }
     }

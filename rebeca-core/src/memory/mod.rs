@@ -3,6 +3,7 @@
 //! Every structure here has a `size` that says what its `new` takes from the block. None of them
 //! writes to memory before it needs it, so on a host a generous limit costs only address space.
 
+mod bits;
 mod block;
 mod buckets;
 mod bytes;
@@ -10,7 +11,9 @@ mod chains;
 mod fifo;
 mod heap;
 mod slab;
+mod worklist;
 
+pub(crate) use bits::Bits;
 pub(crate) use block::{Block, Size, Table};
 pub(crate) use buckets::{Buckets, Keyed, mix};
 pub(crate) use bytes::Bytes;
@@ -18,6 +21,7 @@ pub(crate) use chains::{Chains, Hook};
 pub(crate) use fifo::Fifo;
 pub(crate) use heap::{Blob, Heap};
 pub(crate) use slab::Slab;
+pub(crate) use worklist::Worklist;
 
 /// The slot number that stands for no slot.
 pub(crate) const NIL: u32 = u32::MAX;

@@ -50,6 +50,27 @@ pub struct Notification<'a> {
     pub payload: &'a [u8],
 }
 
+impl Notification<'_> {
+    /// The length of the buffer that [`copy_to`](Self::copy_to) needs.
+    pub fn size(&self) -> usize {
+        self.attributes.0.len() + self.payload.len()
+    }
+
+    /// The same notification, with its bytes at the start of `buffer`, if they fit.
+    pub fn copy_to<'b>(&self, buffer: &'b mut [u8]) -> Option<Notification<'b>> {
+        let (attributes, payload) =
+            buffer.get_mut(..self.size())?.split_at_mut(self.attributes.0.len());
+        attributes.copy_from_slice(self.attributes.0);
+        payload.copy_from_slice(self.payload);
+        Some(Notification {
+            id: self.id,
+            time: self.time,
+            attributes: Attributes(attributes),
+            payload,
+        })
+    }
+}
+
 /// Why bytes from a neighbor cannot be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Unreadable {

@@ -81,7 +81,9 @@ pub enum Value<'a> {
 
 impl<'a> Value<'a> {
     /// For writers that have text or bytes only in pieces. The length and the content follow.
+    #[cfg(feature = "parser")]
     pub(crate) const TEXT_TAG: u8 = TEXT;
+    #[cfg(feature = "parser")]
     pub(crate) const BYTES_TAG: u8 = BYTES;
 
     /// Reads a value that `read_checked` has accepted before.

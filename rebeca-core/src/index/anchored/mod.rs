@@ -117,6 +117,7 @@ impl<'m> Index<'m> {
     }
 
     /// The filters on the scan list.
+    #[cfg(test)]
     pub(crate) fn scanned(&self) -> u32 {
         self.scanned
     }

@@ -1,0 +1,56 @@
+//! What a broker is told when it starts.
+
+use crate::limits::Limits;
+use crate::notification::BrokerId;
+use crate::time::Duration;
+use crate::wire::Role;
+
+/// The settings of a broker. Start from [`Config::new`].
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Config<'a> {
+    /// No other broker in the network may have it.
+    pub id: BrokerId,
+    /// Must differ from that of the last run with this id: a boot counter, the time or a random
+    /// number. With 0, the broker takes one from its first neighbor.
+    pub incarnation: u32,
+    /// For people. Cut to [`MAX_NAME`](crate::MAX_NAME) bytes.
+    pub name: &'a str,
+    /// Whether it forwards between its links.
+    pub role: Role,
+    /// A leaf asks for the network's filters, and sends only what matches one. Otherwise it sends
+    /// everything, and its neighbor decides. A transit broker always asks.
+    pub wants_demand: bool,
+    /// Its tables and buffers.
+    pub limits: Limits,
+    /// How long neighbors bear this broker's silence, and how long it waits for a greeting. It
+    /// sends a heartbeat every quarter of that. At least 100 ms.
+    pub timeout: Duration,
+    /// How long a subscriber that does not keep up may hold back the publishers before it misses
+    /// notifications. With [`Duration::FOREVER`] it never misses any.
+    pub patience: Duration,
+    /// How long a subscription is pending before it is reported as partial.
+    pub ack_timeout: Duration,
+    /// Randomness, where there is any. It keys the hash tables.
+    pub seed: u64,
+}
+
+impl Config<'_> {
+    /// The defaults for a broker of this role.
+    pub const fn new(id: BrokerId, role: Role, limits: Limits) -> Self {
+        let is_transit = matches!(role, Role::Transit);
+        Self {
+            id,
+            incarnation: 0,
+            name: "",
+            role,
+            wants_demand: is_transit,
+            limits,
+            // A dead transit broker holds back the whole network, and a dead leaf nobody.
+            timeout: Duration::from_secs(if is_transit { 10 } else { 60 }),
+            patience: Duration::from_millis(1500),
+            ack_timeout: Duration::from_secs(5),
+            seed: 0,
+        }
+    }
+}

@@ -1,0 +1,334 @@
+//! One notification's way from an inlet to the outlets that want it.
+//!
+//! It goes at once to every outlet that has room. If one has none, it waits in its inlet, and is
+//! matched again for the outlets that it has not reached when that one is relieved.
+
+use core::mem;
+use core::ops::ControlFlow;
+
+use super::Broker;
+use crate::delivery::Queue;
+use crate::encoding::{Writer, prefixed_size};
+use crate::link::{Admission, Destination, Inlet, Outlet, Wait};
+use crate::memory::NIL;
+use crate::pipeline::{Outcome, Passage};
+use crate::routing::RoutingTable;
+use crate::wire::{Assembler, Carried, Role, max_record};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Source {
+    Publisher,
+    Link(usize),
+}
+
+impl Source {
+    /// Its number in `Broker::stalled`.
+    pub(super) fn position(self) -> usize {
+        match self {
+            Self::Publisher => 0,
+            Self::Link(slot) => slot + 1,
+        }
+    }
+
+    fn at(position: usize) -> Self {
+        position.checked_sub(1).map_or(Self::Publisher, Self::Link)
+    }
+}
+
+/// An outlet that wants the notification at hand.
+#[derive(Clone, Copy)]
+pub(super) struct Target {
+    destination: Destination,
+    /// The entries that matched, chained through `next_hit`. For a link that cannot miss this
+    /// notification, the search stops at one.
+    first_hit: u32,
+    hits: u32,
+    is_served: bool,
+}
+
+/// How far a new notification got.
+pub(super) enum Entered {
+    Done,
+    Waits(Wait),
+    /// A plugin replaced it, and the replacement has not been routed.
+    Replaced,
+}
+
+fn hits<'t>(table: &'t RoutingTable<'_>, first: u32) -> impl Iterator<Item = u32> + 't {
+    let some = |slot| (slot != NIL).then_some(slot);
+    core::iter::successors(some(first), move |&slot| some(table.entries()[slot].next_hit))
+}
+
+impl<'m> Broker<'m> {
+    fn inlet(&mut self, source: Source) -> &mut Inlet<'m> {
+        match source {
+            Source::Publisher => &mut self.publisher.inlet,
+            Source::Link(slot) => &mut self.links[slot].inlet,
+        }
+    }
+
+    #[inline]
+    pub(super) fn outlet(&mut self, destination: Destination) -> &mut Outlet<'m> {
+        match destination {
+            Destination::Link(slot) => &mut self.links[usize::from(slot)].outlet,
+            Destination::Queue(slot) => &mut self.queues[usize::from(slot)].outlet,
+        }
+    }
+
+    /// The number of an outlet in `Inlet::served`.
+    fn outlet_number(&self, destination: Destination) -> usize {
+        match destination {
+            Destination::Queue(slot) => slot.into(),
+            Destination::Link(slot) => self.queues.capacity() + usize::from(slot),
+        }
+    }
+
+    /// Passes a new notification through the plugins and routes it. `finish_entering` must follow;
+    /// it is a step of its own because it writes to the buffer that `carried` may be borrowed from.
+    #[inline]
+    pub(super) fn enter(&mut self, source: Source, carried: &Carried<'_>) -> Entered {
+        let link = if let Source::Link(slot) = source { Some(self.link_id(slot)) } else { None };
+        match self.pipeline.run(Passage::Inbound(link), carried) {
+            Outcome::Unchanged => {
+                self.route(source, carried, true).map_or(Entered::Done, Entered::Waits)
+            }
+            Outcome::Replaced => Entered::Replaced,
+            Outcome::Dropped => {
+                self.counters.dropped_by_plugins += 1;
+                Entered::Done
+            }
+        }
+    }
+
+    /// Leaves a record that has to wait in `records`, where it is already unless it is `loose`.
+    #[inline]
+    pub(super) fn finish_entering(
+        &mut self,
+        source: Source,
+        entered: Entered,
+        records: &mut Assembler<'_>,
+        loose: Option<&[u8]>,
+    ) {
+        let wait = match entered {
+            Entered::Done => None,
+            Entered::Waits(wait) => {
+                records.keep(loose);
+                Some(wait)
+            }
+            Entered::Replaced => {
+                records.keep(Some(self.pipeline.replacement()));
+                Carried::read(records.held()).and_then(|carried| self.route(source, &carried, true))
+            }
+        };
+        if wait.is_some() {
+            self.inlet(source).wait = wait;
+            self.stalled.insert(source.position());
+        }
+    }
+
+    /// Gives the inlets whose outlets are open again a turn, in the order in which they stalled.
+    /// One that still cannot pass its record on keeps its place.
+    pub(super) fn resume_stalled(&mut self) {
+        let mut next = self.stalled.first();
+        while let Some(position) = next {
+            next = self.stalled.after(position);
+            let source = Source::at(position);
+            let Some(Wait::Room { at, hops, time }) = self.inlet(source).wait else { continue };
+            if self.outlet(at).is_holding() {
+                continue;
+            }
+            let records = mem::take(&mut self.inlet(source).records);
+            let wait = Carried::read(records.held()).and_then(|mut carried| {
+                (carried.envelope.hops, carried.envelope.time) = (hops, time);
+                self.route(source, &carried, false)
+            });
+            let inlet = self.inlet(source);
+            (inlet.records, inlet.wait) = (records, wait);
+            if wait.is_none() {
+                inlet.served.clear();
+                self.stalled.remove(position);
+                match source {
+                    Source::Publisher => self.resume_publisher(),
+                    Source::Link(slot) => self.read_backlog(slot),
+                }
+            }
+        }
+    }
+
+    /// Copies a notification to the outlets that want it, and says what it has to wait for.
+    #[inline]
+    fn route(&mut self, source: Source, carried: &Carried<'_>, is_new: bool) -> Option<Wait> {
+        let length = carried.length();
+        self.find_targets(source, carried, length);
+        if source == Source::Publisher && is_new {
+            let leaves = self
+                .targets
+                .iter()
+                .any(|target| matches!(target.destination, Destination::Link(_)));
+            self.counters.quenched += u64::from(!leaves);
+        }
+        let mut blocked = None;
+        for position in 0..self.targets.len() {
+            let target = self.targets[position];
+            self.outlet(target.destination).target = None;
+            let number = self.outlet_number(target.destination);
+            if !is_new && self.inlet(source).served.contains(number) {
+                continue;
+            }
+            let admission = match target.destination {
+                Destination::Link(slot) => self.send(slot.into(), carried, length),
+                Destination::Queue(slot) => self.enqueue(slot.into(), target, carried, length),
+            };
+            match admission {
+                Admission::Take => {}
+                Admission::Miss => self.miss(target),
+                Admission::Wait => {
+                    let deadline = self.outlet(target.destination).deadline();
+                    self.timers.schedule(deadline);
+                    blocked = Some(target.destination);
+                }
+            }
+            self.targets[position].is_served = admission != Admission::Wait;
+        }
+        while let Some(target) = self.targets.pop() {
+            if blocked.is_some() && target.is_served {
+                let number = self.outlet_number(target.destination);
+                self.inlet(source).served.insert(number);
+            }
+        }
+        blocked.map(|at| Wait::Room {
+            at,
+            hops: carried.envelope.hops,
+            time: carried.envelope.time,
+        })
+    }
+
+    #[inline]
+    fn find_targets(&mut self, source: Source, carried: &Carried<'_>, length: usize) {
+        let may_leave_by = |slot: usize| match source {
+            Source::Publisher => true,
+            Source::Link(from) => from != slot && self.role == Role::Transit,
+        };
+        let (links, queues, targets) = (&mut *self.links, &mut *self.queues, &mut *self.targets);
+        let has_sinks = self.pipeline.len() > 0;
+        let mut aim = |outlet: &mut Outlet<'_>, destination, entry: Option<(u32, &mut u32)>| {
+            let position = *outlet.target.get_or_insert_with(|| {
+                let pushed =
+                    targets.push(Target { destination, first_hit: NIL, hits: 0, is_served: false });
+                debug_assert!(pushed.is_ok());
+                targets.len() as u32 - 1
+            });
+            if let Some((slot, next_hit)) = entry {
+                let target = &mut targets[position as usize];
+                *next_hit = mem::replace(&mut target.first_hit, slot);
+                target.hits += 1;
+            }
+        };
+        self.routing.table.candidates(carried.attributes, |slot, entry| {
+            let outlet = match entry.destination {
+                Destination::Queue(queue) => &mut queues[usize::from(queue)].outlet,
+                Destination::Link(to) => {
+                    let link = &mut links[usize::from(to)];
+                    let may_miss =
+                        link.outlet.is_shedding() || length > link.peer.max_record || has_sinks;
+                    let is_settled = link.outlet.target.is_some() && !may_miss;
+                    if is_settled || !link.is_greeted() || !may_leave_by(to.into()) {
+                        return ControlFlow::Continue(());
+                    }
+                    &mut link.outlet
+                }
+            };
+            if entry.filter().matches(carried.attributes) {
+                aim(outlet, entry.destination, Some((slot, &mut entry.next_hit)));
+            }
+            ControlFlow::Continue(())
+        });
+        for slot in self.flooded.iter().filter(|&slot| may_leave_by(slot)) {
+            aim(&mut links[slot].outlet, Destination::Link(slot as u16), None);
+        }
+    }
+
+    #[inline]
+    fn send(&mut self, slot: usize, carried: &Carried<'_>, length: usize) -> Admission {
+        let id = self.link_id(slot);
+        let link = &mut self.links[slot];
+        // A sink sees a notification once, so there has to be room for whatever it makes of it.
+        let longest = if self.pipeline.len() > 0 { max_record(&self.limits) } else { length };
+        let is_too_large = self.pipeline.len() == 0 && length > link.peer.max_record;
+        if is_too_large || prefixed_size(length) > link.outlet.fifo.capacity() {
+            return Admission::Miss;
+        }
+        let admission = link.outlet.admit(prefixed_size(longest.max(length)), self.now);
+        if admission != Admission::Take {
+            return admission;
+        }
+        let replacement = match self.pipeline.run(Passage::Outbound(id), carried) {
+            Outcome::Unchanged => None,
+            Outcome::Replaced => Some(self.pipeline.replacement()),
+            Outcome::Dropped => {
+                self.counters.dropped_by_plugins += 1;
+                return Admission::Take;
+            }
+        };
+        let length = replacement.map_or(length, <[u8]>::len);
+        if length > link.peer.max_record {
+            return Admission::Miss;
+        }
+        let mut writer =
+            Writer::new(link.outlet.fifo.push(prefixed_size(length)).unwrap_or_default());
+        writer.varint(length as u64);
+        match replacement {
+            Some(record) => writer.bytes(record),
+            None => carried.write(&mut writer),
+        }
+        link.counters.sent += 1;
+        self.routing.ready.insert(slot);
+        Admission::Take
+    }
+
+    #[inline]
+    fn enqueue(
+        &mut self,
+        slot: usize,
+        target: Target,
+        carried: &Carried<'_>,
+        length: usize,
+    ) -> Admission {
+        let queue = &mut self.queues[slot];
+        let size = Queue::item_size(target.hits, length);
+        if size > queue.outlet.fifo.capacity() {
+            return Admission::Miss;
+        }
+        let admission = queue.outlet.admit(size, self.now);
+        if admission == Admission::Take {
+            let table = &self.routing.table;
+            let ids = hits(table, target.first_hit)
+                .map(|hit| self.subscriptions.id(table.entries()[hit].id));
+            queue.push(size, target.hits, ids, carried);
+            self.counters.delivered += u64::from(target.hits);
+        }
+        admission
+    }
+
+    #[cold]
+    fn miss(&mut self, target: Target) {
+        self.counters.missed += 1;
+        if let Destination::Link(slot) = target.destination {
+            self.links[usize::from(slot)].counters.missed += 1;
+            self.routing.add_missed_any(slot.into(), u32::from(target.hits == 0));
+            self.timers.schedule_missed(self.now);
+        }
+        let mut hit = target.first_hit;
+        while hit != NIL {
+            self.add_missed(hit, 1);
+            hit = self.routing.table.entries()[hit].next_hit;
+        }
+    }
+
+    /// Looks whether an outlet that was read from can stop holding.
+    #[inline]
+    pub(super) fn relieve(&mut self, destination: Destination) {
+        let now = self.now;
+        self.is_relieved |= self.outlet(destination).relieve(now);
+    }
+}

@@ -1,0 +1,95 @@
+//! What a broker's operations can fail with. A call that fails has changed nothing.
+
+use core::error::Error;
+use core::fmt;
+
+use crate::limits::Limit;
+use crate::notification::AttributeError;
+
+/// Why a broker cannot start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum InitError {
+    /// This limit is outside the range that its documentation gives.
+    OutOfRange(Limit),
+    /// The limits add up to more than the address space.
+    TooLarge,
+    /// The block is shorter than this many bytes.
+    BlockTooSmall(usize),
+    /// The timeout is below 100 ms, or above 49 days.
+    Timeout,
+}
+
+impl fmt::Display for InitError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::OutOfRange(limit) => write!(f, "{limit} is out of its range"),
+            Self::TooLarge => f.write_str("the limits add up to more than the address space"),
+            Self::BlockTooSmall(needed) => write!(f, "these limits need a block of {needed} bytes"),
+            Self::Timeout => f.write_str("the timeout must be between 100 ms and 49 days"),
+        }
+    }
+}
+
+impl Error for InitError {}
+
+/// A table is full.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LimitReached(pub Limit);
+
+impl fmt::Display for LimitReached {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} is reached: raise it, or free some", self.0)
+    }
+}
+
+impl Error for LimitReached {}
+
+/// An id names nothing, or nothing any more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct UnknownId;
+
+impl fmt::Display for UnknownId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("there is no such link or subscription, or not any more")
+    }
+}
+
+impl Error for UnknownId {}
+
+/// Why a notification was not published.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum PublishError {
+    /// The one before it still waits for room. [`Event::Writable`](crate::Event) follows.
+    Full,
+    /// This leaf has had a link, or expects one, and has none now.
+    NoLink,
+    /// It is past `limits.notification_bytes`, of this broker or of a leaf's neighbor.
+    TooLarge,
+    /// Its attributes are not valid.
+    Attribute(AttributeError),
+}
+
+impl From<AttributeError> for PublishError {
+    fn from(error: AttributeError) -> Self {
+        if error == AttributeError::TooLarge { Self::TooLarge } else { Self::Attribute(error) }
+    }
+}
+
+impl fmt::Display for PublishError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Full => f.write_str("the network takes no more notifications at the moment"),
+            Self::NoLink => f.write_str("there is no link to a broker"),
+            Self::TooLarge => write!(
+                f,
+                "the notification is larger than {} allows, here or at the broker",
+                Limit::NotificationBytes
+            ),
+            Self::Attribute(error) => error.fmt(f),
+        }
+    }
+}
+
+impl Error for PublishError {}

@@ -1,0 +1,80 @@
+//! What a broker has to tell its caller. Events are made from state when they are polled, so none
+//! is lost and none needs room.
+
+use core::mem;
+
+use super::Broker;
+use crate::delivery::{Notice, Standing, SubscriptionId};
+use crate::link::{Breakage, LinkId, LinkState};
+use crate::routing::Widening;
+
+/// News from a broker. Those of a link or subscription that has ended are not given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Event {
+    /// The neighbor's subscriptions are all here.
+    LinkUp(LinkId),
+    /// A link was given up. Send what it has left to transmit, then close it.
+    LinkBroken(LinkId, Breakage),
+    /// A filter did not fit, so this link carries every notification in one direction until the
+    /// filters that did not fit have gone. Subscribers get what they would have got anyway.
+    Widened(LinkId, Widening),
+    /// A subscription is in force at every reachable transit broker.
+    InForce(SubscriptionId),
+    /// It was not within `ack_timeout`. [`Broker::laggards`] says where. `InForce` may yet follow.
+    Partial(SubscriptionId),
+    /// A subscription has missed this many more notifications. Where they were dropped on a
+    /// widened link or on one between transit brokers, it is at most this many.
+    Missed(SubscriptionId, u64),
+    /// [`Broker::wants`] may answer differently than before.
+    DemandChanged,
+    /// Publishing, which failed with `Full`, is possible again.
+    Writable,
+    /// The neighbor asks for this broker's status.
+    StatusAsked(LinkId),
+    /// The neighbor's status is here.
+    StatusAnswered(LinkId),
+}
+
+impl Broker<'_> {
+    /// The next event.
+    pub fn poll_event(&mut self) -> Option<Event> {
+        if let Some(event) = self.poll_link_event() {
+            return Some(event);
+        }
+        if let Some((slot, cause)) = self.routing.poll_widening() {
+            return Some(Event::Widened(self.link_id(slot), cause));
+        }
+        if let Some((id, notice)) = self.subscriptions.poll_notice() {
+            return Some(match notice {
+                Notice::Standing(Standing::InForce) => Event::InForce(id),
+                Notice::Standing(_) => Event::Partial(id),
+                Notice::Missed(count) => Event::Missed(id, count),
+            });
+        }
+        if self.publisher.inlet.wait.is_none() && mem::take(&mut self.publisher.was_refused) {
+            return Some(Event::Writable);
+        }
+        mem::take(&mut self.routing.changed).then_some(Event::DemandChanged)
+    }
+
+    fn poll_link_event(&mut self) -> Option<Event> {
+        while let Some(slot) = self.noted.first() {
+            let id = self.link_id(slot);
+            let (state, untold) = (self.links[slot].state, &mut self.links[slot].untold);
+            if mem::take(&mut untold.up) {
+                return Some(Event::LinkUp(id));
+            } else if mem::take(&mut untold.status_asked) {
+                return Some(Event::StatusAsked(id));
+            } else if mem::take(&mut untold.status_answered) {
+                return Some(Event::StatusAnswered(id));
+            } else if let Some(LinkState::Broken(breakage)) = state
+                && mem::take(&mut untold.broken)
+            {
+                return Some(Event::LinkBroken(id, breakage));
+            }
+            self.noted.remove(slot);
+        }
+        None
+    }
+}

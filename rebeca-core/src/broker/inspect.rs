@@ -1,0 +1,173 @@
+//! Looking at a broker: its counters, its links, its tables and the demand that it knows of.
+
+use super::{Broker, UnknownId};
+use crate::filter::Filter;
+use crate::limits::{Limit, Limits};
+use crate::link::{Destination, LinkCounters, LinkId, LinkState};
+use crate::notification::{BrokerId, Text};
+use crate::wire::Role;
+
+/// What a broker has done since it started.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counters {
+    /// Notifications published here.
+    pub published: u64,
+    /// Those of them that no neighbor wanted, and that never left.
+    pub quenched: u64,
+    /// Notifications queued for subscriptions here, once for each.
+    pub delivered: u64,
+    /// Notifications dropped at a link or queue that was too slow or too small, once for each.
+    pub missed: u64,
+    /// Notifications that a sink or an engine dropped.
+    pub dropped_by_plugins: u64,
+    /// Notifications from neighbors that were past a limit here, or of a later version.
+    pub unreadable: u64,
+    /// Notifications that came back to their origin or crossed 255 links, which shows a cycle.
+    pub circled: u64,
+    /// Bytes of notifications for other brokers that were not confirmed when their link ended.
+    /// They may or may not have arrived.
+    pub unconfirmed_bytes: u64,
+    /// Bytes of notifications that still waited here when their link had ended and had to make way.
+    pub discarded_bytes: u64,
+}
+
+/// How full a table is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Which table.
+    pub limit: Limit,
+    /// What is in use.
+    pub used: u32,
+    /// The limit's value.
+    pub capacity: u32,
+}
+
+/// A link as it stands. Before the greeting, what it says of the neighbor is empty or zero.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct LinkInfo<'a> {
+    /// Where it stands.
+    pub state: LinkState,
+    /// The neighbor's id.
+    pub neighbor: BrokerId,
+    /// The neighbor's name, which may hold any character.
+    pub name: Text<'a>,
+    /// The neighbor's role.
+    pub role: Role,
+    /// What has crossed it.
+    pub counters: LinkCounters,
+    /// Bytes of notifications that wait to be sent.
+    pub queued_bytes: usize,
+    /// The neighbor has fallen behind, and misses what does not fit.
+    pub is_shedding: bool,
+    /// Filters from the neighbor that are in the table.
+    pub filters_received: u32,
+    /// Filters that the neighbor has from here.
+    pub filters_sent: u32,
+    /// The neighbor gets every notification, because some filter did not fit.
+    pub gets_all: bool,
+    /// The neighbor was asked for every notification, for the same reason.
+    pub sends_all: bool,
+}
+
+/// A filter that somebody wants notifications for.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Demand<'a> {
+    /// The filter.
+    pub filter: Filter<'a>,
+    /// The link that it came over, or `None` for a subscription here.
+    pub link: Option<LinkId>,
+    /// Gives the rest of the demand, when passed to [`Broker::demand`].
+    pub rest: u32,
+}
+
+impl Broker<'_> {
+    /// Its id.
+    pub fn id(&self) -> BrokerId {
+        self.id
+    }
+
+    /// Its name.
+    pub fn name(&self) -> Text<'_> {
+        self.name.text()
+    }
+
+    /// Its role.
+    pub fn role(&self) -> Role {
+        self.role
+    }
+
+    /// Its limits.
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    /// What it has done.
+    pub fn counters(&self) -> Counters {
+        self.counters
+    }
+
+    /// How full each table is.
+    pub fn usage(&self) -> impl Iterator<Item = Usage> + use<> {
+        let (limits, table) = (&self.limits, &self.routing.table);
+        let own_queues = self.queues.iter().filter(|queue| queue.is_in_use).count() - 1;
+        let tables = [
+            (Limit::Links, self.links().count() as u32, limits.links),
+            (Limit::Subscriptions, self.subscriptions.len(), limits.subscriptions),
+            (Limit::Queues, own_queues as u32, limits.queues),
+            (Limit::Entries, table.remote_entries(), limits.entries),
+            (Limit::Relays, self.routing.relays_used(), limits.relays),
+            (Limit::Postings, table.postings_used(), limits.postings),
+            (Limit::FilterBytes, table.filter_bytes_used(), limits.filter_bytes),
+            (Limit::Plugins, self.pipeline.len(), limits.plugins),
+        ];
+        tables.into_iter().map(|(limit, used, capacity)| Usage { limit, used, capacity })
+    }
+
+    /// The links that are open.
+    pub fn links(&self) -> impl Iterator<Item = LinkId> {
+        (0..self.links.len())
+            .filter(|&slot| self.links[slot].state.is_some())
+            .map(|slot| self.link_id(slot))
+    }
+
+    /// A link as it stands.
+    pub fn link_info(&self, id: LinkId) -> Result<LinkInfo<'_>, UnknownId> {
+        let link = &self.links[self.link_slot(id)?];
+        let routes =
+            if link.is_greeted() { self.routing.summary(id.slot()) } else { Default::default() };
+        Ok(LinkInfo {
+            state: link.state.ok_or(UnknownId)?,
+            neighbor: link.peer.id,
+            name: link.peer.name.text(),
+            role: link.peer.role,
+            counters: link.counters,
+            queued_bytes: link.outlet.fifo.len(),
+            is_shedding: link.is_greeted() && link.outlet.is_shedding(),
+            filters_received: routes.received,
+            filters_sent: routes.sent,
+            gets_all: routes.gets_all,
+            sends_all: routes.sends_all,
+        })
+    }
+
+    /// The filters in the table: all of them for 0, or those after a [`Demand`] for its `rest`.
+    /// They are the whole demand only while [`knows_demand`](Self::knows_demand).
+    pub fn demand(&self, rest: u32) -> impl Iterator<Item = Demand<'_>> {
+        let entries = self.routing.table.entries();
+        (rest..entries.end()).filter_map(move |slot| {
+            let entry = entries.get(slot)?;
+            let link = match entry.destination {
+                Destination::Queue(_) => None,
+                Destination::Link(link) if self.links[usize::from(link)].is_greeted() => {
+                    Some(self.link_id(link.into()))
+                }
+                Destination::Link(_) => return None,
+            };
+            Some(Demand { filter: entry.filter(), link, rest: slot + 1 })
+        })
+    }
+}

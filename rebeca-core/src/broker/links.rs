@@ -1,0 +1,195 @@
+//! The life of a link: opening, greeting, breaking and closing.
+
+use super::dispatch::Source;
+use super::{Broker, LimitReached, UnknownId};
+use crate::limits::Limit;
+use crate::link::{Breakage, Link, LinkId, LinkOptions, LinkState, Outflow, Peer, Wait};
+use crate::time::Duration;
+use crate::wire::{Fault, Hello, Role};
+
+/// Entries and relays that are freed between two looks at the notifications.
+const CLEARING_STEPS: u32 = 512;
+
+impl Broker<'_> {
+    /// Starts a link over a stream that loses, doubles and reorders nothing. The greeting is ready
+    /// to transmit.
+    pub fn open_link(&mut self, options: LinkOptions) -> Result<LinkId, LimitReached> {
+        let slot = self.free_link().ok_or(LimitReached(Limit::Links))?;
+        self.links[slot].open(options, self.timeout, self.now);
+        self.timers.schedule(self.links[slot].silence_deadline());
+        self.routing.ready.insert(slot);
+        self.expects_link = true;
+        self.settle();
+        Ok(self.link_id(slot))
+    }
+
+    /// Ends a link, broken or not, and its id with it. What it has received is still delivered.
+    pub fn close_link(&mut self, link: LinkId) -> Result<(), UnknownId> {
+        let slot = self.link_slot(link)?;
+        self.end_link(slot, None);
+        if self.links[slot].inlet.wait == Some(Wait::Reader) {
+            self.discard_backlog(slot);
+        }
+        for list in [&mut self.routing.ready, &mut self.paused, &mut self.noted] {
+            list.remove(slot);
+        }
+        self.clear_links();
+        self.settle();
+        Ok(())
+    }
+
+    /// Tells a leaf that it is going to have a link, as opening one does. From then on, while it has
+    /// none, publishing fails and subscriptions stay pending.
+    pub fn expect_link(&mut self) {
+        self.expects_link = true;
+    }
+
+    pub(super) fn is_cut_off(&self) -> bool {
+        self.role == Role::Leaf && self.expects_link && self.greeted.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn link_id(&self, slot: usize) -> LinkId {
+        LinkId { slot: slot as u32, serial: self.links[slot].serial }
+    }
+
+    #[inline]
+    pub(super) fn link_slot(&self, id: LinkId) -> Result<usize, UnknownId> {
+        let link = self.links.get(id.slot()).filter(|link| link.serial == id.serial);
+        link.and_then(|link| link.state).map(|_| id.slot()).ok_or(UnknownId)
+    }
+
+    /// A slot that was cleared, else a new one, else one that is still being cleared.
+    fn free_link(&mut self) -> Option<usize> {
+        let closed = || (0..self.links.len()).filter(|&slot| self.links[slot].state.is_none());
+        let is_clear =
+            |&slot: &usize| self.links[slot].inlet.wait.is_none() && !self.clearing.contains(slot);
+        if let Some(slot) = closed().find(is_clear) {
+            return Some(slot);
+        }
+        if !self.links.is_full() {
+            self.links.push(Link::new(&mut self.reserve, &self.limits)?).ok()?;
+            return Some(self.links.len() - 1);
+        }
+        let slot = closed().next()?;
+        self.discard_backlog(slot);
+        while self.routing.clear_step(slot) {}
+        self.clearing.remove(slot);
+        Some(slot)
+    }
+
+    pub(super) fn handle_hello(&mut self, slot: usize, hello: &Hello<'_>) -> Result<(), Fault> {
+        let peer = Peer::from_hello(hello, self.now)?;
+        if peer.id == self.id {
+            return Err(Fault::SameId);
+        }
+        self.replace_earlier_links(slot, &peer)?;
+        if self.incarnation == 0 {
+            self.incarnation = hello.spare_incarnation;
+        }
+        let link = &mut self.links[slot];
+        let is_last_hop = peer.role == Role::Leaf || link.options.slow;
+        link.outlet.reset(if is_last_hop { self.patience } else { Duration::FOREVER }, self.now);
+        link.outflow = Outflow::new(hello.window);
+        (link.state, link.heard) = (Some(LinkState::Syncing), self.now);
+        self.routing.open(slot, &peer, peer.max_frame.min(self.limits.frame_bytes as usize));
+        // Until its table is here, nothing is discarded that a neighbor may want. Only a leaf that
+        // attaches to a transit broker is spared that: it has been promised nothing yet.
+        if peer.role == Role::Transit || self.role == Role::Leaf {
+            self.flooded.insert(slot);
+            self.routing.changed = true;
+        }
+        link.peer = peer;
+        self.timers.schedule(link.silence_deadline());
+        self.schedule_heartbeat(slot);
+        self.greeted.insert(slot);
+        self.routing.ready.insert(slot);
+        self.pipeline.link_changed(self.link_id(slot), true);
+        Ok(())
+    }
+
+    /// A neighbor has one link. A new run of it replaces the old link; the same run is refused.
+    fn replace_earlier_links(&mut self, slot: usize, peer: &Peer) -> Result<(), Fault> {
+        for other in (0..self.links.len()).filter(|&other| other != slot) {
+            let link = &mut self.links[other];
+            if link.peer.id != peer.id {
+                continue;
+            }
+            if link.is_greeted()
+                && link.peer.incarnation == peer.incarnation
+                && peer.incarnation != 0
+            {
+                // If only the neighbor has seen the old link die, sending on it will show that.
+                link.owed.heartbeat = true;
+                self.routing.ready.insert(other);
+                return Err(Fault::Doubled);
+            }
+            if link.is_greeted() {
+                self.break_link(other, Breakage { fault: Fault::Replaced, by_neighbor: false });
+            }
+            // The new link would overtake it.
+            self.discard_backlog(other);
+        }
+        Ok(())
+    }
+
+    /// The neighbor's table is complete.
+    pub(super) fn link_up(&mut self, slot: usize) {
+        (self.links[slot].state, self.links[slot].untold.up) = (Some(LinkState::Up), true);
+        self.noted.insert(slot);
+        if self.wants_demand && self.flooded.contains(slot) {
+            self.flooded.remove(slot);
+            self.routing.changed = true;
+        }
+    }
+
+    pub(super) fn break_link(&mut self, slot: usize, breakage: Breakage) {
+        if self.links[slot].is_live() {
+            self.end_link(slot, Some(LinkState::Broken(breakage)));
+            self.links[slot].owed.bye = !breakage.by_neighbor;
+            self.links[slot].untold.broken = true;
+            self.noted.insert(slot);
+            self.routing.ready.insert(slot);
+        }
+    }
+
+    fn end_link(&mut self, slot: usize, state: Option<LinkState>) {
+        let link = &mut self.links[slot];
+        let was_greeted = link.is_greeted();
+        link.state = state;
+        if !was_greeted {
+            return;
+        }
+        // A subscriber that leaves has lost nothing.
+        if link.peer.role == Role::Transit || self.role == Role::Leaf {
+            self.counters.unconfirmed_bytes += link.untaken() as u64;
+        }
+        link.outlet.abandon(self.now);
+        self.is_relieved = true;
+        self.routing.changed |= self.flooded.contains(slot);
+        self.greeted.remove(slot);
+        self.flooded.remove(slot);
+        self.routing.close(slot);
+        self.clearing.insert(slot);
+        self.pipeline.link_changed(self.link_id(slot), false);
+    }
+
+    /// Gives up what a link has received and could not pass on yet.
+    pub(super) fn discard_backlog(&mut self, slot: usize) {
+        let inlet = &mut self.links[slot].inlet;
+        let held = if inlet.wait.is_some() { inlet.records.held().len() } else { 0 };
+        self.counters.discarded_bytes += (held + inlet.backlog.len()) as u64;
+        inlet.clear();
+        self.stalled.remove(Source::Link(slot).position());
+    }
+
+    /// Frees some of the entries and relays of links that have ended.
+    pub(super) fn clear_links(&mut self) {
+        for _ in 0..CLEARING_STEPS {
+            let Some(slot) = self.clearing.first() else { break };
+            if !self.routing.clear_step(slot) {
+                self.clearing.remove(slot);
+            }
+        }
+    }
+}

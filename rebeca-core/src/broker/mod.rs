@@ -1,0 +1,191 @@
+//! The container that passes each message through the links, the plugins and routing.
+
+mod config;
+mod dispatch;
+mod error;
+mod events;
+mod inspect;
+mod links;
+#[cfg(feature = "plugins")]
+mod plugging;
+mod publish;
+mod receive;
+mod status;
+mod subscribe;
+mod timers;
+mod transmit;
+
+use core::mem::MaybeUninit;
+
+pub use config::Config;
+use dispatch::Target;
+pub use error::{InitError, LimitReached, PublishError, UnknownId};
+pub use events::Event;
+pub use inspect::{Counters, Demand, LinkInfo, Usage};
+#[cfg(feature = "plugins")]
+pub use plugging::PlugError;
+use publish::Publisher;
+pub use subscribe::{QueueId, SubscribeOptions};
+use timers::Timers;
+
+use crate::delivery::{Queue, Subscriptions};
+use crate::limits::Limits;
+use crate::link::Link;
+use crate::memory::{Block, Size, Table, Worklist};
+use crate::notification::BrokerId;
+use crate::pipeline::Pipeline;
+use crate::routing::Routing;
+use crate::time::{Duration, Instant};
+use crate::wire::{Name, Role};
+
+/// A broker in a block of the caller's memory. It does no I/O and reads no clock.
+///
+/// One turn of the caller's loop:
+///
+/// 1. [`set_time`](Self::set_time).
+/// 2. [`handle_receive`](Self::handle_receive) for whatever has arrived, and
+///    [`publish`](Self::publish) or [`subscribe`](Self::subscribe) at will.
+/// 3. [`handle_timeout`](Self::handle_timeout).
+/// 4. [`poll_transmit`](Self::poll_transmit) and [`complete_transmit`](Self::complete_transmit)
+///    for each link, or for those that [`poll_ready`](Self::poll_ready) names.
+/// 5. [`poll_delivery`](Self::poll_delivery) and [`complete_delivery`](Self::complete_delivery),
+///    and [`poll_event`](Self::poll_event).
+/// 6. Sleep until something arrives, or until [`poll_timeout`](Self::poll_timeout).
+pub struct Broker<'m> {
+    id: BrokerId,
+    incarnation: u32,
+    name: Name,
+    role: Role,
+    wants_demand: bool,
+    limits: Limits,
+    timeout: Duration,
+    patience: Duration,
+    ack_timeout: Duration,
+    seed: u64,
+
+    now: Instant,
+    /// Wall time less monotonic time, in microseconds.
+    wall_offset: Option<i64>,
+    timers: Timers,
+
+    /// Buffers are cut from this when a slot for a link or a queue is first used.
+    reserve: Block<'m>,
+    links: Table<'m, Link<'m>>,
+    queues: Table<'m, Queue<'m>>,
+    publisher: Publisher<'m>,
+    subscriptions: Subscriptions<'m>,
+    routing: Routing<'m>,
+    pipeline: Pipeline<'m>,
+
+    /// The links that have been greeted, and have not ended.
+    greeted: Worklist<'m>,
+    /// The links that get every notification, because their demand is not known.
+    flooded: Worklist<'m>,
+    /// The links that have more to transmit after a pause for the notifications.
+    paused: Worklist<'m>,
+    /// The links that have ended, and still have entries or relays.
+    clearing: Worklist<'m>,
+    /// The links with events.
+    noted: Worklist<'m>,
+    /// The inlets that wait for room, longest first.
+    stalled: Worklist<'m>,
+    /// An outlet has stopped holding since `stalled` was last gone through.
+    is_relieved: bool,
+    expects_link: bool,
+    /// Where the notification at hand goes.
+    targets: Table<'m, Target>,
+    counters: Counters,
+}
+
+impl<'m> Broker<'m> {
+    /// The length of the block that a broker with these limits needs.
+    pub fn bytes_needed(limits: &Limits) -> Result<usize, InitError> {
+        limits.check().map_err(InitError::OutOfRange)?;
+        let size = Size::table::<Link<'_>>(limits.links)
+            + Size::table::<Queue<'_>>(limits.queues + 1)
+            + Size::table::<Target>(limits.links + limits.queues + 1)
+            + Worklist::size(limits.links).times(5)
+            + Worklist::size(limits.links + 1)
+            + Publisher::size(limits)
+            + Subscriptions::size(limits)
+            + Routing::size(limits)
+            + Pipeline::size(limits)
+            + Self::reserve_size(limits);
+        size.with_alignment().ok_or(InitError::TooLarge)
+    }
+
+    fn reserve_size(limits: &Limits) -> Size {
+        Link::size(limits).times(limits.links) + Queue::size(limits).times(limits.queues + 1)
+    }
+
+    /// Starts a broker in `memory`, which may hold anything and lie at any address. Only as much of
+    /// it is touched as the tables and buffers have ever held.
+    pub fn new(
+        memory: &'m mut [MaybeUninit<u8>],
+        config: &Config<'_>,
+        now: Instant,
+    ) -> Result<Self, InitError> {
+        let needed = Self::bytes_needed(&config.limits)?;
+        if !(Duration::from_millis(100)..=Duration::from_millis(u32::MAX)).contains(&config.timeout)
+        {
+            return Err(InitError::Timeout);
+        }
+        memory
+            .get_mut(..needed)
+            .and_then(|memory| Self::lay_out(&mut Block::new(memory), config, now))
+            .ok_or(InitError::BlockTooSmall(needed))
+    }
+
+    fn lay_out(block: &mut Block<'m>, config: &Config<'_>, now: Instant) -> Option<Self> {
+        let limits = &config.limits;
+        let mut broker = Self {
+            id: config.id,
+            incarnation: config.incarnation,
+            name: Name::new(config.name.into()),
+            role: config.role,
+            wants_demand: config.wants_demand || config.role == Role::Transit,
+            limits: *limits,
+            timeout: config.timeout,
+            patience: config.patience,
+            ack_timeout: config.ack_timeout,
+            seed: config.seed,
+            now,
+            wall_offset: None,
+            timers: Timers::default(),
+            greeted: Worklist::new(block, limits.links)?,
+            flooded: Worklist::new(block, limits.links)?,
+            paused: Worklist::new(block, limits.links)?,
+            clearing: Worklist::new(block, limits.links)?,
+            noted: Worklist::new(block, limits.links)?,
+            stalled: Worklist::new(block, limits.links + 1)?,
+            targets: block.table(limits.links + limits.queues + 1)?,
+            queues: block.table(limits.queues + 1)?,
+            links: block.table(limits.links)?,
+            publisher: Publisher::new(block, limits)?,
+            subscriptions: Subscriptions::new(block, limits)?,
+            routing: Routing::new(block, limits, config.role, config.seed)?,
+            pipeline: Pipeline::new(block, limits)?,
+            reserve: block.split(Self::reserve_size(limits))?,
+            is_relieved: false,
+            expects_link: false,
+            counters: Counters::default(),
+        };
+        let shared = broker.free_queue()?;
+        broker.queues[usize::from(shared)].open(config.patience, now);
+        Some(broker)
+    }
+
+    /// Does what has become possible. Every call that changes the broker ends with it, so that
+    /// nothing inside has to call back into a stage that may be running.
+    #[inline]
+    fn settle(&mut self) {
+        while core::mem::take(&mut self.is_relieved) {
+            self.resume_stalled();
+        }
+        if let Some(confirmed) = self.routing.barriers.settle(&mut self.routing.ready)
+            && !self.is_cut_off()
+        {
+            self.subscriptions.confirm(confirmed);
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Publishing: taking a notification, asking who wants one, and waiting until neighbors have them.
+
+use core::mem;
+use core::ops::ControlFlow;
+
+use super::dispatch::Source;
+use super::{Broker, PublishError};
+use crate::limits::Limits;
+use crate::link::{Destination, Inlet};
+use crate::memory::{Block, Size};
+use crate::notification::{Attribute, AttributeError, NotificationId};
+use crate::time::Timestamp;
+use crate::wire::{Carried, Envelope, Role};
+
+/// The inlet that a broker's own publishers share.
+pub(super) struct Publisher<'m> {
+    pub(super) inlet: Inlet<'m>,
+    sequence: u64,
+    /// A publisher was told that the inlet is full.
+    pub(super) was_refused: bool,
+    /// A flush starts when the waiting record has gone.
+    is_flush_due: bool,
+}
+
+impl<'m> Publisher<'m> {
+    pub(super) fn size(limits: &Limits) -> Size {
+        Inlet::size(limits, 0)
+    }
+
+    pub(super) fn new(block: &mut Block<'m>, limits: &Limits) -> Option<Self> {
+        let inlet = Inlet::new(block, limits, 0)?;
+        Some(Self { inlet, sequence: 0, was_refused: false, is_flush_due: false })
+    }
+}
+
+impl Broker<'_> {
+    /// Publishes a notification to every subscription that matches, those here included.
+    pub fn publish<'v>(
+        &mut self,
+        attributes: impl IntoIterator<Item = Attribute<'v>, IntoIter: Clone>,
+        payload: &[u8],
+    ) -> Result<NotificationId, PublishError> {
+        if self.is_cut_off() {
+            return Err(PublishError::NoLink);
+        }
+        if self.publisher.inlet.wait.is_some() {
+            self.publisher.was_refused = true;
+            return Err(PublishError::Full);
+        }
+        self.encode(attributes.into_iter(), payload)?;
+        self.publish_encoded()
+    }
+
+    /// Whether a notification with these attributes would go anywhere. The answer is yes where
+    /// demand is not known, and while publishing would fail with `Full`.
+    pub fn wants<'v>(
+        &mut self,
+        attributes: impl IntoIterator<Item = Attribute<'v>, IntoIter: Clone>,
+    ) -> Result<bool, PublishError> {
+        if !self.knows_demand() || self.publisher.inlet.wait.is_some() {
+            return Ok(true);
+        }
+        self.encode(attributes.into_iter(), &[])?;
+        let attributes =
+            Carried::read(self.publisher.inlet.records.held()).map(|carried| carried.attributes);
+        let (attributes, mut is_wanted) = (attributes.unwrap_or_default(), false);
+        self.routing.table.candidates(attributes, |_, entry| {
+            let is_gone = matches!(entry.destination, Destination::Link(slot) if !self.links[usize::from(slot)].is_greeted());
+            is_wanted = !is_gone && entry.filter().matches(attributes);
+            if is_wanted { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        Ok(is_wanted)
+    }
+
+    /// Whether every neighbor's filters are here, so that unwanted notifications are not sent.
+    pub fn knows_demand(&self) -> bool {
+        self.flooded.is_empty() && !self.is_cut_off()
+    }
+
+    /// Asks the neighbors to confirm everything that was published so far.
+    pub fn start_flush(&mut self) {
+        self.publisher.is_flush_due = self.publisher.inlet.wait.is_some();
+        for slot in self.greeted.iter() {
+            let link = &mut self.links[slot];
+            link.outflow.flush(link.unsent());
+            self.routing.ready.insert(slot);
+        }
+    }
+
+    /// Whether they have. A link that ends first no longer counts, and adds what it had not
+    /// confirmed to [`Counters::unconfirmed_bytes`](crate::Counters).
+    pub fn is_flushed(&self) -> bool {
+        !self.publisher.is_flush_due
+            && self.greeted.iter().all(|slot| self.links[slot].outflow.is_flushed())
+    }
+
+    pub(super) fn resume_publisher(&mut self) {
+        if self.publisher.is_flush_due {
+            self.start_flush();
+        }
+    }
+
+    /// An instant of our monotonic clock, as wall time if that is known.
+    #[inline]
+    pub(super) fn timestamp(&self, monotonic: i64) -> Timestamp {
+        match self.wall_offset {
+            Some(offset) => Timestamp::Wall(monotonic.wrapping_add(offset)),
+            None => Timestamp::Monotonic(monotonic),
+        }
+    }
+
+    fn next_id(&self) -> NotificationId {
+        let sequence = self.publisher.sequence + 1;
+        NotificationId { origin: self.id, incarnation: self.incarnation, lane: 0, sequence }
+    }
+
+    fn encode<'v>(
+        &mut self,
+        attributes: impl Iterator<Item = Attribute<'v>> + Clone,
+        payload: &[u8],
+    ) -> Result<(), AttributeError> {
+        let time = self.timestamp(self.now.as_micros() as i64);
+        let envelope =
+            Envelope { hops: 0, time, id: self.next_id(), hop_extensions: &[], extensions: &[] };
+        let records = &mut self.publisher.inlet.records;
+        let limit = self.limits.notification_bytes as usize;
+        envelope.encode(attributes, payload, limit, |length| Some(records.hold(length)))
+    }
+
+    fn publish_encoded(&mut self) -> Result<NotificationId, PublishError> {
+        // A leaf's publisher can do something about it. Further on, all that is left is to count it.
+        let length = self.publisher.inlet.records.held().len();
+        let is_too_large = |slot: usize| length > self.links[slot].peer.max_record;
+        if self.role == Role::Leaf && self.greeted.iter().any(is_too_large) {
+            return Err(PublishError::TooLarge);
+        }
+        let id = self.next_id();
+        self.publisher.sequence = id.sequence;
+        self.counters.published += 1;
+        let mut records = mem::take(&mut self.publisher.inlet.records);
+        if let Some(carried) = Carried::read(records.held()) {
+            let entered = self.enter(Source::Publisher, &carried);
+            self.finish_entering(Source::Publisher, entered, &mut records, None);
+        }
+        self.publisher.inlet.records = records;
+        Ok(id)
+    }
+}

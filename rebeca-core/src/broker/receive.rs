@@ -1,0 +1,212 @@
+//! Bytes from a link: frames, and the records inside the data frames.
+
+use core::mem;
+
+use super::dispatch::Source;
+use super::{Broker, UnknownId};
+use crate::link::{Breakage, Destination, LinkId, LinkState, Wait};
+use crate::notification::Unreadable;
+use crate::time::{Duration, Timestamp};
+use crate::wire::{self, Assembler, Envelope, Fault, Handling, Message, Piece, Record};
+
+impl Broker<'_> {
+    /// Takes bytes that arrived on a link, in chunks of any size. It always takes all of them.
+    /// Bytes that are not the protocol break that link, which an event reports.
+    pub fn handle_receive(&mut self, link: LinkId, bytes: &[u8]) -> Result<(), UnknownId> {
+        let slot = self.link_slot(link)?;
+        let link = &mut self.links[slot];
+        link.counters.bytes_received += bytes.len() as u64;
+        if link.is_greeted() && !bytes.is_empty() {
+            link.heard = self.now;
+        }
+        let mut frames = mem::take(&mut link.frames);
+        let result = self.read_frames(slot, &mut frames, bytes);
+        self.links[slot].frames = frames;
+        if let Err(fault) = result {
+            self.break_link(slot, Breakage { fault, by_neighbor: false });
+        }
+        self.settle();
+        Ok(())
+    }
+
+    fn read_frames(
+        &mut self,
+        slot: usize,
+        frames: &mut Assembler<'_>,
+        mut chunk: &[u8],
+    ) -> Result<(), Fault> {
+        let limit = frames.capacity();
+        while self.links[slot].is_live() {
+            let is_first = !self.links[slot].is_greeted();
+            let piece = frames.next(&mut chunk, |length, kind| match kind {
+                Some(kind) if is_first && !wire::may_open(kind) => Err(Fault::NotRebeca),
+                _ if length > limit => Err(Fault::FrameTooLarge),
+                Some(wire::DATA) => Ok(Handling::Pass),
+                _ => Ok(Handling::Collect),
+            });
+            match piece.map_err(|fault| if is_first { Fault::NotRebeca } else { fault })? {
+                None => break,
+                Some(Piece::Passed(data)) => self.handle_data(slot, data)?,
+                Some(Piece::Whole(frame)) => self.handle_frame(slot, frame)?,
+                Some(Piece::Held) => self.handle_frame(slot, frames.held())?,
+            }
+        }
+        Ok(())
+    }
+
+    fn handle_frame(&mut self, slot: usize, frame: &[u8]) -> Result<(), Fault> {
+        let Some((message, extensions)) = Message::read(frame)? else { return Ok(()) };
+        let (link, routing) = (&mut self.links[slot], &mut self.routing);
+        routing.ready.insert(slot);
+        match message {
+            Message::Hello(hello) if !link.is_greeted() => self.handle_hello(slot, &hello)?,
+            Message::Hello(_) | Message::Data => return Err(Fault::Malformed),
+            Message::Bye { fault } => {
+                self.break_link(
+                    slot,
+                    Breakage { fault: Fault::from_byte(fault), by_neighbor: true },
+                );
+            }
+            Message::Heartbeat { clock_micros } => link.peer.set_clock(clock_micros, self.now),
+            Message::Credit { bytes } => link.outflow.handle_credit(bytes)?,
+            Message::AskCredit => link.inflow.handle_ask(),
+            Message::Subscribe { id, code } => {
+                let bytes = &frame[frame.len() - extensions.len() - code.len()..];
+                routing.handle_subscribe(slot, id, code, bytes)?;
+            }
+            Message::Unsubscribe { id } => routing.handle_unsubscribe(slot, id)?,
+            Message::Widen { wide } => routing.handle_widen(slot, wide),
+            Message::Sync { token } => self.handle_sync(slot, token),
+            Message::Synced { token } => routing.barriers.handle_synced(slot, token),
+            Message::Lagging { names } => {
+                routing.barriers.handle_lagging(slot, names, &mut routing.ready)
+            }
+            Message::Missed { id, count } => self.handle_missed(slot, id, count),
+            Message::AskStatus => {
+                link.untold.status_asked = true;
+                self.noted.insert(slot);
+            }
+        }
+        Ok(())
+    }
+
+    fn handle_sync(&mut self, slot: usize, token: u64) {
+        // Well before the subscriber's own deadline, so that the names have reached it by then.
+        let overdue = self.now + Duration::from_micros(self.ack_timeout.as_micros() / 4);
+        self.routing.handle_sync(slot, token, overdue);
+        self.timers.schedule(overdue);
+        if self.links[slot].state == Some(LinkState::Syncing) {
+            self.link_up(slot);
+        }
+    }
+
+    /// Passes a neighbor's count on to every subscription that the filter it names stands for.
+    fn handle_missed(&mut self, slot: usize, id: Option<u32>, count: u32) {
+        let mut entry = None;
+        while count > 0
+            && let Some(next) = self.routing.next_missing(slot, id, entry)
+        {
+            self.add_missed(next, count);
+            entry = Some(next);
+        }
+    }
+
+    /// Routes records straight from the caller's bytes, unless one has to wait.
+    fn handle_data(&mut self, slot: usize, mut data: &[u8]) -> Result<(), Fault> {
+        self.links[slot].inflow.handle_data(data.len())?;
+        self.read_records(slot, &mut data)?;
+        let fits = self.links[slot].inlet.backlog.extend(data);
+        debug_assert!(fits, "credit covers the backlog");
+        Ok(())
+    }
+
+    /// Goes on with a link's backlog, after the record that waited has gone.
+    pub(super) fn read_backlog(&mut self, slot: usize) {
+        let mut backlog = mem::take(&mut self.links[slot].inlet.backlog);
+        let mut result = Ok(());
+        while result.is_ok() && !backlog.is_empty() && self.links[slot].inlet.wait.is_none() {
+            let mut data = backlog.front();
+            result = self.read_records(slot, &mut data);
+            backlog.pop(backlog.front().len() - data.len());
+        }
+        self.links[slot].inlet.backlog = backlog;
+        if let Err(fault) = result {
+            self.break_link(slot, Breakage { fault, by_neighbor: false });
+            self.discard_backlog(slot);
+        }
+    }
+
+    /// Takes records from the front of `data` until one has to wait.
+    fn read_records(&mut self, slot: usize, data: &mut &[u8]) -> Result<(), Fault> {
+        let mut records = mem::take(&mut self.links[slot].inlet.records);
+        let (limit, before, mut result) = (records.capacity(), data.len(), Ok(()));
+        while result.is_ok() && !data.is_empty() && self.links[slot].inlet.wait.is_none() {
+            let piece = records.next(data, |length, kind| {
+                self.counters.unreadable += u64::from(length > limit && kind.is_some());
+                Ok(if length > limit { Handling::Pass } else { Handling::Collect })
+            });
+            result = match piece {
+                Ok(Some(Piece::Whole(record))) => {
+                    self.handle_record(slot, &mut records, Some(record))
+                }
+                Ok(Some(Piece::Held)) => self.handle_record(slot, &mut records, None),
+                Ok(Some(Piece::Passed(_)) | None) => Ok(()),
+                Err(_) => Err(Fault::Malformed),
+            };
+        }
+        let link = &mut self.links[slot];
+        link.inlet.records = records;
+        link.inflow.take(before - data.len());
+        if link.inflow.owes_credit() && link.is_greeted() {
+            self.routing.ready.insert(slot);
+        }
+        result
+    }
+
+    /// Handles the record `loose`, or else the one that `records` holds.
+    #[inline]
+    fn handle_record(
+        &mut self,
+        slot: usize,
+        records: &mut Assembler<'_>,
+        loose: Option<&[u8]>,
+    ) -> Result<(), Fault> {
+        let link = &mut self.links[slot];
+        match Record::check(loose.unwrap_or(records.held())) {
+            Ok(Record::Notification(mut carried)) => {
+                link.counters.received += 1;
+                let Envelope { hops, time, id, .. } = carried.envelope;
+                if (id.origin, id.incarnation) == (self.id, self.incarnation) || hops == u8::MAX {
+                    self.counters.circled += 1;
+                    return Ok(());
+                }
+                carried.envelope.hops = hops + 1;
+                if let Timestamp::Monotonic(micros) = time {
+                    let offset = link.peer.clock_offset;
+                    carried.envelope.time = self.timestamp(micros.wrapping_add(offset));
+                }
+                let entered = self.enter(Source::Link(slot), &carried);
+                self.finish_entering(Source::Link(slot), entered, records, loose);
+            }
+            Ok(Record::Status) if mem::take(&mut link.awaits_status) && link.is_greeted() => {
+                records.keep(loose);
+                (link.inlet.wait, link.untold.status_answered) = (Some(Wait::Reader), true);
+                self.noted.insert(slot);
+            }
+            Ok(Record::Status | Record::Ignorable) => {}
+            Err(Unreadable::Unsupported) => self.counters.unreadable += 1,
+            Err(Unreadable::Malformed) => return Err(Fault::Malformed),
+        }
+        Ok(())
+    }
+
+    /// Notes that an entry's subscriber did not get `count` notifications.
+    pub(super) fn add_missed(&mut self, slot: u32, count: u32) {
+        let entry = &self.routing.table.entries()[slot];
+        match entry.destination {
+            Destination::Queue(_) => self.subscriptions.add_missed(entry.id, count),
+            Destination::Link(link) => self.routing.table.add_missed(link.into(), slot, count),
+        }
+        self.timers.schedule_missed(self.now);
+    }
+}

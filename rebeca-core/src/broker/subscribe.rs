@@ -1,0 +1,147 @@
+//! Subscribing, and taking what has arrived.
+
+use super::{Broker, LimitReached, UnknownId};
+use crate::delivery::{Cookie, Delivery, Queue, SHARED, Standing, SubscriptionId};
+use crate::filter::Filter;
+use crate::limits::Limit;
+use crate::link::Destination;
+use crate::notification::Text;
+
+/// How a subscription's notifications are taken.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SubscribeOptions {
+    /// It gets a queue of its own, so that it is read, and falls behind, apart from the others.
+    pub own_queue: bool,
+    /// Comes back with every delivery.
+    pub cookie: Cookie,
+}
+
+/// Names a queue of notifications.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum QueueId {
+    /// That of all subscriptions without one of their own.
+    Shared,
+    /// That of this subscription, which must have its own.
+    Own(SubscriptionId),
+}
+
+impl Broker<'_> {
+    /// Subscribes to the notifications that match `filter`, which is copied. An event says when
+    /// the subscription is in force.
+    pub fn subscribe(
+        &mut self,
+        filter: Filter<'_>,
+        options: SubscribeOptions,
+    ) -> Result<SubscriptionId, LimitReached> {
+        let queue = match options.own_queue {
+            true => self.free_queue().ok_or(LimitReached(Limit::Queues))?,
+            false => SHARED,
+        };
+        let deadline = self.now + self.ack_timeout;
+        let slot = self.subscriptions.reserve(queue, options.cookie, deadline);
+        let slot = slot.ok_or(LimitReached(Limit::Subscriptions))?;
+        let routed = self.routing.subscribe(queue, slot, filter);
+        let (entry, revision) =
+            routed.inspect_err(|_| self.subscriptions.remove(slot)).map_err(LimitReached)?;
+        self.subscriptions.start(slot, entry, revision);
+        if options.own_queue {
+            self.queues[usize::from(queue)].open(self.patience, self.now);
+        }
+        self.timers.schedule(deadline);
+        self.settle();
+        Ok(self.subscriptions.id(slot))
+    }
+
+    /// Ends a subscription. What is still queued for it is not delivered.
+    pub fn unsubscribe(&mut self, id: SubscriptionId) -> Result<(), UnknownId> {
+        let subscription = self.subscriptions.get(id).ok_or(UnknownId)?;
+        self.routing.remove(subscription.entry);
+        if subscription.queue != SHARED {
+            let queue = &mut self.queues[usize::from(subscription.queue)];
+            queue.is_in_use = false;
+            queue.outlet.abandon(self.now);
+            self.is_relieved = true;
+        }
+        self.subscriptions.remove(id.slot);
+        self.settle();
+        Ok(())
+    }
+
+    /// How far a subscription has spread.
+    pub fn standing(&self, id: SubscriptionId) -> Result<Standing, UnknownId> {
+        Ok(self.subscriptions.get(id).ok_or(UnknownId)?.standing)
+    }
+
+    /// The names of brokers that have not confirmed a subscription. A long list is cut short.
+    pub fn laggards(
+        &self,
+        id: SubscriptionId,
+    ) -> Result<impl Iterator<Item = Text<'_>>, UnknownId> {
+        let subscription = self.subscriptions.get(id).ok_or(UnknownId)?;
+        let is_waiting = subscription.standing != Standing::InForce;
+        let name_of = |slot: usize| self.links[slot].peer.name.text();
+        Ok(self
+            .routing
+            .barriers
+            .laggards(subscription.revision, None, name_of)
+            .filter(move |_| is_waiting))
+    }
+
+    /// How many notifications a subscription is known to have missed in all.
+    pub fn missed(&self, id: SubscriptionId) -> Result<u64, UnknownId> {
+        Ok(self.subscriptions.get(id).ok_or(UnknownId)?.missed)
+    }
+
+    /// The oldest delivery in a queue. It is given again until it is completed, or its
+    /// subscription ends.
+    ///
+    /// In the shared queue its bytes stay in place, whatever else is called, until the next
+    /// `poll_delivery` or `complete_delivery` for that queue.
+    pub fn poll_delivery(&mut self, queue: QueueId) -> Result<Option<Delivery<'_>>, UnknownId> {
+        let slot = self.queue_slot(queue)?;
+        while self.queues[usize::from(slot)].skip_ended(&self.subscriptions) {
+            self.relieve(Destination::Queue(slot));
+            self.settle();
+        }
+        Ok(self.queues[usize::from(slot)].peek(&self.subscriptions))
+    }
+
+    /// Removes the delivery that `poll_delivery` gave.
+    pub fn complete_delivery(&mut self, queue: QueueId) -> Result<(), UnknownId> {
+        let slot = self.queue_slot(queue)?;
+        self.queues[usize::from(slot)].advance(true);
+        self.relieve(Destination::Queue(slot));
+        self.settle();
+        Ok(())
+    }
+
+    /// Whether `poll_delivery` may have something for this queue.
+    pub fn has_deliveries(&self, queue: QueueId) -> bool {
+        self.queue_slot(queue)
+            .is_ok_and(|slot| !self.queues[usize::from(slot)].outlet.fifo.is_empty())
+    }
+
+    #[inline]
+    fn queue_slot(&self, queue: QueueId) -> Result<u16, UnknownId> {
+        match queue {
+            QueueId::Shared => Ok(SHARED),
+            QueueId::Own(id) => {
+                let slot = self.subscriptions.get(id).map(|subscription| subscription.queue);
+                slot.filter(|&slot| slot != SHARED).ok_or(UnknownId)
+            }
+        }
+    }
+
+    pub(super) fn free_queue(&mut self) -> Option<u16> {
+        if let Some(slot) = self.queues.iter().position(|queue| !queue.is_in_use) {
+            return Some(slot as u16);
+        }
+        if self.queues.is_full() {
+            return None;
+        }
+        self.queues.push(Queue::new(&mut self.reserve, &self.limits)?).ok()?;
+        Some(self.queues.len() as u16 - 1)
+    }
+}

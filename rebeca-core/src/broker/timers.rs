@@ -1,0 +1,137 @@
+//! The clock, deadlines, and the long jobs that go in steps between notifications.
+
+use super::Broker;
+use crate::link::{Breakage, Destination};
+use crate::time::{Duration, Instant};
+use crate::wire::Fault;
+
+/// Deadlines are rounded up to a multiple of this many microseconds. Any deadline has every link
+/// looked at, and this bounds how often that happens.
+const TICK: u64 = 1 << 14;
+/// Misses collect for this long before they are reported.
+const MISSED_DELAY: Duration = Duration::from_millis(100);
+
+pub(super) struct Timers {
+    /// No deadline is earlier.
+    next: Instant,
+    report_missed: Instant,
+}
+
+impl Default for Timers {
+    fn default() -> Self {
+        Self { next: Instant::NEVER, report_missed: Instant::NEVER }
+    }
+}
+
+fn tick_after(instant: Instant) -> Instant {
+    Instant::from_micros((instant.as_micros() | (TICK - 1)).saturating_add(1))
+}
+
+impl Timers {
+    #[inline]
+    pub(super) fn schedule(&mut self, deadline: Instant) {
+        self.next = self.next.min(tick_after(deadline));
+    }
+
+    pub(super) fn schedule_missed(&mut self, now: Instant) {
+        self.report_missed = self.report_missed.min(now + MISSED_DELAY);
+        self.schedule(self.report_missed);
+    }
+}
+
+impl Broker<'_> {
+    /// Tells the broker the monotonic time, which holds for the calls that follow. An earlier time
+    /// than the last is ignored.
+    #[inline]
+    pub fn set_time(&mut self, now: Instant) {
+        self.now = self.now.max(now);
+        self.arm_sweep();
+    }
+
+    /// Tells the broker the wall time, in microseconds since 1970, as of the last `set_time`.
+    pub fn set_wall_time(&mut self, micros: i64) {
+        self.wall_offset = Some(micros.wrapping_sub(self.now.as_micros() as i64));
+    }
+
+    /// When to call [`handle_timeout`](Self::handle_timeout) next. It may be now.
+    pub fn poll_timeout(&mut self) -> Option<Instant> {
+        self.arm_sweep();
+        let has_steps = !self.paused.is_empty() || !self.clearing.is_empty();
+        if has_steps {
+            Some(self.now)
+        } else {
+            Some(self.timers.next).filter(|&next| next != Instant::NEVER)
+        }
+    }
+
+    /// Acts on the deadlines that have passed, and takes a step in each long job.
+    pub fn handle_timeout(&mut self) {
+        if self.now >= self.timers.next {
+            self.timers.next = Instant::NEVER;
+            self.handle_deadlines();
+        }
+        while let Some(slot) = self.paused.pop() {
+            self.routing.ready.insert(slot);
+        }
+        self.clear_links();
+        self.settle();
+    }
+
+    #[inline]
+    fn arm_sweep(&mut self) {
+        if self.routing.needs_sweeping() {
+            self.timers.schedule(self.now);
+        }
+    }
+
+    fn handle_deadlines(&mut self) {
+        let reports_missed = self.now >= self.timers.report_missed;
+        if reports_missed {
+            self.timers.report_missed = Instant::NEVER;
+            self.subscriptions.release_missed();
+        }
+        for slot in 0..self.links.len() {
+            self.handle_link_deadlines(slot, reports_missed);
+        }
+        for slot in 0..self.queues.len() {
+            self.handle_patience(Destination::Queue(slot as u16));
+        }
+        self.routing.start_sweeps();
+        let overdue = self.routing.barriers.handle_timeout(self.now, &mut self.routing.ready);
+        let partial = self.subscriptions.handle_timeout(self.now);
+        self.timers.schedule(self.timers.report_missed.min(overdue).min(partial));
+    }
+
+    fn handle_link_deadlines(&mut self, slot: usize, reports_missed: bool) {
+        let link = &mut self.links[slot];
+        if !link.is_live() {
+            return;
+        }
+        if self.now >= link.silence_deadline() {
+            return self.break_link(slot, Breakage { fault: Fault::Silent, by_neighbor: false });
+        }
+        link.owed.missed |= reports_missed && link.is_greeted() && self.routing.has_missed(slot);
+        link.owed.heartbeat |= self.now >= link.next_heartbeat;
+        if link.owed.missed || link.owed.heartbeat {
+            self.routing.ready.insert(slot);
+        }
+        self.timers.schedule(link.silence_deadline());
+        match link.next_heartbeat {
+            later if later > self.now => self.timers.schedule(later),
+            _ => self.schedule_heartbeat(slot),
+        }
+        self.handle_patience(Destination::Link(slot as u16));
+    }
+
+    pub(super) fn schedule_heartbeat(&mut self, slot: usize) {
+        self.links[slot].next_heartbeat =
+            self.now + Duration::from_micros(self.timeout.as_micros() / 4);
+        self.timers.schedule(self.links[slot].next_heartbeat);
+    }
+
+    fn handle_patience(&mut self, destination: Destination) {
+        self.relieve(destination);
+        let deadline = self.outlet(destination).deadline();
+        self.timers.schedule(deadline);
+    }
+}

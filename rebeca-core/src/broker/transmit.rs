@@ -1,0 +1,102 @@
+//! Bytes for a link: control messages first, made from the latest state, then a data frame.
+
+use super::{Broker, UnknownId};
+use crate::link::{Destination, FEATURES, LinkId, LinkState, Transmit};
+use crate::memory::mix;
+use crate::routing::Pause;
+use crate::wire::{Frames, Hello, Message, max_record};
+
+impl Broker<'_> {
+    /// A link that may have got something to transmit. It is named once, and again only after more
+    /// has happened, so call [`poll_transmit`](Self::poll_transmit) for it until that gives nothing.
+    pub fn poll_ready(&mut self) -> Option<LinkId> {
+        let open = core::iter::from_fn(|| self.routing.ready.pop())
+            .find(|&slot| self.links[slot].state.is_some());
+        open.map(|slot| self.link_id(slot))
+    }
+
+    /// The bytes that a link has to send next. They stay where they are, and are given again, until
+    /// [`complete_transmit`](Self::complete_transmit) has covered them or the link is closed.
+    pub fn poll_transmit(&mut self, link: LinkId) -> Result<Option<Transmit<'_>>, UnknownId> {
+        let slot = self.link_slot(link)?;
+        if self.links[slot].transmit().is_none() {
+            self.write_frames(slot);
+            self.settle();
+        }
+        Ok(self.links[slot].transmit())
+    }
+
+    /// Says that the first `bytes` of what `poll_transmit` gave have been sent. More than it gave
+    /// is an error.
+    pub fn complete_transmit(&mut self, link: LinkId, bytes: usize) -> Result<(), UnknownId> {
+        let slot = self.link_slot(link)?;
+        if !self.links[slot].complete(bytes) {
+            return Err(UnknownId);
+        }
+        self.relieve(Destination::Link(slot as u16));
+        self.settle();
+        Ok(())
+    }
+
+    fn write_frames(&mut self, slot: usize) {
+        let link = &mut self.links[slot];
+        if let Some(LinkState::Broken(breakage)) = link.state {
+            if core::mem::take(&mut link.owed.bye) {
+                Frames(&mut link.head).send(Message::Bye { fault: breakage.fault as u8 });
+            }
+            return;
+        }
+        if core::mem::take(&mut link.owed.hello) {
+            self.write_hello(slot);
+        }
+        if self.links[slot].is_greeted() {
+            self.links[slot].write_upkeep(self.now);
+            self.write_routing(slot);
+            self.links[slot].write_data();
+        }
+    }
+
+    fn write_hello(&mut self, slot: usize) {
+        let clock_micros = self.now.as_micros();
+        let spare = mix(
+            mix(self.seed ^ u64::from(self.incarnation), clock_micros),
+            self.link_id(slot).to_bits(),
+        );
+        Frames(&mut self.links[slot].head).send(Message::Hello(Hello {
+            preamble: Default::default(),
+            offered: FEATURES,
+            required: 0,
+            id: self.id,
+            incarnation: self.incarnation,
+            spare_incarnation: (spare as u32).max(1),
+            role: self.role,
+            wants_demand: self.wants_demand,
+            timeout_millis: (self.timeout.as_micros() / 1000) as u32,
+            clock_micros,
+            max_frame: self.limits.frame_bytes,
+            max_record: max_record(&self.limits) as u32,
+            window: self.limits.window_bytes,
+            max_entries: self.limits.entries,
+            name: self.name.text().as_bytes(),
+        }));
+    }
+
+    /// What finds no room now is written when these frames have gone.
+    fn write_routing(&mut self, slot: usize) {
+        let barriers = &mut self.routing.barriers;
+        let laggards = barriers.lag_to_tell(slot).map(|revision| {
+            barriers
+                .laggards(revision, Some(slot), |link| self.links[link].peer.name.text())
+                .collect()
+        });
+        let link = &mut self.links[slot];
+        let frames = &mut Frames(&mut link.head);
+        barriers.write_answers(slot, laggards, frames);
+        if link.owed.missed {
+            link.owed.missed = !self.routing.write_missed(slot, frames);
+        }
+        if self.routing.write_updates(slot, frames) == Err(Pause::OutOfSteps) {
+            self.paused.insert(slot);
+        }
+    }
+}

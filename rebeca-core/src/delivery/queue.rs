@@ -1,0 +1,132 @@
+//! Notifications that wait for subscribers. Each is stored once, with the subscriptions it matched:
+//! `[length][count][subscription ids][record]`.
+
+use super::{Cookie, SubscriptionId, Subscriptions};
+use crate::encoding::{Reader, Writer};
+use crate::limits::Limits;
+use crate::link::Outlet;
+use crate::memory::{Block, Fifo, Size};
+use crate::notification::Notification;
+use crate::time::{Duration, Instant};
+use crate::wire::{Carried, max_record};
+
+/// The queue of all subscriptions that have none of their own.
+pub(crate) const SHARED: u16 = 0;
+
+const HEADER: usize = 8;
+const ID: usize = 8;
+
+/// A notification for one subscription.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Delivery<'a> {
+    /// The subscription that it matched.
+    pub subscription: SubscriptionId,
+    /// What was given with that subscription.
+    pub cookie: Cookie,
+    /// The delivery before this one was the same notification, for another subscription.
+    pub is_repeat: bool,
+    /// The notification.
+    pub notification: Notification<'a>,
+}
+
+pub(crate) struct Queue<'m> {
+    pub(crate) outlet: Outlet<'m>,
+    pub(crate) is_in_use: bool,
+    /// How many of the first item's subscriptions are done.
+    done: usize,
+    is_repeat: bool,
+}
+
+struct Item<'a> {
+    length: usize,
+    ids: &'a [[u8; ID]],
+    record: &'a [u8],
+}
+
+impl<'m> Queue<'m> {
+    fn capacity(limits: &Limits) -> usize {
+        match limits.subscriptions {
+            0 => 0,
+            _ => Self::item_size(1, max_record(limits)).max(limits.queue_bytes as usize),
+        }
+    }
+
+    pub(crate) fn size(limits: &Limits) -> Size {
+        Size::bytes(Self::capacity(limits))
+    }
+
+    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits) -> Option<Self> {
+        let outlet = Outlet::new(Fifo::new(block, Self::capacity(limits))?);
+        Some(Self { outlet, is_in_use: false, done: 0, is_repeat: false })
+    }
+
+    pub(crate) fn open(&mut self, patience: Duration, now: Instant) {
+        self.outlet.reset(patience, now);
+        (self.is_in_use, self.done, self.is_repeat) = (true, 0, false);
+    }
+
+    pub(crate) const fn item_size(subscriptions: u32, record: usize) -> usize {
+        HEADER + subscriptions as usize * ID + record
+    }
+
+    /// Appends an item of `size` bytes, which the outlet has admitted.
+    pub(crate) fn push(
+        &mut self,
+        size: usize,
+        count: u32,
+        ids: impl Iterator<Item = SubscriptionId>,
+        carried: &Carried<'_>,
+    ) {
+        let mut writer = Writer::new(self.outlet.fifo.push(size).unwrap_or_default());
+        writer.bytes(&(size as u32).to_le_bytes());
+        writer.bytes(&count.to_le_bytes());
+        ids.for_each(|id| writer.bytes(&id.to_bits().to_le_bytes()));
+        carried.write(&mut writer);
+    }
+
+    #[inline]
+    fn first(&self) -> Option<Item<'_>> {
+        let mut reader = Reader(self.outlet.fifo.front());
+        let mut word = || Some(u32::from_le_bytes(reader.bytes(4)?.try_into().ok()?) as usize);
+        let (length, count) = (word()?, word()?);
+        let (ids, record) = reader.bytes(length - HEADER)?.split_at(count * ID);
+        Some(Item { length, ids: ids.as_chunks().0, record })
+    }
+
+    fn next_id(&self) -> Option<SubscriptionId> {
+        Some(SubscriptionId::from_bits(u64::from_le_bytes(self.first()?.ids[self.done])))
+    }
+
+    /// Passes over the next delivery if its subscription has ended, and says so.
+    #[inline]
+    pub(crate) fn skip_ended(&mut self, subscriptions: &Subscriptions<'_>) -> bool {
+        self.next_id().is_some_and(|id| subscriptions.get(id).is_none())
+            && self.advance(self.is_repeat)
+    }
+
+    #[inline]
+    pub(crate) fn peek(&self, subscriptions: &Subscriptions<'_>) -> Option<Delivery<'_>> {
+        let subscription = self.next_id()?;
+        Some(Delivery {
+            subscription,
+            cookie: subscriptions.get(subscription)?.cookie,
+            is_repeat: self.is_repeat,
+            notification: Carried::read(self.first()?.record)?.notification(),
+        })
+    }
+
+    /// Moves on to the next delivery. False if there was none.
+    #[inline]
+    pub(crate) fn advance(&mut self, was_delivered: bool) -> bool {
+        let Some((length, count)) = self.first().map(|item| (item.length, item.ids.len())) else {
+            return false;
+        };
+        (self.done, self.is_repeat) = (self.done + 1, was_delivered);
+        if self.done == count {
+            self.outlet.fifo.pop(length);
+            (self.done, self.is_repeat) = (0, false);
+        }
+        true
+    }
+}

@@ -1,0 +1,197 @@
+//! A broker's own subscriptions: whether each is in force, what it missed, and who has to be told.
+
+use crate::limits::Limits;
+use crate::memory::{Block, Chains, Hook, NIL, Size, Slab};
+use crate::routing::Revision;
+use crate::time::Instant;
+
+/// Names a subscription while it lasts, and never another one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SubscriptionId {
+    pub(crate) slot: u32,
+    serial: u32,
+}
+
+impl SubscriptionId {
+    /// The id as a number, which is never 0.
+    pub const fn to_bits(self) -> u64 {
+        (self.serial as u64) << 32 | self.slot as u64
+    }
+
+    /// Reads back [`to_bits`](Self::to_bits). Any other number names no subscription.
+    pub const fn from_bits(bits: u64) -> Self {
+        Self { slot: bits as u32, serial: (bits >> 32) as u32 }
+    }
+}
+
+/// Two words of the subscriber's own, such as a function and its argument, that come back with
+/// every delivery.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cookie(pub [usize; 2]);
+
+/// How far a subscription has spread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Standing {
+    /// Not every broker has confirmed it yet.
+    Pending,
+    /// Some still had not when the acknowledgement timeout ended. They may yet.
+    Partial,
+    /// Every reachable transit broker has it. Whatever is published there from now on arrives.
+    InForce,
+}
+
+pub(crate) struct Subscription {
+    serial: u32,
+    pub(crate) entry: u32,
+    pub(crate) queue: u16,
+    pub(crate) cookie: Cookie,
+    pub(crate) standing: Standing,
+    is_standing_news: bool,
+    pub(crate) revision: Revision,
+    deadline: Instant,
+    pub(crate) missed: u64,
+    missed_news: u64,
+}
+
+pub(crate) enum Notice {
+    Standing(Standing),
+    Missed(u64),
+}
+
+// A subscription's first hook is in one of these, which are in order of revision and of deadline.
+const PENDING: Hook = 0;
+const PARTIAL: Hook = 1;
+// Its second hook is in one of these. Misses collect for a while before they are told.
+const NEWS: Hook = 2;
+const MISSING: Hook = 3;
+const HEADS: Hook = 4;
+
+pub(crate) struct Subscriptions<'m> {
+    slab: Slab<'m, Subscription>,
+    chains: Chains<'m>,
+    serial: u32,
+}
+
+const fn standing_hook(slot: u32) -> Hook {
+    HEADS + slot * 2
+}
+
+const fn news_hook(slot: u32) -> Hook {
+    standing_hook(slot) + 1
+}
+
+impl<'m> Subscriptions<'m> {
+    pub(crate) fn size(limits: &Limits) -> Size {
+        Slab::<Subscription>::size(limits.subscriptions)
+            + Chains::size(standing_hook(limits.subscriptions))
+    }
+
+    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits) -> Option<Self> {
+        let mut chains = Chains::new(block, standing_hook(limits.subscriptions))?;
+        chains.grow(HEADS - 1);
+        Some(Self { slab: Slab::new(block, limits.subscriptions)?, chains, serial: 0 })
+    }
+
+    pub(crate) fn len(&self) -> u32 {
+        self.slab.len()
+    }
+
+    #[inline]
+    pub(crate) fn id(&self, slot: u32) -> SubscriptionId {
+        SubscriptionId { slot, serial: self.slab[slot].serial }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, id: SubscriptionId) -> Option<&Subscription> {
+        self.slab.get(id.slot).filter(|subscription| subscription.serial == id.serial)
+    }
+
+    /// Takes a slot, for `start` or `remove`.
+    pub(crate) fn reserve(&mut self, queue: u16, cookie: Cookie, deadline: Instant) -> Option<u32> {
+        self.serial = self.serial.wrapping_add(1).max(1);
+        let slot = self.slab.insert(Subscription {
+            serial: self.serial,
+            entry: NIL,
+            queue,
+            cookie,
+            standing: Standing::Pending,
+            is_standing_news: false,
+            revision: Revision::default(),
+            deadline,
+            missed: 0,
+            missed_news: 0,
+        });
+        slot.ok().inspect(|&slot| self.chains.grow(news_hook(slot)))
+    }
+
+    pub(crate) fn start(&mut self, slot: u32, entry: u32, revision: Revision) {
+        (self.slab[slot].entry, self.slab[slot].revision) = (entry, revision);
+        self.chains.push_back(PENDING, standing_hook(slot));
+    }
+
+    pub(crate) fn remove(&mut self, slot: u32) {
+        self.chains.unlink(standing_hook(slot));
+        self.chains.unlink(news_hook(slot));
+        self.slab.remove(slot);
+    }
+
+    fn first(&self, list: Hook) -> Option<u32> {
+        self.chains.first(list).map(|hook| (hook - HEADS) / 2)
+    }
+
+    fn set_standing(&mut self, slot: u32, standing: Standing) {
+        (self.slab[slot].standing, self.slab[slot].is_standing_news) = (standing, true);
+        self.chains.unlink(standing_hook(slot));
+        self.chains.push_back(NEWS, news_hook(slot));
+    }
+
+    /// Puts the subscriptions up to this revision in force.
+    pub(crate) fn confirm(&mut self, revision: Revision) {
+        for list in [PARTIAL, PENDING] {
+            while let Some(slot) =
+                self.first(list).filter(|&slot| self.slab[slot].revision <= revision)
+            {
+                self.set_standing(slot, Standing::InForce);
+            }
+        }
+    }
+
+    /// Marks those whose deadline has passed as partial, and gives the next deadline.
+    pub(crate) fn handle_timeout(&mut self, now: Instant) -> Instant {
+        while let Some(slot) = self.first(PENDING) {
+            if self.slab[slot].deadline > now {
+                return self.slab[slot].deadline;
+            }
+            self.set_standing(slot, Standing::Partial);
+            self.chains.push_back(PARTIAL, standing_hook(slot));
+        }
+        Instant::NEVER
+    }
+
+    pub(crate) fn add_missed(&mut self, slot: u32, count: u32) {
+        self.slab[slot].missed += u64::from(count);
+        self.slab[slot].missed_news += u64::from(count);
+        if self.chains.is_alone(news_hook(slot)) {
+            self.chains.push_back(MISSING, news_hook(slot));
+        }
+    }
+
+    /// Lets the misses so far be told.
+    pub(crate) fn release_missed(&mut self) {
+        self.chains.splice(NEWS, MISSING);
+    }
+
+    pub(crate) fn poll_notice(&mut self) -> Option<(SubscriptionId, Notice)> {
+        let slot = self.first(NEWS)?;
+        let subscription = &mut self.slab[slot];
+        let notice = match core::mem::take(&mut subscription.is_standing_news) {
+            true => Notice::Standing(subscription.standing),
+            false => Notice::Missed(core::mem::take(&mut subscription.missed_news)),
+        };
+        if subscription.missed_news == 0 {
+            self.chains.unlink(news_hook(slot));
+        }
+        Some((self.id(slot), notice))
+    }
+}

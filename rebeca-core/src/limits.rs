@@ -1,0 +1,162 @@
+//! How much of everything a broker has room for.
+
+use core::fmt;
+
+/// The sizes of a broker's tables and buffers. They fix the size of its block of memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Links open at one time. At most 65,535.
+    pub links: u32,
+    /// The broker's own subscriptions.
+    pub subscriptions: u32,
+    /// How many of those may have a queue of their own. At most 65,534.
+    pub queues: u32,
+    /// Filters that neighbors sent. Past it, a neighbor gets every notification.
+    pub entries: u32,
+    /// One for each filter and each neighbor that it is due to. Past it, that neighbor is asked
+    /// for every notification.
+    pub relays: u32,
+    /// Places in the matching index: one for most filters, and one for each member of an `IN` or
+    /// branch of an `OR`. Past it, matching gets slower.
+    pub postings: u32,
+    /// Bytes for compiled filters. Each takes its length plus up to six machine words.
+    pub filter_bytes: u32,
+    /// The longest frame that a neighbor may send, which also bounds the filters on a link. At
+    /// least 128.
+    pub frame_bytes: u32,
+    /// The most that a notification's encoded attributes and its payload may take together.
+    pub notification_bytes: u32,
+    /// Each link's buffer of outgoing notifications. It is raised to hold the largest one.
+    pub send_bytes: u32,
+    /// How much a neighbor may send before it hears that some was taken. At least 16.
+    pub window_bytes: u32,
+    /// Each queue of notifications for subscribers. It is raised to hold the largest one.
+    pub queue_bytes: u32,
+    /// Plugins that are plugged at one time.
+    pub plugins: u32,
+}
+
+const KIB: u32 = 1 << 10;
+const MIB: u32 = 1 << 20;
+
+impl Limits {
+    /// For a microcontroller with two links.
+    pub const DEVICE: Self = Self {
+        links: 2,
+        subscriptions: 4,
+        queues: 0,
+        entries: 12,
+        relays: 16,
+        postings: 16,
+        filter_bytes: KIB,
+        frame_bytes: 128,
+        notification_bytes: 128,
+        send_bytes: 256,
+        window_bytes: 128,
+        queue_bytes: 256,
+        plugins: 0,
+    };
+
+    /// For a program on a host that connects to a broker. A payload of 1 MiB fits, with 4 KiB of
+    /// attributes.
+    pub const CLIENT: Self = Self {
+        links: 8,
+        subscriptions: 256 * KIB,
+        queues: 32,
+        entries: 256 * KIB,
+        relays: 512 * KIB,
+        postings: MIB,
+        filter_bytes: 64 * MIB,
+        frame_bytes: 64 * KIB,
+        notification_bytes: MIB + 4 * KIB,
+        send_bytes: 2 * MIB,
+        window_bytes: MIB,
+        queue_bytes: 2 * MIB,
+        plugins: 8,
+    };
+
+    /// For a broker on a host. It is meant for memory that costs nothing until it is touched.
+    pub const SERVER: Self = Self {
+        links: if usize::BITS < 64 { 64 } else { 1024 },
+        entries: MIB,
+        relays: 4 * MIB,
+        postings: 4 * MIB,
+        filter_bytes: 256 * MIB,
+        ..Self::CLIENT
+    };
+
+    /// The first limit that is out of its range.
+    pub(crate) fn check(&self) -> Result<(), Limit> {
+        const MOST_ITEMS: u32 = 1 << 27;
+        const MOST_BYTES: u32 = 1 << 30;
+        let ranges = [
+            (Limit::Links, self.links, 0, 0xffff),
+            (Limit::Subscriptions, self.subscriptions, 0, MOST_ITEMS),
+            (Limit::Queues, self.queues, 0, 0xfffe),
+            (Limit::Entries, self.entries, 0, MOST_ITEMS),
+            (Limit::Relays, self.relays, 0, MOST_ITEMS),
+            (Limit::Postings, self.postings, 0, 1 << 30),
+            (Limit::FrameBytes, self.frame_bytes, MIN_FRAME, MOST_BYTES),
+            (Limit::NotificationBytes, self.notification_bytes, 0, MOST_BYTES),
+            (Limit::SendBytes, self.send_bytes, 0, MOST_BYTES),
+            (Limit::WindowBytes, self.window_bytes, MIN_WINDOW, MOST_BYTES),
+            (Limit::QueueBytes, self.queue_bytes, 0, MOST_BYTES),
+        ];
+        match ranges.iter().find(|(_, value, least, most)| value < least || value > most) {
+            Some(&(limit, ..)) => Err(limit),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Every broker takes frames of this length, so a greeting may be that long.
+pub(crate) const MIN_FRAME: u32 = 128;
+pub(crate) const MIN_WINDOW: u32 = 16;
+
+/// Names a field of [`Limits`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Limit {
+    Links,
+    Subscriptions,
+    Queues,
+    Entries,
+    Relays,
+    Postings,
+    FilterBytes,
+    FrameBytes,
+    NotificationBytes,
+    SendBytes,
+    WindowBytes,
+    QueueBytes,
+    Plugins,
+}
+
+impl Limit {
+    /// The field's name.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Links => "links",
+            Self::Subscriptions => "subscriptions",
+            Self::Queues => "queues",
+            Self::Entries => "entries",
+            Self::Relays => "relays",
+            Self::Postings => "postings",
+            Self::FilterBytes => "filter_bytes",
+            Self::FrameBytes => "frame_bytes",
+            Self::NotificationBytes => "notification_bytes",
+            Self::SendBytes => "send_bytes",
+            Self::WindowBytes => "window_bytes",
+            Self::QueueBytes => "queue_bytes",
+            Self::Plugins => "plugins",
+        }
+    }
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "limits.{}", self.name())
+    }
+}

@@ -1,0 +1,275 @@
+//! One link's state and buffers: greeting, heartbeat, flow control, and what is being transmitted.
+
+mod flow;
+mod inlet;
+mod outlet;
+mod peer;
+
+use core::fmt;
+
+pub(crate) use flow::{Inflow, Outflow};
+pub(crate) use inlet::{Inlet, Wait};
+pub(crate) use outlet::{Admission, Destination, Outlet};
+pub(crate) use peer::{FEATURES, Peer};
+
+use crate::encoding::prefixed_size;
+use crate::limits::Limits;
+use crate::memory::{Block, Fifo, Size};
+use crate::time::{Duration, Instant};
+use crate::wire::{Assembler, DATA_HEADER, Fault, Frames, Message, max_record};
+
+/// Names a link from its opening to its closing, and never another one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct LinkId {
+    pub(crate) slot: u32,
+    pub(crate) serial: u32,
+}
+
+impl LinkId {
+    /// A number below `limits.links` that no other open link has, to index the caller's own table.
+    pub const fn slot(self) -> usize {
+        self.slot as usize
+    }
+
+    /// The id as a number, which is never 0.
+    pub const fn to_bits(self) -> u64 {
+        (self.serial as u64) << 32 | self.slot as u64
+    }
+
+    /// Reads back [`to_bits`](Self::to_bits). Any other number names no link.
+    pub const fn from_bits(bits: u64) -> Self {
+        Self { slot: bits as u32, serial: (bits >> 32) as u32 }
+    }
+}
+
+/// How one link differs from the others.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LinkOptions {
+    /// Drop notifications, as for a subscriber, when the link stays behind for longer than the
+    /// broker's patience. Otherwise a link to a transit broker pushes back for as long as it takes.
+    pub slow: bool,
+}
+
+/// Where a link stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LinkState {
+    /// The neighbor's greeting has not come yet.
+    Greeting,
+    /// The neighbor's subscriptions are coming in.
+    Syncing,
+    /// All of them are here.
+    Up,
+    /// One side has given up. Send what is left to transmit, then close the link.
+    Broken(Breakage),
+}
+
+/// Who gave up a link, and why.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Breakage {
+    /// The reason.
+    pub fault: Fault,
+    /// The neighbor gave up, and the reason is as it sees it.
+    pub by_neighbor: bool,
+}
+
+impl fmt::Display for Breakage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", if self.by_neighbor { "the neighbor reports: " } else { "" }, self.fault)
+    }
+}
+
+/// What has crossed a link since it was opened.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LinkCounters {
+    /// Notifications queued for the neighbor.
+    pub sent: u64,
+    /// Notifications from the neighbor.
+    pub received: u64,
+    /// Notifications that the neighbor wanted, but was too slow or too small for.
+    pub missed: u64,
+    /// Bytes transmitted, control messages included.
+    pub bytes_sent: u64,
+    /// Bytes received, control messages included.
+    pub bytes_received: u64,
+}
+
+/// Bytes to transmit: `head`, then `body`. Either may be empty.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Transmit<'a> {
+    /// Goes first.
+    pub head: &'a [u8],
+    /// Goes second.
+    pub body: &'a [u8],
+}
+
+/// Frames that are due. Several can be at once.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Owed {
+    pub(crate) hello: bool,
+    pub(crate) bye: bool,
+    pub(crate) heartbeat: bool,
+    pub(crate) missed: bool,
+    pub(crate) ask_status: bool,
+}
+
+/// Events that the caller has not polled yet. Several can be at once.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Untold {
+    pub(crate) up: bool,
+    pub(crate) broken: bool,
+    pub(crate) status_asked: bool,
+    pub(crate) status_answered: bool,
+}
+
+/// A slot for a link. Its buffers stay with the slot when the link goes.
+pub(crate) struct Link<'m> {
+    pub(crate) serial: u32,
+    /// `None` once the caller has closed it. Its backlog and its routes may outlast that.
+    pub(crate) state: Option<LinkState>,
+    pub(crate) options: LinkOptions,
+    pub(crate) peer: Peer,
+    pub(crate) frames: Assembler<'m>,
+    pub(crate) inlet: Inlet<'m>,
+    pub(crate) outlet: Outlet<'m>,
+    pub(crate) inflow: Inflow,
+    pub(crate) outflow: Outflow,
+    /// Frames being transmitted. It is filled only when it and `body` are empty, so control
+    /// messages are made from the latest state, and none ever waits in a queue.
+    pub(crate) head: Fifo<'m>,
+    /// The bytes at the front of the outlet that belong to the data frame being transmitted.
+    body: usize,
+    pub(crate) heard: Instant,
+    pub(crate) next_heartbeat: Instant,
+    pub(crate) owed: Owed,
+    pub(crate) untold: Untold,
+    pub(crate) awaits_status: bool,
+    pub(crate) counters: LinkCounters,
+}
+
+impl<'m> Link<'m> {
+    const fn head_bytes(limits: &Limits) -> usize {
+        prefixed_size(limits.frame_bytes as usize) + DATA_HEADER
+    }
+
+    fn outlet_bytes(limits: &Limits) -> usize {
+        prefixed_size(max_record(limits)).max(limits.send_bytes as usize)
+    }
+
+    /// The size of the buffers.
+    pub(crate) fn size(limits: &Limits) -> Size {
+        Size::bytes(Self::head_bytes(limits))
+            + Size::bytes(limits.frame_bytes as usize)
+            + Size::bytes(Self::outlet_bytes(limits))
+            + Inlet::size(limits, limits.window_bytes as usize)
+    }
+
+    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits) -> Option<Self> {
+        Some(Self {
+            serial: 0,
+            state: None,
+            options: LinkOptions::default(),
+            peer: Peer::unknown(Duration::ZERO),
+            head: Fifo::new(block, Self::head_bytes(limits))?,
+            frames: Assembler::new(block, limits.frame_bytes as usize)?,
+            outlet: Outlet::new(Fifo::new(block, Self::outlet_bytes(limits))?),
+            inlet: Inlet::new(block, limits, limits.window_bytes as usize)?,
+            inflow: Inflow::default(),
+            outflow: Outflow::default(),
+            body: 0,
+            heard: Instant::ZERO,
+            next_heartbeat: Instant::NEVER,
+            owed: Owed::default(),
+            untold: Untold::default(),
+            awaits_status: false,
+            counters: LinkCounters::default(),
+        })
+    }
+
+    /// Starts a new link in this slot. The greeting has to come within `timeout`.
+    pub(crate) fn open(&mut self, options: LinkOptions, timeout: Duration, now: Instant) {
+        self.serial = self.serial.wrapping_add(1).max(1);
+        self.state = Some(LinkState::Greeting);
+        self.options = options;
+        self.peer = Peer::unknown(timeout);
+        self.head.clear();
+        self.frames.clear();
+        self.inlet.clear();
+        self.outlet.reset(Duration::FOREVER, now);
+        self.inflow = Inflow::new(self.inlet.backlog.capacity() as u32);
+        self.outflow = Outflow::default();
+        (self.body, self.heard, self.next_heartbeat) = (0, now, Instant::NEVER);
+        self.owed = Owed { hello: true, ..Owed::default() };
+        (self.untold, self.awaits_status) = (Untold::default(), false);
+        self.counters = LinkCounters::default();
+    }
+
+    /// Whether notifications and subscriptions flow.
+    #[inline]
+    pub(crate) fn is_greeted(&self) -> bool {
+        matches!(self.state, Some(LinkState::Syncing | LinkState::Up))
+    }
+
+    /// Whether it is open and not broken.
+    pub(crate) fn is_live(&self) -> bool {
+        self.is_greeted() || self.state == Some(LinkState::Greeting)
+    }
+
+    /// When the neighbor counts as dead.
+    pub(crate) fn silence_deadline(&self) -> Instant {
+        self.heard + self.peer.timeout
+    }
+
+    /// Bytes of notifications that the neighbor is not known to have taken.
+    pub(crate) fn untaken(&self) -> usize {
+        self.unsent() + self.outflow.in_flight()
+    }
+
+    pub(crate) fn unsent(&self) -> usize {
+        self.outlet.fifo.len() - self.body
+    }
+
+    /// Writes the frames that keep the link going. They fit an empty head.
+    pub(crate) fn write_upkeep(&mut self, now: Instant) {
+        let frames = &mut Frames(&mut self.head);
+        self.inflow.write(frames);
+        self.outflow.write(frames);
+        if self.owed.heartbeat {
+            self.owed.heartbeat =
+                !frames.send(Message::Heartbeat { clock_micros: now.as_micros() });
+        }
+        if self.owed.ask_status {
+            self.owed.ask_status = !frames.send(Message::AskStatus);
+        }
+    }
+
+    /// Ends the head with a data frame, if there are records and credit for them.
+    pub(crate) fn write_data(&mut self) {
+        let allowed = self.outflow.credit().min(self.peer.max_frame - 1);
+        self.body = self.outlet.fifo.front().len().min(allowed);
+        if self.body > 0 {
+            self.outflow.spend(self.body);
+            Frames(&mut self.head).start_data(self.body);
+        }
+    }
+
+    pub(crate) fn transmit(&self) -> Option<Transmit<'_>> {
+        let (head, body) = (self.head.front(), &self.outlet.fifo.front()[..self.body]);
+        (head.len() + body.len() > 0).then_some(Transmit { head, body })
+    }
+
+    /// Takes the first `bytes` of the transmit as sent. False if it has fewer.
+    pub(crate) fn complete(&mut self, bytes: usize) -> bool {
+        let of_head = bytes.min(self.head.len());
+        let Some(body) = self.body.checked_sub(bytes - of_head) else { return false };
+        self.head.pop(of_head);
+        self.outlet.fifo.pop(bytes - of_head);
+        self.body = body;
+        self.counters.bytes_sent += bytes as u64;
+        true
+    }
+}

@@ -1,0 +1,265 @@
+//! Finds out when subscriptions are in force at every transit broker.
+//!
+//! Whoever wants to know raises the broker's revision. A link has confirmed a revision once the
+//! table as it then stood is in force behind it. One answer confirms all that went before it, and
+//! a link on which nothing was sent, because everything was covered, needs no new question.
+
+use crate::limits::Limits;
+use crate::memory::{Block, Size, Table, Worklist};
+use crate::notification::Text;
+use crate::time::Instant;
+use crate::wire::{Frames, Message, Names};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Revision(u64);
+
+impl Revision {
+    /// Confirmed where there is nobody to ask.
+    const ALL: Self = Self(u64::MAX);
+}
+
+/// A neighbor's `Sync`, which is answered when the other links have confirmed `revision`.
+#[derive(Clone, Copy)]
+struct Request {
+    token: u64,
+    revision: Revision,
+    /// When the neighbor is told who lags.
+    overdue: Instant,
+}
+
+#[derive(Default)]
+struct Progress {
+    wanted: Revision,
+    confirmed: Revision,
+    /// The token of the last `Sync` that is out, and what its answer confirms.
+    asked: Option<(u64, Revision)>,
+    /// Something was sent since the last `Sync`.
+    changed: bool,
+    /// Whom the neighbor waits for.
+    laggards: Names,
+    /// The oldest request is kept beside the newest, or a stream of them would never be answered.
+    oldest: Option<Request>,
+    newest: Option<Request>,
+    answer: Option<u64>,
+    lag: Lag,
+}
+
+/// What the neighbor knows of why its oldest request waits.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Lag {
+    #[default]
+    NotYet,
+    ToTell,
+    Told,
+}
+
+pub(crate) struct Barriers<'m> {
+    revision: Revision,
+    links: Table<'m, Progress>,
+    /// The links to transit brokers. Leaves hold up nobody.
+    transit: Worklist<'m>,
+    /// The links with a request.
+    asking: Worklist<'m>,
+    /// Something happened that `settle` has not seen.
+    unsettled: bool,
+}
+
+impl<'m> Barriers<'m> {
+    pub(super) fn size(limits: &Limits) -> Size {
+        Size::table::<Progress>(limits.links) + Worklist::size(limits.links).times(2)
+    }
+
+    pub(super) fn new(block: &mut Block<'m>, limits: &Limits) -> Option<Self> {
+        Some(Self {
+            revision: Revision(1),
+            links: block.table(limits.links)?,
+            transit: Worklist::new(block, limits.links)?,
+            asking: Worklist::new(block, limits.links)?,
+            unsettled: false,
+        })
+    }
+
+    /// Every neighbor gets a first `Sync`, which marks the end of the table.
+    pub(super) fn open(&mut self, link: usize, is_transit: bool) {
+        while self.links.len() <= link && self.links.push(Progress::default()).is_ok() {}
+        self.links[link] = Progress { wanted: self.revision, changed: true, ..Progress::default() };
+        if is_transit {
+            self.transit.insert(link);
+        }
+        self.unsettled = true;
+    }
+
+    pub(super) fn close(&mut self, link: usize) {
+        self.transit.remove(link);
+        self.asking.remove(link);
+        self.unsettled = true;
+    }
+
+    /// Asks every transit neighbor but `except` to confirm the table as it stands.
+    pub(super) fn raise(&mut self, except: Option<usize>, ready: &mut Worklist<'_>) -> Revision {
+        self.revision.0 += 1;
+        for link in self.transit.iter().filter(|&link| Some(link) != except) {
+            self.links[link].wanted = self.revision;
+            ready.insert(link);
+        }
+        self.unsettled = true;
+        self.revision
+    }
+
+    pub(super) fn note_change(&mut self, link: usize) {
+        self.links[link].changed = true;
+    }
+
+    /// Call it when all that the neighbor has to get is written. False if there was no room.
+    pub(super) fn write_sync(&mut self, link: usize, frames: &mut Frames<'_, '_>) -> bool {
+        let progress = &mut self.links[link];
+        let wanted = progress.wanted;
+        if wanted <= progress.asked.map_or(progress.confirmed, |(_, covered)| covered) {
+            return true;
+        }
+        if progress.changed {
+            if !frames.send(Message::Sync { token: wanted.0 }) {
+                return false;
+            }
+            (progress.asked, progress.changed) = (Some((wanted.0, wanted)), false);
+        } else if let Some((_, covered)) = &mut progress.asked {
+            *covered = wanted;
+        } else {
+            (progress.confirmed, self.unsettled) = (wanted, true);
+        }
+        true
+    }
+
+    pub(crate) fn handle_synced(&mut self, link: usize, token: u64) {
+        let progress = &mut self.links[link];
+        let confirmed = match progress.asked {
+            Some((last, _)) if token < last => Revision(token),
+            Some((last, covered)) if token == last => {
+                progress.asked = None;
+                covered
+            }
+            _ => return,
+        };
+        progress.confirmed = progress.confirmed.max(confirmed);
+        (progress.laggards, self.unsettled) = (Names::default(), true);
+    }
+
+    /// Takes a neighbor's `Sync`, to be answered at once if no revision has to be waited for.
+    pub(super) fn handle_sync(
+        &mut self,
+        link: usize,
+        token: u64,
+        wait: Option<(Revision, Instant)>,
+    ) {
+        let progress = &mut self.links[link];
+        let Some((revision, overdue)) = wait else {
+            progress.answer = Some(token);
+            return;
+        };
+        let place =
+            if progress.oldest.is_none() { &mut progress.oldest } else { &mut progress.newest };
+        *place = Some(Request { token, revision, overdue });
+        self.asking.insert(link);
+    }
+
+    pub(crate) fn handle_lagging(&mut self, link: usize, names: &[u8], ready: &mut Worklist<'_>) {
+        let laggards = Names::read(names).collect();
+        if self.links[link].laggards != laggards {
+            self.links[link].laggards = laggards;
+            for asker in self.asking.iter().filter(|&asker| asker != link) {
+                if self.links[asker].lag == Lag::Told {
+                    self.links[asker].lag = Lag::ToTell;
+                    ready.insert(asker);
+                }
+            }
+        }
+    }
+
+    /// Answers the requests that can be. If anything happened, gives what every link has confirmed.
+    #[inline]
+    pub(crate) fn settle(&mut self, ready: &mut Worklist<'_>) -> Option<Revision> {
+        core::mem::take(&mut self.unsettled).then(|| self.answer_requests(ready))
+    }
+
+    fn answer_requests(&mut self, ready: &mut Worklist<'_>) -> Revision {
+        let (mut last, mut lowest, mut second) = (None, Revision::ALL, Revision::ALL);
+        for link in self.transit.iter() {
+            let confirmed = self.links[link].confirmed;
+            second = second.min(confirmed.max(lowest));
+            if confirmed < lowest {
+                (last, lowest) = (Some(link), confirmed);
+            }
+        }
+        let mut next = self.asking.first();
+        while let Some(link) = next {
+            next = self.asking.after(link);
+            let others = if last == Some(link) { second } else { lowest };
+            let progress = &mut self.links[link];
+            while let Some(request) = progress.oldest.filter(|request| request.revision <= others) {
+                (progress.oldest, progress.answer) = (progress.newest.take(), Some(request.token));
+                progress.lag = Lag::NotYet;
+                ready.insert(link);
+            }
+            if progress.oldest.is_none() {
+                self.asking.remove(link);
+            }
+        }
+        lowest
+    }
+
+    /// Notes the requests that have become overdue, and gives the time at which the next one will.
+    pub(crate) fn handle_timeout(&mut self, now: Instant, ready: &mut Worklist<'_>) -> Instant {
+        let mut next = Instant::NEVER;
+        for link in self.asking.iter() {
+            let progress = &mut self.links[link];
+            for request in [progress.oldest, progress.newest].into_iter().flatten() {
+                if request.overdue > now {
+                    next = next.min(request.overdue);
+                } else if progress.lag == Lag::NotYet {
+                    progress.lag = Lag::ToTell;
+                    ready.insert(link);
+                }
+            }
+        }
+        next
+    }
+
+    /// The brokers that have not confirmed `revision`: whom each such neighbor says it waits for,
+    /// or else that neighbor.
+    pub(crate) fn laggards<'a>(
+        &'a self,
+        revision: Revision,
+        except: Option<usize>,
+        name_of: impl Fn(usize) -> Text<'a>,
+    ) -> impl Iterator<Item = Text<'a>> {
+        let is_behind =
+            move |&link: &usize| Some(link) != except && self.links[link].confirmed < revision;
+        self.transit.iter().filter(is_behind).flat_map(move |link| {
+            let reported = self.links[link].laggards.bytes();
+            Names::read(reported).chain(reported.is_empty().then(|| name_of(link)))
+        })
+    }
+
+    /// The revision that the neighbor's request waits for, if it has to be told who lags.
+    pub(crate) fn lag_to_tell(&self, link: usize) -> Option<Revision> {
+        let progress = &self.links[link];
+        progress.oldest.filter(|_| progress.lag == Lag::ToTell).map(|request| request.revision)
+    }
+
+    /// Writes the answer that is due, and who lags if `lag_to_tell` asked for that.
+    pub(crate) fn write_answers(
+        &mut self,
+        link: usize,
+        laggards: Option<Names>,
+        frames: &mut Frames<'_, '_>,
+    ) {
+        let progress = &mut self.links[link];
+        progress.answer.take_if(|&mut token| frames.send(Message::Synced { token }));
+        if let Some(laggards) = laggards
+            && progress.answer.is_none()
+            && frames.send(Message::Lagging { names: laggards.bytes() })
+        {
+            progress.lag = Lag::Told;
+        }
+    }
+}

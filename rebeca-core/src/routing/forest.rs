@@ -1,0 +1,196 @@
+//! For each neighbor, which entries were sent to it, and which of them stands for each other entry.
+//!
+//! A relay is an entry's place in one neighbor's forest. Sent relays are roots, and every relay
+//! covers those below it. When a root goes, only its children need a new place.
+
+use crate::limits::Limits;
+use crate::memory::{Block, Buckets, Chains, Hook, Keyed, NIL, Size, Slab, mix};
+
+/// A neighbor's lists of roots.
+#[derive(Clone, Copy)]
+pub(super) enum List {
+    /// Neither sent nor covered yet.
+    Unplaced,
+    Sent,
+    /// The entry is gone, and the neighbor has yet to be told.
+    Leaving,
+}
+
+const LISTS: u32 = 3;
+
+/// An id on the wire is a slot and this many bits that tell it from the slot's last uses, so that
+/// a late `Missed` does not land on a newer subscription.
+const GENERATION_BITS: u32 = 4;
+
+pub(super) struct Relay {
+    /// `NIL` once it is leaving.
+    pub(super) entry: u32,
+    next_in_bucket: u32,
+    link: u16,
+    generation: u8,
+    pub(super) is_sent: bool,
+}
+
+fn hash_of(link: u16, entry: u32) -> u32 {
+    mix(0, u64::from(link) << 32 | u64::from(entry)) as u32
+}
+
+impl Keyed for Slab<'_, Relay> {
+    fn hash(&self, slot: u32) -> u32 {
+        hash_of(self[slot].link, self[slot].entry)
+    }
+    fn next(&self, slot: u32) -> u32 {
+        self[slot].next_in_bucket
+    }
+    fn set_next(&mut self, slot: u32, next: u32) {
+        self[slot].next_in_bucket = next;
+    }
+}
+
+pub(super) struct Forest<'m> {
+    pub(super) relays: Slab<'m, Relay>,
+    by_entry: Buckets<'m>,
+    /// The heads of every link's lists; then for each relay its own hook and its children's head.
+    chains: Chains<'m>,
+    first_relay_hook: Hook,
+    generation: u8,
+}
+
+impl<'m> Forest<'m> {
+    const fn hooks(limits: &Limits) -> u32 {
+        limits.links * LISTS + limits.relays * 2
+    }
+
+    pub(super) fn size(limits: &Limits) -> Size {
+        Slab::<Relay>::size(limits.relays)
+            + Buckets::size(limits.relays)
+            + Chains::size(Self::hooks(limits))
+    }
+
+    pub(super) fn new(block: &mut Block<'m>, limits: &Limits) -> Option<Self> {
+        let first_relay_hook = limits.links * LISTS;
+        let mut chains = Chains::new(block, Self::hooks(limits))?;
+        (0..first_relay_hook).for_each(|head| chains.grow(head));
+        Some(Self {
+            relays: Slab::new(block, limits.relays)?,
+            by_entry: Buckets::new(block, limits.relays)?,
+            chains,
+            first_relay_hook,
+            generation: 0,
+        })
+    }
+
+    fn head(link: usize, list: List) -> Hook {
+        link as u32 * LISTS + list as u32
+    }
+
+    fn hook(&self, relay: u32) -> Hook {
+        self.first_relay_hook + relay * 2
+    }
+
+    fn children(&self, relay: u32) -> Hook {
+        self.hook(relay) + 1
+    }
+
+    fn relay_of(&self, hook: Hook) -> u32 {
+        (hook - self.first_relay_hook) / 2
+    }
+
+    pub(super) fn first(&self, link: usize, list: List) -> Option<u32> {
+        self.chains.first(Self::head(link, list)).map(|hook| self.relay_of(hook))
+    }
+
+    pub(super) fn first_child(&self, relay: u32) -> Option<u32> {
+        self.chains.first(self.children(relay)).map(|hook| self.relay_of(hook))
+    }
+
+    pub(super) fn find(&self, link: usize, entry: u32) -> Option<u32> {
+        self.by_entry.find(&self.relays, hash_of(link as u16, entry), |slot| {
+            (self.relays[slot].link, self.relays[slot].entry) == (link as u16, entry)
+        })
+    }
+
+    pub(super) fn wire_id(&self, relay: u32) -> u32 {
+        relay << GENERATION_BITS | u32::from(self.relays[relay].generation)
+    }
+
+    /// The relay that the neighbor knows by this id, if its entry is still there.
+    pub(super) fn by_wire_id(&self, link: usize, id: u32) -> Option<u32> {
+        let slot = id >> GENERATION_BITS;
+        let relay = self.relays.get(slot)?;
+        let is_it = relay.is_sent && relay.entry != NIL && usize::from(relay.link) == link;
+        (is_it && self.wire_id(slot) == id).then_some(slot)
+    }
+
+    /// Gives an entry an unplaced relay. False if the relays have run out.
+    pub(super) fn add(&mut self, link: usize, entry: u32) -> bool {
+        self.generation = (self.generation + 1) % (1 << GENERATION_BITS);
+        let (link16, generation) = (link as u16, self.generation);
+        let relay = Relay { entry, next_in_bucket: NIL, link: link16, generation, is_sent: false };
+        let Ok(relay) = self.relays.insert(relay) else { return false };
+        self.by_entry.insert(&mut self.relays, relay);
+        self.chains.grow(self.children(relay));
+        self.move_to(relay, List::Unplaced);
+        true
+    }
+
+    /// Makes a relay, with all below it, the last root in one of its neighbor's lists.
+    pub(super) fn move_to(&mut self, relay: u32, list: List) {
+        self.relays[relay].is_sent = matches!(list, List::Sent);
+        self.chains.push_back(Self::head(self.relays[relay].link.into(), list), self.hook(relay));
+    }
+
+    /// Puts a relay, with all below it, under one that covers it. A twin, whose filter is the
+    /// same, goes first, where it is found when its parent needs an heir.
+    pub(super) fn attach(&mut self, relay: u32, parent: u32, is_twin: bool) {
+        self.relays[relay].is_sent = false;
+        match is_twin {
+            true => self.chains.push_front(self.children(parent), self.hook(relay)),
+            false => self.chains.push_back(self.children(parent), self.hook(relay)),
+        }
+    }
+
+    /// Frees a relay that the neighbor does not know. What covered it covers its children.
+    pub(super) fn remove(&mut self, relay: u32) {
+        self.chains.splice(self.hook(relay), self.children(relay));
+        self.chains.unlink(self.hook(relay));
+        self.set_entry(relay, NIL);
+        self.relays.remove(relay);
+    }
+
+    /// Lets a sent relay stand for the entry of its twin from now on. The neighbor need not know.
+    pub(super) fn inherit(&mut self, relay: u32, twin: u32) {
+        let entry = self.relays[twin].entry;
+        self.remove(twin);
+        self.set_entry(relay, entry);
+    }
+
+    /// Starts to withdraw a sent relay whose entry is gone. Its children resurface.
+    pub(super) fn withdraw(&mut self, relay: u32) {
+        let link = self.relays[relay].link.into();
+        self.chains.splice(Self::head(link, List::Unplaced), self.children(relay));
+        self.set_entry(relay, NIL);
+        self.move_to(relay, List::Leaving);
+    }
+
+    fn set_entry(&mut self, relay: u32, entry: u32) {
+        if self.relays[relay].entry != NIL {
+            self.by_entry.remove(&mut self.relays, relay);
+        }
+        self.relays[relay].entry = entry;
+        if entry != NIL {
+            self.by_entry.insert(&mut self.relays, relay);
+        }
+    }
+
+    /// The relay after `relay` in a walk over the tree of `root`, parents first.
+    pub(super) fn next_below(&self, root: u32, relay: u32) -> Option<u32> {
+        let mut hook = self.chains.next(self.children(relay));
+        // Coming to a children's head means that its relay's subtree is done.
+        while (hook - self.first_relay_hook) % 2 == 1 {
+            let done = Some(self.relay_of(hook)).filter(|&done| done != root)?;
+            hook = self.chains.next(self.hook(done));
+        }
+        Some(self.relay_of(hook))
+    }
+}

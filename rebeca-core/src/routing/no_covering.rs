@@ -1,0 +1,13 @@
+//! Stands in for `covering` in builds that cannot compare filters.
+
+use super::forest::Forest;
+use super::table::RoutingTable;
+
+pub(super) fn find_cover(
+    _: &mut RoutingTable<'_>,
+    _: &Forest<'_>,
+    _link: usize,
+    _relay: u32,
+) -> Option<(u32, bool)> {
+    None
+}

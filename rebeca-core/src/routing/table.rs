@@ -1,0 +1,230 @@
+//! The routing table: which destination wants what, and the index over it.
+
+use core::ops::ControlFlow;
+
+use crate::filter::Filter;
+use crate::index::Index;
+use crate::limits::{Limit, Limits};
+use crate::link::Destination;
+use crate::memory::{Blob, Block, Buckets, Chains, Heap, Keyed, NIL, Size, Slab, mix};
+use crate::notification::Attributes;
+
+pub(crate) struct Entry<'m> {
+    /// The filter's code, then the extensions that came with it. `None` in a link's match-all
+    /// entry, which has to fit when nothing else does.
+    bytes: Option<Blob<'m>>,
+    code_length: u16,
+    pub(crate) destination: Destination,
+    /// The neighbor's id for it, or the slot of the local subscription.
+    pub(crate) id: u32,
+    /// Dropped notifications that the neighbor has not been told of.
+    pub(super) missed: u32,
+    /// While a notification is matched: the next entry of this destination that it matched.
+    pub(crate) next_hit: u32,
+    next_in_bucket: u32,
+}
+
+impl Entry<'_> {
+    #[inline]
+    pub(crate) fn filter(&self) -> Filter<'_> {
+        self.bytes.as_ref().map_or(Filter::TRUE, |bytes| Filter(&bytes[..self.code_length.into()]))
+    }
+
+    pub(crate) fn extensions(&self) -> &[u8] {
+        self.bytes.as_ref().map_or(&[], |bytes| &bytes[self.code_length.into()..])
+    }
+
+    pub(crate) fn is_match_all(&self) -> bool {
+        self.bytes.is_none()
+    }
+}
+
+struct Entries<'m> {
+    slab: Slab<'m, Entry<'m>>,
+    seed: u64,
+}
+
+impl Entries<'_> {
+    fn hash_of(&self, destination: Destination, id: u32) -> u32 {
+        let (Destination::Link(slot) | Destination::Queue(slot)) = destination;
+        mix(self.seed, u64::from(slot) << 32 | u64::from(id)) as u32
+    }
+}
+
+impl Keyed for Entries<'_> {
+    fn hash(&self, slot: u32) -> u32 {
+        self.hash_of(self.slab[slot].destination, self.slab[slot].id)
+    }
+    fn next(&self, slot: u32) -> u32 {
+        self.slab[slot].next_in_bucket
+    }
+    fn set_next(&mut self, slot: u32, next: u32) {
+        self.slab[slot].next_in_bucket = next;
+    }
+}
+
+pub(crate) struct RoutingTable<'m> {
+    entries: Entries<'m>,
+    index: Index<'m>,
+    heap: Heap<'m>,
+    /// Finds the entries that neighbors sent by their ids.
+    by_id: Buckets<'m>,
+    /// Each link's entries, those with unreported misses first. The first hooks are the heads.
+    by_link: Chains<'m>,
+    links: u32,
+    /// How many entries neighbors sent, and may send.
+    remote: u32,
+    max_remote: u32,
+}
+
+impl<'m> RoutingTable<'m> {
+    /// Local subscriptions and match-all entries have room of their own.
+    const fn slots(limits: &Limits) -> u32 {
+        limits.entries + limits.subscriptions + limits.links
+    }
+
+    pub(crate) fn size(limits: &Limits) -> Size {
+        let slots = Self::slots(limits);
+        Slab::<Entry<'_>>::size(slots)
+            + Index::size(slots, limits.postings)
+            + Size::bytes(limits.filter_bytes as usize)
+            + Buckets::size(limits.entries)
+            + Chains::size(limits.links + slots)
+    }
+
+    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits, seed: u64) -> Option<Self> {
+        let slots = Self::slots(limits);
+        let mut by_link = Chains::new(block, limits.links + slots)?;
+        (0..limits.links).for_each(|head| by_link.grow(head));
+        Some(Self {
+            entries: Entries { slab: Slab::new(block, slots)?, seed },
+            index: Index::new(block, slots, limits.postings, seed)?,
+            heap: Heap::new(block, limits.filter_bytes as usize)?,
+            by_id: Buckets::new(block, limits.entries)?,
+            by_link,
+            links: limits.links,
+            remote: 0,
+            max_remote: limits.entries,
+        })
+    }
+
+    pub(crate) fn entries(&self) -> &Slab<'m, Entry<'m>> {
+        &self.entries.slab
+    }
+
+    pub(crate) fn remote_entries(&self) -> u32 {
+        self.remote
+    }
+
+    pub(crate) fn postings_used(&self) -> u32 {
+        self.index.postings_used()
+    }
+
+    pub(crate) fn filter_bytes_used(&self) -> u32 {
+        self.heap.used() as u32
+    }
+
+    /// Adds a filter, or for `None` a link's match-all entry. `bytes` is the code, then extensions.
+    pub(super) fn insert(
+        &mut self,
+        destination: Destination,
+        id: u32,
+        content: Option<(Filter<'_>, &[u8])>,
+    ) -> Result<u32, Limit> {
+        let is_remote = matches!(destination, Destination::Link(_)) && content.is_some();
+        if (is_remote && self.remote == self.max_remote) || self.entries.slab.is_full() {
+            return Err(Limit::Entries);
+        }
+        let stored = content.map(|(_, bytes)| self.heap.store(bytes).ok_or(Limit::FilterBytes));
+        let filter = content.map_or(Filter::TRUE, |(filter, _)| filter);
+        let entry = Entry {
+            bytes: stored.transpose()?,
+            code_length: filter.code().len() as u16,
+            destination,
+            id,
+            missed: 0,
+            next_hit: NIL,
+            next_in_bucket: NIL,
+        };
+        let slot = self.entries.slab.insert(entry).map_err(|_| Limit::Entries)?;
+        self.index.insert(slot, filter);
+        self.by_link.grow(self.links + slot);
+        if let Destination::Link(link) = destination {
+            self.by_link.push_back(link.into(), self.links + slot);
+        }
+        if is_remote {
+            self.remote += 1;
+            self.by_id.insert(&mut self.entries, slot);
+        }
+        Ok(slot)
+    }
+
+    pub(super) fn remove(&mut self, slot: u32) {
+        let entry = &self.entries.slab[slot];
+        if matches!(entry.destination, Destination::Link(_)) && !entry.is_match_all() {
+            self.remote -= 1;
+            self.by_id.remove(&mut self.entries, slot);
+        }
+        self.by_link.unlink(self.links + slot);
+        self.index.remove(slot);
+        if let Some(bytes) = self.entries.slab.remove(slot).and_then(|entry| entry.bytes) {
+            self.heap.free(bytes);
+        }
+    }
+
+    /// The entry that a neighbor sent under this id.
+    pub(super) fn find(&self, link: usize, id: u32) -> Option<u32> {
+        let destination = Destination::Link(link as u16);
+        self.by_id.find(&self.entries, self.entries.hash_of(destination, id), |slot| {
+            let entry = &self.entries.slab[slot];
+            (entry.destination, entry.id) == (destination, id)
+        })
+    }
+
+    pub(super) fn first_of(&self, link: usize) -> Option<u32> {
+        self.by_link.first(link as u32).map(|hook| hook - self.links)
+    }
+
+    /// Visits, once each, the entries that may match. The visitor evaluates those it cares for.
+    #[inline]
+    pub(crate) fn candidates(
+        &mut self,
+        attributes: Attributes<'_>,
+        mut visit: impl FnMut(u32, &mut Entry<'m>) -> ControlFlow<()>,
+    ) {
+        self.index.candidates(attributes, |slot| visit(slot, &mut self.entries.slab[slot]));
+    }
+
+    /// The index and the entries, for a search that compares entries with one another.
+    #[cfg(feature = "covering")]
+    pub(super) fn split(&mut self) -> (&mut Index<'m>, &Slab<'m, Entry<'m>>) {
+        (&mut self.index, &self.entries.slab)
+    }
+
+    /// Notes, for an entry of a link, that its neighbor has to be told of dropped notifications.
+    pub(crate) fn add_missed(&mut self, link: usize, slot: u32, count: u32) {
+        let entry = &mut self.entries.slab[slot];
+        entry.missed = entry.missed.saturating_add(count);
+        self.by_link.push_front(link as u32, self.links + slot);
+    }
+
+    /// Hands a link's unreported misses to `report`, as entry and count, while that takes them.
+    /// True if none is left.
+    pub(super) fn report_missed(
+        &mut self,
+        link: usize,
+        mut report: impl FnMut(&Entry<'m>, u32) -> bool,
+    ) -> bool {
+        while let Some(slot) =
+            self.first_of(link).filter(|&slot| self.entries.slab[slot].missed > 0)
+        {
+            let entry = &mut self.entries.slab[slot];
+            if !report(entry, entry.missed) {
+                return false;
+            }
+            entry.missed = 0;
+            self.by_link.push_back(link as u32, self.links + slot);
+        }
+        true
+    }
+}

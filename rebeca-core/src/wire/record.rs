@@ -1,0 +1,149 @@
+//! Records, which flow control holds back. One is `[length][kind][content]`.
+//!
+//! A notification's content is a header that each hop writes anew, and a tail that none changes.
+
+use super::check_extensions;
+use crate::encoding::{IGNORABLE, Reader, Writer, prefixed_size};
+use crate::limits::Limits;
+use crate::notification::{
+    Attribute, AttributeError, Attributes, Notification, NotificationId, Unreadable,
+};
+use crate::time::Timestamp;
+
+const NOTIFICATION: u8 = 0;
+pub(crate) const STATUS: u8 = 1;
+
+/// The most that a record adds to a notification's attributes and payload: kind and hop count,
+/// time, the hop's empty extensions, id, and two lengths.
+const ENVELOPE: usize = 2 + 11 + 1 + 24 + 10;
+
+/// The longest record that a broker with these limits takes.
+pub(crate) const fn max_record(limits: &Limits) -> usize {
+    limits.notification_bytes as usize + ENVELOPE
+}
+
+pub(crate) enum Record<'a> {
+    Notification(Carried<'a>),
+    /// The answer to `AskStatus`.
+    Status,
+    Ignorable,
+}
+
+impl<'a> Record<'a> {
+    /// Decodes and checks a record from a neighbor.
+    #[inline]
+    pub(crate) fn check(record: &'a [u8]) -> Result<Self, Unreadable> {
+        match record.first() {
+            Some(&NOTIFICATION) => {
+                let carried = Carried::read(record).ok_or(Unreadable::Malformed)?;
+                check_extensions(carried.envelope.hop_extensions)?;
+                check_extensions(carried.envelope.extensions)?;
+                Attributes::check(carried.attributes.0)?;
+                Ok(Self::Notification(carried))
+            }
+            Some(&STATUS) => Ok(Self::Status),
+            Some(kind) if kind & IGNORABLE != 0 => Ok(Self::Ignorable),
+            _ => Err(Unreadable::Unsupported),
+        }
+    }
+}
+
+/// What travels with a notification's attributes and payload.
+#[derive(Clone, Copy)]
+pub(crate) struct Envelope<'a> {
+    /// The links that it has crossed.
+    pub(crate) hops: u8,
+    pub(crate) time: Timestamp,
+    pub(crate) id: NotificationId,
+    pub(crate) hop_extensions: &'a [u8],
+    pub(crate) extensions: &'a [u8],
+}
+
+impl Envelope<'_> {
+    #[inline]
+    fn write_header(&self, writer: &mut Writer<'_>) {
+        writer.bytes(&[NOTIFICATION, self.hops]);
+        writer.put(&self.time);
+    }
+
+    fn write_start(&self, writer: &mut Writer<'_>, attribute_bytes: usize) {
+        self.write_header(writer);
+        writer.prefixed(self.hop_extensions);
+        writer.put(&self.id);
+        writer.varint(attribute_bytes as u64);
+    }
+
+    /// Encodes a record of at most `limit` bytes of attributes and payload into the buffer that
+    /// `place` gives for its length.
+    pub(crate) fn encode<'b, 'v>(
+        &self,
+        attributes: impl Iterator<Item = Attribute<'v>> + Clone,
+        payload: &[u8],
+        limit: usize,
+        place: impl FnOnce(usize) -> Option<&'b mut [u8]>,
+    ) -> Result<(), AttributeError> {
+        let attribute_bytes = Attributes::encoded_size(attributes.clone());
+        if attribute_bytes.saturating_add(payload.len()) > limit {
+            return Err(AttributeError::TooLarge);
+        }
+        let mut measure = Writer::new(&mut []);
+        self.write_start(&mut measure, attribute_bytes);
+        let rest_bytes = prefixed_size(payload.len()) + self.extensions.len();
+        let record = place(measure.length() + attribute_bytes + rest_bytes);
+        let (start, rest) = record.ok_or(AttributeError::TooLarge)?.split_at_mut(measure.length());
+        let (middle, end) = rest.split_at_mut(attribute_bytes);
+        self.write_start(&mut Writer::new(start), attribute_bytes);
+        // An iterator that gives something else the second time must not leave a gap.
+        if Attributes::encode(attributes, middle)?.0.len() != attribute_bytes {
+            return Err(AttributeError::TooLarge);
+        }
+        let mut writer = Writer::new(end);
+        writer.prefixed(payload);
+        writer.bytes(self.extensions);
+        Ok(())
+    }
+}
+
+/// A notification on its way, borrowed from its record.
+#[derive(Clone, Copy)]
+pub(crate) struct Carried<'a> {
+    pub(crate) envelope: Envelope<'a>,
+    pub(crate) attributes: Attributes<'a>,
+    pub(crate) payload: &'a [u8],
+    /// Everything after the time, as it came.
+    tail: &'a [u8],
+}
+
+impl<'a> Carried<'a> {
+    /// Decodes a record that was checked or written here.
+    #[inline]
+    pub(crate) fn read(record: &'a [u8]) -> Option<Self> {
+        let mut reader = Reader(record.get(1..)?);
+        let (hops, time) = (reader.byte()?, reader.take()?);
+        let tail = reader.0;
+        let (hop_extensions, id) = (reader.prefixed()?, reader.take()?);
+        let (attributes, payload) = (Attributes(reader.prefixed()?), reader.prefixed()?);
+        let envelope = Envelope { hops, time, id, hop_extensions, extensions: reader.0 };
+        Some(Self { envelope, attributes, payload, tail })
+    }
+
+    pub(crate) fn notification(&self) -> Notification<'a> {
+        let Envelope { id, time, .. } = self.envelope;
+        Notification { id, time, attributes: self.attributes, payload: self.payload }
+    }
+
+    /// The length of the record that `write` gives.
+    #[inline]
+    pub(crate) fn length(&self) -> usize {
+        let mut measure = Writer::new(&mut []);
+        self.write(&mut measure);
+        measure.length()
+    }
+
+    /// Writes a header from the envelope's hops and time, and copies the tail.
+    #[inline]
+    pub(crate) fn write(&self, writer: &mut Writer<'_>) {
+        self.envelope.write_header(writer);
+        writer.bytes(self.tail);
+    }
+}
