@@ -10,9 +10,6 @@ use crate::encoding::Reader;
 use crate::filter::code::{self, Comparison, Literals, Node, Shape, Term, Test};
 use crate::notification::{Attributes, Text, Value};
 
-/// Bounds on text that share this many bytes are anchored on them, as ranks hold only eight.
-const SHARED_PREFIX: usize = 4;
-
 /// The children of an `AND` or an `OR`, with those of the same kind replaced by their own.
 #[derive(Clone, Copy)]
 pub(super) struct Members<'a, const OPCODE: u8>(pub(super) &'a [u8]);
@@ -189,8 +186,11 @@ impl<'a> Conjunction<'a> {
         }
     }
 
-    fn range(&mut self, groups: &Groups<'_>, name: Text<'a>, scale: Scale, mut interval: Interval) {
-        let axis = Axis::new(Name::new(groups.seed, name), scale);
+    fn range(&mut self, groups: &Groups<'_>, name: Text<'a>, scale: Scale, interval: Interval) {
+        self.narrow(name, Axis::new(Name::new(groups.seed, name), scale), interval);
+    }
+
+    fn narrow(&mut self, name: Text<'a>, axis: Axis, mut interval: Interval) {
         if let Some(at) = self.ranges.iter().position(|old| old.axis == axis && old.name == name) {
             interval = interval.intersection(self.ranges.remove(at).interval);
         }
@@ -202,14 +202,19 @@ impl<'a> Conjunction<'a> {
         let _ = self.ranges.insert(at, Bound { name, axis, interval, population: 0 });
     }
 
+    /// Text between two bounds starts as both do. That start becomes an anchor, and leaves the
+    /// eight bytes of a rank to what follows it.
     fn text_bound(&mut self, groups: &Groups<'_>, name: Text<'a>, how: Comparison, text: Text<'a>) {
-        let from_above = usize::from(matches!(how, Comparison::Less | Comparison::LessOrEqual));
-        self.text_bounds[from_above] = Some((name, text));
-        if let Some((_, other)) = self.text_bounds[from_above ^ 1].filter(|other| other.0 == name) {
-            let shared = text.0.iter().zip(other.0).take_while(|(a, b)| a == b).count();
-            if shared >= SHARED_PREFIX {
-                self.prefix(groups, name, &text.0[..shared], false);
-            }
+        let from_above = matches!(how, Comparison::Less | Comparison::LessOrEqual);
+        self.text_bounds[usize::from(from_above)] = Some((name, text));
+        let [Some((one, Text(low))), Some((other, Text(high)))] = self.text_bounds else { return };
+        let shared = low.iter().zip(high).take_while(|(a, b)| a == b).count();
+        let axis = Axis::past(Name::new(groups.seed, name), shared);
+        if one == other && axis.skipped() > 0 {
+            self.prefix(groups, name, &low[..axis.skipped()], false);
+            let [low, high] = [low, high].map(|end| rank(Value::Bytes(&end[axis.skipped()..])));
+            self.ranges.retain(|bound| bound.name != name);
+            self.narrow(name, axis, Interval { low, high });
         }
     }
 

@@ -1,5 +1,6 @@
 //! The hash table from anchors to trees of postings. A group is the trees with one anchor.
 
+use core::cell::Cell;
 use core::ops::ControlFlow::{self, Break, Continue};
 
 use super::census::Census;
@@ -31,6 +32,8 @@ struct Tree {
     root: u32,
     len: u32,
     next: u32,
+    /// The latest search that reached it. A name that repeats must not repeat the work.
+    search: Cell<u32>,
 }
 
 impl Keyed for Slab<'_, Tree> {
@@ -132,7 +135,8 @@ impl<'m> Groups<'m> {
     }
 
     fn plant(&mut self, &Place { anchor, axes, .. }: &Place) -> Option<u32> {
-        let tree = self.trees.insert(Tree { anchor, axes, root: NIL, len: 0, next: NIL }).ok()?;
+        let tree = Tree { anchor, axes, root: NIL, len: 0, next: NIL, search: Cell::new(0) };
+        let tree = self.trees.insert(tree).ok()?;
         self.buckets.insert(&mut self.trees, tree);
         self.census.count(anchor, 1);
         Some(tree)
@@ -153,16 +157,22 @@ impl<'m> Groups<'m> {
         }
     }
 
+    /// Lets the numbers of searches start again from 1.
+    pub(super) fn forget_searches(&mut self) {
+        self.trees.iter().for_each(|(_, tree)| tree.search.set(0));
+    }
+
     /// Visits the slots of the postings that these attributes reach: by equalities first, then
-    /// by prefixes from the longest, then by presence.
+    /// by prefixes from the longest, then by presence. Each search has a new `number`.
     #[inline]
     pub(super) fn search(
         &self,
+        number: u32,
         attributes: Attributes<'_>,
         visit: &mut impl FnMut(u32) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
         let named = || attributes.iter().map(|item| (Name::new(self.seed, item.name), item.value));
-        let mut search = |anchor| self.search_group(anchor, attributes, visit);
+        let mut search = |anchor| self.search_group(number, anchor, attributes, visit);
         let (mut by_prefix, mut by_presence) = (false, false);
         for (name, value) in named() {
             if self.census.may_have(Kind::Equal, name) {
@@ -204,6 +214,7 @@ impl<'m> Groups<'m> {
 
     fn search_group(
         &self,
+        number: u32,
         anchor: Anchor,
         attributes: Attributes<'_>,
         visit: &mut impl FnMut(u32) -> ControlFlow<()>,
@@ -211,6 +222,9 @@ impl<'m> Groups<'m> {
         // The tree without axes has the widest filters, and comes last.
         let mut widest = NIL;
         let stopped = self.find(anchor, |tree| {
+            if tree.search.replace(number) == number {
+                return false;
+            }
             if tree.axes == NO_AXES {
                 widest = tree.root;
                 return false;

@@ -6,6 +6,11 @@ use crate::notification::{Text, Value};
 
 /// Longer prefixes are cut to this.
 pub(super) const MAX_PREFIX: usize = u8::MAX as usize;
+/// An axis can skip the start of a text in steps of this many bytes.
+const SKIP_STEP: usize = 4;
+/// The low bits of an axis: two for its kind of scale, and above them four for the steps it skips.
+const SCALE_BITS: u32 = 6;
+const SCALE: u32 = (1 << SCALE_BITS) - 1;
 
 #[inline]
 fn hash(state: u64, bytes: &[u8]) -> u64 {
@@ -14,8 +19,8 @@ fn hash(state: u64, bytes: &[u8]) -> u64 {
     mix(state, tail.iter().fold(1, |word, &byte| word << 8 | u64::from(byte)))
 }
 
-/// The hash of an attribute's name. Its two low bits are left clear for a `Scale`.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// The hash of an attribute's name. Its low bits are left clear for a `Scale`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Name(u32);
 
 impl Name {
@@ -23,7 +28,7 @@ impl Name {
 
     #[inline]
     pub(super) fn new(seed: u64, name: Text<'_>) -> Self {
-        Self(hash(seed, name.0) as u32 & !3)
+        Self(hash(seed, name.0) as u32 & !SCALE)
     }
 
     #[inline]
@@ -136,9 +141,20 @@ impl Axis {
         Self(name.0 | scale as u32)
     }
 
+    /// The ranks of text from where two bounds start to differ, or shortly before.
+    pub(super) fn past(name: Name, shared: usize) -> Self {
+        let steps = (shared / SKIP_STEP).min(SCALE as usize >> 2) as u32;
+        Self(Self::new(name, Scale::Rank).0 | steps << 2)
+    }
+
+    #[inline]
+    pub(super) fn skipped(self) -> usize {
+        ((self.0 & SCALE) >> 2) as usize * SKIP_STEP
+    }
+
     #[inline]
     pub(super) fn name(self) -> Name {
-        Name(self.0 & !3)
+        Name(self.0 & !SCALE)
     }
 
     #[inline]
@@ -151,6 +167,8 @@ impl Axis {
     pub(super) fn keys(self, value: Value<'_>) -> Interval {
         if self.has(Scale::Identity) {
             Interval::point(self.name().identity(value))
+        } else if let (true, Value::Text(Text(text))) = (self.has(Scale::Rank), value) {
+            Interval::point(rank(Value::Bytes(text.get(self.skipped()..).unwrap_or_default())))
         } else if self.has(Scale::Rank) || is_number(value) {
             Interval::point(rank(value))
         } else {
@@ -194,6 +212,6 @@ impl Anchor {
 
     #[inline]
     pub(super) fn present(name: Name) -> Self {
-        Self { hash: name.0 >> 2, kind: Kind::Present, class: name.class(), length: 0 }
+        Self { hash: name.0 >> SCALE_BITS, kind: Kind::Present, class: name.class(), length: 0 }
     }
 }

@@ -6,6 +6,8 @@ mod groups;
 mod key;
 mod plan;
 mod postings;
+#[cfg(test)]
+mod tests;
 
 use core::ops::ControlFlow;
 
@@ -99,6 +101,7 @@ impl<'m> Index<'m> {
     ) {
         if self.search == u32::MAX {
             self.entries.iter_mut().for_each(|entry| entry.search = 0);
+            self.groups.forget_searches();
             self.search = 0;
         }
         self.search += 1;
@@ -107,7 +110,7 @@ impl<'m> Index<'m> {
             let is_new = core::mem::replace(&mut entries[slot as usize].search, search) != search;
             if is_new { visit(slot) } else { ControlFlow::Continue(()) }
         };
-        if self.groups.search(attributes, &mut visit_once).is_continue() {
+        if self.groups.search(search, attributes, &mut visit_once).is_continue() {
             let _ = self.scan_list.iter(SCAN_LIST).try_for_each(|hook| visit(hook - 1));
         }
     }

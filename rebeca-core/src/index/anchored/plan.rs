@@ -87,7 +87,8 @@ impl<'g, 'm> Plan<'g, 'm> {
         if self.detail == Detail::Fine {
             for or in conjuncts(node).filter(|member| member.opcode == OR) {
                 let members = Members(or.content);
-                conjunction.offer(self.estimate(members), Spread::Alternatives(members));
+                let cost = self.estimate(conjunction, members);
+                conjunction.offer(cost, Spread::Alternatives(members));
             }
         }
         let equality = conjunction.best_equality();
@@ -148,8 +149,8 @@ impl<'g, 'm> Plan<'g, 'm> {
         best.1
     }
 
-    /// What an `OR` would cost on its own: the sum over its members of their cheapest anchors.
-    fn estimate<'a>(&self, members: Members<'a, OR>) -> Cost {
+    /// What an `OR` in `context` would cost: the sum over its members of their cheapest anchors.
+    fn estimate<'a>(&self, context: &Conjunction<'a>, members: Members<'a, OR>) -> Cost {
         /// An `OR` being summed, and the member of it that is being looked into.
         struct Level<'a> {
             members: Members<'a, OR>,
@@ -176,7 +177,7 @@ impl<'g, 'm> Plan<'g, 'm> {
             }
             let sum = current.sum.plus(current.least);
             if let Some(member) = current.members.next() {
-                let (conjuncts, least) = (conjuncts(member), self.estimate_predicates(member));
+                let (conjuncts, least) = (conjuncts(member), self.estimate_member(context, member));
                 current = Level { sum, conjuncts, least, ..current };
             } else if let Some(outer) = around.pop() {
                 current = Level { least: outer.least.min(sum), ..outer };
@@ -186,7 +187,8 @@ impl<'g, 'm> Plan<'g, 'm> {
         }
     }
 
-    fn estimate_predicates(&self, node: Node<'_>) -> Cost {
+    /// Leaves out the `OR`s in the member.
+    fn estimate_member<'a>(&self, context: &Conjunction<'a>, node: Node<'a>) -> Cost {
         let mut conjunction = Conjunction::default();
         conjunction.add(self.groups, node, self.detail);
         if conjunction.is_false {
@@ -194,10 +196,19 @@ impl<'g, 'm> Plan<'g, 'm> {
         }
         let equality = conjunction.best_equality().map(|(_, population)| Cost::among(population));
         let spread = conjunction.spread.as_ref().map(|&(cost, _)| cost);
-        equality.into_iter().chain(spread).min().unwrap_or_else(|| {
-            self.choose(&conjunction, None).map_or(Cost::SCAN, |place| {
-                Cost::among((self.groups.company(&place) + 1).saturating_mul(PRESENCE_WEIGHT))
-            })
+        if let Some(cost) = equality.into_iter().chain(spread).min() {
+            return cost;
+        }
+        if conjunction.leaders() == 0 {
+            return Cost::SCAN;
+        }
+        // The tree that ranges end up in depends on the conditions around them.
+        conjunction.clone_from(context);
+        conjunction.add(self.groups, node, self.detail);
+        let anchor = conjunction.best_equality().map(|(anchor, _)| anchor);
+        let weight = if anchor.is_some() { 1 } else { PRESENCE_WEIGHT };
+        self.choose(&conjunction, anchor).map_or(Cost::SCAN, |place| {
+            Cost::among((self.groups.company(&place) + 1).saturating_mul(weight))
         })
     }
 }

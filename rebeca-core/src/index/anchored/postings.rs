@@ -213,7 +213,6 @@ impl<'m> Postings<'m> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
     use crate::memory::test_block;
@@ -238,7 +237,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(crate::seeded::config(256))]
 
         #[test]
         fn a_search_gives_what_a_sorted_list_does(

@@ -1,0 +1,311 @@
+//! The index against a scan.
+
+mod order;
+mod pruning;
+
+use core::ops::ControlFlow;
+use std::collections::HashMap;
+
+use proptest::prelude::*;
+
+use super::Index;
+use super::key::Name;
+use crate::encoding::Writer;
+use crate::filter::arbitrary::{self, attributes, compile};
+use crate::filter::{Filter, MAX_NESTING, code};
+use crate::memory::test_block;
+use crate::notification::{Attributes, Value};
+
+const SEED: u64 = 7;
+
+/// An index, and the filters that are in it.
+struct Indexed {
+    index: Index<'static>,
+    filters: Vec<Option<Filter<'static>>>,
+}
+
+impl Indexed {
+    fn new(slots: u32, postings: u32, seed: u64) -> Self {
+        let block = &mut test_block(Index::size(slots, postings));
+        let index = Index::new(block, slots, postings, seed).unwrap();
+        Self { index, filters: vec![None; slots as usize] }
+    }
+
+    fn of(texts: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        let filters: Vec<_> = texts.into_iter().map(|text| compile(text.as_ref())).collect();
+        let mut indexed = Self::new(filters.len() as u32, filters.len() as u32 * 8 + 64, SEED);
+        (0..).zip(filters).for_each(|(slot, filter)| indexed.set(slot, Some(filter)));
+        indexed
+    }
+
+    fn set(&mut self, slot: u32, filter: Option<Filter<'static>>) {
+        self.filters[slot as usize] = filter;
+        match filter {
+            Some(filter) => self.index.insert(slot, filter),
+            None => self.index.remove(slot),
+        }
+    }
+
+    fn first_candidates(&mut self, attributes: Attributes<'_>, count: usize) -> Vec<u32> {
+        let mut slots = Vec::new();
+        self.index.candidates(attributes, |slot| {
+            slots.push(slot);
+            if slots.len() < count { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        slots
+    }
+
+    /// The candidates and the number of matches, having checked the one against the other.
+    fn check(&mut self, attributes: Attributes<'_>) -> (Vec<u32>, usize) {
+        let candidates = self.first_candidates(attributes, usize::MAX);
+        let mut visits = vec![0; self.filters.len()];
+        candidates.iter().for_each(|&slot| visits[slot as usize] += 1);
+        let mut hits = 0;
+        for (filter, visits) in self.filters.iter().zip(visits) {
+            let is_hit = filter.is_some_and(|filter| filter.matches(attributes));
+            let allowed = u32::from(is_hit)..=u32::from(filter.is_some());
+            assert!(allowed.contains(&visits), "{visits} visits to {filter:?} for {attributes:?}");
+            hits += usize::from(is_hit);
+        }
+        (candidates, hits)
+    }
+
+    fn candidates(&mut self, pairs: &[(&str, Value<'_>)]) -> Vec<u32> {
+        self.check(attributes(pairs)).0
+    }
+
+    fn usage(&self) -> (u32, u32) {
+        (self.index.postings_used(), self.index.scanned())
+    }
+
+    fn check_that_it_empties(mut self) {
+        (0..self.filters.len() as u32).for_each(|slot| self.index.remove(slot));
+        assert_eq!(self.usage(), (0, 0));
+        assert!(self.index.groups.is_empty());
+    }
+}
+
+/// One after the other, as a neighbor may send them even if names repeat.
+fn joined(first: Attributes<'_>, second: Attributes<'_>) -> Attributes<'static> {
+    Attributes::check([first.0, second.0].concat().leak()).unwrap()
+}
+
+fn notification() -> impl Strategy<Value = Attributes<'static>> {
+    let set = arbitrary::attribute_set;
+    prop_oneof![5 => set(), 1 => (set(), set()).prop_map(|(first, second)| joined(first, second))]
+}
+
+proptest! {
+    #![proptest_config(arbitrary::config(300))]
+
+    #[test]
+    fn every_match_is_a_candidate_once_while_filters_come_and_go(
+        seed: u64,
+        postings in prop_oneof![0..40u32, Just(4000)],
+        steps in prop::collection::vec(
+            (0..40u32, prop::option::weighted(0.75, arbitrary::filter_text()), notification()),
+            0..120,
+        ),
+    ) {
+        let mut indexed = Indexed::new(40, postings, seed);
+        for (slot, text, attributes) in steps {
+            indexed.set(slot, text.as_deref().map(compile));
+            let (candidates, _) = indexed.check(attributes);
+            let first = indexed.first_candidates(attributes, 3);
+            prop_assert_eq!(first, &candidates[..candidates.len().min(3)]);
+        }
+        indexed.check_that_it_empties();
+    }
+
+    #[test]
+    fn every_match_is_a_candidate_in_crowded_groups(
+        shared in arbitrary::predicate_text(),
+        texts in prop::collection::vec((arbitrary::filter_text(), arbitrary::predicate_text()), 150),
+        notifications in prop::collection::vec(notification(), 30),
+    ) {
+        let texts = texts.iter().map(|(one, other)| format!("{shared} AND ({one}) AND {other}"));
+        let mut indexed = Indexed::of(texts);
+        notifications.into_iter().for_each(|attributes| drop(indexed.check(attributes)));
+        indexed.check_that_it_empties();
+    }
+}
+
+#[test]
+fn every_comparison_meets_the_numbers_at_the_edges() {
+    let around = |whole: i64| [whole.saturating_sub(1), whole, whole.saturating_add(1)];
+    let integers = [0, 5, 1 << 53, -1 << 53, i64::MAX, i64::MIN].into_iter().flat_map(around);
+    let numbers: Vec<_> = integers
+        .flat_map(|integer| {
+            let double = integer as f64;
+            let doubles = [double.next_down(), double, double.next_up(), -double];
+            doubles.map(Value::Double).into_iter().chain([integer.into()])
+        })
+        .collect();
+    let mut indexed = Indexed::of(numbers.iter().flat_map(|&number| {
+        let literal = arbitrary::literal_text(number);
+        let tests = ["=", "<", "<=", ">", ">="].map(|sign| format!("x {sign} {literal}"));
+        let forms = |test| [format!("NOT {test}"), format!("on = 1 AND {test}"), test];
+        tests.into_iter().flat_map(forms)
+    }));
+    let others = [f64::NAN, -f64::NAN, f64::INFINITY, f64::NEG_INFINITY].map(Value::Double);
+    for value in numbers.into_iter().chain(others).chain(["5".into(), true.into()]) {
+        indexed.candidates(&[("x", value), ("on", 1.0.into())]);
+    }
+}
+
+#[test]
+fn neighboring_integers_beyond_2_to_the_53_are_told_apart_by_equality() {
+    let mut indexed = Indexed::of((0..100).map(|step| format!("id = {}", (1i64 << 62) + step)));
+    assert_eq!(indexed.candidates(&[("id", ((1i64 << 62) + 41).into())]), [41]);
+}
+
+#[test]
+fn prefixes_of_every_length_are_found() {
+    let text = "ab/".repeat(100);
+    let likes = (0..=text.len()).map(|length| format!("s LIKE '{}%'", &text[..length]));
+    let topics = (0..=100).map(|levels| format!("s MATCHES '{}#'", &text[..3 * levels]));
+    let mut indexed = Indexed::of(likes.chain(topics));
+    for length in 0..=text.len() {
+        indexed.candidates(&[("s", text[..length].into())]);
+    }
+    indexed.check_that_it_empties();
+}
+
+#[test]
+fn ranges_of_text_are_found_however_much_their_bounds_share() {
+    let starts = [0, 3, 4, 5, 8, 59, 60, 64, 70, 300].map(|length| "m".repeat(length));
+    let ends = ["", "a", "m", "mmmmmmmma", "mmmmmmmmz", "z"];
+    let texts: Vec<_> =
+        starts.iter().flat_map(|start| ends.map(|end| start.clone() + end)).collect();
+    let pairs = texts.iter().flat_map(|low| texts.iter().map(move |high| (low, high)));
+    let mut indexed = Indexed::of(pairs.flat_map(|(low, high)| {
+        [
+            format!("s BETWEEN '{low}' AND '{high}'"),
+            format!("s > '{low}' AND t < '{high}'"),
+            format!("on = 1 AND s < '{high}' AND (s > '{low}' OR t > '{low}')"),
+        ]
+    }));
+    for (s, t) in texts.iter().zip(texts.iter().rev()) {
+        indexed.candidates(&[("s", s[..].into()), ("t", t[..].into()), ("on", 1.into())]);
+    }
+    indexed.check_that_it_empties();
+}
+
+#[test]
+fn two_names_with_one_hash_hide_no_match() {
+    let mut seen = HashMap::new();
+    let (one, other) = (0..)
+        .map(|number| format!("n{number}"))
+        .find_map(|name| {
+            let earlier = seen.insert(Name::new(SEED, name.as_str().into()), name.clone());
+            Some((earlier?, name))
+        })
+        .unwrap();
+    let mut indexed = Indexed::of([
+        format!("{one} < 2 AND {other} > 8"),
+        format!("{one} = 1 AND {other} = 9"),
+        format!("on = 1 AND {other} = 9"),
+        format!("on = 1 AND {other} > 8"),
+    ]);
+    let pairs = [("on", 1.into()), (one.as_str(), 1.into()), (other.as_str(), 9.into())];
+    assert_eq!(indexed.candidates(&pairs).len(), 4);
+}
+
+#[test]
+fn a_name_that_repeats_does_not_repeat_the_search() {
+    let indexed = Indexed::of(["a = 'x'", "a LIKE 'x%'", "a > 'a'"]);
+    let once = attributes(&[("a", "x".into())]);
+    let mut visits = Vec::new();
+    let _ = indexed.index.groups.search(1, joined(once, once), &mut |slot| {
+        visits.push(slot);
+        ControlFlow::Continue(())
+    });
+    assert_eq!(visits, [0, 1, 2]);
+}
+
+#[test]
+fn a_filter_takes_the_postings_that_its_anchors_need() {
+    let usages = [
+        ("a = 1 AND b > 2 AND c LIKE 'x%'", (1, 0)),
+        ("a IN (1, 2, 3) AND b > 2", (3, 0)),
+        ("a IN (1, 2, 3) AND b = 2", (1, 0)),
+        ("a = 1 OR b > 2 AND (c = 1 OR d IN (1, 2))", (4, 0)),
+        ("a <> 1", (1, 0)),
+        ("a NOT LIKE 'x%'", (1, 0)),
+        ("a + b > 1", (1, 0)),
+        ("a IS NULL AND b IS NOT NULL", (1, 0)),
+        ("a > 1 AND (b = 1 OR c IS NULL)", (1, 0)),
+        ("FALSE", (0, 0)),
+        ("1 + 1 = 3", (0, 0)),
+        ("a = 1 AND a = 2", (0, 0)),
+        ("b = 1 AND a > 5 AND a <= 5", (0, 0)),
+        ("b = 1 AND (a > 5 AND a < 4 OR c > 1 AND c < 0)", (0, 0)),
+        ("TRUE", (0, 1)),
+        ("a IS NULL", (0, 1)),
+        ("a = 1 OR b IS NULL", (0, 1)),
+    ];
+    for (text, usage) in usages {
+        assert_eq!(Indexed::of([text]).usage(), usage, "{text}");
+    }
+}
+
+#[test]
+fn short_of_postings_a_set_becomes_a_range_and_then_is_scanned() {
+    let mut indexed = Indexed::new(5, 5, SEED);
+    let set = Some(compile("a IN (1, 3, 5)"));
+    for (slot, usage) in (0..).zip([(3, 0), (4, 0), (5, 0), (5, 1)]) {
+        indexed.set(slot, set);
+        assert_eq!(indexed.usage(), usage);
+    }
+    assert_eq!(indexed.candidates(&[("a", 3.into())]), [0, 2, 1, 3]);
+    assert_eq!(indexed.candidates(&[("a", 6.into())]), [3]);
+    indexed.check_that_it_empties();
+}
+
+#[test]
+fn large_sets_leave_postings_for_later_filters() {
+    let mut indexed = Indexed::new(20, 80, SEED);
+    let set = Some(compile("a IN (0, 1, 2, 3, 4, 5, 6, 7, 8, 9)"));
+    (0..17).for_each(|slot| indexed.set(slot, set));
+    assert_eq!(indexed.usage(), (80, 0));
+}
+
+#[test]
+fn the_deepest_nesting_is_indexed() {
+    fn node(opcode: u8, content: &[u8]) -> Vec<u8> {
+        let mut buffer = vec![0; content.len() + 4];
+        let mut writer = Writer::new(&mut buffer);
+        writer.byte(opcode);
+        writer.prefixed(content);
+        writer.finish().unwrap().to_vec()
+    }
+    for opcodes in [[code::AND, code::OR], [code::OR, code::AND], [code::AND; 2], [code::OR; 2]] {
+        let deep = (0..MAX_NESTING).fold(compile("a = -1").code().to_vec(), |inner, level| {
+            let opcode = opcodes[level % 2];
+            let text = if opcode == code::OR { format!("a = {level}") } else { "b IS NULL".into() };
+            node(opcode, &[&inner, compile(&text).code()].concat())
+        });
+        let mut indexed = Indexed::new(1, 100, SEED);
+        indexed.set(0, Some(Filter::from_code(deep.leak()).unwrap()));
+        for a in -2..=MAX_NESTING as i64 {
+            let (candidates, hits) = indexed.check(attributes(&[("a", a.into())]));
+            assert_eq!(candidates.len(), hits);
+        }
+    }
+}
+
+#[test]
+fn a_node_of_a_later_version_counts_as_true() {
+    let mut indexed = Indexed::new(1, 1, SEED);
+    indexed.set(0, Some(Filter::from_code(&[0xbf, 1, 0]).unwrap()));
+    assert_eq!(indexed.candidates(&[]), [0]);
+}
+
+#[test]
+fn no_candidate_is_lost_when_the_count_of_searches_wraps() {
+    let mut indexed = Indexed::of(["a = 1", "a = 2"]);
+    assert_eq!(indexed.candidates(&[("a", 1.into())]), [0]);
+    indexed.index.search = u32::MAX - 1;
+    assert_eq!(indexed.candidates(&[("a", 2.into())]), [1]);
+    assert_eq!(indexed.candidates(&[("a", 1.into())]), [0]);
+}
