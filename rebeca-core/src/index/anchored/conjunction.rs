@@ -4,6 +4,7 @@
 
 use heapless::Vec;
 
+use super::cost::Cost;
 use super::groups::{Groups, Place};
 use super::key::{Anchor, Axis, Interval, Name, Scale, is_number, rank};
 use crate::encoding::Reader;
@@ -33,33 +34,6 @@ impl<'a, const OPCODE: u8> Iterator for Members<'a, OPCODE> {
 /// The members of an `AND`. Any other node has none.
 pub(super) fn conjuncts(node: Node<'_>) -> Members<'_, { code::AND }> {
     Members(if node.opcode == code::AND { node.content } else { &[] })
-}
-
-/// What a choice of anchors takes.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Cost {
-    /// Stands for the candidates that a notification meets there.
-    pub(super) company: u32,
-    pub(super) postings: u32,
-}
-
-impl Cost {
-    pub(super) const NOTHING: Self = Self { company: 0, postings: 0 };
-    pub(super) const SCAN: Self = Self { company: u32::MAX, postings: u32::MAX };
-
-    /// Of one posting. It counts as company itself, so that fewer postings win a tie.
-    pub(super) fn among(others: u32) -> Self {
-        Self { company: others.saturating_add(2), postings: 1 }
-    }
-
-    pub(super) fn plus(self, other: Self) -> Self {
-        if self == Self::SCAN || other == Self::SCAN {
-            return Self::SCAN;
-        }
-        // The length of a filter keeps `postings` far below that of `SCAN`.
-        let postings = self.postings + other.postings;
-        Self { company: self.company.saturating_add(other.company), postings }
-    }
 }
 
 /// Whether a filter may take several postings.
@@ -242,7 +216,7 @@ impl<'a> Conjunction<'a> {
     }
 
     pub(super) fn offer(&mut self, cost: Cost, spread: Spread<'a>) {
-        if cost < self.spread.as_ref().map_or(Cost::SCAN, |best| best.0) {
+        if cost.is_below(self.spread.as_ref().map_or(Cost::SCAN, |best| best.0)) {
             self.spread = Some((cost, spread));
         }
     }

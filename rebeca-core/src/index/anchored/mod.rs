@@ -2,6 +2,7 @@
 
 mod census;
 mod conjunction;
+mod cost;
 mod groups;
 mod key;
 mod plan;

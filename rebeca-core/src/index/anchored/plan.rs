@@ -2,7 +2,8 @@
 
 use heapless::Vec;
 
-use super::conjunction::{Conjunction, Cost, Detail, Members, Spread, conjuncts};
+use super::conjunction::{Conjunction, Detail, Members, Spread, conjuncts};
+use super::cost::Cost;
 use super::groups::{CROWD, Groups, Place};
 use super::key::Anchor;
 use crate::filter::MAX_NESTING;
@@ -11,8 +12,6 @@ use crate::memory::NIL;
 
 /// `Members` joins the levels of one kind, so an `OR` opens at most at every other level.
 const MAX_ORS: usize = MAX_NESTING / 2 + 1;
-/// This many needless candidates are better than one more posting.
-const POSTING_WORTH: u32 = 4;
 /// A presence group is reached by far more notifications than an equality's, so it counts as if
 /// each posting in it were this many, and an empty one as if it had this many.
 const PRESENCE_WEIGHT: u32 = 8;
@@ -94,9 +93,8 @@ impl<'g, 'm> Plan<'g, 'm> {
         let equality = conjunction.best_equality();
         let spread = conjunction.spread.take().filter(|(cost, _)| {
             // A lone equality loses nothing as an axis, however populated the spread's groups are.
-            let worth = cost.postings.saturating_mul(POSTING_WORTH);
-            let limit = if conjunction.equalities() > 1 { worth.max(cost.company) } else { worth };
-            equality.is_none_or(|(_, population)| population >= limit)
+            let company = if conjunction.equalities() > 1 { cost.mean_company() } else { 0 };
+            equality.is_none_or(|(_, population)| population >= cost.worth().max(company))
         });
         match spread.map(|(_, spread)| spread) {
             None => self.post_under(conjunction, equality.map(|(anchor, _)| anchor))?,
@@ -180,7 +178,7 @@ impl<'g, 'm> Plan<'g, 'm> {
                 let (conjuncts, least) = (conjuncts(member), self.estimate_member(context, member));
                 current = Level { sum, conjuncts, least, ..current };
             } else if let Some(outer) = around.pop() {
-                current = Level { least: outer.least.min(sum), ..outer };
+                current = Level { least: outer.least.least(sum), ..outer };
             } else {
                 return sum;
             }
@@ -196,7 +194,7 @@ impl<'g, 'm> Plan<'g, 'm> {
         }
         let equality = conjunction.best_equality().map(|(_, population)| Cost::among(population));
         let spread = conjunction.spread.as_ref().map(|&(cost, _)| cost);
-        if let Some(cost) = equality.into_iter().chain(spread).min() {
+        if let Some(cost) = equality.into_iter().chain(spread).reduce(Cost::least) {
             return cost;
         }
         if conjunction.leaders() == 0 {

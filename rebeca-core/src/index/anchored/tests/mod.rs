@@ -10,7 +10,6 @@ use proptest::prelude::*;
 
 use super::Index;
 use super::key::Name;
-use crate::encoding::Writer;
 use crate::filter::arbitrary::{self, attributes, compile};
 use crate::filter::{Filter, MAX_NESTING, code};
 use crate::memory::test_block;
@@ -33,7 +32,8 @@ impl Indexed {
 
     fn of(texts: impl IntoIterator<Item: AsRef<str>>) -> Self {
         let filters: Vec<_> = texts.into_iter().map(|text| compile(text.as_ref())).collect();
-        let mut indexed = Self::new(filters.len() as u32, filters.len() as u32 * 8 + 64, SEED);
+        let code: usize = filters.iter().map(|filter| filter.code().len()).sum();
+        let mut indexed = Self::new(filters.len() as u32, code as u32 / 2, SEED);
         (0..).zip(filters).for_each(|(slot, filter)| indexed.set(slot, Some(filter)));
         indexed
     }
@@ -272,18 +272,12 @@ fn large_sets_leave_postings_for_later_filters() {
 
 #[test]
 fn the_deepest_nesting_is_indexed() {
-    fn node(opcode: u8, content: &[u8]) -> Vec<u8> {
-        let mut buffer = vec![0; content.len() + 4];
-        let mut writer = Writer::new(&mut buffer);
-        writer.byte(opcode);
-        writer.prefixed(content);
-        writer.finish().unwrap().to_vec()
-    }
     for opcodes in [[code::AND, code::OR], [code::OR, code::AND], [code::AND; 2], [code::OR; 2]] {
         let deep = (0..MAX_NESTING).fold(compile("a = -1").code().to_vec(), |inner, level| {
             let opcode = opcodes[level % 2];
             let text = if opcode == code::OR { format!("a = {level}") } else { "b IS NULL".into() };
-            node(opcode, &[&inner, compile(&text).code()].concat())
+            let content = [&inner, compile(&text).code()].concat();
+            postcard::to_slice(&(opcode, &content[..]), &mut [0; 2048]).unwrap().to_vec()
         });
         let mut indexed = Indexed::new(1, 100, SEED);
         indexed.set(0, Some(Filter::from_code(deep.leak()).unwrap()));

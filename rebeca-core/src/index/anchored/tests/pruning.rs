@@ -124,6 +124,21 @@ fn sets_waste_little() {
 }
 
 #[test]
+fn a_large_set_beside_a_shared_condition_wastes_little() {
+    let equalities =
+        ["kind = 'reading'", "kind = 'reading' AND site = 1"].map(|text| (text, CROWD));
+    for (shared, limit) in equalities.into_iter().chain([("kind LIKE 'read%'", 100)]) {
+        let filter = |draw: Draw| {
+            let members: Vec<_> = (0..50).map(|_| draw(200_000).to_string()).collect();
+            format!("{shared} AND id IN ({})", members.join(", "))
+        };
+        let notification =
+            |draw: Draw| [reading(draw), vec![("id", draw(200_000).into())]].concat();
+        wastes_at_most(limit, filter, notification);
+    }
+}
+
+#[test]
 fn an_or_beside_a_shared_condition_wastes_little() {
     for shared in ["kind = 'reading'", "(kind = 'reading' OR site = 2)", "c >= 0"] {
         let equalities =
