@@ -1,6 +1,6 @@
 //! Cuts the caller's block into pieces, and lays heapless vectors of run-time capacity over them.
 
-use core::mem::{self, MaybeUninit};
+use core::mem::MaybeUninit;
 use core::ops::Add;
 use core::ptr;
 
@@ -65,7 +65,7 @@ impl<'m> Block<'m> {
 
     /// Takes `Size::table::<T>(capacity)`. Its items are never dropped.
     pub(crate) fn table<T>(&mut self, capacity: u32) -> Option<Table<'m, T>> {
-        const { assert!(align_of::<Vec<T, 0>>() <= ALIGNMENT && !mem::needs_drop::<T>()) };
+        const { assert!(align_of::<Vec<T, 0>>() <= ALIGNMENT) };
         let start = self.split(Size::table::<T>(capacity))?.0.as_mut_ptr();
         let view = ptr::slice_from_raw_parts_mut(start, capacity as usize) as *mut VecView<T>;
         // SAFETY: `VecView<T>` is what `Vec<T, N>` unsizes to for every `N`, so all of them share
