@@ -34,6 +34,11 @@ impl<'a> Subject<'a> {
         Constraint::of(node, wanted, budget).map(|(subject, _)| subject).into_iter().chain(inputs)
     }
 
+    #[inline(never)]
+    fn is_input_of(self, node: Node<'_>, wanted: bool) -> bool {
+        inputs(node, wanted).any(|key| self.name() == Some(Text(key)))
+    }
+
     pub(super) fn name(self) -> Option<Text<'a>> {
         (self.kind == ATTRIBUTE).then_some(Text(self.key))
     }
@@ -60,6 +65,7 @@ fn inputs(node: Node<'_>, wanted: bool) -> impl Iterator<Item = &[u8]> {
 }
 
 /// The terms before the last, if that is a literal and so the whole right operand.
+#[inline(never)]
 fn split_literal(mut terms: Terms<'_>) -> Option<(&[u8], Value<'_>)> {
     let all = terms.0.0;
     loop {
@@ -130,9 +136,9 @@ impl<'a> Constraint<'a> {
         if is_test || own.is(subject, budget) {
             return Some(constraint);
         }
-        let is_input = inputs(node, wanted).any(|key| subject.name() == Some(Text(key)));
         let in_nothing = Test::In(Literals(Reader(&[])));
-        is_input.then_some(Self { test: in_nothing, truth: false, may_be_unknown: false })
+        let is_known = Self { test: in_nothing, truth: false, may_be_unknown: false };
+        subject.is_input_of(node, wanted).then_some(is_known)
     }
 
     pub(super) fn judge(&self, value: Option<Value<'_>>, budget: &Budget) -> Verdict<'a> {

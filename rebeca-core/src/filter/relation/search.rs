@@ -63,8 +63,13 @@ impl<'a> Branch<'a> {
 
     /// Whether there is a complete branch with no known conflict. If so, this is now that branch.
     pub(super) fn search(&mut self) -> bool {
-        let mut conflict = self.conflict_at(0).or_else(|| self.conflict_at(1));
+        let mut unchecked = 0;
         while !self.budget.is_spent() {
+            let mut conflict = None;
+            while conflict.is_none() && unchecked < self.depth() {
+                conflict = self.conflict_at(unchecked);
+                unchecked += 1;
+            }
             let causes = match conflict {
                 Some(causes) => causes,
                 None => {
@@ -76,7 +81,7 @@ impl<'a> Branch<'a> {
             if !self.choose_again(causes) {
                 return false;
             }
-            conflict = self.conflict_at(self.choices.len() - 1);
+            unchecked = self.depth() - 1;
         }
         true
     }

@@ -80,6 +80,10 @@ impl<'a> Branch<'a> {
     /// The levels of two patterns that leave no text between them.
     #[inline(never)]
     fn clash_of_patterns(&self, subject: Subject<'a>) -> Option<Levels> {
+        // This is the deepest call. `shortcut` still compares the patterns of like filters.
+        if usize::BITS < 64 {
+            return None;
+        }
         for (level, constraint) in self.constraints(subject) {
             let Some(given) = Wildcard::of(&constraint.test).filter(|_| constraint.truth) else {
                 continue;

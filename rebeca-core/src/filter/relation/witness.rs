@@ -52,6 +52,14 @@ fn propose<'b>(filter: Filter<'_>, buffer: &'b mut [u8], budget: &Budget) -> Wit
     if !branch.is_complete() && !branch.search() {
         return Witness::Unsatisfiable;
     }
+    encode(&branch, buffer)
+}
+
+/// A value for each attribute of a complete branch. Not inlined, so that its frame and those of the
+/// search are never on the stack together.
+#[inline(never)]
+fn encode<'b>(branch: &Branch<'_>, buffer: &'b mut [u8]) -> Witness<'b> {
+    let budget = branch.budget;
     let (mut length, mut candidate) = (0, Candidate::missing());
     for node in (1..branch.depth()).flat_map(|level| branch.predicates(level)) {
         for subject in Subject::all_of(node, true, budget) {
