@@ -221,6 +221,14 @@ proptest! {
     }
 
     #[test]
+    fn no_boundary_value_contradicts_a_relation_of_two_predicates(
+        texts in [arbitrary::predicate_text(), arbitrary::predicate_text()]
+    ) {
+        let filters = texts.each_ref().map(|text| compile(text));
+        assert_sound(filters, &Seen::by_brute_force(filters, &words(&["a", "b", "/"], 2)));
+    }
+
+    #[test]
     fn no_text_contradicts_a_relation_of_two_patterns(texts in [text_predicate(), text_predicate()]) {
         let filters = texts.each_ref().map(|text| compile(text));
         assert_sound(filters, &Seen::by_brute_force(filters, &words(&["a", "é", "/"], 4)));
