@@ -87,7 +87,7 @@ impl<'m, T> Slab<'m, T> {
         }
     }
 
-    #[cfg(test)]
+    #[cfg(any(test, feature = "index"))]
     pub(crate) fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
         (0..self.end()).filter_map(|slot| Some((slot, self.get(slot)?)))
     }
