@@ -15,6 +15,13 @@ impl Broker<'_> {
         Ok(())
     }
 
+    /// Gives up on a status that was asked for, so that a late answer does not hold up the link.
+    pub fn cancel_status(&mut self, link: LinkId) -> Result<(), UnknownId> {
+        let slot = self.link_slot(link)?;
+        self.links[slot].awaits_status = false;
+        self.take_status(link, |_| ()).map(|_| ())
+    }
+
     /// Answers a neighbor that has asked. False if the link has no room for the answer.
     pub fn answer_status(&mut self, link: LinkId, status: &[u8]) -> Result<bool, UnknownId> {
         let slot = self.link_slot(link)?;

@@ -30,6 +30,14 @@ pub struct Delivery<'a> {
     pub notification: Notification<'a>,
 }
 
+impl Delivery<'_> {
+    /// The same delivery of a copy that [`Notification::copy_to`] has made.
+    pub fn with<'b>(&self, notification: Notification<'b>) -> Delivery<'b> {
+        let Self { subscription, cookie, is_repeat, .. } = *self;
+        Delivery { subscription, cookie, is_repeat, notification }
+    }
+}
+
 pub(crate) struct Queue<'m> {
     pub(crate) outlet: Outlet<'m>,
     pub(crate) is_in_use: bool,

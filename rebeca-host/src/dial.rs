@@ -1,0 +1,189 @@
+//! Keeps one link to one of a list of addresses: resolves, connects, and tries again with backoff.
+
+use std::collections::VecDeque;
+use std::io;
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use mio::Waker;
+use socket2::{SockAddr, Socket};
+
+use crate::connection::socket_for;
+use crate::url::Place;
+use crate::{Notice, Url, guest};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(4);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
+enum Stage {
+    Pausing {
+        until: Instant,
+    },
+    /// A thread looks up the host, because that can take long.
+    Resolving {
+        answer: Receiver<io::Result<Vec<SocketAddr>>>,
+        thread: JoinHandle<()>,
+    },
+    Connecting {
+        connection: usize,
+        until: Instant,
+    },
+    Greeting,
+    Up {
+        since: Instant,
+    },
+}
+
+/// What a dial needs done.
+pub(crate) enum Step {
+    /// Watch this socket, and call `connecting`.
+    Connect(Socket),
+    /// End this connection, which has taken too long.
+    GiveUp(usize),
+    /// Call `failed`.
+    Fail(io::Error),
+}
+
+pub(crate) struct Dial {
+    /// Each with the reason that was last reported for it.
+    urls: Vec<(Url, Option<String>)>,
+    current: usize,
+    /// The current URL's addresses that have not been tried.
+    addresses: VecDeque<SockAddr>,
+    stage: Stage,
+    pause: Duration,
+}
+
+impl Dial {
+    pub(crate) fn new(urls: &[Url]) -> Self {
+        let urls = urls.iter().map(|url| (url.clone(), None)).collect();
+        let stage = Stage::Pausing { until: Instant::now() };
+        Self { urls, current: 0, addresses: VecDeque::new(), stage, pause: FIRST_PAUSE }
+    }
+
+    pub(crate) fn url(&self) -> &Url {
+        &self.urls[self.current].0
+    }
+
+    pub(crate) fn is_up(&self) -> bool {
+        matches!(self.stage, Stage::Up { .. })
+    }
+
+    /// Each URL, and why it gave no link.
+    pub(crate) fn failures(&self) -> String {
+        let line = |(url, reason): &(Url, Option<String>)| {
+            format!("{url}: {}", reason.as_deref().unwrap_or("no answer"))
+        };
+        self.urls.iter().map(line).collect::<Vec<_>>().join("; ")
+    }
+
+    pub(crate) fn deadline(&self) -> Option<Instant> {
+        match self.stage {
+            Stage::Pausing { until } | Stage::Connecting { until, .. } => Some(until),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn poll(&mut self, now: Instant, waker: &Arc<Waker>) -> Option<Step> {
+        let step = match &self.stage {
+            &Stage::Connecting { connection, until } if now >= until => {
+                return Some(Step::GiveUp(connection));
+            }
+            &Stage::Pausing { until } if now >= until => self.start(waker).transpose()?,
+            Stage::Resolving { answer, .. } => {
+                let found = answer.try_recv().ok()?;
+                self.stop();
+                found.and_then(|found| {
+                    self.addresses = found.into_iter().map(SockAddr::from).collect();
+                    self.connect()
+                })
+            }
+            _ => return None,
+        };
+        Some(step.map_or_else(Step::Fail, Step::Connect))
+    }
+
+    /// `None` while the host is looked up.
+    fn start(&mut self, waker: &Arc<Waker>) -> io::Result<Option<Socket>> {
+        if self.addresses.is_empty() {
+            let address = match self.url().place.clone() {
+                Place::Unix(path) => SockAddr::unix(path)?,
+                Place::Tcp { host, port } => match host.parse::<IpAddr>() {
+                    Ok(ip) => SocketAddr::new(ip, port).into(),
+                    Err(_) => return self.resolve(host, port, waker.clone()).map(|()| None),
+                },
+            };
+            self.addresses.push_back(address);
+        }
+        self.connect().map(Some)
+    }
+
+    fn resolve(&mut self, host: String, port: u16, waker: Arc<Waker>) -> io::Result<()> {
+        let (sender, answer) = mpsc::channel();
+        let thread = guest::spawn("rebeca-resolve", move || {
+            let _ = sender.send((host, port).to_socket_addrs().map(Vec::from_iter));
+            let _ = waker.wake();
+        })?;
+        self.stage = Stage::Resolving { answer, thread };
+        Ok(())
+    }
+
+    fn connect(&mut self) -> io::Result<Socket> {
+        let address = self.addresses.pop_front().ok_or(io::ErrorKind::AddrNotAvailable)?;
+        let socket = socket_for(&address)?;
+        match socket.connect(&address) {
+            Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => Err(error),
+            _ => Ok(socket),
+        }
+    }
+
+    pub(crate) fn connecting(&mut self, connection: usize, now: Instant) {
+        self.stage = Stage::Connecting { connection, until: now + CONNECT_TIMEOUT };
+    }
+
+    pub(crate) fn connected(&mut self) {
+        self.addresses.clear();
+        self.stage = Stage::Greeting;
+    }
+
+    pub(crate) fn link_up(&mut self) {
+        self.urls[self.current].1 = None;
+        self.stage = Stage::Up { since: Instant::now() };
+    }
+
+    /// Moves on to the next address or URL, with a pause after the last. Gives a notice if an
+    /// attempt has failed for a new reason.
+    pub(crate) fn failed(&mut self, reason: &str, now: Instant) -> Option<Notice> {
+        let stage = std::mem::replace(&mut self.stage, Stage::Pausing { until: now });
+        if !self.addresses.is_empty() {
+            return None;
+        }
+        let (url, reported) = &mut self.urls[self.current];
+        let is_news = reported.replace(reason.to_owned()).as_deref() != Some(reason);
+        let notice = Notice::LinkFailed { address: url.to_string(), reason: reason.to_owned() };
+        // A link that breaks again and again as soon as it is up backs off like one that never is.
+        if matches!(stage, Stage::Up { since } if now - since > Duration::from_secs(1)) {
+            self.pause = FIRST_PAUSE;
+        }
+        self.current = (self.current + 1) % self.urls.len();
+        if self.current == 0 {
+            // The jitter spreads the clients of a restarted broker, and two that dial each other.
+            let jitter = f64::from(getrandom::u32().unwrap_or(0)) / f64::from(u32::MAX);
+            self.stage = Stage::Pausing { until: now + self.pause.mul_f64(0.5 + jitter / 2.0) };
+            self.pause = (self.pause * 2).min(LONGEST_PAUSE);
+        }
+        (is_news && !matches!(stage, Stage::Up { .. })).then_some(notice)
+    }
+
+    /// Waits for a lookup to end, so that no thread outlives the node.
+    pub(crate) fn stop(&mut self) {
+        if let Stage::Resolving { thread, .. } = std::mem::replace(&mut self.stage, Stage::Greeting)
+        {
+            let _ = thread.join();
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! What a node's operations can fail with.
+
+use std::{fmt, io};
+
+use rebeca_core::{InitError, LimitReached, PublishError, UnknownId};
+
+/// Why a call on a node failed.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Error {
+    /// The settings are not valid.
+    Init(InitError),
+    /// A table is full.
+    Limit(LimitReached),
+    /// An id names nothing, or nothing any more.
+    UnknownId,
+    /// A notification was not published. `Full` and `NoLink` have lasted for the whole timeout.
+    Publish(PublishError),
+    /// The operating system refused.
+    Io {
+        /// What was being done, such as "listen on tcp://127.0.0.1:7322".
+        action: String,
+        /// The reason.
+        cause: io::Error,
+    },
+    /// The time ran out.
+    TimedOut,
+    /// The time ran out before a link came up. This is why the last attempt failed.
+    NotConnected(String),
+    /// The time ran out before these brokers had confirmed a subscription.
+    NotInForce(Vec<String>),
+    /// A link ended before the neighbor had confirmed what it was sent.
+    Unconfirmed,
+    /// This call is not possible from a callback, or with this driver.
+    WrongMoment(&'static str),
+    /// The node has been stopped.
+    Stopped,
+    /// The node belongs to the process that this one was forked from.
+    Forked,
+    /// A thread panicked while it held the node.
+    Poisoned,
+}
+
+impl Error {
+    pub(crate) fn io(action: impl fmt::Display) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io { action: action.to_string(), cause }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Init(error) => error.fmt(f),
+            Self::Limit(error) => error.fmt(f),
+            Self::UnknownId => UnknownId.fmt(f),
+            Self::Publish(error) => error.fmt(f),
+            Self::Io { action, cause } => write!(f, "cannot {action}: {cause}"),
+            Self::TimedOut => f.write_str("the time ran out"),
+            Self::NotConnected(reason) => write!(f, "cannot connect to {reason}"),
+            Self::NotInForce(names) if names.is_empty() => {
+                f.write_str("the subscription is not in force: there is no link to a broker")
+            }
+            Self::NotInForce(names) => {
+                write!(f, "the subscription is not yet in force at {}", names.join(", "))
+            }
+            Self::Unconfirmed => {
+                f.write_str("a link broke before the neighbor had confirmed every notification")
+            }
+            Self::WrongMoment(what) => f.write_str(what),
+            Self::Stopped => f.write_str("the broker has been stopped"),
+            Self::Forked => f.write_str("the broker belongs to the parent process: open a new one"),
+            Self::Poisoned => f.write_str("the broker has stopped after an internal error"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<UnknownId> for Error {
+    fn from(_: UnknownId) -> Self {
+        Self::UnknownId
+    }
+}

@@ -1,0 +1,240 @@
+//! What a program does with a node.
+
+use std::os::fd::RawFd;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use rebeca_core::{
+    Attribute, Broker, Delivery, Filter, NotificationId, PublishError, QueueId, Standing,
+    SubscribeOptions, SubscriptionId,
+};
+
+use crate::dial::Dial;
+use crate::guest::Thread;
+use crate::listener::Listener;
+use crate::shared::{Shared, State, deadline_after, time_left};
+use crate::{Driver, Error, Url};
+
+/// Names what one call of [`Handle::connect`] started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DialId(usize);
+
+/// Uses a [`Node`](crate::Node) from any thread, and from its callbacks. Once the node is stopped,
+/// every call fails.
+///
+/// A timeout of `None` waits for as long as it takes. With [`Driver::Caller`], a call that waits
+/// does the node's I/O meanwhile, but runs no callback.
+#[derive(Clone)]
+pub struct Handle {
+    pub(crate) shared: Arc<Shared>,
+}
+
+impl Handle {
+    #[inline]
+    fn change<T>(&self, change: impl FnOnce(&mut State) -> Result<T, Error>) -> Result<T, Error> {
+        let mut state = self.shared.lock()?;
+        let result = change(&mut state);
+        self.shared.announce(&mut state);
+        result
+    }
+
+    /// Runs `call` on the broker, under the node's lock. Neither it nor a plugin may use the node.
+    #[inline]
+    pub fn with<T>(&self, call: impl for<'m> FnOnce(&mut Broker<'m>) -> T) -> Result<T, Error> {
+        self.change(|state| Ok(call(state.network.broker.get_mut())))
+    }
+
+    /// Accepts links at `url`. Gives it back with the port that was chosen, if it asked for port 0.
+    pub fn listen(&self, url: &Url) -> Result<Url, Error> {
+        drop(self.shared.lock()?);
+        let failed = || Error::io(format!("listen on {url}"));
+        let listener = Listener::bind(url).map_err(failed())?;
+        let bound = listener.url.clone();
+        self.change(|state| state.network.add_listener(listener).map_err(failed()))?;
+        Ok(bound)
+    }
+
+    /// Keeps one link to one of `urls` from now on: the first that answers, and the next one
+    /// whenever it breaks.
+    pub fn connect(&self, urls: &[Url]) -> Result<DialId, Error> {
+        if urls.is_empty() {
+            return Err(Error::NotConnected("an empty list of URLs".to_owned()));
+        }
+        self.change(|state| {
+            state.network.broker.get_mut().expect_link();
+            state.network.dials.push(Dial::new(urls));
+            Ok(DialId(state.network.dials.len() - 1))
+        })
+    }
+
+    /// Waits until a dial's link is up. After a timeout the dialing goes on.
+    pub fn wait_connected(&self, dial: DialId, timeout: Option<Duration>) -> Result<(), Error> {
+        self.shared.wait(timeout, |state, is_last| {
+            match state.network.dials.get(dial.0).ok_or(Error::UnknownId)? {
+                dial if dial.is_up() => Ok(Some(())),
+                dial if is_last => Err(Error::NotConnected(dial.failures())),
+                _ => Ok(None),
+            }
+        })
+    }
+
+    /// Publishes a notification. It waits while the network pushes back, or a leaf has no link.
+    #[inline]
+    pub fn publish<'v>(
+        &self,
+        attributes: impl IntoIterator<Item = Attribute<'v>, IntoIter: Clone>,
+        payload: &[u8],
+        timeout: Option<Duration>,
+    ) -> Result<NotificationId, Error> {
+        let attributes = attributes.into_iter();
+        self.shared.wait(timeout, |state, is_last| {
+            match state.network.broker.get_mut().publish(attributes.clone(), payload) {
+                Err(PublishError::Full | PublishError::NoLink) if !is_last => Ok(None),
+                result => result.map(Some).map_err(Error::Publish),
+            }
+        })
+    }
+
+    /// Waits until the neighbors have taken everything that was published so far. It fails once if
+    /// a link has ended since the last flush with notifications that were not confirmed.
+    pub fn flush(&self, timeout: Option<Duration>) -> Result<(), Error> {
+        self.with(|broker| broker.start_flush())?;
+        self.shared.wait(timeout, |state, _| {
+            let broker = state.network.broker.get();
+            let unconfirmed = broker.counters().unconfirmed_bytes;
+            match broker.is_flushed() {
+                true if std::mem::replace(&mut state.unconfirmed, unconfirmed) != unconfirmed => {
+                    Err(Error::Unconfirmed)
+                }
+                is_flushed => Ok(is_flushed.then_some(())),
+            }
+        })
+    }
+
+    /// Subscribes. Notifications go to the handler, or with a queue of their own to `receive`.
+    pub fn subscribe(
+        &self,
+        filter: Filter<'_>,
+        options: SubscribeOptions,
+    ) -> Result<SubscriptionId, Error> {
+        self.with(|broker| broker.subscribe(filter, options))?.map_err(Error::Limit)
+    }
+
+    /// Waits until a subscription is in force at every reachable transit broker.
+    pub fn wait_in_force(
+        &self,
+        id: SubscriptionId,
+        timeout: Option<Duration>,
+    ) -> Result<(), Error> {
+        self.shared.wait(timeout, |state, is_last| {
+            match state.network.broker.get().standing(id)? {
+                Standing::InForce => Ok(Some(())),
+                _ if is_last => Err(Error::NotInForce(state.network.laggards(id))),
+                _ => Ok(None),
+            }
+        })
+    }
+
+    /// Ends a subscription. When this returns, the handler is not running for it and will not be
+    /// again, unless this is called from the handler, which is then the last time.
+    pub fn unsubscribe(&self, id: SubscriptionId) -> Result<(), Error> {
+        let shared = &*self.shared;
+        let mut state = shared.lock()?;
+        state.network.broker.get_mut().unsubscribe(id)?;
+        shared.endings.fetch_add(1, SeqCst);
+        shared.announce(&mut state);
+        while shared.calling.load(SeqCst) == id.to_bits()
+            && state.calling_thread != Some(Thread::current())
+        {
+            state = shared.sleep(state, None)?;
+        }
+        Ok(())
+    }
+
+    /// Waits for a notification in a subscription's own queue, and shows it to `read`, under the
+    /// node's lock. If that gives `None`, the notification stays in the queue.
+    pub fn receive<T>(
+        &self,
+        id: SubscriptionId,
+        timeout: Option<Duration>,
+        mut read: impl FnMut(&Delivery<'_>) -> Option<T>,
+    ) -> Result<Option<T>, Error> {
+        self.shared.wait(timeout, |state, _| {
+            let broker = state.network.broker.get_mut();
+            let taken = broker.poll_delivery(QueueId::Own(id))?.map(|delivery| read(&delivery));
+            if let Some(Some(_)) = taken {
+                broker.complete_delivery(QueueId::Own(id))?;
+            }
+            Ok(taken)
+        })
+    }
+
+    /// This node's status, as a JSON object.
+    pub fn status(&self) -> Result<String, Error> {
+        Ok(self.shared.lock()?.network.status())
+    }
+
+    /// The status of the neighbor at the end of a dial's link, as the JSON object that it sent.
+    pub fn neighbor_status(
+        &self,
+        dial: DialId,
+        timeout: Option<Duration>,
+    ) -> Result<Vec<u8>, Error> {
+        let mut asked = None;
+        let answer = self.shared.wait(timeout, |state, _| {
+            let Some(link) = state.network.link_of(dial.0) else { return Ok(None) };
+            let broker = state.network.broker.get_mut();
+            if asked.replace(link) != Some(link) {
+                broker.ask_status(link)?;
+            }
+            Ok(broker.take_status(link, <[u8]>::to_vec)?)
+        });
+        // An answer that comes late must not block the link.
+        if let Some(link) = asked {
+            let _ = self.with(|broker| broker.cancel_status(link))?;
+        }
+        answer
+    }
+
+    fn check_driven_by_caller(&self) -> Result<(), Error> {
+        match self.shared.driver {
+            Driver::Caller => Ok(()),
+            Driver::Threads => Err(Error::WrongMoment("this broker runs on threads of its own")),
+        }
+    }
+
+    /// With [`Driver::Caller`]: a descriptor that is readable when [`process`](Self::process) has
+    /// work. It stays the node's.
+    pub fn descriptor(&self) -> Result<RawFd, Error> {
+        self.check_driven_by_caller()?;
+        self.shared.lock().map(|_| self.shared.descriptor)
+    }
+
+    /// With [`Driver::Caller`]: how long `process` can wait if the descriptor stays quiet.
+    pub fn timeout(&self) -> Result<Option<Duration>, Error> {
+        self.check_driven_by_caller()?;
+        Ok(self.shared.lock()?.network.deadline().map(time_left))
+    }
+
+    /// With [`Driver::Caller`]: waits for work for at most `timeout`, or until a signal, then does
+    /// some I/O and runs a batch of callbacks.
+    pub fn process(&self, timeout: Option<Duration>) -> Result<(), Error> {
+        self.check_driven_by_caller()?;
+        let state = self.shared.lock()?;
+        if state.calling_thread == Some(Thread::current()) {
+            return Err(Error::WrongMoment("a callback cannot run callbacks"));
+        }
+        let is_due = state.has_callbacks_due() && state.calling_thread.is_none();
+        let state = self
+            .shared
+            .drive(state, deadline_after(if is_due { Some(Duration::ZERO) } else { timeout }))?;
+        if state.is_stopped {
+            return Err(Error::Stopped);
+        }
+        if state.has_callbacks_due() {
+            self.dispatch(state);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,57 @@
+//! Runs a Rebeca broker on a Unix host: sockets, an event loop, redialing, and a configuration file.
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! use rebeca_core::{Attribute, Filter, Role, SubscribeOptions};
+//! use rebeca_host::{Driver, Node, Settings};
+//!
+//! let wait = Some(Duration::from_secs(10));
+//! let broker = Node::start(&Settings::new(Role::Transit), Driver::Threads, ())?;
+//! let url = broker.listen(&"tcp://127.0.0.1:0".parse()?)?;
+//!
+//! let mut options = SubscribeOptions::default();
+//! options.own_queue = true;
+//! let hot = broker.subscribe(Filter::parse("temp > 30", &mut [0; 64])?, options)?;
+//!
+//! let sensor = Node::start(&Settings::new(Role::Leaf), Driver::Threads, ())?;
+//! sensor.wait_connected(sensor.connect(&[url])?, wait)?;
+//! sensor.publish([Attribute::new("temp", 31)], b"hot", wait)?;
+//!
+//! let payload = broker.receive(hot, wait, |delivery| Some(delivery.notification.payload.to_vec()))?;
+//! assert_eq!(payload.unwrap(), b"hot");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! It is a guest in the process: it installs no signal handler and raises no signal, its threads
+//! block all signals, its descriptors close on exec, and after `fork` an inherited node only fails.
+
+mod error;
+mod guest;
+mod mapped;
+mod url;
+
+mod config_file;
+mod notice;
+mod settings;
+
+mod connection;
+mod dial;
+mod listener;
+mod status;
+
+mod network;
+
+mod dispatch;
+mod handle;
+mod node;
+mod shared;
+
+pub use config_file::ConfigError;
+pub use dispatch::Handler;
+pub use error::Error;
+pub use handle::{DialId, Handle};
+pub use node::{Driver, Node};
+pub use notice::Notice;
+pub use settings::Settings;
+pub use url::{DEFAULT_PORT, Url, UrlError};

@@ -1,0 +1,92 @@
+//! A listening socket.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::net::ToSocketAddrs;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::path::{self, Path, PathBuf};
+use std::time::Instant;
+
+use socket2::{SockAddr, Socket};
+
+use crate::Url;
+use crate::connection::socket_for;
+use crate::url::Place;
+
+/// The kernel cuts this down to what it allows.
+const BACKLOG: i32 = 4096;
+
+pub(crate) struct Listener {
+    pub(crate) socket: Socket,
+    /// With the port that was chosen, if 0 was asked for.
+    pub(crate) url: Url,
+    /// When to accept next. `None` if nobody is waiting.
+    pub(crate) due: Option<Instant>,
+    /// The last attempt to accept failed, and that was reported.
+    pub(crate) is_failing: bool,
+    /// The socket's file and its inode.
+    file: Option<(PathBuf, u64)>,
+}
+
+impl Listener {
+    pub(crate) fn bind(url: &Url) -> io::Result<Self> {
+        let (socket, place, file) = match &url.place {
+            Place::Tcp { host, port } => {
+                let (socket, port) = bind_tcp(host, *port)?;
+                (socket, Place::Tcp { host: host.clone(), port }, None)
+            }
+            Place::Unix(path) => {
+                let socket = bind_unix(path)?;
+                (
+                    socket,
+                    url.place.clone(),
+                    Some((path::absolute(path)?, fs::metadata(path)?.ino())),
+                )
+            }
+        };
+        socket.listen(BACKLOG)?;
+        let url = Url { place, options: url.options };
+        Ok(Self { socket, url, due: None, is_failing: false, file })
+    }
+
+    /// The next connection, and its address.
+    pub(crate) fn accept(&self) -> io::Result<(Socket, String)> {
+        let (socket, address) = self.socket.accept()?;
+        socket.set_nonblocking(true)?;
+        let url = address.as_socket().map_or_else(|| self.url.clone(), Url::from);
+        Ok((socket, url.to_string()))
+    }
+
+    /// Removes the socket's file, unless it is somebody else's by now.
+    pub(crate) fn remove_file(&self) {
+        if let Some((path, inode)) = &self.file
+            && fs::metadata(path).is_ok_and(|file| file.ino() == *inode)
+        {
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
+fn bind_tcp(host: &str, port: u16) -> io::Result<(Socket, u16)> {
+    // A name such as `localhost` may have both kinds, and clients default to the IPv4 one.
+    let address = (host, port).to_socket_addrs()?.min_by_key(|address| address.is_ipv6());
+    let address = SockAddr::from(address.ok_or(ErrorKind::AddrNotAvailable)?);
+    let socket = socket_for(&address)?;
+    socket.set_reuse_address(true)?;
+    socket.bind(&address)?;
+    let port = socket.local_addr()?.as_socket().map_or(port, |bound| bound.port());
+    Ok((socket, port))
+}
+
+fn bind_unix(path: &Path) -> io::Result<Socket> {
+    let address = SockAddr::unix(path)?;
+    // A broker that was killed leaves its file behind. Nothing else at that path is touched.
+    let is_socket = fs::symlink_metadata(path).is_ok_and(|file| file.file_type().is_socket());
+    let is_refused = |error: io::Error| error.kind() == ErrorKind::ConnectionRefused;
+    if is_socket && socket_for(&address)?.connect(&address).is_err_and(is_refused) {
+        fs::remove_file(path)?;
+    }
+    let socket = socket_for(&address)?;
+    socket.bind(&address)?;
+    Ok(socket)
+}

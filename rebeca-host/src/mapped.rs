@@ -1,0 +1,73 @@
+//! A broker together with its block, in pages that cost nothing until they are touched.
+
+use std::time::SystemTime;
+use std::{io, slice};
+
+use memmap2::{MmapMut, MmapOptions};
+use rebeca_core::{Broker, Config, Instant};
+
+use crate::Error;
+
+pub(crate) struct MappedBroker {
+    /// It borrows `_memory`, so this lifetime must never reach code that could move it out.
+    broker: Broker<'static>,
+    _memory: MmapMut,
+    started: std::time::Instant,
+}
+
+impl MappedBroker {
+    pub(crate) fn new(config: &Config<'_>) -> Result<Self, Error> {
+        let length = Broker::bytes_needed(&config.limits).map_err(Error::Init)?;
+        let action = format!("reserve {} MiB of address space (lower limits.links)", length >> 20);
+        let mut memory = map(length).map_err(Error::io(action))?;
+        // SAFETY: the mapping stays at this address until it is dropped, after the broker, and
+        // nothing else touches it.
+        let block = unsafe { slice::from_raw_parts_mut(memory.as_mut_ptr().cast(), length) };
+        let broker = Broker::new(block, config, Instant::ZERO).map_err(Error::Init)?;
+        let mut mapped = Self { broker, _memory: memory, started: std::time::Instant::now() };
+        mapped.read_wall_clock();
+        Ok(mapped)
+    }
+
+    #[inline]
+    pub(crate) fn get(&self) -> &Broker<'static> {
+        &self.broker
+    }
+
+    #[inline]
+    pub(crate) fn get_mut(&mut self) -> &mut Broker<'static> {
+        &mut self.broker
+    }
+
+    pub(crate) fn uptime(&self) -> std::time::Duration {
+        self.started.elapsed()
+    }
+
+    #[inline]
+    pub(crate) fn read_clock(&mut self) {
+        let now = Instant::ZERO + self.uptime().into();
+        self.broker.set_time(now);
+    }
+
+    /// Reads both clocks, because the wall clock may have been set.
+    pub(crate) fn read_wall_clock(&mut self) {
+        self.read_clock();
+        if let Ok(since_1970) = SystemTime::UNIX_EPOCH.elapsed() {
+            self.broker.set_wall_time(since_1970.as_micros() as i64);
+        }
+    }
+
+    /// The broker's next deadline, on the host's clock.
+    #[inline]
+    pub(crate) fn deadline(&mut self) -> Option<std::time::Instant> {
+        self.started.checked_add((self.broker.poll_timeout()? - Instant::ZERO).into())
+    }
+}
+
+fn map(length: usize) -> io::Result<MmapMut> {
+    let memory = MmapOptions::new().len(length).no_reserve_swap().map_anon()?;
+    // With huge pages the first byte of every table would cost 2 MiB. A kernel without them refuses.
+    #[cfg(target_os = "linux")]
+    let _ = memory.advise(memmap2::Advice::NoHugePage);
+    Ok(memory)
+}

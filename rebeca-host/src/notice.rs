@@ -1,0 +1,139 @@
+//! What a node has to tell its program, apart from notifications.
+
+use std::collections::VecDeque;
+use std::fmt;
+
+use rebeca_core::{LinkId, SubscriptionId, Text, Widening};
+
+/// News from a node. It displays as a line for a log.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Notice {
+    /// A link is up, and the neighbor's subscriptions are all here.
+    #[non_exhaustive]
+    LinkUp {
+        /// The link.
+        link: LinkId,
+        /// The neighbor's name.
+        name: String,
+        /// The other end's address.
+        address: String,
+    },
+    /// A link that was up has ended.
+    #[non_exhaustive]
+    LinkDown {
+        /// The link.
+        link: LinkId,
+        /// The neighbor's name.
+        name: String,
+        /// Why.
+        reason: String,
+    },
+    /// A connection did not become a link. For an address that is dialed again and again, this
+    /// comes only when the reason changes.
+    #[non_exhaustive]
+    LinkFailed {
+        /// The other end's address, or the listener's.
+        address: String,
+        /// Why.
+        reason: String,
+    },
+    /// See [`Event::Widened`](rebeca_core::Event::Widened).
+    #[non_exhaustive]
+    Widened {
+        /// The link.
+        link: LinkId,
+        /// The neighbor's name.
+        name: String,
+        /// Why.
+        cause: Widening,
+    },
+    /// A subscription is in force at every reachable transit broker.
+    InForce(SubscriptionId),
+    /// It was not in time, at these brokers. `InForce` may yet follow.
+    Partial(SubscriptionId, Vec<String>),
+    /// See [`Event::Missed`](rebeca_core::Event::Missed).
+    Missed(SubscriptionId, u64),
+    /// `wants` may answer differently than before.
+    DemandChanged,
+    /// Publishing, which failed with `Full`, is possible again.
+    Writable,
+    /// The handler has fallen so far behind that this many notices were not kept.
+    Overflow(u64),
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::LinkUp { name, address, .. } => write!(f, "link up: {name} ({address})"),
+            Self::LinkDown { name, reason, .. } => write!(f, "link down: {name}: {reason}"),
+            Self::LinkFailed { address, reason } => write!(f, "no link with {address}: {reason}"),
+            Self::Widened { name, cause, .. } => {
+                write!(f, "the link with {name} is no longer filtered in one direction: ")?;
+                match cause {
+                    Widening::Limit(limit) => write!(f, "{limit} is reached"),
+                    _ => f.write_str("it sent a filter of a later version"),
+                }
+            }
+            Self::InForce(_) => f.write_str("the subscription is in force"),
+            Self::Partial(_, names) => crate::Error::NotInForce(names.clone()).fmt(f),
+            Self::Missed(_, count) => write!(f, "missed {count} notifications"),
+            Self::DemandChanged => f.write_str("demand has changed"),
+            Self::Writable => f.write_str("publishing is possible again"),
+            Self::Overflow(count) => write!(f, "{count} notices were not kept"),
+        }
+    }
+}
+
+/// A neighbor's name, which cannot break the line that it is written into or steer a terminal.
+pub(crate) fn printable(name: Text<'_>) -> String {
+    let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
+    name.as_str().chars().map(escape).collect()
+}
+
+/// The notices that the handler has not seen.
+pub(crate) struct Notices {
+    queue: VecDeque<Notice>,
+    capacity: usize,
+    overflow: u64,
+    // These two say nothing new the second time.
+    demand_changed: bool,
+    writable: bool,
+}
+
+impl Notices {
+    /// There is room for every subscription to come into force at once.
+    pub(crate) fn new(subscriptions: u32) -> Self {
+        let capacity = subscriptions as usize + (1 << 16);
+        Self {
+            queue: VecDeque::new(),
+            capacity,
+            overflow: 0,
+            demand_changed: false,
+            writable: false,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.queue.is_empty() && !self.demand_changed && !self.writable
+    }
+
+    pub(crate) fn push(&mut self, notice: Notice) {
+        match notice {
+            Notice::DemandChanged => self.demand_changed = true,
+            Notice::Writable => self.writable = true,
+            _ if self.queue.len() == self.capacity => self.overflow += 1,
+            _ => self.queue.push_back(notice),
+        }
+    }
+
+    pub(crate) fn take(&mut self) -> VecDeque<Notice> {
+        use std::mem::take;
+        let mut all = take(&mut self.queue);
+        all.extend(Some(take(&mut self.overflow)).filter(|&count| count > 0).map(Notice::Overflow));
+        all.extend(take(&mut self.demand_changed).then_some(Notice::DemandChanged));
+        all.extend(take(&mut self.writable).then_some(Notice::Writable));
+        all
+    }
+}

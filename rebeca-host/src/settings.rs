@@ -1,0 +1,70 @@
+//! How a node is set up.
+
+use std::path::Path;
+use std::time::Duration;
+
+use rebeca_core::{BrokerId, Config, Limits, Role};
+
+use crate::Url;
+
+/// A node's settings. Start from [`Settings::new`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// For people. By default the program's name and process id.
+    pub name: String,
+    /// By default a new random one at every start.
+    pub id: Option<BrokerId>,
+    /// Whether it forwards between its links.
+    pub role: Role,
+    /// See [`Config::wants_demand`].
+    pub wants_demand: bool,
+    /// Where it listens from the start.
+    pub listen: Vec<Url>,
+    /// Where it connects to from the start, with one link for each.
+    pub connect: Vec<Url>,
+    /// See [`Config::timeout`].
+    pub timeout: Duration,
+    /// See [`Config::patience`]. With [`Duration::MAX`] a subscriber never misses a notification.
+    pub patience: Duration,
+    /// See [`Config::ack_timeout`].
+    pub ack_timeout: Duration,
+    /// Its tables and buffers.
+    pub limits: Limits,
+}
+
+impl Settings {
+    /// The defaults for a node of this role.
+    pub fn new(role: Role) -> Self {
+        let limits = if role == Role::Leaf { Limits::CLIENT } else { Limits::SERVER };
+        let defaults = Config::new(BrokerId(0), role, limits);
+        let command = std::env::args_os().next().unwrap_or_default();
+        let program = Path::new(&command).file_name().unwrap_or_default().display();
+        Self {
+            name: format!("{program:.32}-{}", std::process::id()),
+            id: None,
+            role,
+            wants_demand: defaults.wants_demand,
+            listen: Vec::new(),
+            connect: Vec::new(),
+            timeout: defaults.timeout.into(),
+            patience: defaults.patience.into(),
+            ack_timeout: defaults.ack_timeout.into(),
+            limits,
+        }
+    }
+
+    /// The core's configuration for one run.
+    pub(crate) fn config(&self) -> Result<Config<'_>, getrandom::Error> {
+        let id = self.id.map_or_else(|| getrandom::u64().map(BrokerId), Ok)?;
+        let mut config = Config::new(id, self.role, self.limits);
+        config.incarnation = getrandom::u32()?.max(1);
+        config.name = &self.name;
+        config.wants_demand = self.wants_demand;
+        config.timeout = self.timeout.into();
+        config.patience = self.patience.into();
+        config.ack_timeout = self.ack_timeout.into();
+        config.seed = getrandom::u64()?;
+        Ok(config)
+    }
+}

@@ -1,0 +1,77 @@
+//! A node's status as JSON. `docs/command-line.md` lists the fields.
+
+use rebeca_core::{LinkInfo, LinkState, Role};
+use serde_json::{Map, Value, json};
+
+use crate::mapped::MappedBroker;
+
+/// So many fit a notification of the default size.
+const MOST_LINKS: usize = 1500;
+
+fn role(role: Role) -> &'static str {
+    if role == Role::Leaf { "leaf" } else { "transit" }
+}
+
+fn link(info: LinkInfo<'_>, address: &str) -> Value {
+    let state = match info.state {
+        LinkState::Greeting => "greeting",
+        LinkState::Syncing => "syncing",
+        LinkState::Up => "up",
+        _ => "broken",
+    };
+    json!({
+        "name": info.name.as_str(),
+        "id": info.neighbor.to_string(),
+        "role": role(info.role),
+        "address": address,
+        "state": state,
+        "sent": info.counters.sent,
+        "received": info.counters.received,
+        "missed": info.counters.missed,
+        "bytes_sent": info.counters.bytes_sent,
+        "bytes_received": info.counters.bytes_received,
+        "queued_bytes": info.queued_bytes,
+        "shedding": info.is_shedding,
+        "filters_received": info.filters_received,
+        "filters_sent": info.filters_sent,
+        "gets_all": info.gets_all,
+        "sends_all": info.sends_all,
+    })
+}
+
+pub(crate) fn status<'a>(
+    mapped: &MappedBroker,
+    listening: Vec<String>,
+    mut links: impl Iterator<Item = (LinkInfo<'a>, &'a str)>,
+) -> String {
+    let broker = mapped.get();
+    let counters = broker.counters();
+    let table = |usage: rebeca_core::Usage| {
+        (usage.limit.name().to_owned(), json!({ "used": usage.used, "limit": usage.capacity }))
+    };
+    let listed: Vec<_> =
+        links.by_ref().take(MOST_LINKS).map(|(info, address)| link(info, address)).collect();
+    json!({
+        "name": broker.name().as_str(),
+        "id": broker.id().to_string(),
+        "role": role(broker.role()),
+        "version": env!("CARGO_PKG_VERSION"),
+        "uptime_seconds": mapped.uptime().as_secs(),
+        "listening": listening,
+        "counters": {
+            "published": counters.published,
+            "quenched": counters.quenched,
+            "delivered": counters.delivered,
+            "missed": counters.missed,
+            "dropped_by_plugins": counters.dropped_by_plugins,
+            "unreadable": counters.unreadable,
+            "circled": counters.circled,
+            "unconfirmed_bytes": counters.unconfirmed_bytes,
+            "discarded_bytes": counters.discarded_bytes,
+        },
+        "tables": broker.usage().map(table).collect::<Map<_, _>>(),
+        "links": listed,
+        "links_not_listed": links.count(),
+    })
+    .to_string()
+}
