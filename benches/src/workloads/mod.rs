@@ -1,0 +1,32 @@
+//! The workloads, one to a file.
+
+mod covering;
+mod loading;
+mod matching;
+mod memory;
+
+use anyhow::Result;
+
+use crate::report::Table;
+
+pub(crate) struct Workload {
+    pub(crate) name: &'static str,
+    /// Is told the number of filters, and fails on a wrong result.
+    pub(crate) run: fn(usize) -> Result<Table>,
+}
+
+pub(crate) const WORKLOADS: &[Workload] = &[
+    Workload { name: "matching", run: matching::run },
+    Workload { name: "loading", run: loading::run },
+    Workload { name: "memory", run: memory::run },
+    Workload { name: "covering", run: covering::run },
+];
+
+#[test]
+fn every_workload_agrees_with_a_scan_at_a_small_size() {
+    for workload in WORKLOADS {
+        if let Err(error) = (workload.run)(1000) {
+            panic!("{}: {error:#}", workload.name);
+        }
+    }
+}
