@@ -1,0 +1,158 @@
+#!/usr/bin/env bash
+# Installs the named tools and Rust targets where they are missing; with no names, all of them.
+# Debian packages go to the system, and everything else to build/tools.
+set -euo pipefail
+
+# Each has a case in `provide`.
+readonly ALL=(cc g++ pkg-config python3 shellcheck rustfmt clippy cbindgen cargo-c thumbv6m-none-eabi)
+# Another version lays the header out differently.
+readonly CBINDGEN_VERSION=0.29
+# Later ones need a newer Rust than the workspace does.
+readonly CARGO_C_VERSION=0.10.15
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+readonly TOOLS=$PWD/build/tools
+export PATH=$TOOLS/bin:$PATH
+
+say() { echo "setup: $*" >&2; }
+fail() { say "$*"; exit 1; }
+has() { command -v "$1" >/dev/null; }
+
+# --- Sources. Each returns non-zero where it cannot deliver, so that the next one can be tried.
+
+apt_get() {
+    local command=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@")
+    if ((EUID == 0)); then "${command[@]}"; else sudo "${command[@]}"; fi
+}
+
+apt_is_updated=false
+prepare_apt() {
+    has apt-get || return
+    ((EUID == 0)) || has sudo || return
+    if ! $apt_is_updated; then
+        apt_is_updated=true
+        # One unreachable repository fails the update, though the others may have what we need.
+        apt_get update || say "apt-get update failed; going on with the lists at hand"
+    fi
+}
+
+from_apt() {
+    prepare_apt || return
+    say "installing $* with apt"
+    apt_get install -y --no-install-recommends --no-remove "$@"
+}
+
+# from_conda FOLDER [OPTION]... PACKAGE
+from_conda() {
+    has micromamba || return
+    say "installing ${*: -1} from conda-forge"
+    rm -rf "$1"
+    micromamba create -y -q -c conda-forge --override-channels -p "$@"
+}
+
+from_cargo() {
+    say "building $1 with cargo, which takes some minutes"
+    cargo install --locked --force --root "$TOOLS" "$@"
+}
+
+# --- Tools
+
+# need_program PROGRAM DEBIAN_PACKAGE...
+need_program() {
+    has "$1" || from_apt "${@:2}" ||
+        fail "$1 is missing. Install it (on Debian and Ubuntu: ${*:2}), then try again."
+}
+
+# need_component RUSTUP_COMPONENT CARGO_COMMAND
+need_component() {
+    cargo "$2" --version &>/dev/null || { has rustup && rustup component add "$1"; } ||
+        fail "$1 is missing. Install the one that belongs to $(rustc --version), then try again."
+}
+
+need_cbindgen() {
+    has cbindgen && [[ $(cbindgen --version) == "cbindgen $CBINDGEN_VERSION."* ]] && return
+    # A cbindgen earlier on the PATH would hide Debian's.
+    if ! has cbindgen && prepare_apt &&
+        [[ $(LC_ALL=C apt-cache policy cbindgen-web) == *"Candidate: $CBINDGEN_VERSION."* ]]; then
+        from_apt cbindgen-web && return
+    fi
+    from_cargo cbindgen --version "~$CBINDGEN_VERSION" ||
+        fail "cbindgen $CBINDGEN_VERSION is missing. Install it, then try again."
+}
+
+need_cargo_c() {
+    # Debian 12's 0.9 cannot read this workspace's manifests.
+    has cargo-cinstall && [[ $(cargo-cinstall --version) != *" 0.9."* ]] && return
+    if from_conda "$TOOLS/cargo-c" 'cargo-c>=0.10.15'; then
+        # That folder also has a pkg-config and an openssl, which must not hide the system's.
+        mkdir -p "$TOOLS/bin"
+        ln -sf ../cargo-c/bin/cargo-{capi,cbuild,cinstall,ctest} "$TOOLS/bin/"
+        return
+    fi
+    need_program pkg-config pkg-config
+    pkg-config --exists openssl || from_apt libssl-dev ||
+        fail "building cargo-c needs OpenSSL's headers. Install them or cargo-c, then try again."
+    from_cargo cargo-c --version "$CARGO_C_VERSION" ||
+        fail "cargo-c is missing. Install $CARGO_C_VERSION or later, then try again."
+}
+
+# --- Bare-metal targets
+
+# has_target SYSROOT TARGET
+has_target() { compgen -G "$1/lib/rustlib/$2/lib/libcore-*.rlib" >/dev/null; }
+
+# build_target SYSROOT TARGET RUST_VERSION: compiles `core` and `alloc` as rustup would ship them.
+build_target() {
+    local source=$TOOLS/rust-src-$3 work=$TOOLS/work-$2 libraries=$1/lib/rustlib/$2/lib
+    local manifest=$source/lib/rustlib/src/rust/library/alloc/Cargo.toml
+    [[ -f $manifest ]] || from_conda "$source" --no-deps "rust-src=$3" || return
+    say "building Rust's core library for $2"
+    rm -rf "$work"
+    RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Zforce-unstable-if-unmarked -Cembed-bitcode=yes" \
+        cargo build --quiet --release --locked --target "$2" --target-dir "$work" \
+        --features compiler-builtins-mem --manifest-path "$manifest" || return
+    # Moved in whole, so that an interrupted run leaves nothing that looks finished.
+    mkdir -p "$work/lib" "${libraries%/lib}" &&
+        cp "$work/$2"/release/deps/*.{rlib,rmeta} "$work/lib/" &&
+        mv "$work/lib" "$libraries" &&
+        rm -rf "$work"
+}
+
+# Also writes build/tools/TARGET.toml, which tells `cargo --config` where the target is.
+need_target() {
+    local version sysroot own_sysroot
+    read -r _ version _ < <(rustc --version)
+    sysroot=$(rustc --print sysroot)
+    own_sysroot=$TOOLS/sysroot-$version
+    if has_target "$sysroot" "$1"; then
+        :
+    elif has_target "$own_sysroot" "$1"; then
+        sysroot=$own_sysroot
+    elif ! { has rustup && rustup target add "$1"; }; then
+        say "rustup has not provided $1; trying to build it from source"
+        build_target "$own_sysroot" "$1" "$version" ||
+            fail "Rust's target $1 is missing. Run 'rustup target add $1' or install micromamba."
+        sysroot=$own_sysroot
+    fi
+    mkdir -p "$TOOLS"
+    printf "[target.'%s']\nrustflags = ['--sysroot', '''%s''']\n" "$1" "$sysroot" >"$TOOLS/$1.toml"
+}
+
+provide() {
+    case $1 in
+    cc) need_program cc gcc libc6-dev ;;
+    g++ | pkg-config | python3 | shellcheck) need_program "$1" "$1" ;;
+    rustfmt) need_component rustfmt fmt ;;
+    clippy) need_component clippy clippy ;;
+    cbindgen) need_cbindgen ;;
+    cargo-c) need_cargo_c ;;
+    *-none-*) need_target "$1" ;;
+    *) fail "'$1' is not known. Name any bare-metal Rust target, or some of: ${ALL[*]}" ;;
+    esac
+}
+
+has cargo || fail "Rust is missing. Install it, best with rustup, then try again."
+(($# > 0)) || set -- "${ALL[@]}"
+for name; do
+    provide "$name"
+done
