@@ -2,15 +2,19 @@
 
 #![deny(unsafe_code)]
 
+mod client;
 mod commands;
 mod filters;
 mod input;
 mod interrupt;
 mod json_form;
+mod log;
 mod message;
 mod output;
 mod progress;
+mod stdout;
 mod typing;
+mod uplink;
 
 use std::process::ExitCode;
 
@@ -23,6 +27,14 @@ const FAILED: u8 = 2;
 #[derive(Parser)]
 #[command(name = "rebeca", version)]
 enum Command {
+    /// Run a broker
+    Run(commands::run::Arguments),
+    /// Publish a notification, or the rows of a file
+    Pub(commands::publish::Arguments),
+    /// Subscribe, and print each notification as a line of JSON
+    Sub(commands::subscribe::Arguments),
+    /// Show a broker's links, counters and tables
+    Status(commands::status::Arguments),
     /// Print the rows of a file that match a filter: grep for notifications
     Match(commands::matching::Arguments),
 }
@@ -37,6 +49,10 @@ fn main() -> ExitCode {
         }
     };
     let result = match command {
+        Command::Run(arguments) => commands::run::run(arguments),
+        Command::Pub(arguments) => commands::publish::run(arguments),
+        Command::Sub(arguments) => commands::subscribe::run(arguments),
+        Command::Status(arguments) => commands::status::run(arguments),
         Command::Match(arguments) => commands::matching::run(arguments),
     };
     result.unwrap_or_else(|error| {

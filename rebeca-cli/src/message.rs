@@ -32,6 +32,11 @@ impl Error {
         Self(format!("{self}\n  {before}{after}\n  {}^", " ".repeat(before.width())))
     }
 
+    /// Adds a line that says what the error has led to.
+    pub(crate) fn followed_by(self, outcome: impl fmt::Display) -> Self {
+        Self(format!("{self}\nrebeca: {}", Self::new(outcome)))
+    }
+
     pub(crate) fn report(&self) {
         say(&format!("rebeca: {self}"));
     }
@@ -45,9 +50,20 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+impl From<rebeca_host::Error> for Error {
+    fn from(error: rebeca_host::Error) -> Self {
+        Self::new(error)
+    }
+}
+
 /// Reports a wrong command line. clap repeats the offending argument as it came.
 pub(crate) fn report_usage(error: &clap::Error) {
     error.render().to_string().lines().for_each(|line| say(&printable(line)));
+}
+
+/// A count with its noun, as in "1 row" and "2 rows".
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// A user's text for use in a sentence, cut short if it is long.
@@ -58,12 +74,14 @@ pub(crate) fn quoted(text: &str) -> String {
     }
 }
 
-fn say(line: &str) {
+/// Writes a line that is printable already.
+pub(crate) fn say(line: &str) {
     // With stderr closed there is nobody left to tell, and `eprintln!` would panic.
-    let _ = writeln!(io::stderr(), "{line}");
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
-fn printable(text: &str) -> String {
+/// `text` with whatever could break its line or steer a terminal spelled out.
+pub(crate) fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
         let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');

@@ -1,11 +1,12 @@
 //! Writes notifications as JSON Lines, in the form that `input` reads back exactly.
 
 use std::io::{self, ErrorKind, Write};
+use std::time::{Duration, SystemTime};
 
 use base64::Engine;
-use rebeca_core::{Attributes, Text, Value};
+use rebeca_core::{Attributes, Notification, NotificationId, Text, Timestamp, Value};
 
-use crate::json_form::{BASE64, PAYLOAD, Tagged, looks_reserved};
+use crate::json_form::{BASE64, META, PAYLOAD, Tagged, looks_reserved};
 use crate::message::{Error, Result};
 
 /// Lines are gathered up to this many bytes before they are written.
@@ -28,6 +29,14 @@ impl<W: Write> Output<W> {
     /// Adds one notification as one line.
     pub(crate) fn notification(&mut self, attributes: Attributes, payload: &[u8]) -> Result<()> {
         self.object(attributes, payload).map_err(Error::new)?;
+        self.end_line()
+    }
+
+    /// Adds one notification as one line that also has its id and time.
+    pub(crate) fn with_meta(&mut self, notification: &Notification) -> Result<()> {
+        self.object(notification.attributes, notification.payload)
+            .and_then(|()| self.add_meta(notification))
+            .map_err(Error::new)?;
         self.end_line()
     }
 
@@ -78,6 +87,25 @@ impl<W: Write> Output<W> {
         self.lines.pop_if(|last| *last == b',');
         self.lines.push(b'}');
         Ok(())
+    }
+
+    /// Reopens the object that was written last.
+    fn add_meta(&mut self, notification: &Notification) -> io::Result<()> {
+        const YEAR_10000: i64 = 253_402_300_800_000_000;
+        self.lines.pop();
+        if self.lines.last() != Some(&b'{') {
+            self.lines.push(b',');
+        }
+        let NotificationId { origin, incarnation, lane, sequence, .. } = notification.id;
+        let id = format!("{origin}-{incarnation:08x}-{lane}-{sequence}");
+        write!(self.lines, r#""{META}":{{"id":"{id}","time":"#)?;
+        match notification.time {
+            Timestamp::Wall(micros @ 0..YEAR_10000) => {
+                let time = SystemTime::UNIX_EPOCH + Duration::from_micros(micros as u64);
+                write!(self.lines, r#""{}"}}}}"#, humantime::format_rfc3339_micros(time))
+            }
+            _ => write!(self.lines, "null}}}}"),
+        }
     }
 
     fn after_key(&mut self, value: Value) -> io::Result<()> {

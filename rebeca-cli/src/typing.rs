@@ -41,7 +41,6 @@ pub(crate) fn argument(text: &str) -> Value<'_> {
 }
 
 /// The attribute that a `NAME=VALUE` argument stands for.
-#[cfg_attr(not(test), expect(dead_code, reason = "no command takes attributes as arguments"))]
 pub(crate) fn assignment(text: &str) -> Result<Attribute<'_>> {
     match text.split_once('=').map(|(name, value)| (name.trim(), value)) {
         Some((name, value)) if !name.is_empty() => Ok(Attribute::new(name, argument(value))),

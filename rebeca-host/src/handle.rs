@@ -217,6 +217,13 @@ impl Handle {
         Ok(self.shared.lock()?.network.deadline().map(time_left))
     }
 
+    /// Makes a [`process`](Self::process) that waits in another thread return, or else the next one.
+    pub fn wake(&self) {
+        if self.shared.process.is_current() {
+            let _ = self.shared.waker.wake();
+        }
+    }
+
     /// With [`Driver::Caller`]: waits for work for at most `timeout`, or until a signal, then does
     /// some I/O and runs a batch of callbacks.
     pub fn process(&self, timeout: Option<Duration>) -> Result<(), Error> {

@@ -24,6 +24,16 @@ pub struct Url {
     pub(crate) options: LinkOptions,
 }
 
+impl Url {
+    /// The port, if this kind of URL has one.
+    pub fn port(&self) -> Option<u16> {
+        match self.place {
+            Place::Tcp { port, .. } => Some(port),
+            Place::Unix(_) => None,
+        }
+    }
+}
+
 impl Default for Url {
     fn default() -> Self {
         Self::from(SocketAddr::from(([127, 0, 0, 1], DEFAULT_PORT)))

@@ -1,3 +1,7 @@
 //! One module for each command, with its `Arguments` and its `run`.
 
 pub(crate) mod matching;
+pub(crate) mod publish;
+pub(crate) mod run;
+pub(crate) mod status;
+pub(crate) mod subscribe;

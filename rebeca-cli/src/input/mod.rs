@@ -18,7 +18,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::Duration;
 
-use rebeca_core::Attributes;
+use rebeca_core::{Attributes, Limits};
 
 use self::batch::Batch;
 use self::feed::{Event, Feed};
@@ -52,21 +52,27 @@ pub(crate) struct InputOptions {
     format: Option<Format>,
     #[command(flatten)]
     csv: csv::CsvOptions,
-    /// The most bytes that a row's attributes and payload may have together
-    #[arg(long, value_name = "BYTES", default_value_t = 1 << 20)]
+    #[command(flatten)]
+    pub(crate) size: SizeOption,
+}
+
+/// The limit on a notification's size, for every command that handles notifications.
+#[derive(Clone, Debug, clap::Args)]
+pub(crate) struct SizeOption {
+    /// The most bytes that a notification's attributes and payload may have together
+    #[arg(long, value_name = "BYTES", default_value_t = Limits::CLIENT.notification_bytes)]
     #[arg(value_parser = clap::value_parser!(u32).range(1024..=1 << 28))]
-    max_size: u32,
+    pub(crate) max_size: u32,
 }
 
 impl InputOptions {
     fn text_limit(&self) -> usize {
-        self.max_size as usize * TEXT_PER_BYTE
+        self.size.max_size as usize * TEXT_PER_BYTE
     }
 }
 
 /// One notification from a file.
 pub(crate) struct Row<'a> {
-    #[cfg_attr(not(test), expect(dead_code, reason = "no command refuses a row that was read"))]
     pub(crate) place: Place<'a>,
     /// In the file's order.
     pub(crate) attributes: Attributes<'a>,
@@ -118,7 +124,7 @@ impl Rows {
         let waker = sender.clone();
         // If the channel is full, nobody waits on it.
         interrupt.on_request(move || drop(waker.try_send(Event::Wake)));
-        let (file, encoded) = (source.name().to_owned(), vec![0; options.max_size as usize]);
+        let (file, encoded) = (source.name().to_owned(), vec![0; options.size.max_size as usize]);
         let options = options.clone();
         let mut feed =
             Feed { source, batch: Batch::default(), events: sender, spare: spare_receiver, warn };
@@ -161,6 +167,11 @@ impl Rows {
         self.batch.row(self.taken - 1, &self.file, &mut self.encoded).map(Next::Row)
     }
 
+    /// After [`Next::Row`], makes the next poll give that row again.
+    pub(crate) fn put_back(&mut self) {
+        self.taken -= 1;
+    }
+
     /// After [`Next::Pending`], blocks until there is something to poll, the interrupt comes or
     /// the time is up.
     pub(crate) fn wait(&mut self, timeout: Duration) {
@@ -173,7 +184,7 @@ impl Rows {
 fn read(feed: &mut Feed, options: &InputOptions) -> Result<()> {
     let stated = options.format.or(options.csv.any_given().then_some(Format::Csv));
     match stated.map_or_else(|| detect(&mut feed.source), Ok)? {
-        Format::Json => json::read(feed, options.max_size as usize),
+        Format::Json => json::read(feed, options.size.max_size as usize),
         Format::Csv => csv::read(feed, &options.csv, stated.is_some()),
     }
 }

@@ -108,6 +108,6 @@ fn depth_count_and_flattened_size_have_limits() {
     assert!(read_with("", wide(1025, "1")).contains("more than 1024 attributes"));
     for value in ["1", "null"] {
         let row = format!("{{\"{}\":{}}}", "k".repeat(500_000), wide(100_000, value));
-        assert!(read_with("", row).contains("may have 1048576 bytes"));
+        assert!(read_with("", row).contains("may have 1052672 bytes"));
     }
 }

@@ -143,10 +143,10 @@ fn a_row_on_a_pipe_arrives_before_the_next_is_written() {
 fn a_row_that_never_ends_is_refused_at_the_limit() {
     for start in ["{}\n{\"a\":\"", "a,b\n1,", "a,b\n1,\""] {
         let result = transcript(&mut open(Cursor::new(start).chain(io::repeat(b'x')), ""), 9);
-        assert!(result.contains("line 2: the row is too large: its text may have 8388608 bytes"));
+        assert!(result.contains("line 2: the row is too large: its text may have 8421376 bytes"));
     }
     let result = transcript(&mut open(io::repeat(0), ""), 9);
-    assert_eq!(result, "error: f, line 1: a line may have at most 8388608 bytes");
+    assert_eq!(result, "error: f, line 1: a line may have at most 8421376 bytes");
 }
 
 #[test]

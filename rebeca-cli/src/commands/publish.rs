@@ -1,0 +1,229 @@
+//! `rebeca pub`: publishes one notification, or the rows of a file.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use rebeca_core::{Attribute, AttributeError, Attributes, PublishError};
+
+use crate::client::{self, ClientOptions, GLANCE};
+use crate::input::{self, InputOptions, Next, Rows};
+use crate::interrupt::Interrupt;
+use crate::message::{Error, Result, counted, quoted, say};
+use crate::progress::Progress;
+use crate::typing;
+use crate::uplink::Uplink;
+
+/// More than the uplink waits for its last confirmation.
+const GRACE: Duration = Duration::from_secs(3);
+/// Rows that are published between two looks at the socket.
+const BATCH: usize = 2048;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Exits with 0 once the broker has taken everything, and 2 on an error.",
+    arg_required_else_help = true
+)]
+pub(crate) struct Arguments {
+    /// Attributes; with --file, of every row. true, false and numbers are typed unless quoted
+    #[arg(value_name = "NAME=VALUE")]
+    #[arg(required_unless_present_any = ["file", "payload", "payload_file"])]
+    attributes: Vec<String>,
+    /// Publish each row of JSON Lines, a JSON array or CSV; - is stdin
+    #[arg(long, value_name = "PATH")]
+    file: Option<PathBuf>,
+    /// The payload; with --file, of every row that has none
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    payload: Option<String>,
+    /// The same from a file; - is stdin
+    #[arg(long, value_name = "PATH", conflicts_with = "payload")]
+    payload_file: Option<PathBuf>,
+    /// Learn the network's filters, send only what somebody wants, and say how much that saved
+    #[arg(long)]
+    quench: bool,
+    #[command(flatten)]
+    client: ClientOptions,
+    #[command(flatten)]
+    input: InputOptions,
+}
+
+/// What the command line gives to every notification.
+struct Given<'a> {
+    attributes: Vec<Attribute<'a>>,
+    payload: Vec<u8>,
+}
+
+impl Arguments {
+    fn given(&self) -> Result<Given<'_>> {
+        let attributes: Vec<_> =
+            self.attributes.iter().map(|text| typing::assignment(text)).collect::<Result<_>>()?;
+        let limit = self.input.size.max_size as usize;
+        let payload = match &self.payload_file {
+            Some(path) if is_stdin(path) && self.file.as_deref().is_some_and(is_stdin) => {
+                return Err(Error::new("the payload and the rows cannot both come from stdin"));
+            }
+            Some(path) => read_payload(path, limit as u64 + 1)?,
+            None => self.payload.clone().unwrap_or_default().into_bytes(),
+        };
+        let encoded =
+            limit.checked_sub(payload.len()).ok_or(AttributeError::TooLarge).and_then(|room| {
+                Attributes::encode(attributes.iter().copied(), &mut vec![0; room]).map(drop)
+            });
+        match encoded {
+            Ok(()) => Ok(Given { attributes, payload }),
+            Err(AttributeError::Duplicate(at)) => {
+                let name = quoted(attributes[at].name.as_str());
+                Err(Error::new(format_args!("the name {name} is given twice; remove one")))
+            }
+            Err(AttributeError::TooLarge) => Err(Error::new(format_args!(
+                "the notification is too large: it may have {limit} bytes; \
+                 shorten it or raise --max-size"
+            ))),
+            Err(error) => Err(Error::new(error)),
+        }
+    }
+
+    fn connect(&self, interrupt: &Interrupt) -> Result<Option<Uplink>> {
+        let mut settings = client::settings("pub");
+        settings.wants_demand = self.quench;
+        settings.limits.notification_bytes = self.input.size.max_size;
+        Uplink::connect(&settings, &self.client, interrupt)
+    }
+}
+
+fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+fn read_payload(path: &Path, most: u64) -> Result<Vec<u8>> {
+    let mut payload = Vec::new();
+    let read = match is_stdin(path) {
+        true => io::stdin().take(most).read_to_end(&mut payload),
+        false => File::open(path).and_then(|file| file.take(most).read_to_end(&mut payload)),
+    };
+    read.map_err(|error| Error::new(format_args!("cannot read {}: {error}", path.display())))?;
+    Ok(payload)
+}
+
+pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
+    let given = arguments.given()?;
+    let interrupt = Interrupt::install(GRACE)?;
+    let path = arguments.file.as_deref();
+    let progress =
+        if path.is_none_or(input::is_typed_in) { Progress::default() } else { Progress::start() };
+    let rows = path.map(|path| open(path, &arguments.input, &interrupt, &progress)).transpose()?;
+    let Some(mut uplink) = arguments.connect(&interrupt)? else {
+        return Ok(interrupt.exit_code().unwrap_or_default());
+    };
+    let sent = match rows {
+        Some(rows) => given.publish_rows(rows, &mut uplink, &interrupt, &progress),
+        None => given.publish_alone(&mut uplink),
+    };
+    // What came before a bad row is flushed too.
+    let outcome = uplink.flush(&interrupt).and(sent);
+    drop(progress);
+    let extent = uplink.extent(if path.is_some() { "row" } else { "notification" });
+    outcome.map_err(|error| error.followed_by(&extent))?;
+    if interrupt.requested() {
+        say(&format!("interrupted: {extent}"));
+    }
+    if arguments.quench {
+        let (quenched, all) = uplink.quenched()?;
+        let all = counted(all, "notification");
+        say(&format!("quenched {quenched} of {all}: nobody wanted them, so they never left"));
+    }
+    Ok(interrupt.exit_code().unwrap_or_default())
+}
+
+/// Reads a file's first row, so that the wrong file is refused without a broker. Stdin may be
+/// silent for long, and then a missing broker is the more urgent news.
+fn open(
+    path: &Path,
+    options: &InputOptions,
+    interrupt: &Interrupt,
+    progress: &Progress,
+) -> Result<Rows> {
+    let mut rows = Rows::open(path, options, interrupt, progress)?;
+    while !is_stdin(path) && !interrupt.requested() {
+        match rows.poll()? {
+            Next::Pending => rows.wait(Duration::MAX),
+            Next::Row(_) => {
+                rows.put_back();
+                break;
+            }
+            Next::End => break,
+        }
+    }
+    Ok(rows)
+}
+
+/// Why a batch has ended.
+enum Pause {
+    BatchDone,
+    LinkFull,
+    NoRow,
+    End,
+}
+
+impl Given<'_> {
+    fn publish_alone(&self, uplink: &mut Uplink) -> Result<()> {
+        let attributes = self.attributes.iter().copied();
+        uplink
+            .batch(|broker| broker.publish(attributes, &self.payload).map(drop).map_err(Error::new))
+    }
+
+    fn publish_rows(
+        &self,
+        mut rows: Rows,
+        uplink: &mut Uplink,
+        interrupt: &Interrupt,
+        progress: &Progress,
+    ) -> Result<()> {
+        while !interrupt.requested() {
+            let pause = uplink.batch(|broker| self.publish_batch(&mut rows, broker))?;
+            progress.set_rows(uplink.published());
+            match pause {
+                Pause::BatchDone => uplink.turn(Duration::ZERO)?,
+                Pause::LinkFull => uplink.turn(GLANCE)?,
+                // New rows would only queue behind those that wait for the socket.
+                Pause::NoRow if uplink.has_unsent()? => uplink.turn(GLANCE)?,
+                Pause::NoRow => {
+                    rows.wait(GLANCE);
+                    uplink.turn(Duration::ZERO)?;
+                }
+                Pause::End => break,
+            }
+        }
+        Ok(())
+    }
+
+    fn publish_batch(&self, rows: &mut Rows, broker: &mut rebeca_core::Broker) -> Result<Pause> {
+        for _ in 0..BATCH {
+            let row = match rows.poll()? {
+                Next::Row(row) => row,
+                Next::Pending => return Ok(Pause::NoRow),
+                Next::End => return Ok(Pause::End),
+            };
+            let attributes = row.attributes.iter().chain(self.attributes.iter().copied());
+            let payload = if row.payload.is_empty() { &self.payload } else { row.payload };
+            match broker.publish(attributes.clone(), payload) {
+                Ok(_) => {}
+                Err(PublishError::Full) => {
+                    rows.put_back();
+                    return Ok(Pause::LinkFull);
+                }
+                Err(PublishError::Attribute(AttributeError::Duplicate(at))) => {
+                    let name = attributes.clone().nth(at).map_or("", |twice| twice.name.as_str());
+                    return Err(row.place.error(format_args!(
+                        "the name {} is in the row and on the command line; remove one",
+                        quoted(name)
+                    )));
+                }
+                Err(error) => return Err(row.place.error(error)),
+            }
+        }
+        Ok(Pause::BatchDone)
+    }
+}

@@ -1,0 +1,111 @@
+//! `rebeca run`: a broker.
+
+use std::mem;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use rebeca_core::{MAX_NAME, Role};
+use rebeca_host::{Driver, Handle, Handler, Node, Notice, Settings, Url};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use crate::client::host_name;
+use crate::interrupt::Interrupt;
+use crate::log::Log;
+use crate::message::{Error, Result};
+
+/// How long stopping may take. Only the lookup of a host's name can hold it up.
+const GRACE: Duration = Duration::from_secs(3);
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// A configuration file
+    #[arg(value_name = "CONFIG.toml")]
+    config: Option<PathBuf>,
+    /// Accept links at tcp://HOST:PORT or unix://PATH [default: tcp://127.0.0.1:7322]
+    #[arg(long, value_name = "URL")]
+    listen: Vec<Url>,
+    /// Keep a link to another broker. The links must form a tree
+    #[arg(long, value_name = "URL")]
+    connect: Vec<Url>,
+    /// What its neighbors call this broker [default: HOST:PORT]
+    #[arg(long, value_parser = name)]
+    name: Option<String>,
+}
+
+fn name(text: &str) -> std::result::Result<String, String> {
+    let fits = (1..=MAX_NAME).contains(&text.len());
+    fits.then(|| text.to_owned()).ok_or_else(|| format!("a name has 1 to {MAX_NAME} bytes"))
+}
+
+impl Arguments {
+    fn settings(self) -> Result<Settings> {
+        let mut settings = Settings::new(Role::Transit);
+        settings.name.clear();
+        if let Some(path) = &self.config {
+            settings.load(path).map_err(Error::new)?;
+        }
+        add_new(&mut settings.listen, self.listen);
+        add_new(&mut settings.connect, self.connect);
+        if settings.listen.is_empty() {
+            settings.listen.push(Url::default());
+        }
+        settings.name = self.name.unwrap_or(settings.name);
+        if settings.name.is_empty() {
+            let port = settings.listen.iter().filter_map(Url::port).find(|&port| port != 0);
+            settings.name = match port {
+                Some(port) => format!("{}:{port}", host_name()),
+                None => format!("broker-{}@{}", std::process::id(), host_name()),
+            };
+        }
+        Ok(settings)
+    }
+}
+
+/// Port 0 stands for another port each time.
+fn add_new(urls: &mut Vec<Url>, more: Vec<Url>) {
+    for url in more {
+        if url.port() == Some(0) || !urls.contains(&url) {
+            urls.push(url);
+        }
+    }
+}
+
+pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
+    let settings = arguments.settings()?;
+    let interrupt = Interrupt::install(GRACE)?;
+    let most = getrlimit(Resource::Nofile).maximum;
+    // If this is refused, a listener says so when it runs out of descriptors.
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
+    let log = Log::start();
+    let served = serve(settings, &log, &interrupt);
+    log.flush();
+    served.map(|()| ExitCode::SUCCESS)
+}
+
+fn serve(mut settings: Settings, log: &Log, interrupt: &Interrupt) -> Result<()> {
+    let (listen, connect) = (mem::take(&mut settings.listen), mem::take(&mut settings.connect));
+    let node = Node::start(&settings, Driver::Caller, Logger(log.clone()))?;
+    // Nothing is announced unless all of it works.
+    let bound: Vec<_> = listen.iter().map(|url| Ok(node.listen(url)?)).collect::<Result<_>>()?;
+    bound.iter().for_each(|url| log.line(format_args!("listening on {url}")));
+    for url in connect {
+        node.connect(&[url])?;
+    }
+    let handle = Handle::clone(&node);
+    interrupt.on_request(move || handle.wake());
+    while !interrupt.requested() {
+        node.process(None)?;
+    }
+    Ok(node.stop()?)
+}
+
+struct Logger(Log);
+
+impl Handler for Logger {
+    fn notice(&mut self, _: &Handle, notice: &Notice) {
+        if !matches!(notice, Notice::DemandChanged | Notice::Writable) {
+            self.0.line(notice);
+        }
+    }
+}

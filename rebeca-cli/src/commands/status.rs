@@ -1,0 +1,114 @@
+//! `rebeca status`: asks a broker how it is doing.
+
+use std::io;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use rebeca_host::{Driver, Node};
+use serde_json::Value;
+use unicode_width::UnicodeWidthStr;
+
+use crate::client::{self, ClientOptions};
+use crate::interrupt::Interrupt;
+use crate::message::{Error, Result, printable};
+use crate::output::Output;
+
+/// The least time that a broker gets for its answer.
+const ANSWER_WAIT: Duration = Duration::from_secs(5);
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Print one JSON object with every field, instead of a summary
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    client: ClientOptions,
+}
+
+pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
+    let node = Node::start(&client::settings("status"), Driver::Caller, ())?;
+    // There is nothing to clean up, so signals keep their usual effect.
+    let Some(dial) = arguments.client.connect(&node, &Interrupt::default())? else {
+        return Ok(ExitCode::SUCCESS);
+    };
+    let answer = node
+        .neighbor_status(dial, Some(arguments.client.wait.max(ANSWER_WAIT)))
+        .map_err(|error| Error::new(format_args!("the broker gave no status: {error}")))?;
+    let mut status: Value = serde_json::from_slice(&answer)
+        .map_err(|error| Error::new(format_args!("the broker's status is not JSON: {error}")))?;
+    let own_id = node.with(|broker| broker.id().to_string())?;
+    if let Some(links) = status.get_mut("links").and_then(Value::as_array_mut) {
+        links.retain(|link| link["id"] != own_id);
+    }
+    let mut output = Output::new(io::stdout());
+    let lines = if arguments.json { vec![status.to_string()] } else { summary(&status) };
+    lines.iter().try_for_each(|line| output.line(line))?;
+    output.flush().map(|()| ExitCode::SUCCESS)
+}
+
+/// A field for people. A broker of another version may lack it.
+fn shown(field: &Value) -> String {
+    match field {
+        Value::Null => "-".to_owned(),
+        Value::String(text) => printable(text),
+        other => printable(&other.to_string()),
+    }
+}
+
+fn items(field: &Value) -> impl Iterator<Item = &Value> {
+    field.as_array().into_iter().flatten()
+}
+
+fn members(field: &Value) -> impl Iterator<Item = (String, &Value)> {
+    field.as_object().into_iter().flatten().map(|(name, value)| (printable(name), value))
+}
+
+fn summary(status: &Value) -> Vec<String> {
+    let [name, role, id, version] =
+        ["name", "role", "id", "version"].map(|key| shown(&status[key]));
+    let uptime = Duration::from_secs(status["uptime_seconds"].as_u64().unwrap_or(0));
+    let uptime = humantime::format_duration(uptime);
+    let mut lines = vec![format!("{name}: {role} broker {id}, version {version}, up {uptime}")];
+    lines.extend(items(&status["listening"]).map(|url| format!("listening on {}", shown(url))));
+    match items(&status["links"]).next() {
+        Some(_) => lines.extend(table(
+            ["LINK", "ROLE", "STATE", "ADDRESS", "SENT", "RECEIVED", "MISSED", "FILTERS"],
+            items(&status["links"]).map(link),
+        )),
+        None => lines.push("no links".to_owned()),
+    }
+    if let Some(more @ 1..) = status["links_not_listed"].as_u64() {
+        lines.push(format!("and {more} more"));
+    }
+    let usage = |(name, usage): (_, &Value)| [name, shown(&usage["used"]), shown(&usage["limit"])];
+    lines.extend(table(["TABLE", "USED", "LIMIT"], members(&status["tables"]).map(usage)));
+    let counter = |(name, count)| [name, shown(count)];
+    lines.extend(table(["COUNTER", "COUNT"], members(&status["counters"]).map(counter)));
+    lines
+}
+
+fn link(link: &Value) -> [String; 8] {
+    let keys =
+        ["name", "role", "state", "address", "sent", "received", "missed", "filters_received"];
+    let mut cells = keys.map(|key| shown(&link[key]));
+    for (key, word) in [("shedding", "shedding"), ("gets_all", "widened")] {
+        if link[key] == true {
+            cells[2] += &format!(",{word}");
+        }
+    }
+    cells
+}
+
+/// A blank line, then the rows in columns.
+fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> Vec<String> {
+    let rows: Vec<_> = [header.map(str::to_owned)].into_iter().chain(rows).collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+    let pad =
+        |(cell, width): (&String, usize)| cell.clone() + &" ".repeat(width + 2 - cell.width());
+    let line = |row: &[String; N]| row.iter().zip(widths).map(pad).collect::<String>();
+    [String::new()].into_iter().chain(rows.iter().map(|row| line(row).trim_end().into())).collect()
+}

@@ -1,0 +1,252 @@
+//! `rebeca sub`: prints the notifications that match.
+
+use std::mem;
+use std::process::ExitCode;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use rebeca_core::{Delivery, Filter, SubscribeOptions, SubscriptionId};
+use rebeca_host::{Driver, Handle, Handler, Node, Notice};
+
+use crate::client::{self, ClientOptions};
+use crate::filters::{FilterOptions, Filters};
+use crate::input::SizeOption;
+use crate::interrupt::Interrupt;
+use crate::log::Log;
+use crate::message::{Error, Result, counted};
+use crate::output::Output;
+use crate::stdout::Stdout;
+
+/// More than the last waits for stdout and stderr together.
+const GRACE: Duration = Duration::from_secs(3);
+/// How long stdout's reader has after an interrupt to take the last lines.
+const LAST_WAIT: Duration = Duration::from_secs(1);
+/// Misses are told at most this often.
+const MISSED_PAUSE: Duration = Duration::from_secs(1);
+
+#[derive(clap::Args)]
+#[command(
+    override_usage = "rebeca sub [OPTIONS] FILTER\n       rebeca sub [OPTIONS] --filters PATH",
+    after_help = "Writes `subscribed` to stderr once whatever is published from then on arrives."
+)]
+pub(crate) struct Arguments {
+    /// A JMS selector, such as "room = 'lab' AND temp > 25"
+    #[arg(required_unless_present = "filters")]
+    filter: Option<String>,
+    #[command(flatten)]
+    filter_options: FilterOptions,
+    /// Exit after this many notifications; with 0, once the filters are in force
+    #[arg(long, value_name = "N")]
+    count: Option<u64>,
+    /// Add each notification's id and time, under $meta
+    #[arg(long)]
+    meta: bool,
+    #[command(flatten)]
+    client: ClientOptions,
+    #[command(flatten)]
+    size: SizeOption,
+}
+
+enum Event {
+    Notice(Notice),
+    /// There is nothing more to print, or no way to.
+    Done(Result<()>),
+    Interrupt,
+}
+
+pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
+    let filters = arguments.filter_options.load(arguments.filter.as_deref())?;
+    let interrupt = Interrupt::install(GRACE)?;
+    let (sender, events) = mpsc::channel();
+    let (stdout, on_close, on_request) = (Stdout::open()?, sender.clone(), sender.clone());
+    stdout.on_close(move || drop(on_close.send(Event::Done(Ok(())))));
+    interrupt.on_request(move || drop(on_request.send(Event::Interrupt)));
+    let printer = Printer {
+        output: Output::new(stdout),
+        meta: arguments.meta,
+        left: arguments.count.unwrap_or(u64::MAX),
+        events: sender,
+    };
+    let mut settings = client::settings("sub");
+    settings.limits.notification_bytes = arguments.size.max_size;
+    let node = Node::start(&settings, Driver::Threads, printer)?;
+    let subscriptions = subscribe(&node, &filters)?;
+    let mut watch = Watch::new(&node, subscriptions, arguments.count == Some(0));
+    let outcome = match arguments.client.connect(&node, &interrupt)? {
+        Some(_) => watch.follow(&events),
+        None => Ok(()),
+    };
+    watch.finish();
+    stop(node);
+    outcome.map(|()| ExitCode::SUCCESS)
+}
+
+fn subscribe(node: &Handle, filters: &Filters) -> Result<Vec<SubscriptionId>> {
+    let subscribed = node.with(|broker| {
+        broker.expect_link();
+        let each =
+            filters.iter().map(|filter| broker.subscribe(filter, SubscribeOptions::default()));
+        each.collect::<std::result::Result<_, _>>()
+    });
+    subscribed?.map_err(|error| {
+        let limit = error.0;
+        Error::new(format_args!("the filters are past {limit}; share them among several commands"))
+    })
+}
+
+/// Stopping waits for the printer, which may be blocked for good.
+fn stop(node: Node) {
+    let (stopping, stopped) = mpsc::channel::<()>();
+    std::thread::spawn(move || drop((node, stopping)));
+    let _ = stopped.recv_timeout(LAST_WAIT);
+}
+
+/// Runs on the node's thread for callbacks, so a blocked stdout stops no heartbeat.
+struct Printer {
+    output: Output<Stdout>,
+    meta: bool,
+    left: u64,
+    events: Sender<Event>,
+}
+
+impl Printer {
+    fn end(&mut self, result: Result<()>) {
+        self.left = 0;
+        let _ = self.events.send(Event::Done(result.and(self.output.flush())));
+    }
+}
+
+impl Handler for Printer {
+    fn notification(&mut self, _: &Handle, delivery: &Delivery<'_>) {
+        if delivery.is_repeat || self.left == 0 {
+            return;
+        }
+        let notification = &delivery.notification;
+        let written = match self.meta {
+            true => self.output.with_meta(notification),
+            false => self.output.notification(notification.attributes, notification.payload),
+        };
+        self.left -= 1;
+        if written.is_err() || self.left == 0 || self.output.is_closed() {
+            self.end(written);
+        }
+    }
+
+    fn notice(&mut self, _: &Handle, notice: &Notice) {
+        let _ = self.events.send(Event::Notice(notice.clone()));
+    }
+
+    fn caught_up(&mut self, _: &Handle) {
+        let written = self.output.flush();
+        if written.is_err() || self.output.is_closed() {
+            self.end(written);
+        }
+    }
+}
+
+impl Drop for Printer {
+    fn drop(&mut self) {
+        let _ = self.output.flush();
+    }
+}
+
+/// Tells the user how the subscriptions stand.
+struct Watch {
+    node: Handle,
+    log: Log,
+    subscriptions: Vec<SubscriptionId>,
+    /// Matches nothing. It is made after all the others on each new link, so they are in force
+    /// there when it is.
+    marker: Option<SubscriptionId>,
+    was_in_force: bool,
+    ends_in_force: bool,
+    was_down: bool,
+    missed: u64,
+    /// When to tell of new misses.
+    missed_due: Option<Instant>,
+}
+
+impl Watch {
+    fn new(node: &Handle, subscriptions: Vec<SubscriptionId>, ends_in_force: bool) -> Self {
+        Self {
+            node: node.clone(),
+            log: Log::start(),
+            marker: None,
+            was_in_force: false,
+            subscriptions,
+            ends_in_force,
+            was_down: false,
+            missed: 0,
+            missed_due: None,
+        }
+    }
+
+    fn follow(&mut self, events: &Receiver<Event>) -> Result<()> {
+        while !(self.ends_in_force && self.was_in_force) {
+            let now = Instant::now();
+            if self.missed_due.take_if(|due| *due <= now).is_some() {
+                self.tell_missed();
+            }
+            match events.recv_timeout(self.missed_due.map_or(Duration::MAX, |due| due - now)) {
+                Ok(Event::Notice(notice)) => self.notice(notice)?,
+                Ok(Event::Done(result)) => return result,
+                Ok(Event::Interrupt) => break,
+                Err(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn notice(&mut self, notice: Notice) -> Result<()> {
+        match notice {
+            Notice::LinkUp { .. } => {
+                if self.was_down {
+                    self.log.line(notice);
+                }
+                let mut code = [0; 16];
+                let nothing = Filter::parse("FALSE", &mut code).map_err(Error::new)?;
+                self.marker = Some(self.node.subscribe(nothing, SubscribeOptions::default())?);
+            }
+            Notice::InForce(id) if self.marker == Some(id) => {
+                self.remove_marker()?;
+                self.was_in_force = true;
+                self.log.line("subscribed");
+            }
+            Notice::Partial(id, _) if self.marker == Some(id) => self.log.line(notice),
+            Notice::LinkDown { .. } => {
+                self.remove_marker()?;
+                self.was_down = true;
+                self.log.line(format_args!("{notice}; dialing again, and there may be a gap"));
+            }
+            Notice::LinkFailed { .. } if self.was_down => self.log.line(notice),
+            Notice::Widened { .. } => self.log.line(notice),
+            Notice::Missed(..) => {
+                self.missed_due.get_or_insert_with(|| Instant::now() + MISSED_PAUSE);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn remove_marker(&mut self) -> Result<()> {
+        Ok(self.marker.take().map_or(Ok(()), |marker| self.node.unsubscribe(marker))?)
+    }
+
+    fn tell_missed(&mut self) {
+        let total = self.node.with(|broker| {
+            self.subscriptions.iter().filter_map(|&id| broker.missed(id).ok()).sum::<u64>()
+        });
+        let Ok(total) = total else { return };
+        if let new @ 1.. = total - mem::replace(&mut self.missed, total) {
+            // Each filter counts its own, and one notification can match several.
+            let bound = if self.subscriptions.len() > 1 { "up to " } else { "" };
+            let new = counted(new, "notification");
+            self.log.line(format_args!("missed {bound}{new} ({total} in all)"));
+        }
+    }
+
+    fn finish(mut self) {
+        self.tell_missed();
+        self.log.flush();
+    }
+}
