@@ -9,8 +9,10 @@ SHELL := bash
 TOOLS := build/tools
 export PATH := $(CURDIR)/$(TOOLS)/bin:$(PATH)
 
-# The crates that users get.
-PRODUCTS := rebeca-cli
+RELEASE := $(abspath $(or $(CARGO_TARGET_DIR),target)/release)
+EXAMPLES := $(patsubst c-examples/%.c,build/examples/%,$(wildcard c-examples/*.c))
+C_WARNINGS := -Wall -Wextra -Wpedantic -Werror
+CBINDGEN := cbindgen --quiet --config rebeca-ffi/cbindgen.toml rebeca-ffi
 BARE_METAL_TARGETS := thumbv6m-none-eabi
 CORE_FEATURES = $(filter-out default,$(shell \
 	sed -n '/^\[features\]/,/^\[/s/^\([a-z0-9_-]*\) = .*/\1/p' rebeca-core/Cargo.toml))
@@ -21,7 +23,7 @@ SHELL_SCRIPTS = .ci/run $(shell \
 # The host's RUSTFLAGS would replace the flags that say where the target is.
 cross_cargo = env -u RUSTFLAGS cargo $(1) --locked --target $(2) --config $(TOOLS)/$(2).toml
 
-.PHONY: help setup build quick bench clean
+.PHONY: help setup build header examples demo quick bench clean
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' $(MAKEFILE_LIST) | \
@@ -35,7 +37,20 @@ need-%:
 	@scripts/setup.sh $*
 
 build: need-cc ## Build the release into target/release (the default)
-	cargo build --locked --release $(PRODUCTS:%=-p %)
+	cargo build --locked --release -p rebeca-cli
+	cargo rustc --locked --release -p rebeca-ffi --crate-type cdylib
+
+header: need-cbindgen ## Write include/rebeca.h from rebeca-ffi
+	$(CBINDGEN) --output include/rebeca.h
+
+examples: $(EXAMPLES) ## Compile the C examples into build/examples
+
+build/examples/%: c-examples/%.c build
+	@mkdir -p $(@D)
+	$(CC) -std=c99 -O2 $(C_WARNINGS) -Iinclude $< -o $@ -L$(RELEASE) -lrebeca -Wl,-rpath,$(RELEASE)
+
+demo: examples ## Run a sensor and a monitor across three brokers
+	@scripts/demo.sh $(RELEASE)/rebeca build/examples
 
 quick: lint-format lint-clippy test-rust ## For daily use: formatting, clippy and the Rust tests
 
@@ -48,7 +63,7 @@ clean: ## Remove what was built, and the tools in build/tools
 
 # --- Tests
 
-TESTS := test-rust $(BARE_METAL_TARGETS:%=test-core-on-%)
+TESTS := test-rust demo $(BARE_METAL_TARGETS:%=test-core-on-%)
 .PHONY: test $(TESTS)
 
 test: setup $(TESTS) ## Install what is missing, then run every test
@@ -62,7 +77,7 @@ $(BARE_METAL_TARGETS:%=test-core-on-%): test-core-on-%: need-cc need-%
 
 # --- Linters
 
-LINTS := lint-format lint-clippy lint-features lint-docs lint-shell
+LINTS := lint-format lint-clippy lint-features lint-docs lint-header lint-shell
 .PHONY: lint $(LINTS)
 
 lint: $(LINTS) ## Run every linter, with warnings as errors
@@ -80,6 +95,9 @@ lint-features: need-cc need-clippy
 
 lint-docs: need-cc
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --workspace --no-deps
+
+lint-header: need-cbindgen
+	$(CBINDGEN) | diff -u include/rebeca.h - || { echo 'The header is stale: run make header.'; exit 1; }
 
 lint-shell: need-shellcheck
 	shellcheck $(SHELL_SCRIPTS)

@@ -197,6 +197,11 @@ impl Handle {
         answer
     }
 
+    /// Whether this thread is running one of the node's callbacks.
+    pub fn is_in_callback(&self) -> bool {
+        self.shared.lock_anyway().is_ok_and(|state| state.calling_thread == Some(Thread::current()))
+    }
+
     fn check_driven_by_caller(&self) -> Result<(), Error> {
         match self.shared.driver {
             Driver::Caller => Ok(()),

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 
 use crate::dispatch::Callbacks;
-use crate::guest::{self, Thread};
+use crate::guest;
 use crate::mapped::MappedBroker;
 use crate::shared::Shared;
 use crate::{Error, Handle, Handler, Settings};
@@ -78,7 +78,7 @@ impl Node {
                 .for_each(|mut state| state.network.forget_sockets());
             return Err(Error::Forked);
         }
-        if shared.lock_anyway().is_ok_and(|state| state.calling_thread == Some(Thread::current())) {
+        if self.is_in_callback() {
             return Err(Error::WrongMoment("a callback cannot stop its own broker"));
         }
         signal_stop(shared);

@@ -58,6 +58,14 @@ impl Broker<'_> {
         mem::take(&mut self.routing.changed).then_some(Event::DemandChanged)
     }
 
+    /// Whether [`poll_event`](Self::poll_event) may have something.
+    pub fn has_events(&self) -> bool {
+        !self.noted.is_empty()
+            || self.routing.has_news()
+            || self.subscriptions.has_news()
+            || (self.publisher.was_refused && self.publisher.inlet.wait.is_none())
+    }
+
     fn poll_link_event(&mut self) -> Option<Event> {
         while let Some(slot) = self.noted.first() {
             let id = self.link_id(slot);

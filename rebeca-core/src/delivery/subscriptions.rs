@@ -182,6 +182,10 @@ impl<'m> Subscriptions<'m> {
         self.chains.splice(NEWS, MISSING);
     }
 
+    pub(crate) fn has_news(&self) -> bool {
+        !self.chains.is_alone(NEWS)
+    }
+
     pub(crate) fn poll_notice(&mut self) -> Option<(SubscriptionId, Notice)> {
         let slot = self.first(NEWS)?;
         let subscription = &mut self.slab[slot];

@@ -322,6 +322,10 @@ impl<'m> Routing<'m> {
         self.widened.insert(link);
     }
 
+    pub(crate) fn has_news(&self) -> bool {
+        self.changed || !self.widened.is_empty()
+    }
+
     pub(crate) fn poll_widening(&mut self) -> Option<(usize, Widening)> {
         let link = self.widened.pop()?;
         Some((link, self.neighbors[link].widened.take()?))

@@ -226,11 +226,11 @@ impl<'t> Parser<'t, '_> {
 
     fn parameter(&self, digits: &str) -> Parsed<Operand<'t>> {
         let position = number::magnitude(digits.as_bytes(), 10).and_then(|n| n.try_into().ok());
-        match position.and_then(|position: usize| self.parameters.get(position)) {
+        match position.and_then(self.parameters) {
             None => Err(Fault::parameter("expected a value for this parameter; the first is %0")),
             Some(Value::Text(text)) => Ok(Operand::Text(Spelling::plain(text.as_str()))),
-            Some(&Value::Double(double)) if double.is_finite() => Ok(Operand::Value(double.into())),
-            Some(&value @ (Value::Boolean(_) | Value::Integer(_) | Value::Bytes(_))) => {
+            Some(Value::Double(double)) if double.is_finite() => Ok(Operand::Value(double.into())),
+            Some(value @ (Value::Boolean(_) | Value::Integer(_) | Value::Bytes(_))) => {
                 Ok(Operand::Value(value))
             }
             Some(_) => Err(Fault::parameter(

@@ -47,6 +47,15 @@ impl<'a> Filter<'a> {
         parameters: &[Value<'_>],
         buffer: &'a mut [u8],
     ) -> Result<Self, ParseError> {
+        Self::parse_bound(text, &|number| parameters.get(number).copied(), buffer)
+    }
+
+    /// Like [`parse_with`](Self::parse_with), for values that do not lie in a slice.
+    pub fn parse_bound<'t>(
+        text: &'t str,
+        parameters: &'t dyn Fn(usize) -> Option<Value<'t>>,
+        buffer: &'a mut [u8],
+    ) -> Result<Self, ParseError> {
         if text.len() > MAX_TEXT {
             return Err(ParseError::new(Fault::LONG_TEXT, text, text));
         }
@@ -65,7 +74,7 @@ impl<'a> Filter<'a> {
 
 struct Parser<'t, 'a> {
     tokens: Tokens<'t>,
-    parameters: &'t [Value<'t>],
+    parameters: &'t dyn Fn(usize) -> Option<Value<'t>>,
     /// Those of the predicate being read.
     operands: Operands<'t>,
     output: Output<'a>,

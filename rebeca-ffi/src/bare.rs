@@ -1,0 +1,310 @@
+//! The bare level, which takes memory and time from the caller.
+
+use core::ffi::c_void;
+use core::mem::{ManuallyDrop, MaybeUninit};
+use core::ops::{Deref, DerefMut};
+use core::sync::atomic::{AtomicBool, Ordering};
+
+use rebeca_core::{Broker, BrokerId, Config, Duration, Event, Instant, Limits, QueueId, Widening};
+use spin::mutex::{SpinMutex, SpinMutexGuard};
+
+use crate::argument::{self, TextOutput};
+use crate::event::*;
+use crate::handle::{Kind, Level, rebeca_t};
+use crate::options::{REBECA_WANTS_DEMAND, rebeca_lock_fn, rebeca_options_t, set_span};
+use crate::status::*;
+use crate::subscribe::Call;
+
+/// A callback that publishes to itself must not keep `rebeca_process` from returning.
+const CALLBACKS_PER_TURN: usize = 64;
+const MESSAGE_BYTES: usize = if cfg!(feature = "host") { 512 } else { 96 };
+
+pub(crate) struct Clocked {
+    pub(crate) broker: Broker<'static>,
+    /// The caller's last tick, which wraps, and the same instant on a clock that does not.
+    tick_ms: u32,
+    now: Instant,
+}
+
+pub(crate) struct Bare {
+    /// It is only ever tried: a task that spins would hang one of lower priority that holds it.
+    state: SpinMutex<Clocked>,
+    /// Held while callbacks run. True if a delivery has run and could not be completed yet.
+    dispatching: SpinMutex<bool>,
+    is_closed: AtomicBool,
+    lock: rebeca_lock_fn,
+    unlock: rebeca_lock_fn,
+    events: Events,
+}
+
+/// The start of a bare broker's block.
+struct Header {
+    handle: MaybeUninit<rebeca_t>,
+    bare: MaybeUninit<Bare>,
+}
+
+const HEADER_BYTES: usize = size_of::<Header>() + align_of::<Header>() - 1;
+
+pub(crate) struct Locked<'a> {
+    state: ManuallyDrop<SpinMutexGuard<'a, Clocked>>,
+    bare: &'a Bare,
+}
+
+impl Deref for Locked<'_> {
+    type Target = Clocked;
+    fn deref(&self) -> &Clocked {
+        &self.state
+    }
+}
+
+impl DerefMut for Locked<'_> {
+    fn deref_mut(&mut self) -> &mut Clocked {
+        &mut self.state
+    }
+}
+
+impl Drop for Locked<'_> {
+    fn drop(&mut self) {
+        // SAFETY: it is not used again. It goes first, so that the next task does not find it held.
+        unsafe { ManuallyDrop::drop(&mut self.state) };
+        self.bare.run(self.bare.unlock);
+    }
+}
+
+impl Bare {
+    fn run(&self, callback: rebeca_lock_fn) {
+        if let Some(callback) = callback {
+            unsafe { callback(self.events.user) };
+        }
+    }
+
+    pub(crate) fn lock(&self) -> Outcome<Locked<'_>> {
+        self.run(self.lock);
+        let Some(state) = self.state.try_lock() else {
+            self.run(self.unlock);
+            return Err(Failure::plain(REBECA_BUSY));
+        };
+        Ok(Locked { state: ManuallyDrop::new(state), bare: self })
+    }
+
+    fn start_dispatching(&self) -> Outcome<SpinMutexGuard<'_, bool>> {
+        self.dispatching.try_lock().ok_or_else(|| {
+            Failure::new(REBECA_WRONG_MOMENT, "a callback of this broker is running")
+        })
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        self.is_closed.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn close(&self) -> Outcome {
+        let _held = (self.start_dispatching()?, self.lock()?);
+        self.is_closed.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    pub(crate) fn next_timeout(&self) -> Outcome<Option<Duration>> {
+        let Clocked { broker, now, .. } = &mut *self.lock()?;
+        let is_due = broker.has_events() || broker.has_deliveries(QueueId::Shared);
+        Ok(if is_due { Some(Duration::ZERO) } else { broker.poll_timeout().map(|at| at - *now) })
+    }
+
+    pub(crate) fn process(&self, handle: *mut rebeca_t) -> Outcome {
+        let mut is_delivered = self.start_dispatching()?;
+        self.lock()?.broker.handle_timeout();
+        for turn in 0.. {
+            let mut state = self.lock()?;
+            if core::mem::take(&mut *is_delivered) {
+                state.broker.complete_delivery(QueueId::Shared)?;
+            }
+            if turn == CALLBACKS_PER_TURN {
+                break;
+            } else if let Some(event) = state.broker.poll_event() {
+                self.tell(handle, state, event);
+            } else if let Some(call) =
+                state.broker.poll_delivery(QueueId::Shared)?.as_ref().map(Call::new)
+            {
+                drop(state);
+                *is_delivered = true;
+                // SAFETY: the bytes stay in place until the next poll or completion of the shared
+                // queue, which only the holder of `dispatching` makes.
+                unsafe { call.run(handle) };
+            } else {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn tell(&self, handle: *mut rebeca_t, state: Locked<'_>, event: Event) {
+        let mut message = [MaybeUninit::uninit(); MESSAGE_BYTES];
+        let described = describe(&state.broker, event, &mut TextOutput::new(&mut message));
+        drop(state);
+        if let Some(event) = described {
+            unsafe { self.events.tell(handle, event, message.as_ptr().cast()) };
+        }
+    }
+}
+
+fn describe(
+    broker: &Broker<'_>,
+    event: Event,
+    text: &mut TextOutput<'_>,
+) -> Option<rebeca_event_t> {
+    let new = rebeca_event_t::new;
+    let (described, words, detail) = match event {
+        Event::LinkUp(link) => (new(REBECA_EVENT_LINK_UP).of_link(link), "link up", ""),
+        Event::LinkBroken(link, breakage) => {
+            let words =
+                if breakage.by_neighbor { "link down at the neighbor: " } else { "link down: " };
+            (new(REBECA_EVENT_LINK_DOWN).of_link(link), words, breakage.fault.message())
+        }
+        Event::Widened(link, Widening::Limit(limit)) => {
+            (new(REBECA_EVENT_WIDENED).of_link(link), "widened: limits.", limit.name())
+        }
+        Event::Widened(link, _) => {
+            (new(REBECA_EVENT_WIDENED).of_link(link), "widened: ", "unknown filter")
+        }
+        Event::InForce(id) => (new(REBECA_EVENT_IN_FORCE).of_subscription(id), "in force", ""),
+        Event::Partial(id) => {
+            (new(REBECA_EVENT_PARTIAL).of_subscription(id), "not yet in force:", "")
+        }
+        Event::Missed(id, count) => {
+            (rebeca_event_t { count, ..new(REBECA_EVENT_MISSED).of_subscription(id) }, "missed", "")
+        }
+        Event::DemandChanged => (new(REBECA_EVENT_DEMAND_CHANGED), "demand has changed", ""),
+        Event::Writable => (new(REBECA_EVENT_WRITABLE), "writable", ""),
+        _ => return None,
+    };
+    text.push(words.as_bytes());
+    text.push(detail.as_bytes());
+    if let Event::Partial(id) = event {
+        for name in broker
+            .laggards(id)
+            .ok()?
+            .filter(|name| !name.as_bytes().iter().any(u8::is_ascii_control))
+        {
+            text.push(b" ");
+            text.push(name.as_bytes());
+        }
+    }
+    Some(described)
+}
+
+fn block_size(limits: &Limits) -> Outcome<usize> {
+    Ok(Broker::bytes_needed(limits)? + HEADER_BYTES)
+}
+
+/// The size of the block that `rebeca_init` needs for these options, or for NULL the default ones.
+/// It may grow in later versions, so ask, or leave room.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_bytes_needed(
+    options: *const rebeca_options_t,
+    needed: *mut usize,
+) -> rebeca_status_t {
+    call(|| unsafe {
+        argument::output(needed, "needed")?
+            .write(block_size(&rebeca_options_t::read(options)?.limits_or(Limits::DEVICE)?)?);
+        Ok(())
+    })
+}
+
+/// Starts a bare broker in `memory`, which may hold anything and lie at any address, and is the
+/// library's until `rebeca_close`. Nothing else is ever allocated. `options.id` must be set, and
+/// `now_ms` is as for `rebeca_set_time`. Unless `needed` is NULL it gets the size that the block must
+/// have, also with `REBECA_BUFFER_TOO_SMALL`. After a failure `*broker` is NULL.
+///
+/// One turn of the caller's loop: `rebeca_set_time`, `rebeca_link_receive` for what has arrived,
+/// `rebeca_process`, `rebeca_link_transmit` for each link, and sleep for `rebeca_next_timeout`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_init(
+    options: *const rebeca_options_t,
+    memory: *mut c_void,
+    size: usize,
+    needed: *mut usize,
+    now_ms: u32,
+    broker: *mut *mut rebeca_t,
+) -> rebeca_status_t {
+    call(|| {
+        let result = unsafe { argument::output(broker, "broker") }?.write(core::ptr::null_mut());
+        let options = unsafe { rebeca_options_t::read(options) }?;
+        let config = unsafe { config(&options) }?;
+        let least = block_size(&config.limits)?;
+        unsafe { argument::offer(needed, least) };
+        if size < least {
+            return Err(Failure::buffer_too_small(least));
+        }
+        let memory: &'static mut [MaybeUninit<u8>] =
+            unsafe { argument::space(memory.cast(), size, "memory") }?;
+        let (start, block) = memory.split_at_mut(HEADER_BYTES);
+        let padding = start.as_ptr().addr().wrapping_neg() % align_of::<Header>();
+        // SAFETY: it is aligned and has room, and a `Header` needs no initializing.
+        let header: &'static mut Header = unsafe { &mut *start[padding..].as_mut_ptr().cast() };
+        let now = Instant::ZERO + Duration::from_millis(now_ms);
+        let bare = header.bare.write(Bare {
+            state: SpinMutex::new(Clocked {
+                broker: Broker::new(block, &config, now)?,
+                tick_ms: now_ms,
+                now,
+            }),
+            dispatching: SpinMutex::new(false),
+            is_closed: AtomicBool::new(false),
+            lock: options.lock,
+            unlock: options.unlock,
+            events: Events::new(&options),
+        });
+        *result = header.handle.write(rebeca_t(Kind::Bare(bare)));
+        Ok(())
+    })
+}
+
+unsafe fn config<'a>(options: &rebeca_options_t) -> Outcome<Config<'a>> {
+    if options.id == 0 {
+        return Err(Failure::new(REBECA_INVALID, "a bare broker needs `options.id`"));
+    }
+    if options.lock.is_some() != options.unlock.is_some() || !options.config_file.is_null() {
+        return Err(Failure::new(
+            REBECA_INVALID,
+            "a bare broker takes no `config_file`, and `lock` only with `unlock`",
+        ));
+    }
+    let mut config = Config::new(BrokerId(options.id), options.role(), unsafe {
+        options.limits_or(Limits::DEVICE)
+    }?);
+    config.name = unsafe { options.name() }?.unwrap_or_default();
+    (config.incarnation, config.seed) = (options.incarnation, options.seed);
+    config.wants_demand |= options.flags & REBECA_WANTS_DEMAND != 0;
+    set_span(&mut config.timeout, options.timeout_ms);
+    set_span(&mut config.patience, options.patience_ms);
+    set_span(&mut config.ack_timeout, options.ack_timeout_ms);
+    Ok(config)
+}
+
+/// Tells a bare broker the time, which holds for the calls that follow: milliseconds of any steady
+/// tick, which may wrap. Call it at least every 24 days. A time before the last one is ignored.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_set_time(broker: *mut rebeca_t, now_ms: u32) -> rebeca_status_t {
+    call(|| {
+        let state = &mut *unsafe { Level::of(broker) }?.bare()?.lock()?;
+        let passed = now_ms.wrapping_sub(state.tick_ms);
+        if passed <= i32::MAX as u32 {
+            (state.tick_ms, state.now) = (now_ms, state.now + Duration::from_millis(passed));
+            state.broker.set_time(state.now);
+        }
+        Ok(())
+    })
+}
+
+/// Tells a bare broker the wall time as of the last `rebeca_set_time`, in microseconds since 1970.
+/// Without it, its notifications get their wall time at the first broker that has one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_set_wall_time(
+    broker: *mut rebeca_t,
+    now_us: i64,
+) -> rebeca_status_t {
+    call(|| {
+        unsafe { Level::of(broker) }?.bare()?.lock()?.broker.set_wall_time(now_us);
+        Ok(())
+    })
+}

@@ -1,0 +1,92 @@
+//! News of links, subscriptions and demand.
+
+use core::ffi::{c_char, c_void};
+
+use rebeca_core::{LinkId, SubscriptionId};
+
+use crate::handle::rebeca_t;
+use crate::link::rebeca_link_t;
+use crate::options::rebeca_options_t;
+use crate::subscribe::rebeca_subscription_t;
+
+/// `link` is up, and the neighbor's subscriptions are all here.
+pub const REBECA_EVENT_LINK_UP: u32 = 1;
+/// `link` has ended, and notifications may be lost until another is up. On a bare broker, send what
+/// it has left to transmit, close it, and open a new one over a new connection.
+pub const REBECA_EVENT_LINK_DOWN: u32 = 2;
+/// A hosted broker's connection did not become a link.
+pub const REBECA_EVENT_LINK_FAILED: u32 = 3;
+/// A filter did not fit, so `link` carries every notification in one direction until the filters
+/// that did not fit have gone. Subscribers get what they would have got anyway.
+pub const REBECA_EVENT_WIDENED: u32 = 4;
+/// `subscription` is in force at every reachable transit broker.
+pub const REBECA_EVENT_IN_FORCE: u32 = 5;
+/// It was not in time, at the brokers that `message` names. It may yet come into force.
+pub const REBECA_EVENT_PARTIAL: u32 = 6;
+/// `subscription` has missed `count` more notifications, because it was too slow or they too large.
+/// Where they were dropped on a widened link or between transit brokers, it is at most that many.
+pub const REBECA_EVENT_MISSED: u32 = 7;
+/// `rebeca_wants` may answer differently than before.
+pub const REBECA_EVENT_DEMAND_CHANGED: u32 = 8;
+/// Publishing, which gave `REBECA_FULL`, is possible again.
+pub const REBECA_EVENT_WRITABLE: u32 = 9;
+/// A hosted broker's callbacks have fallen so far behind that `count` events were not kept.
+pub const REBECA_EVENT_OVERFLOW: u32 = 10;
+
+/// An event. Only the library makes one, and may add fields at its end. It lasts until the
+/// callback returns. Fields that its kind does not name are 0.
+#[repr(C)]
+pub struct rebeca_event_t {
+    /// One of the `REBECA_EVENT_` kinds. Ignore those that you do not know.
+    pub kind: u32,
+    /// The event in words, for a log.
+    pub message: *const c_char,
+    /// The link that it is about.
+    pub link: rebeca_link_t,
+    /// The subscription that it is about, which may have ended since.
+    pub subscription: rebeca_subscription_t,
+    /// How many.
+    pub count: u64,
+}
+
+/// Gets a broker's events. It runs like a subscriber's callback, and never at the same time as one.
+pub type rebeca_event_fn = Option<
+    unsafe extern "C" fn(broker: *mut rebeca_t, event: *const rebeca_event_t, user: *mut c_void),
+>;
+
+impl rebeca_event_t {
+    pub(crate) fn new(kind: u32) -> Self {
+        Self { kind, message: core::ptr::null(), link: 0, subscription: 0, count: 0 }
+    }
+
+    pub(crate) fn of_link(self, link: LinkId) -> Self {
+        Self { link: link.to_bits(), ..self }
+    }
+
+    pub(crate) fn of_subscription(self, id: SubscriptionId) -> Self {
+        Self { subscription: id.to_bits(), ..self }
+    }
+}
+
+/// Where a broker's events go.
+pub(crate) struct Events {
+    pub(crate) callback: rebeca_event_fn,
+    pub(crate) user: *mut c_void,
+}
+
+impl Events {
+    pub(crate) fn new(options: &rebeca_options_t) -> Self {
+        Self { callback: options.on_event, user: options.user }
+    }
+
+    pub(crate) unsafe fn tell(
+        &self,
+        broker: *mut rebeca_t,
+        event: rebeca_event_t,
+        message: *const c_char,
+    ) {
+        if let Some(callback) = self.callback {
+            unsafe { callback(broker, &rebeca_event_t { message, ..event }, self.user) };
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! The hosted level, which takes URLs and does its own I/O.
+
+use std::ffi::{CStr, CString, OsStr, c_char, c_int};
+use std::os::unix::ffi::OsStrExt;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use rebeca_core::{BrokerId, Delivery, Role};
+use rebeca_host::{Driver, Error, Handle, Handler, Node, Notice, Settings, Url};
+
+use crate::argument::{self, TextOutput};
+use crate::event::*;
+use crate::handle::{Kind, Level, rebeca_t, timeout};
+use crate::options::{REBECA_NO_THREADS, REBECA_WANTS_DEMAND, rebeca_options_t, set_span};
+use crate::status::*;
+use crate::subscribe::Call;
+
+/// How long closing waits for the neighbors to take what was published.
+const LINGER: Duration = Duration::from_secs(2);
+
+struct Callbacks {
+    broker: *mut rebeca_t,
+    events: Events,
+}
+
+// SAFETY: the header tells the program on which thread its callbacks and their arguments are used.
+unsafe impl Send for Callbacks {}
+
+impl Handler for Callbacks {
+    #[inline]
+    fn notification(&mut self, _: &Handle, delivery: &Delivery<'_>) {
+        unsafe { Call::new(delivery).run(self.broker) };
+    }
+
+    fn notice(&mut self, _: &Handle, notice: &Notice) {
+        let new = rebeca_event_t::new;
+        let event = match *notice {
+            _ if self.events.callback.is_none() => return,
+            Notice::LinkUp { link, .. } => new(REBECA_EVENT_LINK_UP).of_link(link),
+            Notice::LinkDown { link, .. } => new(REBECA_EVENT_LINK_DOWN).of_link(link),
+            Notice::LinkFailed { .. } => new(REBECA_EVENT_LINK_FAILED),
+            Notice::Widened { link, .. } => new(REBECA_EVENT_WIDENED).of_link(link),
+            Notice::InForce(id) => new(REBECA_EVENT_IN_FORCE).of_subscription(id),
+            Notice::Partial(id, _) => new(REBECA_EVENT_PARTIAL).of_subscription(id),
+            Notice::Missed(id, count) => {
+                rebeca_event_t { count, ..new(REBECA_EVENT_MISSED).of_subscription(id) }
+            }
+            Notice::DemandChanged => new(REBECA_EVENT_DEMAND_CHANGED),
+            Notice::Writable => new(REBECA_EVENT_WRITABLE),
+            Notice::Overflow(count) => rebeca_event_t { count, ..new(REBECA_EVENT_OVERFLOW) },
+            _ => return,
+        };
+        let message = CString::new(notice.to_string()).unwrap_or_default();
+        unsafe { self.events.tell(self.broker, event, message.as_ptr()) };
+    }
+}
+
+unsafe fn settings(options: &rebeca_options_t) -> Outcome<Settings> {
+    let mut settings = Settings::new(options.role());
+    settings.name = unsafe { options.name() }?.map_or(settings.name, str::to_owned);
+    settings.id = Some(BrokerId(options.id)).filter(|id| id.0 != 0);
+    settings.wants_demand |= options.flags & REBECA_WANTS_DEMAND != 0;
+    settings.limits = unsafe { options.limits_or(settings.limits) }?;
+    set_span(&mut settings.timeout, options.timeout_ms);
+    set_span(&mut settings.patience, options.patience_ms);
+    set_span(&mut settings.ack_timeout, options.ack_timeout_ms);
+    if !options.config_file.is_null() {
+        let path = OsStr::from_bytes(unsafe { CStr::from_ptr(options.config_file) }.to_bytes());
+        settings.load(path.as_ref()).map_err(|error| Failure::new(REBECA_BAD_CONFIG, error))?;
+    }
+    if !settings.listen.is_empty() {
+        check_may_listen(settings.role)?;
+    }
+    Ok(settings)
+}
+
+/// Clients of a leaf would never hear of each other, which nobody who listens expects.
+fn check_may_listen(role: Role) -> Outcome {
+    match role {
+        Role::Leaf => Err(Failure::new(
+            REBECA_WRONG_MOMENT,
+            "a leaf does not listen: set `options.role` to REBECA_TRANSIT",
+        )),
+        _ => Ok(()),
+    }
+}
+
+unsafe fn url(text: *const c_char) -> Outcome<Url> {
+    if text.is_null() {
+        return Ok(Url::default());
+    }
+    unsafe { argument::string(text, "url") }?
+        .parse()
+        .map_err(|error| Failure::new(REBECA_BAD_URL, error))
+}
+
+/// Starts a hosted broker, for `rebeca_close` to end. With NULL for `options` it is a leaf that has
+/// two threads: one for I/O, and one that runs every callback. After a failure `*broker` is NULL.
+///
+/// The library installs no signal handler and raises no signal. Its threads block all signals, and
+/// its descriptors close on exec. After `fork`, the child's calls on the broker give `REBECA_FORKED`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_open(
+    options: *const rebeca_options_t,
+    broker: *mut *mut rebeca_t,
+) -> rebeca_status_t {
+    call(|| {
+        let result = unsafe { argument::output(broker, "broker") }?.write(std::ptr::null_mut());
+        let options = unsafe { rebeca_options_t::read(options) }?;
+        let settings = unsafe { settings(&options) }?;
+        let driver =
+            if options.flags & REBECA_NO_THREADS != 0 { Driver::Caller } else { Driver::Threads };
+        // A callback may run before this returns. Its calls wait until the node is in the handle.
+        let broker = Box::into_raw(Box::new(rebeca_t(Kind::Hosted(OnceLock::new()))));
+        match Node::start(&settings, driver, Callbacks { broker, events: Events::new(&options) }) {
+            Ok(started) => {
+                *result = broker;
+                unsafe { node(broker) }?.get_or_init(|| started);
+                Ok(())
+            }
+            Err(error) => {
+                drop(unsafe { Box::from_raw(broker) });
+                Err(error.into())
+            }
+        }
+    })
+}
+
+unsafe fn node<'a>(broker: *const rebeca_t) -> Outcome<&'a OnceLock<Node>> {
+    match &unsafe { argument::input(broker, "broker") }?.0 {
+        Kind::Hosted(node) => Ok(node),
+        Kind::Bare(_) => Err(Failure::plain(REBECA_WRONG_MOMENT)),
+    }
+}
+
+pub(crate) unsafe fn close(broker: *mut rebeca_t, handle: &Handle) -> Outcome {
+    if handle.is_in_callback() {
+        return Err(Failure::new(REBECA_WRONG_MOMENT, "a callback cannot close its own broker"));
+    }
+    let has_published = handle.with(|broker| broker.counters().published > 0).unwrap_or(false);
+    let flushed = if has_published { handle.flush(Some(LINGER)) } else { Ok(()) };
+    // Callbacks use the handle, so it is freed only once they have ended.
+    let _ = unsafe { node(broker) }?.wait().stop();
+    drop(unsafe { Box::from_raw(broker) });
+    match flushed {
+        Err(Error::Stopped) => Ok(()),
+        flushed => Ok(flushed?),
+    }
+}
+
+/// Stops a hosted broker without freeing it, so that other threads can be brought to an end before
+/// `rebeca_close`. Calls that wait, and all later ones, give `REBECA_STOPPED`. It waits for a running
+/// callback, and cannot be called from one. It does not flush.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_stop(broker: *mut rebeca_t) -> rebeca_status_t {
+    call(|| unsafe {
+        Level::of(broker)?.hosted()?;
+        Ok(node(broker)?.wait().stop()?)
+    })
+}
+
+/// Makes a hosted transit broker accept links at `url`: "tcp://HOST:PORT", "unix://PATH", or NULL
+/// for "tcp://127.0.0.1:7322". Unless `port` is NULL it gets the TCP port, which is of use if the
+/// URL asked for port 0.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_listen(
+    broker: *mut rebeca_t,
+    url: *const c_char,
+    port: *mut u16,
+) -> rebeca_status_t {
+    call(|| unsafe {
+        let node = Level::of(broker)?.hosted()?;
+        check_may_listen(node.with(|broker| broker.role())?)?;
+        argument::offer(port, node.listen(&self::url(url)?)?.port().unwrap_or(0));
+        Ok(())
+    })
+}
+
+/// Makes a hosted broker keep a link to `url`, or for NULL to "tcp://127.0.0.1:7322", and waits
+/// until it is up. It dials again whenever the link breaks, and also after `REBECA_TIMEOUT`, so call
+/// it once for each neighbor. With a timeout of 0 it only starts to dial, and succeeds.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_connect(
+    broker: *mut rebeca_t,
+    url: *const c_char,
+    timeout_ms: u32,
+) -> rebeca_status_t {
+    unsafe { rebeca_connect_any(broker, &raw const url, 1, timeout_ms) }
+}
+
+/// The same for one link to any of several URLs: the first that answers, and the next one whenever
+/// it breaks.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_connect_any(
+    broker: *mut rebeca_t,
+    urls: *const *const c_char,
+    count: usize,
+    timeout_ms: u32,
+) -> rebeca_status_t {
+    call(|| {
+        let node = unsafe { Level::of(broker) }?.hosted()?;
+        let urls = unsafe { argument::items(urls, count, "urls") }?
+            .iter()
+            .map(|&text| unsafe { url(text) });
+        if count == 0 {
+            return Err(Failure::new(REBECA_INVALID, "`urls` is empty"));
+        }
+        let dial = node.connect(&urls.collect::<Outcome<Vec<_>>>()?)?;
+        if timeout_ms > 0 {
+            node.wait_connected(dial, timeout(timeout_ms))?;
+        }
+        Ok(())
+    })
+}
+
+/// The one descriptor of a hosted broker with `REBECA_NO_THREADS`. Wait until it is readable or
+/// `rebeca_next_timeout` has passed, then call `rebeca_process`. Never read or close it. Other calls
+/// that wait do the broker's I/O meanwhile, but run no callback.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_descriptor(
+    broker: *mut rebeca_t,
+    descriptor: *mut c_int,
+) -> rebeca_status_t {
+    call(|| unsafe {
+        argument::output(descriptor, "descriptor")?
+            .write(Level::of(broker)?.hosted()?.descriptor()?);
+        Ok(())
+    })
+}
+
+/// A hosted broker's counters, tables and links, as the JSON of `rebeca status --json`. Unless
+/// `needed` is NULL it gets the bytes that the text and its closing zero take.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_status_json(
+    broker: *mut rebeca_t,
+    buffer: *mut c_char,
+    capacity: usize,
+    needed: *mut usize,
+) -> rebeca_status_t {
+    call(|| unsafe {
+        let status = Level::of(broker)?.hosted()?.status()?;
+        let mut text = TextOutput::new(argument::space(buffer.cast(), capacity, "buffer")?);
+        text.push(status.as_bytes());
+        text.finish(needed)
+    })
+}

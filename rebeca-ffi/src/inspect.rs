@@ -1,0 +1,146 @@
+//! A broker's counters, and the state of its links.
+
+use core::ffi::c_char;
+use core::mem::MaybeUninit;
+
+use rebeca_core::{LinkId, LinkState, Role};
+
+use crate::argument::{self, Growing, TextOutput};
+use crate::handle::{Level, rebeca_t};
+use crate::link::rebeca_link_t;
+use crate::options::{REBECA_LEAF, REBECA_TRANSIT};
+use crate::status::{Failure, call, rebeca_status_t};
+
+/// What a broker has done since it started.
+#[repr(C)]
+pub struct rebeca_counters_t {
+    /// The struct's sizeof.
+    pub size: u32,
+    /// Notifications published here.
+    pub published: u64,
+    /// Those of them that no neighbor wanted, and that never left.
+    pub quenched: u64,
+    /// Notifications queued for subscriptions here, once for each.
+    pub delivered: u64,
+    /// Notifications dropped at a link or queue that was too slow or too small, once for each.
+    pub missed: u64,
+    /// Notifications that a sink or an engine dropped.
+    pub dropped_by_plugins: u64,
+    /// Notifications from neighbors that were past a limit here, or of a later version.
+    pub unreadable: u64,
+    /// Notifications that came back to their origin or crossed 255 links, which shows a cycle.
+    pub circled: u64,
+    /// Bytes of notifications for other brokers that were not confirmed when their link ended.
+    pub unconfirmed_bytes: u64,
+    /// Bytes of notifications that still waited here when their link had ended and had to make way.
+    pub discarded_bytes: u64,
+}
+
+unsafe impl Growing for rebeca_counters_t {
+    const LEAST: usize = core::mem::offset_of!(Self, discarded_bytes) + size_of::<u64>();
+}
+
+/// The neighbor's greeting has not come yet.
+pub const REBECA_LINK_GREETING: u32 = 1;
+/// The neighbor's subscriptions are coming in.
+pub const REBECA_LINK_SYNCING: u32 = 2;
+/// All of them are here.
+pub const REBECA_LINK_UP: u32 = 3;
+/// One side has given up. See `REBECA_EVENT_LINK_DOWN`.
+pub const REBECA_LINK_BROKEN: u32 = 4;
+
+/// A link as it stands. Before the greeting, what it says of the neighbor is empty or zero.
+#[repr(C)]
+pub struct rebeca_link_info_t {
+    /// The struct's sizeof.
+    pub size: u32,
+    /// One of the `REBECA_LINK_` states.
+    pub state: u32,
+    /// The neighbor's role.
+    pub role: u32,
+    /// Filters from the neighbor that are in the table.
+    pub filters_received: u32,
+    /// Filters that the neighbor has from here.
+    pub filters_sent: u32,
+    /// The neighbor's name, which may hold any character.
+    pub name: [c_char; 52],
+    /// The neighbor's id.
+    pub neighbor: u64,
+    /// Notifications queued for the neighbor.
+    pub sent: u64,
+    /// Notifications from the neighbor.
+    pub received: u64,
+    /// Notifications that the neighbor wanted, but was too slow or too small for.
+    pub missed: u64,
+    /// Bytes transmitted, control messages included.
+    pub bytes_sent: u64,
+    /// Bytes received, control messages included.
+    pub bytes_received: u64,
+}
+
+unsafe impl Growing for rebeca_link_info_t {
+    const LEAST: usize = core::mem::offset_of!(Self, bytes_received) + size_of::<u64>();
+}
+
+/// Fills `counters`, whose `size` must be set.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_counters(
+    broker: *mut rebeca_t,
+    counters: *mut rebeca_counters_t,
+) -> rebeca_status_t {
+    call(|| {
+        let all =
+            unsafe { Level::of(broker) }?.with(|broker| Ok::<_, Failure>(broker.counters()))?;
+        let filled = rebeca_counters_t {
+            size: 0,
+            published: all.published,
+            quenched: all.quenched,
+            delivered: all.delivered,
+            missed: all.missed,
+            dropped_by_plugins: all.dropped_by_plugins,
+            unreadable: all.unreadable,
+            circled: all.circled,
+            unconfirmed_bytes: all.unconfirmed_bytes,
+            discarded_bytes: all.discarded_bytes,
+        };
+        unsafe { argument::growing_output(counters, filled, "counters") }
+    })
+}
+
+/// Fills `info`, whose `size` must be set, for a link of either level.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_link_info(
+    broker: *mut rebeca_t,
+    link: rebeca_link_t,
+    info: *mut rebeca_link_info_t,
+) -> rebeca_status_t {
+    let describe = |link: rebeca_core::LinkInfo<'_>| {
+        let mut name = [MaybeUninit::new(0); 52];
+        TextOutput::new(&mut name).push(link.name.as_bytes());
+        rebeca_link_info_t {
+            size: 0,
+            state: match link.state {
+                LinkState::Greeting => REBECA_LINK_GREETING,
+                LinkState::Syncing => REBECA_LINK_SYNCING,
+                LinkState::Up => REBECA_LINK_UP,
+                _ => REBECA_LINK_BROKEN,
+            },
+            role: if link.role == Role::Leaf { REBECA_LEAF } else { REBECA_TRANSIT },
+            filters_received: link.filters_received,
+            filters_sent: link.filters_sent,
+            // SAFETY: every byte was zero to begin with.
+            name: name.map(|byte| unsafe { byte.assume_init() } as c_char),
+            neighbor: link.neighbor.0,
+            sent: link.counters.sent,
+            received: link.counters.received,
+            missed: link.counters.missed,
+            bytes_sent: link.counters.bytes_sent,
+            bytes_received: link.counters.bytes_received,
+        }
+    };
+    call(|| unsafe {
+        let filled = Level::of(broker)?
+            .with(|broker| broker.link_info(LinkId::from_bits(link)).map(describe))?;
+        argument::growing_output(info, filled, "info")
+    })
+}

@@ -1,0 +1,43 @@
+//! The C ABI. The comments on what is `pub` here become `include/rebeca.h`, in this order.
+
+#![cfg_attr(not(any(feature = "host", test)), no_std)]
+#![allow(non_camel_case_types)]
+// The rules for every function's pointers stand once, at the top of the header, and every `unsafe`
+// call of `argument` in such a function relies on just those.
+#![allow(clippy::missing_safety_doc, clippy::undocumented_unsafe_blocks)]
+
+mod argument;
+pub mod status;
+
+pub mod options;
+pub mod value;
+
+pub mod notification;
+
+pub mod handle;
+
+#[cfg(feature = "host")]
+pub mod hosted;
+
+pub mod publish;
+pub mod subscribe;
+
+pub mod event;
+pub mod filter;
+pub mod inspect;
+
+pub mod bare;
+pub mod link;
+
+#[cfg(feature = "plugins")]
+pub mod plugin;
+
+#[cfg(all(target_os = "none", not(test)))]
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
+    unsafe extern "C" {
+        /// The firmware supplies it.
+        safe fn rebeca_panic() -> !;
+    }
+    rebeca_panic()
+}

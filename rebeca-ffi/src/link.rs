@@ -1,0 +1,125 @@
+//! The links of a bare broker, whose bytes the caller moves.
+
+use core::ffi::c_void;
+
+use rebeca_core::{Broker, LinkId, LinkOptions};
+
+use crate::argument;
+use crate::handle::{Level, rebeca_t};
+use crate::status::{Failure, Outcome, REBECA_INVALID, REBECA_NOT_FOUND, call, rebeca_status_t};
+use crate::value::rebeca_bytes_t;
+
+/// Names a link from its opening to its closing, and never another one. 0 names none.
+pub type rebeca_link_t = u64;
+
+/// The link drops notifications, as for a subscriber, when it stays behind for longer than the
+/// broker's patience. Otherwise a link to a transit broker pushes back for as long as it takes.
+pub const REBECA_SLOW_LINK: u32 = 1;
+
+/// The body of every function here.
+unsafe fn on_bare(
+    broker: *mut rebeca_t,
+    body: impl FnOnce(&mut Broker<'_>) -> Outcome,
+) -> rebeca_status_t {
+    call(|| body(&mut unsafe { Level::of(broker) }?.bare()?.lock()?.broker))
+}
+
+/// Starts a link of a bare broker over a new connection that loses, doubles and reorders nothing,
+/// such as TCP. `flags` is 0 or `REBECA_SLOW_LINK`. The greeting is ready to transmit.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_link_open(
+    broker: *mut rebeca_t,
+    flags: u32,
+    link: *mut rebeca_link_t,
+) -> rebeca_status_t {
+    let open = |broker: &mut Broker<'_>| {
+        if flags & !REBECA_SLOW_LINK != 0 {
+            return Err(Failure::new(REBECA_INVALID, "`flags` is not known"));
+        }
+        let mut options = LinkOptions::default();
+        options.slow = flags & REBECA_SLOW_LINK != 0;
+        unsafe { argument::output(link, "link") }?.write(broker.open_link(options)?.to_bits());
+        Ok(())
+    };
+    unsafe { on_bare(broker, open) }
+}
+
+/// Ends a link, broken or not. What it has received is still delivered.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_link_close(
+    broker: *mut rebeca_t,
+    link: rebeca_link_t,
+) -> rebeca_status_t {
+    unsafe { on_bare(broker, |broker| Ok(broker.close_link(LinkId::from_bits(link))?)) }
+}
+
+/// Hands over bytes that arrived on a link, in chunks of any size. It always takes all of them.
+/// Bytes that are not the protocol break the link, which `REBECA_EVENT_LINK_DOWN` reports.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_link_receive(
+    broker: *mut rebeca_t,
+    link: rebeca_link_t,
+    data: *const c_void,
+    length: usize,
+) -> rebeca_status_t {
+    unsafe {
+        on_bare(broker, |broker| {
+            Ok(broker
+                .handle_receive(LinkId::from_bits(link), argument::bytes(data, length, "data")?)?)
+        })
+    }
+}
+
+/// The bytes that a link has to send next, with a length of 0 if there are none. They stay in
+/// place, for DMA, and are given again until `rebeca_link_complete` has covered them or the link is
+/// closed. Go on until there are none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_link_transmit(
+    broker: *mut rebeca_t,
+    link: rebeca_link_t,
+    bytes: *mut rebeca_bytes_t,
+) -> rebeca_status_t {
+    let transmit = |broker: &mut Broker<'_>| {
+        let result = unsafe { argument::output(bytes, "bytes") }?;
+        let next = broker.poll_transmit(LinkId::from_bits(link))?;
+        result.write(
+            next.map_or(&[][..], |next| if next.head.is_empty() { next.body } else { next.head })
+                .into(),
+        );
+        Ok(())
+    };
+    unsafe { on_bare(broker, transmit) }
+}
+
+/// Says that the first `length` of the bytes from `rebeca_link_transmit` have been sent.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_link_complete(
+    broker: *mut rebeca_t,
+    link: rebeca_link_t,
+    length: usize,
+) -> rebeca_status_t {
+    let complete = |broker: &mut Broker<'_>| {
+        let link = LinkId::from_bits(link);
+        broker.link_info(link)?;
+        let too_many =
+            |_| Failure::new(REBECA_INVALID, "`length` is more than there was to transmit");
+        broker.complete_transmit(link, length).map_err(too_many)
+    };
+    unsafe { on_bare(broker, complete) }
+}
+
+/// A link that may have got something to transmit, or `REBECA_NOT_FOUND`. It is named once, and again
+/// only after more has happened. This spares a caller with many links from asking each.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_link_next_ready(
+    broker: *mut rebeca_t,
+    link: *mut rebeca_link_t,
+) -> rebeca_status_t {
+    let next = |broker: &mut Broker<'_>| {
+        let result = unsafe { argument::output(link, "link") }?;
+        result
+            .write(broker.poll_ready().ok_or_else(|| Failure::plain(REBECA_NOT_FOUND))?.to_bits());
+        Ok(())
+    };
+    unsafe { on_bare(broker, next) }
+}

@@ -1,0 +1,228 @@
+//! Reading a notification.
+
+use core::ffi::{c_char, c_void};
+use core::mem::transmute;
+
+use rebeca_core::{Attributes, Notification, Timestamp, Value};
+
+use crate::argument;
+use crate::status::{
+    Failure, Outcome, REBECA_BUFFER_TOO_SMALL, REBECA_INVALID, REBECA_NOT_FOUND, REBECA_WRONG_TYPE,
+    call, rebeca_status_t,
+};
+use crate::subscribe::rebeca_subscription_t;
+use crate::value::{rebeca_attribute_t, rebeca_bytes_t, rebeca_text_t, rebeca_value_t};
+
+/// A published notification. Only the library makes one, and may add fields at its end. It lasts,
+/// with all that is read from it, until the callback returns or the buffer is used again.
+#[repr(C)]
+pub struct rebeca_notification_t {
+    /// The subscription that it matched. 0 in a plugin.
+    pub subscription: rebeca_subscription_t,
+    /// The id of the broker at which it was published.
+    pub origin: u64,
+    /// Counts the lane's notifications from 1, including those that nobody wanted.
+    pub sequence: u64,
+    /// When it was published: microseconds since 1970, or of this broker's own clock.
+    pub time_us: i64,
+    /// Tells the origin's runs apart.
+    pub incarnation: u32,
+    /// Order holds within a lane of an origin.
+    pub lane: u8,
+    /// `time_us` counts from 1970, because some broker on the way knew the wall time.
+    pub is_wall_time: bool,
+    /// Bytes that no broker looks into.
+    pub payload: rebeca_bytes_t,
+    /// The library's own. Use the `rebeca_get` functions.
+    pub internal: [*const c_void; 2],
+}
+
+impl rebeca_notification_t {
+    #[inline]
+    pub(crate) fn new(
+        notification: &Notification<'_>,
+        subscription: rebeca_subscription_t,
+    ) -> Self {
+        let (time_us, is_wall_time) = match notification.time {
+            Timestamp::Wall(micros) => (micros, true),
+            Timestamp::Monotonic(micros) => (micros, false),
+            _ => (0, false),
+        };
+        Self {
+            subscription,
+            origin: notification.id.origin.0,
+            sequence: notification.id.sequence,
+            time_us,
+            incarnation: notification.id.incarnation,
+            lane: notification.id.lane,
+            is_wall_time,
+            payload: notification.payload.into(),
+            // SAFETY: a slice is two words without padding.
+            internal: unsafe {
+                transmute::<Attributes<'_>, [*const c_void; 2]>(notification.attributes)
+            },
+        }
+    }
+}
+
+#[inline]
+unsafe fn attributes<'a>(notification: *const rebeca_notification_t) -> Outcome<Attributes<'a>> {
+    let internal = unsafe { argument::input(notification, "notification") }?.internal;
+    if internal.iter().all(|word| word.is_null()) {
+        return Err(Failure::new(REBECA_INVALID, "`notification` was not made by the library"));
+    }
+    Ok(unsafe { transmute::<[*const c_void; 2], Attributes<'a>>(internal) })
+}
+
+/// The body of every `rebeca_get` function of one attribute.
+#[inline]
+unsafe fn get<T>(
+    notification: *const rebeca_notification_t,
+    name: *const c_char,
+    result: *mut T,
+    convert: impl FnOnce(Value<'_>) -> Option<T>,
+) -> rebeca_status_t {
+    call(|| {
+        let (name, result) =
+            unsafe { (argument::string(name, "name")?, argument::output(result, "value")?) };
+        let missing =
+            || Failure::new(REBECA_NOT_FOUND, format_args!("there is no attribute {name:?}"));
+        let unlike = || {
+            Failure::new(REBECA_WRONG_TYPE, format_args!("the attribute {name:?} has another type"))
+        };
+        let value = unsafe { attributes(notification) }?.get(name).ok_or_else(missing)?;
+        result.write(convert(value).ok_or_else(unlike)?);
+        Ok(())
+    })
+}
+
+/// The value of an attribute, whatever its type, or `REBECA_NOT_FOUND`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_get(
+    notification: *const rebeca_notification_t,
+    name: *const c_char,
+    value: *mut rebeca_value_t,
+) -> rebeca_status_t {
+    unsafe { get(notification, name, value, |value| Some(value.into())) }
+}
+
+/// The value of a boolean attribute, or `REBECA_NOT_FOUND` or `REBECA_WRONG_TYPE`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_get_boolean(
+    notification: *const rebeca_notification_t,
+    name: *const c_char,
+    value: *mut bool,
+) -> rebeca_status_t {
+    unsafe {
+        get(notification, name, value, |value| {
+            if let Value::Boolean(truth) = value { Some(truth) } else { None }
+        })
+    }
+}
+
+/// The same for an integer, or a double that equals one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_get_integer(
+    notification: *const rebeca_notification_t,
+    name: *const c_char,
+    value: *mut i64,
+) -> rebeca_status_t {
+    let convert = |value: Value<'_>| match value {
+        Value::Integer(integer) => Some(integer),
+        // 2^63 saturates to the largest integer, which rounds back to it.
+        Value::Double(real) => {
+            Some(real as i64).filter(|&whole| whole as f64 == real && whole != i64::MAX)
+        }
+        _ => None,
+    };
+    unsafe { get(notification, name, value, convert) }
+}
+
+/// The same for a double, or an integer, which is rounded to the nearest one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_get_double(
+    notification: *const rebeca_notification_t,
+    name: *const c_char,
+    value: *mut f64,
+) -> rebeca_status_t {
+    let convert = |value: Value<'_>| match value {
+        Value::Integer(integer) => Some(integer as f64),
+        Value::Double(real) => Some(real),
+        _ => None,
+    };
+    unsafe { get(notification, name, value, convert) }
+}
+
+/// The same for text.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_get_text(
+    notification: *const rebeca_notification_t,
+    name: *const c_char,
+    value: *mut rebeca_text_t,
+) -> rebeca_status_t {
+    unsafe {
+        get(notification, name, value, |value| {
+            if let Value::Text(text) = value { Some(text.into()) } else { None }
+        })
+    }
+}
+
+/// The same for bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_get_bytes(
+    notification: *const rebeca_notification_t,
+    name: *const c_char,
+    value: *mut rebeca_bytes_t,
+) -> rebeca_status_t {
+    unsafe {
+        get(notification, name, value, |value| {
+            if let Value::Bytes(bytes) = value { Some(bytes.into()) } else { None }
+        })
+    }
+}
+
+/// All attributes, in their order. `count` gets how many there are. If that is more than
+/// `capacity`, the first ones are filled in, and the status is `REBECA_BUFFER_TOO_SMALL`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_get_attributes(
+    notification: *const rebeca_notification_t,
+    attributes: *mut rebeca_attribute_t,
+    capacity: usize,
+    count: *mut usize,
+) -> rebeca_status_t {
+    call(|| {
+        let (space, count) = unsafe {
+            (
+                argument::space(attributes, capacity, "attributes")?,
+                argument::output(count, "count")?,
+            )
+        };
+        let mut all = unsafe { self::attributes(notification) }?.iter();
+        let filled = space
+            .iter_mut()
+            .zip(&mut all)
+            .map(|(place, attribute)| place.write(attribute.into()))
+            .count();
+        match *count.write(filled + all.count()) {
+            total if total > filled => Err(Failure::new(
+                REBECA_BUFFER_TOO_SMALL,
+                format_args!("there are {total} attributes"),
+            )),
+            _ => Ok(()),
+        }
+    })
+}
+
+/// Whether a notification matches a compiled filter.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_filter_matches(
+    filter: crate::filter::rebeca_filter_t,
+    notification: *const rebeca_notification_t,
+    answer: *mut bool,
+) -> rebeca_status_t {
+    call(|| unsafe {
+        argument::output(answer, "answer")?
+            .write(filter.read()?.matches(attributes(notification)?));
+        Ok(())
+    })
+}

@@ -1,0 +1,195 @@
+//! What a broker is told when it starts.
+
+use core::ffi::{c_char, c_void};
+
+use rebeca_core::{Duration, Limits, Role};
+
+use crate::argument::{self, Growing};
+use crate::event::rebeca_event_fn;
+use crate::status::{Failure, Outcome, REBECA_INVALID, call, rebeca_status_t};
+
+/// A timeout, or a patience, without end.
+pub const REBECA_FOREVER: u32 = 0xffff_ffff;
+
+/// A broker that delivers to its own subscribers, and forwards nothing: a client or a sensor.
+pub const REBECA_LEAF: u32 = 0;
+/// A broker that also forwards between its links.
+pub const REBECA_TRANSIT: u32 = 1;
+
+/// A leaf asks for the network's filters, and sends only what matches one. Otherwise it sends
+/// everything, and its neighbor decides.
+pub const REBECA_WANTS_DEMAND: u32 = 1;
+/// A hosted broker starts no thread. See `rebeca_descriptor`.
+pub const REBECA_NO_THREADS: u32 = 2;
+
+/// Limits for a microcontroller with two links: the default of a bare broker.
+pub const REBECA_PRESET_DEVICE: u32 = 0;
+/// The default limits of a hosted leaf.
+pub const REBECA_PRESET_CLIENT: u32 = 1;
+/// The default limits of a hosted transit broker.
+pub const REBECA_PRESET_SERVER: u32 = 2;
+
+/// The sizes of a broker's tables and buffers. Start from `rebeca_preset_limits`.
+#[repr(C)]
+pub struct rebeca_limits_t {
+    /// The struct's sizeof.
+    pub size: u32,
+    /// Links open at one time. At most 65,535.
+    pub links: u32,
+    /// The broker's own subscriptions.
+    pub subscriptions: u32,
+    /// How many of those may be without a callback, and so have a queue of their own.
+    pub queues: u32,
+    /// Filters that neighbors sent. Past it, a neighbor gets every notification.
+    pub entries: u32,
+    /// One for each filter and each neighbor that it is due to. Past it, that neighbor is asked
+    /// for every notification.
+    pub relays: u32,
+    /// Places in the matching index. Past it, matching gets slower.
+    pub postings: u32,
+    /// Bytes for compiled filters. Each takes its length plus up to six machine words.
+    pub filter_bytes: u32,
+    /// The longest frame, and so the longest filter, on a link. At least 128.
+    pub frame_bytes: u32,
+    /// The most that a notification's encoded attributes and its payload may take together.
+    pub notification_bytes: u32,
+    /// Each link's buffer of outgoing notifications. It is raised to hold the largest one.
+    pub send_bytes: u32,
+    /// How much a neighbor may send before it hears that some was taken. At least 16.
+    pub window_bytes: u32,
+    /// Each queue of notifications for subscribers. It is raised to hold the largest one.
+    pub queue_bytes: u32,
+    /// Plugins that are plugged at one time.
+    pub plugins: u32,
+}
+
+unsafe impl Growing for rebeca_limits_t {
+    const LEAST: usize = core::mem::offset_of!(Self, plugins) + size_of::<u32>();
+}
+
+/// Converts between the two kinds of limits, whose fields have the same names.
+macro_rules! convert_limits {
+    ($($field:ident),*) => {
+        fn limits_to_c(limits: Limits) -> rebeca_limits_t {
+            rebeca_limits_t { size: 0, $($field: limits.$field),* }
+        }
+
+        fn limits_from_c(given: rebeca_limits_t, mut limits: Limits) -> Limits {
+            $(limits.$field = given.$field;)*
+            limits
+        }
+    };
+}
+
+convert_limits! {
+    links, subscriptions, queues, entries, relays, postings, filter_bytes, frame_bytes,
+    notification_bytes, send_bytes, window_bytes, queue_bytes, plugins
+}
+
+/// Takes or gives back the lock of a bare broker, such as a mutex of the RTOS.
+pub type rebeca_lock_fn = Option<unsafe extern "C" fn(user: *mut c_void)>;
+
+/// The settings of a broker. A field that is zero has its default.
+#[repr(C)]
+pub struct rebeca_options_t {
+    /// The struct's sizeof.
+    pub size: u32,
+    /// `REBECA_LEAF` or `REBECA_TRANSIT`.
+    pub role: u32,
+    /// Any of `REBECA_WANTS_DEMAND` and `REBECA_NO_THREADS`.
+    pub flags: u32,
+    /// How long neighbors bear this broker's silence: at least 100. By default 60 s for a leaf, and
+    /// 10 s otherwise.
+    pub timeout_ms: u32,
+    /// How long a subscriber that does not keep up may hold back the publishers before it misses
+    /// notifications, or `REBECA_FOREVER`. By default 1.5 s.
+    pub patience_ms: u32,
+    /// How long a subscription is pending before it is reported as partial. By default 5 s.
+    pub ack_timeout_ms: u32,
+    /// For people. It is cut to 48 bytes.
+    pub name: *const c_char,
+    /// The sizes of tables and buffers.
+    pub limits: *const rebeca_limits_t,
+    /// Is told of links, acknowledgements, missed notifications and demand.
+    pub on_event: rebeca_event_fn,
+    /// Is passed to `on_event`, `lock` and `unlock`.
+    pub user: *mut c_void,
+    /// Hosted: a TOML file, whose settings go before those here.
+    pub config_file: *const c_char,
+    /// Bare: both or neither. Every call holds the lock, except while it runs a subscriber's or an
+    /// event callback, and so tasks that share the broker wait instead of getting `REBECA_BUSY`.
+    pub lock: rebeca_lock_fn,
+    /// See `lock`.
+    pub unlock: rebeca_lock_fn,
+    /// Bare: must differ from that of the last run, as a boot counter does. By default it is
+    /// taken from the first neighbor.
+    pub incarnation: u32,
+    /// Bare: randomness, if there is any. It keys the hash tables.
+    pub seed: u64,
+    /// No other broker in the network may have it. A hosted broker picks a random one by default.
+    /// A bare one needs one, such as its chip's serial number.
+    pub id: u64,
+}
+
+unsafe impl Growing for rebeca_options_t {
+    const LEAST: usize = core::mem::offset_of!(Self, id) + size_of::<u64>();
+}
+
+impl rebeca_options_t {
+    /// The options at `pointer`, or the defaults for NULL.
+    pub(crate) unsafe fn read(pointer: *const Self) -> Outcome<Self> {
+        let options = match pointer.is_null() {
+            true => unsafe { core::mem::zeroed() },
+            false => unsafe { argument::growing_input(pointer, "options") }?,
+        };
+        if options.role > REBECA_TRANSIT
+            || options.flags & !(REBECA_WANTS_DEMAND | REBECA_NO_THREADS) != 0
+        {
+            return Err(Failure::new(
+                REBECA_INVALID,
+                "`options.role` or `options.flags` is not known",
+            ));
+        }
+        Ok(options)
+    }
+
+    pub(crate) fn role(&self) -> Role {
+        if self.role == REBECA_TRANSIT { Role::Transit } else { Role::Leaf }
+    }
+
+    pub(crate) unsafe fn limits_or(&self, defaults: Limits) -> Outcome<Limits> {
+        if self.limits.is_null() {
+            return Ok(defaults);
+        }
+        Ok(limits_from_c(unsafe { argument::growing_input(self.limits, "limits") }?, defaults))
+    }
+
+    pub(crate) unsafe fn name<'a>(&self) -> Outcome<Option<&'a str>> {
+        (!self.name.is_null())
+            .then(|| unsafe { argument::string(self.name, "options.name") })
+            .transpose()
+    }
+}
+
+/// Sets a span from its option, unless that asks for the default.
+pub(crate) fn set_span(span: &mut impl From<Duration>, millis: u32) {
+    match millis {
+        0 => {}
+        REBECA_FOREVER => *span = Duration::FOREVER.into(),
+        _ => *span = Duration::from_millis(millis).into(),
+    }
+}
+
+/// Fills `limits`, whose `size` must be set, with one of the `REBECA_PRESET_` sets.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_preset_limits(
+    preset: u32,
+    limits: *mut rebeca_limits_t,
+) -> rebeca_status_t {
+    call(|| {
+        let presets = [Limits::DEVICE, Limits::CLIENT, Limits::SERVER];
+        let unknown = || Failure::new(REBECA_INVALID, "`preset` is not known");
+        let chosen = presets.get(preset as usize).ok_or_else(unknown)?;
+        unsafe { argument::growing_output(limits, limits_to_c(*chosen), "limits") }
+    })
+}

@@ -1,0 +1,112 @@
+//! Publishing, and asking who wants what.
+
+use core::ffi::c_void;
+
+use rebeca_core::Filter;
+
+use crate::argument;
+use crate::filter::rebeca_filter_t;
+use crate::handle::{Level, rebeca_t};
+use crate::status::{Failure, REBECA_NOT_FOUND, REBECA_TIMEOUT, call, rebeca_status_t};
+use crate::value::{self, rebeca_attribute_t};
+
+/// Publishes a notification to every subscription that matches, this broker's own included. The
+/// attributes and the payload are copied. It waits while the network pushes back or a leaf has no
+/// link, and gives `REBECA_FULL` or `REBECA_NO_LINK` if that outlasts the timeout.
+#[unsafe(no_mangle)]
+#[cfg_attr(not(feature = "host"), expect(unused_variables))]
+pub unsafe extern "C" fn rebeca_publish(
+    broker: *mut rebeca_t,
+    attributes: *const rebeca_attribute_t,
+    count: usize,
+    payload: *const c_void,
+    payload_length: usize,
+    timeout_ms: u32,
+) -> rebeca_status_t {
+    call(|| {
+        let level = unsafe { Level::of(broker) }?;
+        let attributes = unsafe { value::attributes(attributes, count) }?;
+        let payload = unsafe { argument::bytes(payload, payload_length, "payload") }?;
+        match level {
+            Level::Bare(bare) => bare.lock()?.broker.publish(attributes, payload)?,
+            #[cfg(feature = "host")]
+            Level::Hosted(node) => {
+                node.publish(attributes, payload, crate::handle::timeout(timeout_ms))?
+            }
+        };
+        Ok(())
+    })
+}
+
+/// Waits until the neighbors have taken everything that was published so far. A hosted broker gives
+/// `REBECA_UNCONFIRMED`, once, if a link has ended before that since the last flush. On a bare one,
+/// call it until it no longer gives `REBECA_TIMEOUT`, and see `unconfirmed_bytes` in the counters.
+#[unsafe(no_mangle)]
+#[cfg_attr(not(feature = "host"), expect(unused_variables))]
+pub unsafe extern "C" fn rebeca_flush(broker: *mut rebeca_t, timeout_ms: u32) -> rebeca_status_t {
+    call(|| match unsafe { Level::of(broker) }? {
+        Level::Bare(bare) => {
+            let broker = &mut bare.lock()?.broker;
+            broker.start_flush();
+            if broker.is_flushed() { Ok(()) } else { Err(Failure::plain(REBECA_TIMEOUT)) }
+        }
+        #[cfg(feature = "host")]
+        Level::Hosted(node) => Ok(node.flush(crate::handle::timeout(timeout_ms))?),
+    })
+}
+
+/// Whether a notification with these attributes would go anywhere, so that a publisher can spare
+/// itself the payload. The answer is yes where demand is not known: on a leaf without
+/// `REBECA_WANTS_DEMAND`, and while a link is not up. See `REBECA_EVENT_DEMAND_CHANGED`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_wants(
+    broker: *mut rebeca_t,
+    attributes: *const rebeca_attribute_t,
+    count: usize,
+    answer: *mut bool,
+) -> rebeca_status_t {
+    call(|| unsafe {
+        let (level, attributes) = (Level::of(broker)?, value::attributes(attributes, count)?);
+        argument::output(answer, "answer")?.write(level.with(|broker| broker.wants(attributes))?);
+        Ok(())
+    })
+}
+
+/// Walks the filters that somebody wants notifications for. Start with 0 in `*cursor`. Each call
+/// copies one into `buffer`, which `REBECA_MAX_FILTER_CODE` bytes always suffice for, until the status
+/// is `REBECA_NOT_FOUND`. Where demand is not known, the one filter is TRUE. A walk that
+/// `REBECA_EVENT_DEMAND_CHANGED` follows may have missed some.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_next_demand(
+    broker: *mut rebeca_t,
+    cursor: *mut u32,
+    buffer: *mut c_void,
+    capacity: usize,
+    filter: *mut rebeca_filter_t,
+) -> rebeca_status_t {
+    call(|| {
+        let (level, rest) = unsafe { (Level::of(broker)?, *argument::input(cursor, "cursor")?) };
+        let (space, result) = unsafe {
+            (
+                argument::space(buffer.cast(), capacity, "buffer")?,
+                argument::output(filter, "filter")?,
+            )
+        };
+        level.with(|broker| {
+            let next = match rest == 0 && !broker.knows_demand() {
+                true => Some((Filter::TRUE, u32::MAX)),
+                false => broker.demand(rest).next().map(|demand| (demand.filter, demand.rest)),
+            };
+            let (code, rest) = next
+                .map(|(filter, rest)| (filter.code(), rest))
+                .ok_or_else(|| Failure::plain(REBECA_NOT_FOUND))?;
+            let copy = argument::zeroed(
+                space.get_mut(..code.len()).ok_or_else(|| Failure::buffer_too_small(code.len()))?,
+            );
+            copy.copy_from_slice(code);
+            result.write(rebeca_filter_t::new(copy));
+            unsafe { cursor.write(rest) };
+            Ok::<_, Failure>(())
+        })
+    })
+}

@@ -1,0 +1,246 @@
+//! The status that every call returns, and the message that goes with a failure.
+
+use core::ffi::{CStr, c_char};
+use core::fmt::Display;
+
+use rebeca_core::{AttributeError, InitError, Limit, LimitReached, PublishError, UnknownId};
+
+/// `REBECA_OK`, or why a call failed. Later versions may add reasons.
+pub type rebeca_status_t = i32;
+
+/// The call did what was asked.
+pub const REBECA_OK: rebeca_status_t = 0;
+/// An argument is NULL, out of its range, or not UTF-8.
+pub const REBECA_INVALID: rebeca_status_t = 1;
+/// An id names no link or subscription, or not any more.
+pub const REBECA_UNKNOWN_ID: rebeca_status_t = 2;
+/// The call is not possible from this callback, or on this kind of broker.
+pub const REBECA_WRONG_MOMENT: rebeca_status_t = 3;
+/// The broker is in the middle of another call. Try again later.
+pub const REBECA_BUSY: rebeca_status_t = 4;
+/// What was waited for has not happened yet.
+pub const REBECA_TIMEOUT: rebeca_status_t = 5;
+/// The network takes no more notifications for now. `REBECA_EVENT_WRITABLE` follows.
+pub const REBECA_FULL: rebeca_status_t = 6;
+/// A leaf that has had a link, or is connecting, has none now.
+pub const REBECA_NO_LINK: rebeca_status_t = 7;
+/// There is no such attribute or plugin, or no further item.
+pub const REBECA_NOT_FOUND: rebeca_status_t = 8;
+/// The attribute has another type.
+pub const REBECA_WRONG_TYPE: rebeca_status_t = 9;
+/// The caller's buffer or block is too small.
+pub const REBECA_BUFFER_TOO_SMALL: rebeca_status_t = 10;
+/// A filter is not valid, or is past a limit of the language.
+pub const REBECA_BAD_FILTER: rebeca_status_t = 11;
+/// A name is empty or given twice, or there are more than 1,024 attributes.
+pub const REBECA_BAD_ATTRIBUTE: rebeca_status_t = 12;
+/// A URL is not valid.
+pub const REBECA_BAD_URL: rebeca_status_t = 13;
+/// The configuration file cannot be read, or is not valid.
+pub const REBECA_BAD_CONFIG: rebeca_status_t = 14;
+/// The operating system refused.
+pub const REBECA_IO: rebeca_status_t = 15;
+/// A link ended before the neighbor had confirmed every notification.
+pub const REBECA_UNCONFIRMED: rebeca_status_t = 16;
+/// The broker has been stopped or closed.
+pub const REBECA_STOPPED: rebeca_status_t = 17;
+/// The broker belongs to the process that this one was forked from.
+pub const REBECA_FORKED: rebeca_status_t = 18;
+/// An argument uses something that this version of the library lacks.
+pub const REBECA_UNSUPPORTED: rebeca_status_t = 19;
+/// A plugin of that name is plugged already.
+pub const REBECA_NAME_TAKEN: rebeca_status_t = 20;
+/// A defect in the library. The broker can only be closed.
+pub const REBECA_INTERNAL: rebeca_status_t = 21;
+/// `limits.links` is reached.
+pub const REBECA_LIMIT_LINKS: rebeca_status_t = 100;
+/// `limits.subscriptions` is reached.
+pub const REBECA_LIMIT_SUBSCRIPTIONS: rebeca_status_t = 101;
+/// `limits.queues` is reached.
+pub const REBECA_LIMIT_QUEUES: rebeca_status_t = 102;
+/// `limits.filter_bytes` is reached.
+pub const REBECA_LIMIT_FILTER_BYTES: rebeca_status_t = 103;
+/// A notification is past `limits.notification_bytes`, here or at a leaf's neighbor.
+pub const REBECA_LIMIT_NOTIFICATION_BYTES: rebeca_status_t = 104;
+/// `limits.plugins` is reached.
+pub const REBECA_LIMIT_PLUGINS: rebeca_status_t = 105;
+
+/// The library's version, such as "0.1.0". The text is never freed.
+#[unsafe(no_mangle)]
+pub extern "C" fn rebeca_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}
+
+/// A status in words. The text is never freed.
+#[unsafe(no_mangle)]
+pub extern "C" fn rebeca_status_message(status: rebeca_status_t) -> *const c_char {
+    message(status).as_ptr()
+}
+
+fn message(status: rebeca_status_t) -> &'static CStr {
+    match status {
+        REBECA_OK => c"no error",
+        REBECA_INVALID => c"an argument is not valid",
+        REBECA_UNKNOWN_ID => c"there is no such link or subscription",
+        REBECA_WRONG_MOMENT => c"this call is not possible here",
+        REBECA_BUSY => c"the broker is in the middle of another call",
+        REBECA_TIMEOUT => c"the time ran out",
+        REBECA_FULL => c"the network takes no more notifications for now",
+        REBECA_NO_LINK => c"there is no link to a broker",
+        REBECA_NOT_FOUND => c"there is no such item",
+        REBECA_WRONG_TYPE => c"the attribute has another type",
+        REBECA_BUFFER_TOO_SMALL => c"the buffer is too small",
+        REBECA_BAD_FILTER => c"the filter is not valid",
+        REBECA_BAD_ATTRIBUTE => c"an attribute is not valid",
+        REBECA_BAD_URL => c"the URL is not valid",
+        REBECA_BAD_CONFIG => c"the configuration is not valid",
+        REBECA_IO => c"the operating system refused",
+        REBECA_UNCONFIRMED => c"a link ended with unconfirmed notifications",
+        REBECA_STOPPED => c"the broker has been stopped",
+        REBECA_FORKED => c"the broker belongs to the parent process",
+        REBECA_UNSUPPORTED => c"this version of the library lacks that",
+        REBECA_NAME_TAKEN => c"the name is taken",
+        REBECA_INTERNAL => c"an internal error",
+        REBECA_LIMIT_LINKS => c"limits.links is reached",
+        REBECA_LIMIT_SUBSCRIPTIONS => c"limits.subscriptions is reached",
+        REBECA_LIMIT_QUEUES => c"limits.queues is reached",
+        REBECA_LIMIT_FILTER_BYTES => c"limits.filter_bytes is reached",
+        REBECA_LIMIT_NOTIFICATION_BYTES => c"the notification is past limits.notification_bytes",
+        REBECA_LIMIT_PLUGINS => c"limits.plugins is reached",
+        _ => c"an unknown status",
+    }
+}
+
+/// What went wrong in this thread's last call that failed, with its place and cause. The text is
+/// the library's, and lasts until the thread's next call fails.
+#[cfg(feature = "host")]
+#[unsafe(no_mangle)]
+pub extern "C" fn rebeca_last_error() -> *const c_char {
+    LAST_ERROR.with(|text| text.as_ptr().cast())
+}
+
+#[cfg(feature = "host")]
+thread_local! {
+    // It has no destructor, so that the library can be unloaded while other threads live on.
+    static LAST_ERROR: core::cell::RefCell<[core::mem::MaybeUninit<u8>; 512]> =
+        const { core::cell::RefCell::new([core::mem::MaybeUninit::new(0); 512]) };
+}
+
+/// A status other than `REBECA_OK`. On a host, making one sets the thread's last error.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Failure(pub(crate) rebeca_status_t);
+
+pub(crate) type Outcome<T = ()> = Result<T, Failure>;
+
+impl Failure {
+    /// Firmware never formats the detail, and so does not link the code for that.
+    #[cfg(not(feature = "host"))]
+    #[inline(always)]
+    pub(crate) fn new(status: rebeca_status_t, _detail: impl Display) -> Self {
+        Self(status)
+    }
+
+    #[cfg(feature = "host")]
+    #[cold]
+    pub(crate) fn new(status: rebeca_status_t, detail: impl Display) -> Self {
+        // The detail may quote an argument that is the last error itself.
+        let detail = detail.to_string();
+        LAST_ERROR
+            .with_borrow_mut(|text| crate::argument::TextOutput::new(text).push(detail.as_bytes()));
+        Self(status)
+    }
+
+    /// A failure of which the status says all.
+    #[inline(always)]
+    pub(crate) fn plain(status: rebeca_status_t) -> Self {
+        if cfg!(feature = "host") {
+            Self::new(status, message(status).to_str().unwrap_or_default())
+        } else {
+            Self(status)
+        }
+    }
+
+    pub(crate) fn buffer_too_small(needed: usize) -> Self {
+        Self::new(
+            REBECA_BUFFER_TOO_SMALL,
+            format_args!("the buffer is too small: {needed} bytes are needed"),
+        )
+    }
+}
+
+/// The body of every C function that returns a status. No panic gets past it.
+#[inline]
+pub(crate) fn call(body: impl FnOnce() -> Outcome) -> rebeca_status_t {
+    #[cfg(feature = "host")]
+    let body = || {
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(body))
+            .unwrap_or_else(|_| Err(Failure::plain(REBECA_INTERNAL)))
+    };
+    body().map_or_else(|Failure(status)| status, |()| REBECA_OK)
+}
+
+impl From<UnknownId> for Failure {
+    fn from(error: UnknownId) -> Self {
+        Self::new(REBECA_UNKNOWN_ID, error)
+    }
+}
+
+impl From<LimitReached> for Failure {
+    fn from(error: LimitReached) -> Self {
+        let status = match error.0 {
+            Limit::Links => REBECA_LIMIT_LINKS,
+            Limit::Subscriptions => REBECA_LIMIT_SUBSCRIPTIONS,
+            Limit::Queues => REBECA_LIMIT_QUEUES,
+            Limit::FilterBytes => REBECA_LIMIT_FILTER_BYTES,
+            Limit::Plugins => REBECA_LIMIT_PLUGINS,
+            _ => REBECA_INTERNAL,
+        };
+        Self::new(status, error)
+    }
+}
+
+impl From<InitError> for Failure {
+    fn from(error: InitError) -> Self {
+        let is_short = matches!(error, InitError::BlockTooSmall(_));
+        Self::new(if is_short { REBECA_BUFFER_TOO_SMALL } else { REBECA_INVALID }, error)
+    }
+}
+
+impl From<PublishError> for Failure {
+    fn from(error: PublishError) -> Self {
+        let status = match error {
+            PublishError::Full => REBECA_FULL,
+            PublishError::NoLink => REBECA_NO_LINK,
+            PublishError::TooLarge => REBECA_LIMIT_NOTIFICATION_BYTES,
+            _ => REBECA_BAD_ATTRIBUTE,
+        };
+        Self::new(status, error)
+    }
+}
+
+impl From<AttributeError> for Failure {
+    fn from(error: AttributeError) -> Self {
+        PublishError::from(error).into()
+    }
+}
+
+#[cfg(feature = "host")]
+impl From<rebeca_host::Error> for Failure {
+    fn from(error: rebeca_host::Error) -> Self {
+        use rebeca_host::Error;
+        let status = match error {
+            Error::Init(error) => return error.into(),
+            Error::Limit(error) => return error.into(),
+            Error::Publish(error) => return error.into(),
+            Error::UnknownId => REBECA_UNKNOWN_ID,
+            Error::Io { .. } => REBECA_IO,
+            Error::TimedOut | Error::NotConnected(_) | Error::NotInForce(_) => REBECA_TIMEOUT,
+            Error::Unconfirmed => REBECA_UNCONFIRMED,
+            Error::WrongMoment(_) => REBECA_WRONG_MOMENT,
+            Error::Stopped => REBECA_STOPPED,
+            Error::Forked => REBECA_FORKED,
+            _ => REBECA_INTERNAL,
+        };
+        Self::new(status, error)
+    }
+}

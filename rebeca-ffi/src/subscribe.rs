@@ -1,0 +1,247 @@
+//! Subscribing, with delivery by callback or by pull.
+
+use core::ffi::c_void;
+use core::mem::{MaybeUninit, transmute};
+use core::ptr;
+
+use rebeca_core::{Cookie, Delivery, Filter, QueueId, Standing, SubscribeOptions, SubscriptionId};
+
+use crate::argument;
+use crate::filter::rebeca_filter_t;
+use crate::handle::{Level, rebeca_t};
+use crate::notification::rebeca_notification_t;
+use crate::status::{Failure, Outcome, REBECA_INVALID, REBECA_TIMEOUT, call, rebeca_status_t};
+
+/// Names a subscription while it lasts, and never another one. 0 names none.
+pub type rebeca_subscription_t = u64;
+
+/// Gets a subscription's notifications, each publisher's in order. A broker runs its callbacks one
+/// at a time, outside its lock, so they may publish, subscribe and unsubscribe. They share one
+/// queue: when one is too slow, all of them miss notifications.
+pub type rebeca_notification_fn = Option<
+    unsafe extern "C" fn(
+        broker: *mut rebeca_t,
+        notification: *const rebeca_notification_t,
+        user: *mut c_void,
+    ),
+>;
+
+/// What a buffer for `rebeca_receive` needs beyond `limits.notification_bytes`, in every version.
+pub const REBECA_RECEIVE_OVERHEAD: usize = 128;
+
+/// A callback that is about to run. It points to the notification's bytes, and borrows nothing.
+pub(crate) struct Call {
+    cookie: Cookie,
+    notification: rebeca_notification_t,
+}
+
+impl Call {
+    fn cookie(callback: rebeca_notification_fn, user: *mut c_void) -> Cookie {
+        Cookie([
+            callback.map_or(0, |callback| (callback as *const ()).expose_provenance()),
+            user.expose_provenance(),
+        ])
+    }
+
+    #[inline]
+    pub(crate) fn new(delivery: &Delivery<'_>) -> Self {
+        let notification =
+            rebeca_notification_t::new(&delivery.notification, delivery.subscription.to_bits());
+        Self { cookie: delivery.cookie, notification }
+    }
+
+    /// The delivery's bytes must still be in place.
+    #[inline]
+    pub(crate) unsafe fn run(self, broker: *mut rebeca_t) {
+        let [callback, user] = self.cookie.0.map(ptr::with_exposed_provenance_mut::<c_void>);
+        // SAFETY: every cookie was made by `Call::cookie`.
+        if let Some(callback) =
+            unsafe { transmute::<*mut c_void, rebeca_notification_fn>(callback) }
+        {
+            unsafe { callback(broker, &self.notification, user) };
+        }
+    }
+}
+
+unsafe fn subscribe(
+    level: Level,
+    filter: Filter<'_>,
+    callback: rebeca_notification_fn,
+    user: *mut c_void,
+    subscription: *mut rebeca_subscription_t,
+) -> Outcome {
+    if callback.is_none() && subscription.is_null() {
+        return Err(Failure::new(REBECA_INVALID, "`callback` and `subscription` are both NULL"));
+    }
+    let mut options = SubscribeOptions::default();
+    (options.own_queue, options.cookie) = (callback.is_none(), Call::cookie(callback, user));
+    // The id is stored under the lock, and so before the first callback.
+    level.with(|broker| {
+        broker
+            .subscribe(filter, options)
+            .map(|id| unsafe { argument::offer(subscription, id.to_bits()) })
+    })
+}
+
+/// Subscribes to the notifications that match a filter, such as "temp > 30 AND room LIKE 'lab%'".
+/// They go to `callback`, which is also given `user`. If that is NULL they wait in a queue of the
+/// subscription's own, for `rebeca_receive`. With a callback, `subscription` may be NULL.
+///
+/// It does not wait: see `rebeca_wait_in_force`. Put values from outside into a filter as
+/// parameters of `rebeca_filter_compile`, never as text. Firmware also needs that function for a
+/// filter whose code is longer than 256 bytes.
+#[cfg(feature = "parser")]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_subscribe(
+    broker: *mut rebeca_t,
+    filter: *const core::ffi::c_char,
+    callback: rebeca_notification_fn,
+    user: *mut c_void,
+    subscription: *mut rebeca_subscription_t,
+) -> rebeca_status_t {
+    call(|| {
+        let (level, text) = unsafe { (Level::of(broker)?, argument::string(filter, "filter")?) };
+        let small = &mut [0; 256];
+        let parsed = Filter::parse(text, small);
+        #[cfg(feature = "host")]
+        let mut large;
+        #[cfg(feature = "host")]
+        let parsed = match parsed {
+            Err(error) if error.kind() == rebeca_core::filter::ParseErrorKind::BufferTooSmall => {
+                large = vec![0; rebeca_core::filter::MAX_CODE];
+                Filter::parse(text, &mut large)
+            }
+            parsed => parsed,
+        };
+        unsafe { subscribe(level, parsed?, callback, user, subscription) }
+    })
+}
+
+/// The same with a compiled filter, which is copied.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_subscribe_compiled(
+    broker: *mut rebeca_t,
+    filter: rebeca_filter_t,
+    callback: rebeca_notification_fn,
+    user: *mut c_void,
+    subscription: *mut rebeca_subscription_t,
+) -> rebeca_status_t {
+    call(|| unsafe { subscribe(Level::of(broker)?, filter.read()?, callback, user, subscription) })
+}
+
+/// Waits until a subscription is in force at every reachable transit broker, so that whatever is
+/// published there afterwards arrives. After `REBECA_TIMEOUT` the subscription stays.
+#[unsafe(no_mangle)]
+#[cfg_attr(not(feature = "host"), expect(unused_variables))]
+pub unsafe extern "C" fn rebeca_wait_in_force(
+    broker: *mut rebeca_t,
+    subscription: rebeca_subscription_t,
+    timeout_ms: u32,
+) -> rebeca_status_t {
+    let id = SubscriptionId::from_bits(subscription);
+    call(|| match unsafe { Level::of(broker) }? {
+        Level::Bare(bare) => match bare.lock()?.broker.standing(id)? {
+            Standing::InForce => Ok(()),
+            _ => Err(Failure::plain(REBECA_TIMEOUT)),
+        },
+        #[cfg(feature = "host")]
+        Level::Hosted(node) => Ok(node.wait_in_force(id, crate::handle::timeout(timeout_ms))?),
+    })
+}
+
+/// Ends a subscription, and drops what is queued for it. Its callback does not start again. A hosted
+/// broker also waits until that is not running, unless this call comes from it, so `user` can be freed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_unsubscribe(
+    broker: *mut rebeca_t,
+    subscription: rebeca_subscription_t,
+) -> rebeca_status_t {
+    let id = SubscriptionId::from_bits(subscription);
+    call(|| match unsafe { Level::of(broker) }? {
+        Level::Bare(bare) => Ok(bare.lock()?.broker.unsubscribe(id)?),
+        #[cfg(feature = "host")]
+        Level::Hosted(node) => Ok(node.unsubscribe(id)?),
+    })
+}
+
+/// Copies a delivery into the caller's buffer, behind the struct that describes it.
+fn copy_into(
+    space: &mut [MaybeUninit<u8>],
+    delivery: &Delivery<'_>,
+) -> Option<*const rebeca_notification_t> {
+    const ALIGNMENT: usize = align_of::<rebeca_notification_t>();
+    const { assert!(size_of::<rebeca_notification_t>() + ALIGNMENT <= REBECA_RECEIVE_OVERHEAD) };
+    let (head, rest) = space.split_at_mut_checked(REBECA_RECEIVE_OVERHEAD)?;
+    let copy = delivery
+        .notification
+        .copy_to(argument::zeroed(rest.get_mut(..delivery.notification.size())?))?;
+    let padding = head.as_ptr().addr().wrapping_neg() % ALIGNMENT;
+    let place = head[padding..].as_mut_ptr().cast::<rebeca_notification_t>();
+    // SAFETY: it is aligned, and the head has room for it.
+    unsafe { place.write(rebeca_notification_t::new(&copy, delivery.subscription.to_bits())) };
+    Some(place)
+}
+
+/// Waits for the next notification of a subscription that has no callback, and moves it into
+/// `buffer`, which `*notification` then points into. After `REBECA_BUFFER_TOO_SMALL` it stays queued.
+/// Unless `needed` is NULL, it gets the bytes that the notification takes.
+#[unsafe(no_mangle)]
+#[cfg_attr(not(feature = "host"), expect(unused_variables))]
+pub unsafe extern "C" fn rebeca_receive(
+    broker: *mut rebeca_t,
+    subscription: rebeca_subscription_t,
+    buffer: *mut c_void,
+    capacity: usize,
+    needed: *mut usize,
+    notification: *mut *const rebeca_notification_t,
+    timeout_ms: u32,
+) -> rebeca_status_t {
+    call(|| {
+        let (level, id) = (unsafe { Level::of(broker) }?, SubscriptionId::from_bits(subscription));
+        let (space, result) = unsafe {
+            (
+                argument::space(buffer.cast(), capacity, "buffer")?,
+                argument::output(notification, "notification")?,
+            )
+        };
+        let mut size = 0;
+        let mut read = |delivery: &Delivery<'_>| {
+            size = REBECA_RECEIVE_OVERHEAD + delivery.notification.size();
+            copy_into(space, delivery)
+        };
+        let copy = match level {
+            Level::Bare(bare) => {
+                let broker = &mut bare.lock()?.broker;
+                let copy = read(
+                    &broker
+                        .poll_delivery(QueueId::Own(id))?
+                        .ok_or_else(|| Failure::plain(REBECA_TIMEOUT))?,
+                );
+                if copy.is_some() {
+                    broker.complete_delivery(QueueId::Own(id))?;
+                }
+                copy
+            }
+            #[cfg(feature = "host")]
+            Level::Hosted(node) => node.receive(id, crate::handle::timeout(timeout_ms), read)?,
+        };
+        unsafe { argument::offer(needed, size) };
+        result.write(copy.ok_or_else(|| Failure::buffer_too_small(size))?);
+        Ok(())
+    })
+}
+
+/// How many notifications a subscription is known to have missed in all. See `REBECA_EVENT_MISSED`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_missed(
+    broker: *mut rebeca_t,
+    subscription: rebeca_subscription_t,
+    count: *mut u64,
+) -> rebeca_status_t {
+    let id = SubscriptionId::from_bits(subscription);
+    call(|| unsafe {
+        argument::output(count, "count")?
+            .write(Level::of(broker)?.with(|broker| broker.missed(id))?);
+        Ok(())
+    })
+}
