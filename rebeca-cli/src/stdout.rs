@@ -41,6 +41,13 @@ impl Stdout {
     }
 }
 
+/// Enlarges a pipe that nobody reads, so that a line past `PIPE_BUF` that is half written can end.
+pub(crate) fn make_room() {
+    // The most that Linux grants by default. It refuses this for anything but a pipe.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::pipe::fcntl_setpipe_size(io::stdout(), 1 << 20);
+}
+
 impl Write for Stdout {
     /// A pipe takes up to `PIPE_BUF` bytes whole or not at all, so no exit can cut such a line.
     fn write(&mut self, lines: &[u8]) -> io::Result<usize> {

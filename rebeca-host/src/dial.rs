@@ -16,8 +16,10 @@ use crate::url::Place;
 use crate::{Notice, Url, guest};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
-const LONGEST_PAUSE: Duration = Duration::from_secs(4);
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// The time to connect and be greeted. It starts short, so that a silent address soon gives way to
+/// the next, and grows with the pause, so that a slow path gets its chance.
+const FIRST_ATTEMPT: Duration = Duration::from_secs(2);
 
 enum Stage {
     Pausing {
@@ -28,11 +30,12 @@ enum Stage {
         answer: Receiver<io::Result<Vec<SocketAddr>>>,
         thread: JoinHandle<()>,
     },
+    /// Until the neighbor's greeting. A frozen broker's kernel still accepts connections.
     Connecting {
         connection: usize,
         until: Instant,
     },
-    Greeting,
+    Syncing,
     Up {
         since: Instant,
     },
@@ -42,8 +45,8 @@ enum Stage {
 pub(crate) enum Step {
     /// Watch this socket, and call `connecting`.
     Connect(Socket),
-    /// End this connection, which has taken too long.
-    GiveUp(usize),
+    /// Call `greeted` if this connection has been, and end it if not.
+    Overdue(usize),
     /// Call `failed`.
     Fail(io::Error),
 }
@@ -91,7 +94,7 @@ impl Dial {
     pub(crate) fn poll(&mut self, now: Instant, waker: &Arc<Waker>) -> Option<Step> {
         let step = match &self.stage {
             &Stage::Connecting { connection, until } if now >= until => {
-                return Some(Step::GiveUp(connection));
+                return Some(Step::Overdue(connection));
             }
             &Stage::Pausing { until } if now >= until => self.start(waker).transpose()?,
             Stage::Resolving { answer, .. } => {
@@ -142,12 +145,15 @@ impl Dial {
     }
 
     pub(crate) fn connecting(&mut self, connection: usize, now: Instant) {
-        self.stage = Stage::Connecting { connection, until: now + CONNECT_TIMEOUT };
+        self.stage = Stage::Connecting { connection, until: now + FIRST_ATTEMPT + self.pause * 4 };
     }
 
     pub(crate) fn connected(&mut self) {
         self.addresses.clear();
-        self.stage = Stage::Greeting;
+    }
+
+    pub(crate) fn greeted(&mut self) {
+        self.stage = Stage::Syncing;
     }
 
     pub(crate) fn link_up(&mut self) {
@@ -181,7 +187,7 @@ impl Dial {
 
     /// Waits for a lookup to end, so that no thread outlives the node.
     pub(crate) fn stop(&mut self) {
-        if let Stage::Resolving { thread, .. } = std::mem::replace(&mut self.stage, Stage::Greeting)
+        if let Stage::Resolving { thread, .. } = std::mem::replace(&mut self.stage, Stage::Syncing)
         {
             let _ = thread.join();
         }

@@ -172,7 +172,7 @@ impl Handle {
 
     /// This node's status, as a JSON object.
     pub fn status(&self) -> Result<String, Error> {
-        Ok(self.shared.lock()?.network.status())
+        Ok(self.shared.lock()?.network.status(usize::MAX))
     }
 
     /// The status of the neighbor at the end of a dial's link, as the JSON object that it sent.

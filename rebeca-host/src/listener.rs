@@ -81,7 +81,13 @@ fn bind_tcp(host: &str, port: u16) -> io::Result<(Socket, u16)> {
 fn bind_unix(path: &Path) -> io::Result<Socket> {
     let address = SockAddr::unix(path)?;
     // A broker that was killed leaves its file behind. Nothing else at that path is touched.
-    let is_socket = fs::symlink_metadata(path).is_ok_and(|file| file.file_type().is_socket());
+    let is_socket = match fs::symlink_metadata(path) {
+        Ok(file) if !file.file_type().is_socket() => {
+            let what = "a file that is not a socket is there; choose another path";
+            return Err(io::Error::new(ErrorKind::AlreadyExists, what));
+        }
+        found => found.is_ok(),
+    };
     let is_refused = |error: io::Error| error.kind() == ErrorKind::ConnectionRefused;
     if is_socket && socket_for(&address)?.connect(&address).is_err_and(is_refused) {
         fs::remove_file(path)?;

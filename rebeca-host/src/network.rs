@@ -144,8 +144,7 @@ impl Network {
                 }
             }
             Event::StatusAsked(link) => {
-                let status = self.status();
-                let _ = self.broker.get_mut().answer_status(link, status.as_bytes());
+                self.answer_status(link);
                 return None;
             }
             Event::Widened(link, cause) => {
@@ -161,12 +160,25 @@ impl Network {
         })
     }
 
-    pub(crate) fn status(&self) -> String {
+    /// Lists fewer and fewer links until the answer fits what the neighbor takes.
+    fn answer_status(&mut self, link: LinkId) {
+        let mut most_links = self.connections.len();
+        loop {
+            let status = self.status(most_links);
+            let answered = self.broker.get_mut().answer_status(link, status.as_bytes());
+            if answered != Ok(false) || most_links == 0 {
+                return;
+            }
+            most_links /= 2;
+        }
+    }
+
+    pub(crate) fn status(&self, most_links: usize) -> String {
         let links = self.connections.iter().filter_map(|(_, connection)| {
             Some((self.broker.get().link_info(connection.link?).ok()?, connection.address.as_str()))
         });
         let listening = self.listeners.iter().map(|listener| listener.url.to_string());
-        status::status(&self.broker, listening.collect(), links)
+        status::status(&self.broker, listening.collect(), links, most_links)
     }
 
     /// The link that a dial has made.
@@ -218,7 +230,13 @@ impl Network {
                     self.dials[index].connecting(key, now);
                 }
             }
-            Some(Step::GiveUp(key)) => self.end(key, "no answer"),
+            Some(Step::Overdue(key)) => {
+                let link = self.connections[key].link;
+                match link.and_then(|link| self.broker.get().link_info(link).ok()) {
+                    Some(info) if info.state != LinkState::Greeting => self.dials[index].greeted(),
+                    _ => self.end(key, "no answer"),
+                }
+            }
             Some(Step::Fail(error)) => {
                 let notice = self.dials[index].failed(&error.to_string(), now);
                 notice.into_iter().for_each(|notice| self.notices.push(notice));

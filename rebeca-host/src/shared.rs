@@ -175,7 +175,12 @@ impl Shared {
         let until = until.into_iter().chain(state.wakes_at).min();
         drop(state);
         let timeout = if is_busy { Some(Duration::ZERO) } else { until.map(time_left) };
-        let polled = poll.poll(&mut events, timeout);
+        // A process that was suspended is interrupted here when it goes on. Without the events
+        // from meanwhile, it would take its neighbors for silent.
+        let polled = poll.poll(&mut events, timeout).or_else(|error| match error.kind() {
+            ErrorKind::Interrupted => poll.poll(&mut events, Some(Duration::ZERO)),
+            _ => Err(error),
+        });
 
         let mut state = self.lock_anyway()?;
         if !state.is_stopped {

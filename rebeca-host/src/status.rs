@@ -5,9 +5,6 @@ use serde_json::{Map, Value, json};
 
 use crate::mapped::MappedBroker;
 
-/// So many fit a notification of the default size.
-const MOST_LINKS: usize = 1500;
-
 fn role(role: Role) -> &'static str {
     if role == Role::Leaf { "leaf" } else { "transit" }
 }
@@ -43,6 +40,7 @@ pub(crate) fn status<'a>(
     mapped: &MappedBroker,
     listening: Vec<String>,
     mut links: impl Iterator<Item = (LinkInfo<'a>, &'a str)>,
+    most_links: usize,
 ) -> String {
     let broker = mapped.get();
     let counters = broker.counters();
@@ -50,7 +48,7 @@ pub(crate) fn status<'a>(
         (usage.limit.name().to_owned(), json!({ "used": usage.used, "limit": usage.capacity }))
     };
     let listed: Vec<_> =
-        links.by_ref().take(MOST_LINKS).map(|(info, address)| link(info, address)).collect();
+        links.by_ref().take(most_links).map(|(info, address)| link(info, address)).collect();
     json!({
         "name": broker.name().as_str(),
         "id": broker.id().to_string(),

@@ -2,20 +2,20 @@
 
 use std::mem;
 use std::process::ExitCode;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use rebeca_core::{Delivery, Filter, SubscribeOptions, SubscriptionId};
 use rebeca_host::{Driver, Handle, Handler, Node, Notice};
 
-use crate::client::{self, ClientOptions};
+use crate::client::{self, ClientOptions, GLANCE};
 use crate::filters::{FilterOptions, Filters};
 use crate::input::SizeOption;
 use crate::interrupt::Interrupt;
 use crate::log::Log;
 use crate::message::{Error, Result, counted};
 use crate::output::Output;
-use crate::stdout::Stdout;
+use crate::stdout::{self, Stdout};
 
 /// More than the last waits for stdout and stderr together.
 const GRACE: Duration = Duration::from_secs(3);
@@ -98,7 +98,10 @@ fn subscribe(node: &Handle, filters: &Filters) -> Result<Vec<SubscriptionId>> {
 fn stop(node: Node) {
     let (stopping, stopped) = mpsc::channel::<()>();
     std::thread::spawn(move || drop((node, stopping)));
-    let _ = stopped.recv_timeout(LAST_WAIT);
+    if stopped.recv_timeout(GLANCE) == Err(RecvTimeoutError::Timeout) {
+        stdout::make_room();
+        let _ = stopped.recv_timeout(LAST_WAIT);
+    }
 }
 
 /// Runs on the node's thread for callbacks, so a blocked stdout stops no heartbeat.

@@ -1,0 +1,8 @@
+//! Runs the `rebeca` command as a user does, with real sockets on loopback.
+
+mod broker;
+mod matching;
+mod network;
+mod process;
+mod publish;
+mod subscribe;
