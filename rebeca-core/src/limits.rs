@@ -31,7 +31,8 @@ pub struct Limits {
     pub send_bytes: u32,
     /// How much a neighbor may send before it hears that some was taken. At least 16.
     pub window_bytes: u32,
-    /// Each queue of notifications for subscribers. It is raised to hold the largest one.
+    /// Each queue of notifications for subscribers. It is raised to hold the largest one, with
+    /// 8 bytes for each subscription that may share the queue.
     pub queue_bytes: u32,
     /// Plugins that are plugged at one time.
     pub plugins: u32,

@@ -27,7 +27,8 @@ pub struct Config<'a> {
     /// sends a heartbeat every quarter of that. At least 100 ms.
     pub timeout: Duration,
     /// How long a subscriber that does not keep up may hold back the publishers before it misses
-    /// notifications. With [`Duration::FOREVER`] it never misses any.
+    /// notifications. The time for which it has left a notification untaken counts too.
+    /// With [`Duration::FOREVER`] it never misses any.
     pub patience: Duration,
     /// How long a subscription is pending before it is reported as partial.
     pub ack_timeout: Duration,

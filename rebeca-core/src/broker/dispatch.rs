@@ -9,17 +9,11 @@ use core::ops::ControlFlow;
 use super::Broker;
 use crate::delivery::Queue;
 use crate::encoding::{Writer, prefixed_size};
-use crate::link::{Admission, Destination, Inlet, Outlet, Wait};
+use crate::link::{Admission, Destination, Inlet, Outlet, Source, Wait};
 use crate::memory::NIL;
 use crate::pipeline::{Outcome, Passage};
 use crate::routing::RoutingTable;
 use crate::wire::{Assembler, Carried, Role, max_record};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Source {
-    Publisher,
-    Link(usize),
-}
 
 impl Source {
     /// Its number in `Broker::stalled`.
@@ -148,10 +142,20 @@ impl<'m> Broker<'m> {
                 inlet.served.clear();
                 self.stalled.remove(position);
                 match source {
-                    Source::Publisher => self.resume_publisher(),
+                    Source::Publisher => self.resume_publisher(at),
                     Source::Link(slot) => self.read_backlog(slot),
                 }
             }
+        }
+    }
+
+    /// Keeps the records that wait from a new link. Its neighbor may have had them over an earlier one.
+    pub(super) fn exclude_from_stalled(&mut self, slot: usize) {
+        let number = self.outlet_number(Destination::Link(slot as u16));
+        let mut next = self.stalled.first();
+        while let Some(position) = next {
+            next = self.stalled.after(position);
+            self.inlet(Source::at(position)).served.insert(number);
         }
     }
 
@@ -159,7 +163,7 @@ impl<'m> Broker<'m> {
     #[inline]
     fn route(&mut self, source: Source, carried: &Carried<'_>, is_new: bool) -> Option<Wait> {
         let length = carried.length();
-        self.find_targets(source, carried, length);
+        self.find_targets(source, carried, carried.claim(length));
         if source == Source::Publisher && is_new {
             let leaves = self
                 .targets
@@ -176,8 +180,10 @@ impl<'m> Broker<'m> {
                 continue;
             }
             let admission = match target.destination {
-                Destination::Link(slot) => self.send(slot.into(), carried, length),
-                Destination::Queue(slot) => self.enqueue(slot.into(), target, carried, length),
+                Destination::Link(slot) => self.send(source, slot.into(), carried, length),
+                Destination::Queue(slot) => {
+                    self.enqueue(source, slot.into(), target, carried, length)
+                }
             };
             match admission {
                 Admission::Take => {}
@@ -204,7 +210,7 @@ impl<'m> Broker<'m> {
     }
 
     #[inline]
-    fn find_targets(&mut self, source: Source, carried: &Carried<'_>, length: usize) {
+    fn find_targets(&mut self, source: Source, carried: &Carried<'_>, claim: usize) {
         let may_leave_by = |slot: usize| match source {
             Source::Publisher => true,
             Source::Link(from) => from != slot && self.role == Role::Transit,
@@ -230,7 +236,7 @@ impl<'m> Broker<'m> {
                 Destination::Link(to) => {
                     let link = &mut links[usize::from(to)];
                     let may_miss =
-                        link.outlet.is_shedding() || length > link.peer.max_record || has_sinks;
+                        link.outlet.is_shedding() || claim > link.peer.max_record || has_sinks;
                     let is_settled = link.outlet.target.is_some() && !may_miss;
                     if is_settled || !link.is_greeted() || !may_leave_by(to.into()) {
                         return ControlFlow::Continue(());
@@ -249,38 +255,41 @@ impl<'m> Broker<'m> {
     }
 
     #[inline]
-    fn send(&mut self, slot: usize, carried: &Carried<'_>, length: usize) -> Admission {
+    fn send(
+        &mut self,
+        source: Source,
+        slot: usize,
+        carried: &Carried<'_>,
+        length: usize,
+    ) -> Admission {
         let id = self.link_id(slot);
         let link = &mut self.links[slot];
         // A sink sees a notification once, so there has to be room for whatever it makes of it.
         let longest = if self.pipeline.len() > 0 { max_record(&self.limits) } else { length };
-        let is_too_large = self.pipeline.len() == 0 && length > link.peer.max_record;
+        let is_too_large = self.pipeline.len() == 0 && carried.claim(length) > link.peer.max_record;
         if is_too_large || prefixed_size(length) > link.outlet.fifo.capacity() {
             return Admission::Miss;
         }
-        let admission = link.outlet.admit(prefixed_size(longest.max(length)), self.now);
+        let admission = link.outlet.admit(source, prefixed_size(longest.max(length)), self.now);
         if admission != Admission::Take {
             return admission;
         }
         let replacement = match self.pipeline.run(Passage::Outbound(id), carried) {
             Outcome::Unchanged => None,
-            Outcome::Replaced => Some(self.pipeline.replacement()),
+            Outcome::Replaced => Carried::read(self.pipeline.replacement()),
             Outcome::Dropped => {
                 self.counters.dropped_by_plugins += 1;
                 return Admission::Take;
             }
         };
-        let length = replacement.map_or(length, <[u8]>::len);
-        if length > link.peer.max_record {
+        let (carried, length) =
+            replacement.as_ref().map_or((carried, length), |new| (new, new.length()));
+        if carried.claim(length) > link.peer.max_record {
             return Admission::Miss;
         }
-        let mut writer =
-            Writer::new(link.outlet.fifo.push(prefixed_size(length)).unwrap_or_default());
+        let mut writer = Writer::new(link.outlet.push(source, prefixed_size(length), self.now));
         writer.varint(length as u64);
-        match replacement {
-            Some(record) => writer.bytes(record),
-            None => carried.write(&mut writer),
-        }
+        carried.write(&mut writer);
         link.counters.sent += 1;
         self.routing.ready.insert(slot);
         Admission::Take
@@ -289,6 +298,7 @@ impl<'m> Broker<'m> {
     #[inline]
     fn enqueue(
         &mut self,
+        source: Source,
         slot: usize,
         target: Target,
         carried: &Carried<'_>,
@@ -299,12 +309,12 @@ impl<'m> Broker<'m> {
         if size > queue.outlet.fifo.capacity() {
             return Admission::Miss;
         }
-        let admission = queue.outlet.admit(size, self.now);
+        let admission = queue.outlet.admit(source, size, self.now);
         if admission == Admission::Take {
             let table = &self.routing.table;
             let ids = hits(table, target.first_hit)
                 .map(|hit| self.subscriptions.id(table.entries()[hit].id));
-            queue.push(size, target.hits, ids, carried);
+            Queue::write_item(queue.outlet.push(source, size, self.now), target.hits, ids, carried);
             self.counters.delivered += u64::from(target.hits);
         }
         admission

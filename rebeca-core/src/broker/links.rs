@@ -1,14 +1,13 @@
 //! The life of a link: opening, greeting, breaking and closing.
 
-use super::dispatch::Source;
 use super::{Broker, LimitReached, UnknownId};
 use crate::limits::Limit;
-use crate::link::{Breakage, Link, LinkId, LinkOptions, LinkState, Outflow, Peer, Wait};
+use crate::link::{Breakage, Link, LinkId, LinkOptions, LinkState, Outflow, Peer, Source, Wait};
 use crate::time::Duration;
 use crate::wire::{Fault, Hello, Role};
 
 /// Entries and relays that are freed between two looks at the notifications.
-const CLEARING_STEPS: u32 = 512;
+pub(super) const CLEARING_STEPS: u32 = 512;
 
 impl Broker<'_> {
     /// Starts a link over a stream that loses, doubles and reorders nothing. The greeting is ready
@@ -18,7 +17,7 @@ impl Broker<'_> {
         self.links[slot].open(options, self.timeout, self.now);
         self.timers.schedule(self.links[slot].silence_deadline());
         self.routing.ready.insert(slot);
-        self.expects_link = true;
+        self.expect_link();
         self.settle();
         Ok(self.link_id(slot))
     }
@@ -33,7 +32,7 @@ impl Broker<'_> {
         for list in [&mut self.routing.ready, &mut self.paused, &mut self.noted] {
             list.remove(slot);
         }
-        self.clear_links();
+        self.clear_links(CLEARING_STEPS);
         self.settle();
         Ok(())
     }
@@ -41,7 +40,9 @@ impl Broker<'_> {
     /// Tells a leaf that it is going to have a link, as opening one does. From then on, while it has
     /// none, publishing fails and subscriptions stay pending.
     pub fn expect_link(&mut self) {
+        let knew_demand = self.knows_demand();
         self.expects_link = true;
+        self.routing.changed |= knew_demand != self.knows_demand();
     }
 
     pub(super) fn is_cut_off(&self) -> bool {
@@ -103,6 +104,7 @@ impl Broker<'_> {
         self.timers.schedule(link.silence_deadline());
         self.schedule_heartbeat(slot);
         self.greeted.insert(slot);
+        self.exclude_from_stalled(slot);
         self.routing.ready.insert(slot);
         self.pipeline.link_changed(self.link_id(slot), true);
         Ok(())
@@ -166,7 +168,7 @@ impl Broker<'_> {
         }
         link.outlet.abandon(self.now);
         self.is_relieved = true;
-        self.routing.changed |= self.flooded.contains(slot);
+        self.routing.changed |= self.flooded.contains(slot) || self.role == Role::Leaf;
         self.greeted.remove(slot);
         self.flooded.remove(slot);
         self.routing.close(slot);
@@ -184,8 +186,8 @@ impl Broker<'_> {
     }
 
     /// Frees some of the entries and relays of links that have ended.
-    pub(super) fn clear_links(&mut self) {
-        for _ in 0..CLEARING_STEPS {
+    pub(super) fn clear_links(&mut self, steps: u32) {
+        for _ in 0..steps {
             let Some(slot) = self.clearing.first() else { break };
             if !self.routing.clear_step(slot) {
                 self.clearing.remove(slot);

@@ -115,7 +115,7 @@ impl<'m> Broker<'m> {
     }
 
     fn reserve_size(limits: &Limits) -> Size {
-        Link::size(limits).times(limits.links) + Queue::size(limits).times(limits.queues + 1)
+        Link::size(limits).times(limits.links) + Queue::size(limits)
     }
 
     /// Starts a broker in `memory`, which may hold anything and lie at any address. Only as much of

@@ -3,10 +3,9 @@
 use core::mem;
 use core::ops::ControlFlow;
 
-use super::dispatch::Source;
 use super::{Broker, PublishError};
 use crate::limits::Limits;
-use crate::link::{Destination, Inlet};
+use crate::link::{Destination, Inlet, Source};
 use crate::memory::{Block, Size};
 use crate::notification::{Attribute, AttributeError, NotificationId};
 use crate::time::Timestamp;
@@ -47,8 +46,8 @@ impl Broker<'_> {
             self.publisher.was_refused = true;
             return Err(PublishError::Full);
         }
-        self.encode(attributes.into_iter(), payload)?;
-        self.publish_encoded()
+        let claim = self.encode(attributes.into_iter(), payload)?;
+        self.publish_encoded(claim)
     }
 
     /// Whether a notification with these attributes would go anywhere. The answer is yes where
@@ -94,7 +93,11 @@ impl Broker<'_> {
             && self.greeted.iter().all(|slot| self.links[slot].outflow.is_flushed())
     }
 
-    pub(super) fn resume_publisher(&mut self) {
+    /// The record that waited for this outlet has gone.
+    pub(super) fn resume_publisher(&mut self, outlet: Destination) {
+        if self.publisher.was_refused && !self.stalled.is_empty() {
+            self.outlet(outlet).keep_share();
+        }
         if self.publisher.is_flush_due {
             self.start_flush();
         }
@@ -114,11 +117,12 @@ impl Broker<'_> {
         NotificationId { origin: self.id, incarnation: self.incarnation, lane: 0, sequence }
     }
 
+    /// Leaves the record in the inlet, and gives the least `max_record` that takes it.
     fn encode<'v>(
         &mut self,
         attributes: impl Iterator<Item = Attribute<'v>> + Clone,
         payload: &[u8],
-    ) -> Result<(), AttributeError> {
+    ) -> Result<usize, AttributeError> {
         let time = self.timestamp(self.now.as_micros() as i64);
         let envelope =
             Envelope { hops: 0, time, id: self.next_id(), hop_extensions: &[], extensions: &[] };
@@ -127,10 +131,9 @@ impl Broker<'_> {
         envelope.encode(attributes, payload, limit, |length| Some(records.hold(length)))
     }
 
-    fn publish_encoded(&mut self) -> Result<NotificationId, PublishError> {
+    fn publish_encoded(&mut self, claim: usize) -> Result<NotificationId, PublishError> {
         // A leaf's publisher can do something about it. Further on, all that is left is to count it.
-        let length = self.publisher.inlet.records.held().len();
-        let is_too_large = |slot: usize| length > self.links[slot].peer.max_record;
+        let is_too_large = |slot: usize| claim > self.links[slot].peer.max_record;
         if self.role == Role::Leaf && self.greeted.iter().any(is_too_large) {
             return Err(PublishError::TooLarge);
         }

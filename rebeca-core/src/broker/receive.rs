@@ -2,9 +2,8 @@
 
 use core::mem;
 
-use super::dispatch::Source;
 use super::{Broker, UnknownId};
-use crate::link::{Breakage, Destination, LinkId, LinkState, Wait};
+use crate::link::{Breakage, Destination, LinkId, LinkState, Source, Wait};
 use crate::notification::Unreadable;
 use crate::time::{Duration, Timestamp};
 use crate::wire::{self, Assembler, Envelope, Fault, Handling, Message, Piece, Record};
@@ -68,19 +67,19 @@ impl Broker<'_> {
                 );
             }
             Message::Heartbeat { clock_micros } => link.peer.set_clock(clock_micros, self.now),
-            Message::Credit { bytes } => link.outflow.handle_credit(bytes)?,
+            Message::Credit { bytes } => link.handle_credit(bytes)?,
             Message::AskCredit => link.inflow.handle_ask(),
             Message::Subscribe { id, code } => {
                 let bytes = &frame[frame.len() - extensions.len() - code.len()..];
-                routing.handle_subscribe(slot, id, code, bytes)?;
+                // A table that comes again after a reconnect takes the place of the old one.
+                self.clear_links(2);
+                self.routing.handle_subscribe(slot, id, code, bytes)?;
             }
             Message::Unsubscribe { id } => routing.handle_unsubscribe(slot, id)?,
             Message::Widen { wide } => routing.handle_widen(slot, wide),
             Message::Sync { token } => self.handle_sync(slot, token),
             Message::Synced { token } => routing.barriers.handle_synced(slot, token),
-            Message::Lagging { names } => {
-                routing.barriers.handle_lagging(slot, names, &mut routing.ready)
-            }
+            Message::Lagging { names } => routing.barriers.handle_lagging(slot, names),
             Message::Missed { id, count } => self.handle_missed(slot, id, count),
             Message::AskStatus => {
                 link.untold.status_asked = true;
@@ -102,6 +101,7 @@ impl Broker<'_> {
 
     /// Passes a neighbor's count on to every subscription that the filter it names stands for.
     fn handle_missed(&mut self, slot: usize, id: Option<u32>, count: u32) {
+        let Some(id) = self.routing.scope_of_missed(slot, id) else { return };
         let mut entry = None;
         while count > 0
             && let Some(next) = self.routing.next_missing(slot, id, entry)
@@ -173,6 +173,9 @@ impl Broker<'_> {
     ) -> Result<(), Fault> {
         let link = &mut self.links[slot];
         match Record::check(loose.unwrap_or(records.held())) {
+            Ok(Record::Notification(carried)) if carried.claim(0) > records.capacity() => {
+                self.counters.unreadable += 1;
+            }
             Ok(Record::Notification(mut carried)) => {
                 link.counters.received += 1;
                 let Envelope { hops, time, id, .. } = carried.envelope;

@@ -2,7 +2,7 @@
 
 use super::{Broker, UnknownId};
 use crate::encoding::{Writer, prefixed_size};
-use crate::link::{LinkId, Wait};
+use crate::link::{LinkId, Source, Wait};
 use crate::wire::STATUS;
 
 impl Broker<'_> {
@@ -26,11 +26,11 @@ impl Broker<'_> {
     pub fn answer_status(&mut self, link: LinkId, status: &[u8]) -> Result<bool, UnknownId> {
         let slot = self.link_slot(link)?;
         let (link, length) = (&mut self.links[slot], status.len() + 1);
-        if !link.is_greeted() || length > link.peer.max_record {
+        let size = prefixed_size(length);
+        if !link.is_greeted() || length > link.peer.max_record || size > link.outlet.fifo.room() {
             return Ok(false);
         }
-        let Some(place) = link.outlet.fifo.push(prefixed_size(length)) else { return Ok(false) };
-        let mut writer = Writer::new(place);
+        let mut writer = Writer::new(link.outlet.push(Source::Publisher, size, self.now));
         writer.varint(length as u64);
         writer.byte(STATUS);
         writer.bytes(status);

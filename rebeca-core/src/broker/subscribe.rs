@@ -141,7 +141,8 @@ impl Broker<'_> {
         if self.queues.is_full() {
             return None;
         }
-        self.queues.push(Queue::new(&mut self.reserve, &self.limits)?).ok()?;
+        let is_shared = self.queues.is_empty();
+        self.queues.push(Queue::new(&mut self.reserve, &self.limits, is_shared)?).ok()?;
         Some(self.queues.len() as u16 - 1)
     }
 }

@@ -1,6 +1,7 @@
 //! The clock, deadlines, and the long jobs that go in steps between notifications.
 
 use super::Broker;
+use super::links::CLEARING_STEPS;
 use crate::link::{Breakage, Destination};
 use crate::time::{Duration, Instant};
 use crate::wire::Fault;
@@ -73,7 +74,7 @@ impl Broker<'_> {
         while let Some(slot) = self.paused.pop() {
             self.routing.ready.insert(slot);
         }
-        self.clear_links();
+        self.clear_links(CLEARING_STEPS);
         self.settle();
     }
 
@@ -97,6 +98,7 @@ impl Broker<'_> {
             self.handle_patience(Destination::Queue(slot as u16));
         }
         self.routing.start_sweeps();
+        self.routing.start_narrowing();
         let overdue = self.routing.barriers.handle_timeout(self.now, &mut self.routing.ready);
         let partial = self.subscriptions.handle_timeout(self.now);
         self.timers.schedule(self.timers.report_missed.min(overdue).min(partial));

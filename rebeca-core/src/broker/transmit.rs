@@ -95,7 +95,13 @@ impl Broker<'_> {
         if link.owed.missed {
             link.owed.missed = !self.routing.write_missed(slot, frames);
         }
-        if self.routing.write_updates(slot, frames) == Err(Pause::OutOfSteps) {
+        // A new neighbor waits until the links that have ended are cleared. Their filters may be
+        // its own, and their relays are the room for its new ones.
+        let waits = !self.clearing.is_empty() && self.routing.is_new(slot);
+        if waits
+            || self.paused.contains(slot)
+            || self.routing.write_updates(slot, frames) == Err(Pause::OutOfSteps)
+        {
             self.paused.insert(slot);
         }
     }

@@ -53,19 +53,23 @@ struct Item<'a> {
 }
 
 impl<'m> Queue<'m> {
-    fn capacity(limits: &Limits) -> usize {
+    /// It holds the largest notification for all the subscriptions that it can have.
+    fn capacity(limits: &Limits, is_shared: bool) -> usize {
+        let most = if is_shared { limits.subscriptions } else { 1 };
         match limits.subscriptions {
             0 => 0,
-            _ => Self::item_size(1, max_record(limits)).max(limits.queue_bytes as usize),
+            _ => Self::item_size(most, max_record(limits)).max(limits.queue_bytes as usize),
         }
     }
 
+    /// The size of the buffers of all queues.
     pub(crate) fn size(limits: &Limits) -> Size {
-        Size::bytes(Self::capacity(limits))
+        Size::bytes(Self::capacity(limits, true))
+            + Size::bytes(Self::capacity(limits, false)).times(limits.queues)
     }
 
-    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits) -> Option<Self> {
-        let outlet = Outlet::new(Fifo::new(block, Self::capacity(limits))?);
+    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits, is_shared: bool) -> Option<Self> {
+        let outlet = Outlet::new(Fifo::new(block, Self::capacity(limits, is_shared))?);
         Some(Self { outlet, is_in_use: false, done: 0, is_repeat: false })
     }
 
@@ -78,16 +82,16 @@ impl<'m> Queue<'m> {
         HEADER + subscriptions as usize * ID + record
     }
 
-    /// Appends an item of `size` bytes, which the outlet has admitted.
-    pub(crate) fn push(
-        &mut self,
-        size: usize,
+    /// Writes an item into the place of its size that the outlet has given.
+    pub(crate) fn write_item(
+        place: &mut [u8],
         count: u32,
         ids: impl Iterator<Item = SubscriptionId>,
         carried: &Carried<'_>,
     ) {
-        let mut writer = Writer::new(self.outlet.fifo.push(size).unwrap_or_default());
-        writer.bytes(&(size as u32).to_le_bytes());
+        let size = place.len() as u32;
+        let mut writer = Writer::new(place);
+        writer.bytes(&size.to_le_bytes());
         writer.bytes(&count.to_le_bytes());
         ids.for_each(|id| writer.bytes(&id.to_bits().to_le_bytes()));
         carried.write(&mut writer);

@@ -24,6 +24,11 @@ impl Outflow {
         (self.sent - self.taken) as usize
     }
 
+    /// Bytes in flight beyond those that a neighbor may take without saying so.
+    pub(crate) fn overdue(&self) -> usize {
+        self.in_flight().saturating_sub(self.window as usize / 4)
+    }
+
     pub(crate) fn credit(&self) -> usize {
         self.window as usize - self.in_flight()
     }

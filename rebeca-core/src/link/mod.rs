@@ -9,7 +9,7 @@ use core::fmt;
 
 pub(crate) use flow::{Inflow, Outflow};
 pub(crate) use inlet::{Inlet, Wait};
-pub(crate) use outlet::{Admission, Destination, Outlet};
+pub(crate) use outlet::{Admission, Destination, Outlet, Source};
 pub(crate) use peer::{FEATURES, Peer};
 
 use crate::encoding::prefixed_size;
@@ -152,8 +152,9 @@ pub(crate) struct Link<'m> {
 }
 
 impl<'m> Link<'m> {
+    /// `Credit`, `AskCredit` and `Synced` can be due every time, and must not keep out a long filter.
     const fn head_bytes(limits: &Limits) -> usize {
-        prefixed_size(limits.frame_bytes as usize) + DATA_HEADER
+        (7 + 2 + 12) + prefixed_size(limits.frame_bytes as usize) + DATA_HEADER
     }
 
     fn outlet_bytes(limits: &Limits) -> usize {
@@ -270,6 +271,17 @@ impl<'m> Link<'m> {
         self.outlet.fifo.pop(bytes - of_head);
         self.body = body;
         self.counters.bytes_sent += bytes as u64;
+        self.note_unconfirmed();
         true
+    }
+
+    pub(crate) fn handle_credit(&mut self, bytes: u32) -> Result<(), Fault> {
+        self.outflow.handle_credit(bytes)?;
+        self.note_unconfirmed();
+        Ok(())
+    }
+
+    fn note_unconfirmed(&mut self) {
+        self.outlet.unconfirmed = self.outflow.overdue().saturating_sub(self.body);
     }
 }

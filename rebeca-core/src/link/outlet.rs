@@ -10,20 +10,23 @@ pub(crate) enum Destination {
     Queue(u16),
 }
 
+/// Names an inlet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Source {
+    Publisher,
+    Link(usize),
+}
+
 #[derive(Clone, Copy)]
 enum Pressure {
-    Open {
-        since: Instant,
-    },
+    /// The reader had caught up at this time, and has not held anybody back since.
+    Open { since: Instant },
+    /// There is room again after a hold, but the reader has yet to catch up.
+    Behind,
     /// Nothing gets in until `need` bytes fit, so that small records cannot starve a large one.
-    Holding {
-        since: Instant,
-        need: usize,
-    },
+    Holding { since: Instant, need: usize },
     /// What does not fit is dropped.
-    Shedding {
-        overflowed: Instant,
-    },
+    Shedding { overflowed: Instant },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,26 +36,46 @@ pub(crate) enum Admission {
     Miss,
 }
 
+/// Patience ends when the reader has held others back for that long in all, or has left a record
+/// untaken for that long. The second clock also runs while another reader holds, here or at any
+/// broker, so readers that stop together use up their patience together.
 pub(crate) struct Outlet<'m> {
     pub(crate) fifo: Fifo<'m>,
     patience: Duration,
     /// Time spent holding. It adds up, or a reader that trickles could hold forever in short spells.
     held: Duration,
     pressure: Pressure,
+    /// Bytes that were ever pushed.
+    pushed: u64,
+    /// A value of `pushed` that the reader has not reached, and when it was noted.
+    mark: (u64, Instant),
+    /// Bytes that have left the buffer, and that the reader should have confirmed.
+    pub(super) unconfirmed: usize,
+    /// Room that is kept for the broker's own publisher. It has no backlog to take its turn with.
+    kept: usize,
     /// While a notification is matched: this outlet's place among its targets.
     pub(crate) target: Option<u32>,
 }
 
 impl<'m> Outlet<'m> {
     pub(crate) fn new(fifo: Fifo<'m>) -> Self {
-        let pressure = Pressure::Open { since: Instant::ZERO };
-        Self { fifo, patience: Duration::FOREVER, held: Duration::ZERO, pressure, target: None }
+        Self {
+            fifo,
+            patience: Duration::FOREVER,
+            held: Duration::ZERO,
+            pressure: Pressure::Behind,
+            pushed: 0,
+            mark: (0, Instant::ZERO),
+            unconfirmed: 0,
+            kept: 0,
+            target: None,
+        }
     }
 
     /// Starts empty, for a new reader.
     pub(crate) fn reset(&mut self, patience: Duration, now: Instant) {
         self.fifo.clear();
-        (self.patience, self.held) = (patience, Duration::ZERO);
+        (self.patience, self.held, self.unconfirmed, self.kept) = (patience, Duration::ZERO, 0, 0);
         self.pressure = match patience {
             Duration::ZERO => Pressure::Shedding { overflowed: now },
             _ => Pressure::Open { since: now },
@@ -69,19 +92,24 @@ impl<'m> Outlet<'m> {
         matches!(self.pressure, Pressure::Shedding { .. })
     }
 
+    /// What one inlet may fill in its turn, when several wait. Every turn matches a notification
+    /// again, so turns must not be short.
+    fn share(&self) -> usize {
+        self.fifo.capacity() / 4
+    }
+
+    /// Gives the broker's own publisher a turn, which lasts until the next hold has ended.
+    pub(crate) fn keep_share(&mut self) {
+        self.kept = self.share();
+    }
+
     /// Decides on a record that needs `size` bytes, which is at most the capacity.
     #[inline]
-    pub(crate) fn admit(&mut self, size: usize, now: Instant) -> Admission {
+    pub(crate) fn admit(&mut self, source: Source, size: usize, now: Instant) -> Admission {
         let fits = size <= self.fifo.room();
+        let is_welcome = size + self.kept <= self.fifo.room() || self.fifo.is_empty();
         match self.pressure {
-            Pressure::Open { .. } if fits => Admission::Take,
-            Pressure::Open { since } => {
-                // Held time is forgiven at an eighth of the rate at which it grows.
-                self.held = self.held - Duration::from_micros((now - since).as_micros() / 8);
-                self.pressure = Pressure::Holding { since: now, need: size };
-                Admission::Wait
-            }
-            Pressure::Holding { .. } => Admission::Wait,
+            Pressure::Open { .. } | Pressure::Behind if is_welcome => Admission::Take,
             Pressure::Shedding { overflowed } if fits => {
                 let calm = self.patience > Duration::ZERO && now - overflowed >= self.patience;
                 if calm && self.fifo.is_empty() {
@@ -93,30 +121,70 @@ impl<'m> Outlet<'m> {
                 self.pressure = Pressure::Shedding { overflowed: now };
                 Admission::Miss
             }
+            _ if fits && source == Source::Publisher && self.kept > 0 => Admission::Take,
+            Pressure::Holding { .. } => Admission::Wait,
+            Pressure::Open { .. } | Pressure::Behind => {
+                self.hold(size, now);
+                Admission::Wait
+            }
+        }
+    }
+
+    fn hold(&mut self, need: usize, now: Instant) {
+        if let Pressure::Open { since } = self.pressure {
+            // Held time is forgiven at an eighth of the rate at which it grows.
+            self.held = self.held - Duration::from_micros((now - since).as_micros() / 8);
+        }
+        self.move_mark(0, now);
+        self.pressure = Pressure::Holding { since: now, need };
+    }
+
+    /// Appends `size` bytes, for which there is room, for the caller to fill.
+    #[inline]
+    pub(crate) fn push(&mut self, source: Source, size: usize, now: Instant) -> &mut [u8] {
+        if source == Source::Publisher {
+            self.kept = self.kept.saturating_sub(size);
+        }
+        self.pushed += size as u64;
+        self.move_mark(size, now);
+        self.fifo.push(size).unwrap_or_default()
+    }
+
+    /// Sets the mark anew if the reader has reached it. `arriving` bytes are not in the buffer yet.
+    #[inline]
+    fn move_mark(&mut self, arriving: usize, now: Instant) {
+        if self.mark.0 + (self.unconfirmed + self.fifo.len() + arriving) as u64 <= self.pushed {
+            self.mark = (self.pushed, now);
         }
     }
 
     /// When patience runs out.
     pub(crate) fn deadline(&self) -> Instant {
         match self.pressure {
-            Pressure::Holding { since, .. } => since + (self.patience - self.held),
+            Pressure::Holding { since, .. } if self.patience != Duration::FOREVER => {
+                (since + (self.patience - self.held)).min(self.mark.1 + self.patience)
+            }
             _ => Instant::NEVER,
         }
     }
 
-    /// Ends a hold if there is room again, or no patience left. True if it did.
-    ///
-    /// It waits for a quarter of the buffer, because every retry matches a notification again.
+    /// Ends a hold if there is room for a turn, or no patience left. True if it did.
     #[inline]
     pub(crate) fn relieve(&mut self, now: Instant) -> bool {
-        let Pressure::Holding { since, need } = self.pressure else { return false };
-        if self.patience != Duration::FOREVER && now >= self.deadline() {
-            self.pressure = Pressure::Shedding { overflowed: now };
-        } else if self.fifo.room() >= need.max(self.fifo.capacity() / 4) {
-            self.held = self.held + (now - since);
+        let was_holding = self.is_holding();
+        if let Pressure::Holding { since, need } = self.pressure {
+            self.move_mark(0, now);
+            if now >= self.deadline() {
+                self.pressure = Pressure::Shedding { overflowed: now };
+            } else if self.fifo.is_empty() || self.fifo.room() >= need + self.share() + self.kept {
+                (self.held, self.kept) = (self.held + (now - since), 0);
+                self.pressure = Pressure::Behind;
+            }
+        }
+        if matches!(self.pressure, Pressure::Behind) && self.fifo.is_empty() {
             self.pressure = Pressure::Open { since: now };
         }
-        !self.is_holding()
+        was_holding && !self.is_holding()
     }
 
     /// Holds nobody back from now on, because the reader is gone.

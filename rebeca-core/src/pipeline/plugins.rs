@@ -88,7 +88,7 @@ impl Context<'_> {
             self.replaced = Some(length);
             self.buffer.get_mut(..length)
         });
-        encoded.inspect_err(|_| self.replaced = None)
+        encoded.map(drop).inspect_err(|_| self.replaced = None)
     }
 }
 

@@ -5,7 +5,7 @@
 //! a link on which nothing was sent, because everything was covered, needs no new question.
 
 use crate::limits::Limits;
-use crate::memory::{Block, Size, Table, Worklist};
+use crate::memory::{Block, Size, Table, Worklist, mix};
 use crate::notification::Text;
 use crate::time::Instant;
 use crate::wire::{Frames, Message, Names};
@@ -23,9 +23,13 @@ impl Revision {
 struct Request {
     token: u64,
     revision: Revision,
-    /// When the neighbor is told who lags.
-    overdue: Instant,
+    /// When the neighbor is told who lags. `None` once that has passed.
+    overdue: Option<Instant>,
 }
+
+/// How often a neighbor is told who lags behind one request. In a cycle of brokers, each would pass
+/// on the news of the next one forever.
+const MOST_REPORTS: u8 = 32;
 
 #[derive(Default)]
 struct Progress {
@@ -41,16 +45,23 @@ struct Progress {
     oldest: Option<Request>,
     newest: Option<Request>,
     answer: Option<u64>,
-    lag: Lag,
+    report: Report,
 }
 
-/// What the neighbor knows of why its oldest request waits.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Lag {
-    #[default]
-    NotYet,
-    ToTell,
-    Told,
+/// What the neighbor has been told of why its oldest request waits.
+#[derive(Clone, Copy, Default)]
+struct Report {
+    /// Nothing has happened since that could have changed it.
+    is_current: bool,
+    count: u8,
+    /// A hash of the names.
+    digest: u32,
+}
+
+impl Progress {
+    fn overdue_request(&self) -> Option<Request> {
+        self.oldest.filter(|request| request.overdue.is_none())
+    }
 }
 
 pub(crate) struct Barriers<'m> {
@@ -62,6 +73,8 @@ pub(crate) struct Barriers<'m> {
     asking: Worklist<'m>,
     /// Something happened that `settle` has not seen.
     unsettled: bool,
+    /// And it may have changed who lags.
+    has_lag_changed: bool,
 }
 
 impl<'m> Barriers<'m> {
@@ -76,6 +89,7 @@ impl<'m> Barriers<'m> {
             transit: Worklist::new(block, limits.links)?,
             asking: Worklist::new(block, limits.links)?,
             unsettled: false,
+            has_lag_changed: false,
         })
     }
 
@@ -92,7 +106,7 @@ impl<'m> Barriers<'m> {
     pub(super) fn close(&mut self, link: usize) {
         self.transit.remove(link);
         self.asking.remove(link);
-        self.unsettled = true;
+        (self.unsettled, self.has_lag_changed) = (true, true);
     }
 
     /// Asks every transit neighbor but `except` to confirm the table as it stands.
@@ -141,7 +155,8 @@ impl<'m> Barriers<'m> {
             _ => return,
         };
         progress.confirmed = progress.confirmed.max(confirmed);
-        (progress.laggards, self.unsettled) = (Names::default(), true);
+        progress.laggards = Names::default();
+        (self.unsettled, self.has_lag_changed) = (true, true);
     }
 
     /// Takes a neighbor's `Sync`, to be answered at once if no revision has to be waited for.
@@ -158,21 +173,13 @@ impl<'m> Barriers<'m> {
         };
         let place =
             if progress.oldest.is_none() { &mut progress.oldest } else { &mut progress.newest };
-        *place = Some(Request { token, revision, overdue });
+        *place = Some(Request { token, revision, overdue: Some(overdue) });
         self.asking.insert(link);
     }
 
-    pub(crate) fn handle_lagging(&mut self, link: usize, names: &[u8], ready: &mut Worklist<'_>) {
-        let laggards = Names::read(names).collect();
-        if self.links[link].laggards != laggards {
-            self.links[link].laggards = laggards;
-            for asker in self.asking.iter().filter(|&asker| asker != link) {
-                if self.links[asker].lag == Lag::Told {
-                    self.links[asker].lag = Lag::ToTell;
-                    ready.insert(asker);
-                }
-            }
-        }
+    pub(crate) fn handle_lagging(&mut self, link: usize, names: &[u8]) {
+        self.links[link].laggards = Names::read(names).collect();
+        (self.unsettled, self.has_lag_changed) = (true, true);
     }
 
     /// Answers the requests that can be. If anything happened, gives what every link has confirmed.
@@ -190,6 +197,7 @@ impl<'m> Barriers<'m> {
                 (last, lowest) = (Some(link), confirmed);
             }
         }
+        let has_lag_changed = core::mem::take(&mut self.has_lag_changed);
         let mut next = self.asking.first();
         while let Some(link) = next {
             next = self.asking.after(link);
@@ -197,7 +205,10 @@ impl<'m> Barriers<'m> {
             let progress = &mut self.links[link];
             while let Some(request) = progress.oldest.filter(|request| request.revision <= others) {
                 (progress.oldest, progress.answer) = (progress.newest.take(), Some(request.token));
-                progress.lag = Lag::NotYet;
+                progress.report = Report::default();
+                ready.insert(link);
+            }
+            if has_lag_changed && core::mem::take(&mut progress.report.is_current) {
                 ready.insert(link);
             }
             if progress.oldest.is_none() {
@@ -212,13 +223,11 @@ impl<'m> Barriers<'m> {
         let mut next = Instant::NEVER;
         for link in self.asking.iter() {
             let progress = &mut self.links[link];
-            for request in [progress.oldest, progress.newest].into_iter().flatten() {
-                if request.overdue > now {
-                    next = next.min(request.overdue);
-                } else if progress.lag == Lag::NotYet {
-                    progress.lag = Lag::ToTell;
+            for request in [&mut progress.oldest, &mut progress.newest].into_iter().flatten() {
+                if request.overdue.take_if(|overdue| *overdue <= now).is_some() {
                     ready.insert(link);
                 }
+                next = next.min(request.overdue.unwrap_or(Instant::NEVER));
             }
         }
         next
@@ -243,7 +252,8 @@ impl<'m> Barriers<'m> {
     /// The revision that the neighbor's request waits for, if it has to be told who lags.
     pub(crate) fn lag_to_tell(&self, link: usize) -> Option<Revision> {
         let progress = &self.links[link];
-        progress.oldest.filter(|_| progress.lag == Lag::ToTell).map(|request| request.revision)
+        let is_due = !progress.report.is_current && progress.report.count < MOST_REPORTS;
+        progress.overdue_request().filter(|_| is_due).map(|request| request.revision)
     }
 
     /// Writes the answer that is due, and who lags if `lag_to_tell` asked for that.
@@ -255,11 +265,13 @@ impl<'m> Barriers<'m> {
     ) {
         let progress = &mut self.links[link];
         progress.answer.take_if(|&mut token| frames.send(Message::Synced { token }));
-        if let Some(laggards) = laggards
-            && progress.answer.is_none()
-            && frames.send(Message::Lagging { names: laggards.bytes() })
-        {
-            progress.lag = Lag::Told;
+        let Some(laggards) = laggards.filter(|_| progress.answer.is_none()) else { return };
+        let (names, report) = (laggards.bytes(), &mut progress.report);
+        let digest = names.iter().fold(1, |hash, &byte| mix(hash, byte.into())) as u32;
+        if digest == report.digest {
+            report.is_current = true;
+        } else if frames.send(Message::Lagging { names }) {
+            *report = Report { is_current: true, count: report.count + 1, digest };
         }
     }
 }

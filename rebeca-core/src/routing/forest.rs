@@ -114,11 +114,11 @@ impl<'m> Forest<'m> {
         relay << GENERATION_BITS | u32::from(self.relays[relay].generation)
     }
 
-    /// The relay that the neighbor knows by this id, if its entry is still there.
+    /// The relay that the neighbor knows or knew by this id, if its entry is still there.
     pub(super) fn by_wire_id(&self, link: usize, id: u32) -> Option<u32> {
         let slot = id >> GENERATION_BITS;
         let relay = self.relays.get(slot)?;
-        let is_it = relay.is_sent && relay.entry != NIL && usize::from(relay.link) == link;
+        let is_it = relay.entry != NIL && usize::from(relay.link) == link;
         (is_it && self.wire_id(slot) == id).then_some(slot)
     }
 

@@ -65,6 +65,8 @@ struct Neighbor {
     match_all: Option<u32>,
     /// Dropped notifications that matched no entry of its own, and that it has not been told of.
     missed_any: u32,
+    /// One of its filters may stand for others, which stay when it goes.
+    is_transit: bool,
 
     // Filters for the neighbor.
     strategy: Strategy,
@@ -72,6 +74,10 @@ struct Neighbor {
     /// Entries in lower slots have their relays, or are counted in `unrelayed`.
     walked: u32,
     unrelayed: u32,
+    /// The part of `unrelayed` that is too long for a frame.
+    oversized: u32,
+    /// The slot at which a search for the others goes on, now that there are relays for them.
+    rewalked: Option<u32>,
     asked_for_all: bool,
     sent: u32,
     unswept: u32,
@@ -134,6 +140,7 @@ impl<'m> Routing<'m> {
             strategy: if covers { Strategy::Covering } else { Strategy::Simple },
             max_filter: max_frame - Message::SUBSCRIBE_OVERHEAD,
             walked: if peer.wants_demand { 0 } else { WALKED },
+            is_transit: peer.role == Role::Transit,
             ..Neighbor::default()
         };
         if peer.wants_demand {
@@ -212,10 +219,14 @@ impl<'m> Routing<'m> {
         }
     }
 
-    fn relay(&mut self, link: usize, slot: u32) {
+    fn is_oversized(&self, link: usize, slot: u32) -> bool {
         let entry = &self.table.entries()[slot];
-        let length = entry.filter().code().len() + entry.extensions().len();
-        let limit = if length > self.neighbors[link].max_filter {
+        entry.filter().code().len() + entry.extensions().len() > self.neighbors[link].max_filter
+    }
+
+    fn relay(&mut self, link: usize, slot: u32) {
+        let limit = if self.is_oversized(link, slot) {
+            self.neighbors[link].oversized += 1;
             Limit::FrameBytes
         } else if self.forest.add(link, slot) {
             return;
@@ -230,6 +241,7 @@ impl<'m> Routing<'m> {
 
     fn unrelay(&mut self, link: usize, entry: u32) {
         let Some(relay) = self.forest.find(link, entry) else {
+            self.neighbors[link].oversized -= u32::from(self.is_oversized(link, entry));
             self.neighbors[link].unrelayed -= 1;
             return;
         };
@@ -280,6 +292,9 @@ impl<'m> Routing<'m> {
         match self.table.find(link, id) {
             Some(entry) => {
                 self.neighbors[link].stored -= 1;
+                if self.neighbors[link].is_transit {
+                    self.add_missed_any(link, self.table.entries()[entry].missed);
+                }
                 self.remove(entry);
             }
             None => {
@@ -329,6 +344,15 @@ impl<'m> Routing<'m> {
     pub(crate) fn poll_widening(&mut self) -> Option<(usize, Widening)> {
         let link = self.widened.pop()?;
         Some((link, self.neighbors[link].widened.take()?))
+    }
+
+    /// The id to count a neighbor's `Missed` for, if any. A filter that has gone meanwhile may have
+    /// stood for any of those that are left.
+    pub(crate) fn scope_of_missed(&self, link: usize, id: Option<u32>) -> Option<Option<u32>> {
+        match id.is_some_and(|id| self.forest.by_wire_id(link, id).is_none()) {
+            true => (self.neighbors[link].strategy == Strategy::Covering).then_some(None),
+            false => Some(id),
+        }
     }
 
     /// The next entry, after `previous`, for which the neighbor's `Missed` with this id may speak.

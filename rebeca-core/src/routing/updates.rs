@@ -47,6 +47,7 @@ impl<'m> Routing<'m> {
     ) -> Result<(), Pause> {
         let turn = &mut Turn { link, frames, steps: STEPS };
         self.walk(turn)?;
+        self.rewalk(turn)?;
         self.write_width(turn, true)?;
         self.place(turn)?;
         if !self.barriers.write_sync(link, turn.frames) {
@@ -71,6 +72,41 @@ impl<'m> Routing<'m> {
             }
         }
         self.neighbors[turn.link].walked = WALKED;
+        Ok(())
+    }
+
+    /// Whether the neighbor wants the table, and nothing of it has been gone through.
+    pub(crate) fn is_new(&self, link: usize) -> bool {
+        self.neighbors[link].walked == 0
+    }
+
+    /// Has the links that were widened for want of relays try again, if there are enough now.
+    pub(crate) fn start_narrowing(&mut self) {
+        let mut free = self.forest.relays.capacity() - self.forest.relays.len();
+        for link in self.informed.iter() {
+            let neighbor = &mut self.neighbors[link];
+            if neighbor.oversized == 0 && (1..=free).contains(&neighbor.unrelayed) {
+                free -= neighbor.unrelayed;
+                neighbor.rewalked.get_or_insert(0);
+                self.ready.insert(link);
+            }
+        }
+    }
+
+    fn rewalk(&mut self, turn: &mut Turn<'_, '_, '_>) -> Result<(), Pause> {
+        let link = turn.link;
+        while let Some(entry) = self.neighbors[link].rewalked {
+            turn.step()?;
+            let is_relayed = self.table.entries().get(entry).is_some()
+                && self.is_due(link, entry)
+                && !self.is_oversized(link, entry)
+                && self.forest.find(link, entry).is_none()
+                && self.forest.add(link, entry);
+            let neighbor = &mut self.neighbors[link];
+            neighbor.unrelayed -= u32::from(is_relayed);
+            let has_more = neighbor.unrelayed > 0 && entry + 1 < self.table.entries().end();
+            neighbor.rewalked = has_more.then_some(entry + 1);
+        }
         Ok(())
     }
 

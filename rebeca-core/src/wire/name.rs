@@ -32,7 +32,7 @@ impl Name {
 }
 
 /// Names, each behind its length, as many as fit.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default)]
 pub(crate) struct Names(Vec<u8, LISTED, u8>);
 
 impl Names {

@@ -22,6 +22,13 @@ pub(crate) const fn max_record(limits: &Limits) -> usize {
     limits.notification_bytes as usize + ENVELOPE
 }
 
+/// The least `max_record` that takes a record of this length with this much attributes and payload.
+/// A short envelope does not make up for more of those, since it can grow on the way.
+#[inline]
+fn claim(length: usize, content: usize) -> usize {
+    length.max(content + ENVELOPE)
+}
+
 pub(crate) enum Record<'a> {
     Notification(Carried<'a>),
     /// The answer to `AskStatus`.
@@ -74,14 +81,14 @@ impl Envelope<'_> {
     }
 
     /// Encodes a record of at most `limit` bytes of attributes and payload into the buffer that
-    /// `place` gives for its length.
+    /// `place` gives for its length. Gives its claim.
     pub(crate) fn encode<'b, 'v>(
         &self,
         attributes: impl Iterator<Item = Attribute<'v>> + Clone,
         payload: &[u8],
         limit: usize,
         place: impl FnOnce(usize) -> Option<&'b mut [u8]>,
-    ) -> Result<(), AttributeError> {
+    ) -> Result<usize, AttributeError> {
         let attribute_bytes = Attributes::encoded_size(attributes.clone());
         if attribute_bytes.saturating_add(payload.len()) > limit {
             return Err(AttributeError::TooLarge);
@@ -89,7 +96,8 @@ impl Envelope<'_> {
         let mut measure = Writer::new(&mut []);
         self.write_start(&mut measure, attribute_bytes);
         let rest_bytes = prefixed_size(payload.len()) + self.extensions.len();
-        let record = place(measure.length() + attribute_bytes + rest_bytes);
+        let length = measure.length() + attribute_bytes + rest_bytes;
+        let record = place(length);
         let (start, rest) = record.ok_or(AttributeError::TooLarge)?.split_at_mut(measure.length());
         let (middle, end) = rest.split_at_mut(attribute_bytes);
         self.write_start(&mut Writer::new(start), attribute_bytes);
@@ -100,7 +108,7 @@ impl Envelope<'_> {
         let mut writer = Writer::new(end);
         writer.prefixed(payload);
         writer.bytes(self.extensions);
-        Ok(())
+        Ok(claim(length, attribute_bytes + payload.len()))
     }
 }
 
@@ -138,6 +146,12 @@ impl<'a> Carried<'a> {
         let mut measure = Writer::new(&mut []);
         self.write(&mut measure);
         measure.length()
+    }
+
+    /// Its claim, given its `length`.
+    #[inline]
+    pub(crate) fn claim(&self, length: usize) -> usize {
+        claim(length, self.attributes.0.len() + self.payload.len())
     }
 
     /// Writes a header from the envelope's hops and time, and copies the tail.
