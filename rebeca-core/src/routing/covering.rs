@@ -14,49 +14,55 @@ const WITNESS_BYTES: usize = if cfg!(target_os = "none") { 128 } else { 1024 };
 
 // Giving up is safe: the neighbor gets a filter that it could have done without.
 const MOST_VISITS: u32 = 256;
+/// Past this many, only sent relays are compared, since each covers all below it. Past twice as
+/// many, none is.
 const MOST_COMPARISONS: u32 = 16;
 
-/// A relay under which `relay` may go, and whether that is its twin.
+/// A relay under which `relay` may go. If the search is cut short by a crowd of overlapping
+/// filters, those of `likely` that are still sent are tried.
 pub(super) fn find_cover(
     table: &mut RoutingTable<'_>,
     forest: &Forest<'_>,
     link: usize,
     relay: u32,
-) -> Option<(u32, bool)> {
+    likely: [u32; 2],
+) -> Option<u32> {
     let (index, entries) = table.split();
-    let own = &entries[forest.relays[relay].entry];
+    let filter_of = |relay: u32| entries[forest.relays[relay].entry].filter();
+    let own = filter_of(relay);
     let mut buffer = [0; WITNESS_BYTES];
-    let (witness, is_sure) = match own.filter().witness(&mut buffer) {
+    let (witness, is_sure) = match own.witness(&mut buffer) {
         Witness::Found(attributes) => (attributes, true),
         Witness::Guess(attributes) => (attributes, false),
         Witness::Unsatisfiable | Witness::Unknown => (Attributes::default(), false),
     };
-    let has_children = forest.first_child(relay).is_some();
+    // A relay must not end up below itself. A sent one is below nothing, and one that matches more
+    // cannot be below this one.
+    let is_outside = |parent| forest.first_child(relay).is_none() || forest.is_sent(link, parent);
+    let fits = |parent: u32| {
+        filter_of(parent).covers(own)
+            && (is_outside(parent) || matches_more(filter_of(parent), own))
+    };
     let (mut visits, mut comparisons, mut found) = (0, 0, None);
+    let mut is_cut_short = false;
     index.candidates(witness, |slot| {
         visits += 1;
-        let other = &entries[slot];
         if let Some(parent) = forest.find(link, slot).filter(|&parent| parent != relay)
-            && (!is_sure || other.filter().matches(witness))
+            && (comparisons < MOST_COMPARISONS || forest.is_sent(link, parent))
+            && (!is_sure || filter_of(parent).matches(witness))
         {
-            // A relay must not end up below itself. A sent one is below nothing, and one that
-            // matches more cannot be below this one.
-            let is_outside = !has_children || forest.relays[parent].is_sent;
-            if other.filter() == own.filter() {
-                found = is_outside.then_some((parent, other.extensions() == own.extensions()));
-            } else {
-                comparisons += 1;
-                let fits = other.filter().covers(own.filter())
-                    && (is_outside || matches_more(other.filter(), own.filter()));
-                found = fits.then_some((parent, false));
-            }
+            comparisons += 1;
+            found = fits(parent).then_some(parent);
         }
-        match found.is_some() || visits == MOST_VISITS || comparisons == MOST_COMPARISONS {
-            true => ControlFlow::Break(()),
-            false => ControlFlow::Continue(()),
+        is_cut_short = visits == MOST_VISITS || comparisons == 2 * MOST_COMPARISONS;
+        if found.is_some() || is_cut_short {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
         }
     });
-    found
+    let is_usable = |parent| is_cut_short && parent != relay && forest.is_sent(link, parent);
+    found.or_else(|| likely.into_iter().find(|&parent| is_usable(parent) && fits(parent)))
 }
 
 /// Whether there is proof that `wide` matches something that `narrow` does not.

@@ -28,7 +28,7 @@ pub(super) struct Relay {
     next_in_bucket: u32,
     link: u16,
     generation: u8,
-    pub(super) is_sent: bool,
+    is_sent: bool,
 }
 
 fn hash_of(link: u16, entry: u32) -> u32 {
@@ -108,6 +108,11 @@ impl<'m> Forest<'m> {
         self.by_entry.find(&self.relays, hash_of(link as u16, entry), |slot| {
             (self.relays[slot].link, self.relays[slot].entry) == (link as u16, entry)
         })
+    }
+
+    /// Whether this slot holds a relay that stands for its entry at this neighbor.
+    pub(super) fn is_sent(&self, link: usize, slot: u32) -> bool {
+        self.relays.get(slot).is_some_and(|relay| relay.is_sent && usize::from(relay.link) == link)
     }
 
     pub(super) fn wire_id(&self, relay: u32) -> u32 {

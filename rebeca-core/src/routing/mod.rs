@@ -80,6 +80,8 @@ struct Neighbor {
     rewalked: Option<u32>,
     asked_for_all: bool,
     sent: u32,
+    /// The relay that was sent last, and the sent one that last covered another. Either may be gone.
+    likely_covers: [u32; 2],
     unswept: u32,
     sweep_steps: u32,
 
@@ -245,12 +247,8 @@ impl<'m> Routing<'m> {
             self.neighbors[link].unrelayed -= 1;
             return;
         };
-        let entries = self.table.entries();
-        let is_twin = |&child: &u32| {
-            let (own, other) = (&entries[entry], &entries[self.forest.relays[child].entry]);
-            own.filter() == other.filter() && own.extensions() == other.extensions()
-        };
-        if !self.forest.relays[relay].is_sent {
+        let is_twin = |&child: &u32| self.are_twins(relay, child);
+        if !self.forest.is_sent(link, relay) {
             self.forest.remove(relay);
         } else if let Some(twin) = self.forest.first_child(relay).filter(is_twin) {
             self.forest.inherit(relay, twin);
@@ -258,6 +256,11 @@ impl<'m> Routing<'m> {
             self.forest.withdraw(relay);
             self.neighbors[link].sent -= 1;
         }
+    }
+
+    fn are_twins(&self, relay: u32, other: u32) -> bool {
+        let [a, b] = [relay, other].map(|it| &self.table.entries()[self.forest.relays[it].entry]);
+        a.filter() == b.filter() && a.extensions() == b.extensions()
     }
 
     /// Takes a neighbor's filter. `bytes` is its `code`, then its extensions.

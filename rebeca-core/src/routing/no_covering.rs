@@ -8,6 +8,7 @@ pub(super) fn find_cover(
     _: &Forest<'_>,
     _link: usize,
     _relay: u32,
-) -> Option<(u32, bool)> {
+    _likely: [u32; 2],
+) -> Option<u32> {
     None
 }

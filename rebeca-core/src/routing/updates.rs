@@ -4,7 +4,7 @@
 //! force, hop by hop, before that filter goes.
 
 use super::forest::List;
-use super::{Routing, Strategy, WALKED};
+use super::{Neighbor, Routing, Strategy, WALKED, covering};
 use crate::memory::NIL;
 use crate::wire::{Frames, Message};
 
@@ -135,6 +135,7 @@ impl<'m> Routing<'m> {
             self.barriers.note_change(turn.link);
             let neighbor = &mut self.neighbors[turn.link];
             neighbor.sent += 1;
+            neighbor.likely_covers[0] = relay;
             if neighbor.strategy == Strategy::Covering && neighbor.sent > 1 {
                 neighbor.unswept = neighbor.sent;
                 self.sweeping.insert(turn.link);
@@ -184,13 +185,19 @@ impl<'m> Routing<'m> {
         }
     }
 
+    /// A relay under which `relay` may go, and whether that is its twin.
     fn find_cover(&mut self, link: usize, relay: u32) -> Option<(u32, bool)> {
         debug_assert_ne!(self.forest.relays[relay].entry, NIL);
-        match self.neighbors[link].strategy {
+        let Neighbor { strategy, likely_covers, .. } = self.neighbors[link];
+        let parent = match strategy {
             Strategy::Simple => None,
             Strategy::Covering => {
-                super::covering::find_cover(&mut self.table, &self.forest, link, relay)
+                covering::find_cover(&mut self.table, &self.forest, link, relay, likely_covers)
             }
+        }?;
+        if self.forest.is_sent(link, parent) {
+            self.neighbors[link].likely_covers[1] = parent;
         }
+        Some((parent, self.are_twins(relay, parent)))
     }
 }
