@@ -109,6 +109,8 @@ impl Broker<'_> {
             self.add_missed(next, count);
             entry = Some(next);
         }
+        // The neighbor has let them collect already.
+        self.subscriptions.release_missed();
     }
 
     /// Routes records straight from the caller's bytes, unless one has to wait.

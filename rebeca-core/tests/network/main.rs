@@ -1,0 +1,22 @@
+//! Real brokers, joined by pipes in virtual time and driven only through the public interface.
+
+#![cfg(all(feature = "parser", feature = "covering", feature = "index", feature = "plugins"))]
+
+mod net;
+mod node;
+mod script;
+
+mod acknowledgement;
+mod bad_input;
+mod covering;
+mod demand;
+mod format;
+mod framing;
+mod later_versions;
+mod links;
+mod model;
+mod overload;
+mod plugins;
+mod pools;
+mod slow_readers;
+mod time;
