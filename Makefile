@@ -55,6 +55,7 @@ demo: examples ## Run a sensor and a monitor across three brokers
 quick: lint-format lint-clippy test-rust ## For daily use: formatting, clippy and the Rust tests
 
 bench: need-cc ## Run the benchmarks, or those in WORKLOADS="matching loading ..."
+	cargo build --locked --release -p rebeca-cli
 	cargo run --locked --release -p rebeca-benches -- $(WORKLOADS)
 
 clean: ## Remove what was built, and the tools in build/tools

@@ -8,22 +8,26 @@ mod timing;
 mod workloads;
 
 use anyhow::{Context, Result};
-use workloads::WORKLOADS;
+use workloads::{OF_THE_COMMAND, WORKLOADS};
 
 /// How many filters the targets are stated for.
 const FILTERS: usize = 100_000;
 
 fn main() -> Result<()> {
-    let known = WORKLOADS.iter().map(|workload| workload.name).collect::<Vec<_>>().join(", ");
+    let all = || WORKLOADS.iter().chain(OF_THE_COMMAND);
+    let known = all().map(|workload| workload.name).collect::<Vec<_>>().join(", ");
     let find = |name: String| {
-        let workload = WORKLOADS.iter().find(|workload| workload.name == name);
+        let workload = all().find(|workload| workload.name == name);
         workload.with_context(|| format!("'{name}' is no workload; choose from {known}"))
     };
     let mut chosen = std::env::args().skip(1).map(find).collect::<Result<Vec<_>>>()?;
     if chosen.is_empty() {
-        chosen.extend(WORKLOADS);
+        chosen.extend(all());
     }
-    println!("Times are CPU time, and the median of {} repetitions.", timing::REPETITIONS);
+    println!(
+        "Times are CPU time unless stated, and the median of {} repetitions.",
+        timing::REPETITIONS
+    );
     for workload in chosen {
         let table = (workload.run)(FILTERS).with_context(|| format!("{} failed", workload.name))?;
         print!("\n{table}");

@@ -75,11 +75,14 @@ impl Network {
         dials.chain(listeners).chain(self.broker.deadline()).min()
     }
 
-    /// All reads come before all writes, so that a write carries what every source has brought.
-    /// They also come before the timers, so that our own pause is not taken for a neighbor's.
-    pub(crate) fn turn(&mut self, events: &Events) {
-        let now = Instant::now();
+    /// Gives a time that the broker's clock is not past.
+    pub(crate) fn read_clocks(&mut self) -> Instant {
         self.broker.read_wall_clock();
+        Instant::now()
+    }
+
+    /// Notes what the poller reports, for the next turn.
+    pub(crate) fn note(&mut self, events: &Events, now: Instant) {
         for event in events {
             let Token(token) = event.token();
             if let Some(connection) = self.connections.get_mut(token) {
@@ -91,6 +94,11 @@ impl Network {
                 listener.due.get_or_insert(now);
             }
         }
+    }
+
+    /// All reads come before all writes, so that a write carries what every source has brought.
+    /// They also come before the timers, so that our own pause is not taken for a neighbor's.
+    pub(crate) fn turn(&mut self, now: Instant) {
         (0..self.listeners.len()).for_each(|listener| self.accept(listener, now));
         for position in 0..self.listed.len() {
             self.read(self.listed[position]);

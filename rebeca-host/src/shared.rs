@@ -175,16 +175,19 @@ impl Shared {
         let until = until.into_iter().chain(state.wakes_at).min();
         drop(state);
         let timeout = if is_busy { Some(Duration::ZERO) } else { until.map(time_left) };
-        // A process that was suspended is interrupted here when it goes on. Without the events
-        // from meanwhile, it would take its neighbors for silent.
-        let polled = poll.poll(&mut events, timeout).or_else(|error| match error.kind() {
-            ErrorKind::Interrupted => poll.poll(&mut events, Some(Duration::ZERO)),
-            _ => Err(error),
-        });
+        let mut polled = poll.poll(&mut events, timeout);
 
         let mut state = self.lock_anyway()?;
         if !state.is_stopped {
-            state.network.turn(&events);
+            let now = state.network.read_clocks();
+            state.network.note(&events, now);
+            // The process may have been suspended since it looked, and would then take its
+            // neighbors for silent. So timers fire only on a look that is later than their clock.
+            if state.network.deadline().is_some_and(|due| due <= now) {
+                polled = poll.poll(&mut events, Some(Duration::ZERO));
+                state.network.note(&events, now);
+            }
+            state.network.turn(now);
         }
         state.poller = Some((poll, events));
         // Our own thread looks again at once. A caller may go to sleep on the descriptor.

@@ -1,5 +1,6 @@
 //! The workloads, one to a file.
 
+mod command;
 mod covering;
 mod loading;
 mod matching;
@@ -21,6 +22,9 @@ pub(crate) const WORKLOADS: &[Workload] = &[
     Workload { name: "memory", run: memory::run },
     Workload { name: "covering", run: covering::run },
 ];
+
+/// These run the `rebeca` that is beside this program, so a test build has none to run.
+pub(crate) const OF_THE_COMMAND: &[Workload] = &[Workload { name: "command", run: command::run }];
 
 #[test]
 fn every_workload_agrees_with_a_scan_at_a_small_size() {

@@ -128,6 +128,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     outcome.map_err(|error| error.followed_by(&extent))?;
     if interrupt.requested() {
         say(&format!("interrupted: {extent}"));
+    } else if uplink.published() == 0 {
+        say("published nothing: the input has no rows");
     }
     if arguments.quench {
         let (quenched, all) = uplink.quenched()?;

@@ -123,6 +123,13 @@ fn rows_that_a_broker_never_confirmed_are_not_called_published() {
 }
 
 #[test]
+fn an_input_without_rows_is_pointed_out() {
+    let (broker, file) = (Broker::start(), File::with("a,b\n"));
+    let said = broker.client("pub", &["--file", file.path()]).finish();
+    assert_eq!(said, (0, "published nothing: the input has no rows\n".into()));
+}
+
+#[test]
 fn quenched_rows_never_leave() {
     let near = Broker::start();
     let far = Broker::with("", ANY_PORT, &[&near]);

@@ -1,0 +1,101 @@
+//! The `rebeca` command: an idle broker's memory, and rows from `pub` through a broker to `sub`.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Child, ChildStderr, Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::report::{Table, Target};
+use crate::timing::medians;
+
+const ROWS: usize = 2_000_000;
+
+pub(crate) fn run(_: usize) -> Result<Table> {
+    let folder = tempfile::tempdir()?;
+    let (input, output) = (folder.path().join("in"), folder.path().join("out"));
+    let row = |n| format!("{{\"n\":{n},\"room\":\"lab\",\"temp\":{}.5}}\n", n % 40);
+    let rows: String = (0..ROWS).map(row).collect();
+    fs::write(&input, &rows)?;
+    let [idle, rate] = medians(|_| {
+        let mut broker = Running::start(rebeca()?.args(["run", "--listen", "tcp://127.0.0.1:0"]))?;
+        let url = broker.expect("listening on ")?;
+        let idle = broker.resident_bytes()?;
+        let seconds = relay(&url, &input, &output)?;
+        ensure!(fs::read_to_string(&output)? == rows, "sub printed other rows than pub read");
+        Ok([idle / 1e6, ROWS as f64 / seconds / 1e6])
+    })?;
+    let mut table = Table::new(
+        format!("Command: {ROWS} rows over TCP on loopback, by the wall clock"),
+        &["figure", "measured", "target"],
+    );
+    for (name, figure, target) in [
+        ("idle broker, MB resident", idle, Target::Under(5.0)),
+        ("pub to sub, million rows a second", rate, Target::AtLeast(1.0)),
+    ] {
+        table.row([name.into(), format!("{figure:.2}"), target.judge(figure)]);
+    }
+    Ok(table)
+}
+
+/// The seconds from the start of `pub` to the end of `sub`.
+fn relay(url: &str, input: &Path, output: &Path) -> Result<f64> {
+    let arguments = ["sub", "--connect", url, "--count", &ROWS.to_string(), "n >= 0"];
+    let mut subscriber = Running::start(rebeca()?.args(arguments).stdout(File::create(output)?))?;
+    subscriber.expect("subscribed")?;
+    let started = Instant::now();
+    let published = rebeca()?.args(["pub", "--connect", url, "--file"]).arg(input).status()?;
+    ensure!(published.success(), "pub failed");
+    // Having missed a row, it would say so and never reach its count.
+    let complaint = subscriber.line()?;
+    ensure!(complaint.is_empty(), "sub says: {complaint}");
+    Ok(started.elapsed().as_secs_f64())
+}
+
+fn rebeca() -> Result<Command> {
+    let path = std::env::current_exe()?.with_file_name("rebeca");
+    ensure!(path.exists(), "{} is missing; `make bench` builds it", path.display());
+    Ok(Command::new(path))
+}
+
+/// A process that is killed when this is dropped.
+struct Running {
+    child: Child,
+    stderr: BufReader<ChildStderr>,
+}
+
+impl Running {
+    fn start(command: &mut Command) -> Result<Self> {
+        let mut child = command.stderr(Stdio::piped()).spawn()?;
+        Ok(Self { stderr: BufReader::new(child.stderr.take().context("no stderr")?), child })
+    }
+
+    /// Empty once the process has ended.
+    fn line(&mut self) -> Result<String> {
+        let mut line = String::new();
+        self.stderr.read_line(&mut line)?;
+        Ok(line.trim_end().to_owned())
+    }
+
+    /// What follows `start` in the next line.
+    fn expect(&mut self, start: &str) -> Result<String> {
+        let line = self.line()?;
+        line.strip_prefix(start).map(str::to_owned).with_context(|| format!("it says: {line}"))
+    }
+
+    fn resident_bytes(&self) -> Result<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
+        let field = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"));
+        Ok(field.context("the system does not tell resident memory")?.trim().parse::<f64>()?
+            * 1024.0)
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
