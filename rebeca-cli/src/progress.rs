@@ -81,9 +81,11 @@ fn paint(bar: &ProgressBar, rows: &AtomicU64, closed: &mpsc::Receiver<()>) {
         None => "{spinner} {msg}, {bytes} in {elapsed}",
     };
     bar.set_style(ProgressStyle::with_template(template).expect("the templates are valid"));
+    let count = || bar.set_message(format!("{} rows", HumanCount(rows.load(Relaxed))));
+    count();
     bar.set_draw_target(ProgressDrawTarget::stderr());
     while closed.recv_timeout(REFRESH) == Err(Timeout) {
-        bar.set_message(format!("{} rows", HumanCount(rows.load(Relaxed))));
+        count();
         bar.tick();
     }
     bar.finish_and_clear();
