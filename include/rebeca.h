@@ -123,8 +123,8 @@
 #define REBECA_EVENT_LINK_UP 1
 
 /**
- * `link` has ended, and notifications may be lost until another is up. On a bare broker, send what
- * it has left to transmit, close it, and open a new one over a new connection.
+ * `link` has ended, and notifications may be lost until another is up. A bare broker's link over a
+ * stream should send what it has left to transmit, and then be closed. Any other comes back.
  */
 #define REBECA_EVENT_LINK_DOWN 2
 
@@ -200,6 +200,23 @@
  * broker's patience. Otherwise a link to a transit broker pushes back for as long as it takes.
  */
 #define REBECA_SLOW_LINK 1
+
+/**
+ * Bytes of which none is lost, doubled or reordered, as over TCP. When such a link breaks, close
+ * it, and open a new one over a new connection.
+ */
+#define REBECA_STREAM 0
+
+/**
+ * Bytes that may be damaged, lost or added, as from a UART. The link comes back by itself.
+ */
+#define REBECA_SERIAL 1
+
+/**
+ * Datagrams that may be damaged, lost, doubled or reordered. Each transmit and each receive is one
+ * datagram. The link comes back by itself.
+ */
+#define REBECA_DATAGRAM 2
 
 #if defined(REBECA_HAS_PLUGINS)
 /**
@@ -293,6 +310,15 @@ typedef struct rebeca_limits_t {
    * Plugins that are plugged at one time.
    */
   uint32_t plugins;
+  /**
+   * The longest packet on a serial or datagram link, from 20 to 65,507, or 0 for no such links.
+   */
+  uint32_t packet_bytes;
+  /**
+   * For each direction of a serial, datagram or slow link: room for the sets of attribute names
+   * that it has short numbers for. A set takes 16 bytes, and each name its length plus 2.
+   */
+  uint32_t alias_bytes;
 } rebeca_limits_t;
 
 /**
@@ -682,7 +708,46 @@ typedef struct rebeca_link_info_t {
    * Bytes received, control messages included.
    */
   uint64_t bytes_received;
+  /**
+   * Packets that were sent again.
+   */
+  uint32_t resent;
+  /**
+   * Packets that came damaged, or out of their time.
+   */
+  uint32_t damaged;
 } rebeca_link_info_t;
+
+/**
+ * The settings of a link. A field that is zero has its default. The last three are not for streams.
+ */
+typedef struct rebeca_link_options_t {
+  /**
+   * The struct's sizeof.
+   */
+  uint32_t size;
+  /**
+   * `REBECA_STREAM`, `REBECA_SERIAL` or `REBECA_DATAGRAM`. Both ends must agree.
+   */
+  uint32_t kind;
+  /**
+   * `REBECA_SLOW_LINK`, or 0.
+   */
+  uint32_t flags;
+  /**
+   * The most bytes that one packet may take on the line: from 20 to `limits.packet_bytes`, which
+   * is the default. The smaller of the two ends' counts.
+   */
+  uint32_t mtu;
+  /**
+   * The line's speed, by which timers are scaled. By default sending takes no time to speak of.
+   */
+  uint32_t bits_per_second;
+  /**
+   * How long an answer may take beyond the time to send it. By default 50.
+   */
+  uint32_t latency_ms;
+} rebeca_link_options_t;
 
 #if defined(REBECA_HAS_PLUGINS)
 /**
@@ -878,6 +943,11 @@ typedef struct rebeca_plugin_t {
  * `limits.plugins` is reached.
  */
 #define REBECA_LIMIT_PLUGINS 105
+
+/**
+ * `limits.packet_bytes` is 0, so there can be no serial or datagram link.
+ */
+#define REBECA_LIMIT_PACKET_BYTES 106
 
 #ifdef __cplusplus
 extern "C" {
@@ -1296,10 +1366,12 @@ rebeca_status_t rebeca_set_time(struct rebeca_t *broker, uint32_t now_ms);
 rebeca_status_t rebeca_set_wall_time(struct rebeca_t *broker, int64_t now_us);
 
 /**
- * Starts a link of a bare broker over a new connection that loses, doubles and reorders nothing,
- * such as TCP. `flags` is 0 or `REBECA_SLOW_LINK`. The greeting is ready to transmit.
+ * Starts a link of a bare broker, with NULL for `options` over a stream. Its first bytes are ready
+ * to transmit.
  */
-rebeca_status_t rebeca_link_open(struct rebeca_t *broker, uint32_t flags, rebeca_link_t *link);
+rebeca_status_t rebeca_link_open(struct rebeca_t *broker,
+                                 const struct rebeca_link_options_t *options,
+                                 rebeca_link_t *link);
 
 /**
  * Ends a link, broken or not. What it has received is still delivered.
@@ -1307,8 +1379,8 @@ rebeca_status_t rebeca_link_open(struct rebeca_t *broker, uint32_t flags, rebeca
 rebeca_status_t rebeca_link_close(struct rebeca_t *broker, rebeca_link_t link);
 
 /**
- * Hands over bytes that arrived on a link, in chunks of any size. It always takes all of them.
- * Bytes that are not the protocol break the link, which `REBECA_EVENT_LINK_DOWN` reports.
+ * Hands over bytes that arrived on a link, in chunks of any size, or one datagram. It always takes
+ * all of them. On a stream, bytes that are not the protocol break the link, which `REBECA_EVENT_LINK_DOWN` reports.
  */
 rebeca_status_t rebeca_link_receive(struct rebeca_t *broker,
                                     rebeca_link_t link,

@@ -36,6 +36,7 @@ mod notification;
 pub mod filter;
 
 mod index;
+mod port;
 mod wire;
 
 mod link;
@@ -63,6 +64,7 @@ pub use notification::{
 };
 #[cfg(feature = "plugins")]
 pub use pipeline::{Context, Engine, Plugin, Sink, Verdict};
+pub use port::{Line, Medium};
 pub use routing::Widening;
 pub use time::{Duration, Instant, Timestamp};
 pub use wire::{Fault, MAX_NAME, Role};

@@ -36,6 +36,12 @@ pub struct Limits {
     pub queue_bytes: u32,
     /// Plugins that are plugged at one time.
     pub plugins: u32,
+    /// The longest packet on a serial or datagram link, from 20 to 65,507. With 0 there are no such
+    /// links.
+    pub packet_bytes: u32,
+    /// For each direction of a serial, datagram or slow link: room for the sets of attribute names
+    /// that it has short numbers for. A set takes 16 bytes, and each name its length plus 2.
+    pub alias_bytes: u32,
 }
 
 const KIB: u32 = 1 << 10;
@@ -57,6 +63,8 @@ impl Limits {
         window_bytes: 128,
         queue_bytes: 256,
         plugins: 0,
+        packet_bytes: 64,
+        alias_bytes: 64,
     };
 
     /// For a program on a host that connects to a broker. A payload of 1 MiB fits, with 4 KiB of
@@ -75,6 +83,8 @@ impl Limits {
         window_bytes: MIB,
         queue_bytes: 2 * MIB,
         plugins: 8,
+        packet_bytes: 1200,
+        alias_bytes: 4 * KIB,
     };
 
     /// For a broker on a host. It is meant for memory that costs nothing until it is touched.
@@ -103,6 +113,8 @@ impl Limits {
             (Limit::SendBytes, self.send_bytes, 0, MOST_BYTES),
             (Limit::WindowBytes, self.window_bytes, MIN_WINDOW, MOST_BYTES),
             (Limit::QueueBytes, self.queue_bytes, 0, MOST_BYTES),
+            (Limit::PacketBytes, self.packet_bytes, self.packet_bytes.min(1) * MIN_PACKET, 65_507),
+            (Limit::AliasBytes, self.alias_bytes, 0, 0xffff),
         ];
         match ranges.iter().find(|(_, value, least, most)| value < least || value > most) {
             Some(&(limit, ..)) => Err(limit),
@@ -114,6 +126,8 @@ impl Limits {
 /// Every broker takes frames of this length, so a greeting may be that long.
 pub(crate) const MIN_FRAME: u32 = 128;
 pub(crate) const MIN_WINDOW: u32 = 16;
+/// A port's call fits this, and so does what Bluetooth LE carries at the least.
+pub(crate) const MIN_PACKET: u32 = 20;
 
 /// Names a field of [`Limits`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -133,6 +147,8 @@ pub enum Limit {
     WindowBytes,
     QueueBytes,
     Plugins,
+    PacketBytes,
+    AliasBytes,
 }
 
 impl Limit {
@@ -152,6 +168,8 @@ impl Limit {
             Self::WindowBytes => "window_bytes",
             Self::QueueBytes => "queue_bytes",
             Self::Plugins => "plugins",
+            Self::PacketBytes => "packet_bytes",
+            Self::AliasBytes => "alias_bytes",
         }
     }
 }

@@ -11,8 +11,8 @@ use crate::subscribe::rebeca_subscription_t;
 
 /// `link` is up, and the neighbor's subscriptions are all here.
 pub const REBECA_EVENT_LINK_UP: u32 = 1;
-/// `link` has ended, and notifications may be lost until another is up. On a bare broker, send what
-/// it has left to transmit, close it, and open a new one over a new connection.
+/// `link` has ended, and notifications may be lost until another is up. A bare broker's link over a
+/// stream should send what it has left to transmit, and then be closed. Any other comes back.
 pub const REBECA_EVENT_LINK_DOWN: u32 = 2;
 /// A hosted broker's connection did not become a link.
 pub const REBECA_EVENT_LINK_FAILED: u32 = 3;

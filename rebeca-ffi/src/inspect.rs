@@ -76,10 +76,14 @@ pub struct rebeca_link_info_t {
     pub bytes_sent: u64,
     /// Bytes received, control messages included.
     pub bytes_received: u64,
+    /// Packets that were sent again.
+    pub resent: u32,
+    /// Packets that came damaged, or out of their time.
+    pub damaged: u32,
 }
 
 unsafe impl Growing for rebeca_link_info_t {
-    const LEAST: usize = core::mem::offset_of!(Self, bytes_received) + size_of::<u64>();
+    const LEAST: usize = core::mem::offset_of!(Self, damaged) + size_of::<u32>();
 }
 
 /// Fills `counters`, whose `size` must be set.
@@ -136,6 +140,8 @@ pub unsafe extern "C" fn rebeca_link_info(
             missed: link.counters.missed,
             bytes_sent: link.counters.bytes_sent,
             bytes_received: link.counters.bytes_received,
+            resent: link.counters.resent,
+            damaged: link.counters.damaged,
         }
     };
     call(|| unsafe {

@@ -2,7 +2,7 @@
 
 use core::ffi::c_void;
 
-use rebeca_core::{Broker, LinkId, LinkOptions};
+use rebeca_core::{Broker, LinkId, LinkOptions, Medium};
 
 use crate::argument;
 use crate::handle::{Level, rebeca_t};
@@ -16,6 +16,56 @@ pub type rebeca_link_t = u64;
 /// broker's patience. Otherwise a link to a transit broker pushes back for as long as it takes.
 pub const REBECA_SLOW_LINK: u32 = 1;
 
+/// Bytes of which none is lost, doubled or reordered, as over TCP. When such a link breaks, close
+/// it, and open a new one over a new connection.
+pub const REBECA_STREAM: u32 = 0;
+/// Bytes that may be damaged, lost or added, as from a UART. The link comes back by itself.
+pub const REBECA_SERIAL: u32 = 1;
+/// Datagrams that may be damaged, lost, doubled or reordered. Each transmit and each receive is one
+/// datagram. The link comes back by itself.
+pub const REBECA_DATAGRAM: u32 = 2;
+
+/// The settings of a link. A field that is zero has its default. The last three are not for streams.
+#[repr(C)]
+pub struct rebeca_link_options_t {
+    /// The struct's sizeof.
+    pub size: u32,
+    /// `REBECA_STREAM`, `REBECA_SERIAL` or `REBECA_DATAGRAM`. Both ends must agree.
+    pub kind: u32,
+    /// `REBECA_SLOW_LINK`, or 0.
+    pub flags: u32,
+    /// The most bytes that one packet may take on the line: from 20 to `limits.packet_bytes`, which
+    /// is the default. The smaller of the two ends' counts.
+    pub mtu: u32,
+    /// The line's speed, by which timers are scaled. By default sending takes no time to speak of.
+    pub bits_per_second: u32,
+    /// How long an answer may take beyond the time to send it. By default 50.
+    pub latency_ms: u32,
+}
+
+unsafe impl argument::Growing for rebeca_link_options_t {
+    const LEAST: usize = core::mem::offset_of!(Self, latency_ms) + size_of::<u32>();
+}
+
+unsafe fn link_options(pointer: *const rebeca_link_options_t) -> Outcome<LinkOptions> {
+    let mut options = LinkOptions::default();
+    if pointer.is_null() {
+        return Ok(options);
+    }
+    let given = unsafe { argument::growing_input(pointer, "options") }?;
+    let medium = [Medium::Stream, Medium::Serial, Medium::Datagram].get(given.kind as usize);
+    let medium =
+        medium.filter(|_| given.flags & !REBECA_SLOW_LINK == 0 && !(1..20).contains(&given.mtu));
+    let invalid = || {
+        Failure::new(REBECA_INVALID, "`options.kind` or `flags` is not known, or `mtu` is below 20")
+    };
+    options.slow = given.flags & REBECA_SLOW_LINK != 0;
+    (options.line.medium, options.line.mtu) = (*medium.ok_or_else(invalid)?, given.mtu);
+    (options.line.bits_per_second, options.line.latency_millis) =
+        (given.bits_per_second, given.latency_ms);
+    Ok(options)
+}
+
 /// The body of every function here.
 unsafe fn on_bare(
     broker: *mut rebeca_t,
@@ -24,20 +74,16 @@ unsafe fn on_bare(
     call(|| body(&mut unsafe { Level::of(broker) }?.bare()?.lock()?.broker))
 }
 
-/// Starts a link of a bare broker over a new connection that loses, doubles and reorders nothing,
-/// such as TCP. `flags` is 0 or `REBECA_SLOW_LINK`. The greeting is ready to transmit.
+/// Starts a link of a bare broker, with NULL for `options` over a stream. Its first bytes are ready
+/// to transmit.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_link_open(
     broker: *mut rebeca_t,
-    flags: u32,
+    options: *const rebeca_link_options_t,
     link: *mut rebeca_link_t,
 ) -> rebeca_status_t {
     let open = |broker: &mut Broker<'_>| {
-        if flags & !REBECA_SLOW_LINK != 0 {
-            return Err(Failure::new(REBECA_INVALID, "`flags` is not known"));
-        }
-        let mut options = LinkOptions::default();
-        options.slow = flags & REBECA_SLOW_LINK != 0;
+        let options = unsafe { link_options(options) }?;
         unsafe { argument::output(link, "link") }?.write(broker.open_link(options)?.to_bits());
         Ok(())
     };
@@ -53,8 +99,8 @@ pub unsafe extern "C" fn rebeca_link_close(
     unsafe { on_bare(broker, |broker| Ok(broker.close_link(LinkId::from_bits(link))?)) }
 }
 
-/// Hands over bytes that arrived on a link, in chunks of any size. It always takes all of them.
-/// Bytes that are not the protocol break the link, which `REBECA_EVENT_LINK_DOWN` reports.
+/// Hands over bytes that arrived on a link, in chunks of any size, or one datagram. It always takes
+/// all of them. On a stream, bytes that are not the protocol break the link, which `REBECA_EVENT_LINK_DOWN` reports.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_link_receive(
     broker: *mut rebeca_t,

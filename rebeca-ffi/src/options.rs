@@ -61,10 +61,15 @@ pub struct rebeca_limits_t {
     pub queue_bytes: u32,
     /// Plugins that are plugged at one time.
     pub plugins: u32,
+    /// The longest packet on a serial or datagram link, from 20 to 65,507, or 0 for no such links.
+    pub packet_bytes: u32,
+    /// For each direction of a serial, datagram or slow link: room for the sets of attribute names
+    /// that it has short numbers for. A set takes 16 bytes, and each name its length plus 2.
+    pub alias_bytes: u32,
 }
 
 unsafe impl Growing for rebeca_limits_t {
-    const LEAST: usize = core::mem::offset_of!(Self, plugins) + size_of::<u32>();
+    const LEAST: usize = core::mem::offset_of!(Self, alias_bytes) + size_of::<u32>();
 }
 
 /// Converts between the two kinds of limits, whose fields have the same names.
@@ -83,7 +88,7 @@ macro_rules! convert_limits {
 
 convert_limits! {
     links, subscriptions, queues, entries, relays, postings, filter_bytes, frame_bytes,
-    notification_bytes, send_bytes, window_bytes, queue_bytes, plugins
+    notification_bytes, send_bytes, window_bytes, queue_bytes, plugins, packet_bytes, alias_bytes
 }
 
 /// Takes or gives back the lock of a bare broker, such as a mutex of the RTOS.

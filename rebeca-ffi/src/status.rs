@@ -64,6 +64,8 @@ pub const REBECA_LIMIT_FILTER_BYTES: rebeca_status_t = 103;
 pub const REBECA_LIMIT_NOTIFICATION_BYTES: rebeca_status_t = 104;
 /// `limits.plugins` is reached.
 pub const REBECA_LIMIT_PLUGINS: rebeca_status_t = 105;
+/// `limits.packet_bytes` is 0, so there can be no serial or datagram link.
+pub const REBECA_LIMIT_PACKET_BYTES: rebeca_status_t = 106;
 
 /// The library's version, such as "0.1.0". The text is never freed.
 #[unsafe(no_mangle)]
@@ -107,6 +109,7 @@ fn message(status: rebeca_status_t) -> &'static CStr {
         REBECA_LIMIT_FILTER_BYTES => c"limits.filter_bytes is reached",
         REBECA_LIMIT_NOTIFICATION_BYTES => c"the notification is past limits.notification_bytes",
         REBECA_LIMIT_PLUGINS => c"limits.plugins is reached",
+        REBECA_LIMIT_PACKET_BYTES => c"limits.packet_bytes is 0",
         _ => c"an unknown status",
     }
 }
@@ -193,6 +196,7 @@ impl From<LimitReached> for Failure {
             Limit::Queues => REBECA_LIMIT_QUEUES,
             Limit::FilterBytes => REBECA_LIMIT_FILTER_BYTES,
             Limit::Plugins => REBECA_LIMIT_PLUGINS,
+            Limit::PacketBytes => REBECA_LIMIT_PACKET_BYTES,
             _ => REBECA_INTERNAL,
         };
         Self::new(status, error)

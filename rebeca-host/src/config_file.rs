@@ -67,7 +67,7 @@ const KEYS: [(&str, Setter); 9] = [
     ("limits", |settings, item| limits(&mut settings.limits, item)),
 ];
 
-const LIMITS: [(&str, Field); 13] = [
+const LIMITS: [(&str, Field); 15] = [
     ("links", |limits| &mut limits.links),
     ("subscriptions", |limits| &mut limits.subscriptions),
     ("queues", |limits| &mut limits.queues),
@@ -81,6 +81,8 @@ const LIMITS: [(&str, Field); 13] = [
     ("window_bytes", |limits| &mut limits.window_bytes),
     ("queue_bytes", |limits| &mut limits.queue_bytes),
     ("plugins", |limits| &mut limits.plugins),
+    ("packet_bytes", |limits| &mut limits.packet_bytes),
+    ("alias_bytes", |limits| &mut limits.alias_bytes),
 ];
 
 fn parse(mut settings: Settings, text: &str) -> Outcome<Settings> {

@@ -287,9 +287,11 @@ impl<'m> Broker<'m> {
         if carried.claim(length) > link.peer.max_record {
             return Admission::Miss;
         }
+        let form = link.aliases_out.choose(carried);
+        let length = form.length(carried, length);
         let mut writer = Writer::new(link.outlet.push(source, prefixed_size(length), self.now));
         writer.varint(length as u64);
-        carried.write(&mut writer);
+        form.write(carried, &mut writer);
         link.counters.sent += 1;
         self.routing.ready.insert(slot);
         Admission::Take

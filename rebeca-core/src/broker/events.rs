@@ -14,7 +14,8 @@ use crate::routing::Widening;
 pub enum Event {
     /// The neighbor's subscriptions are all here.
     LinkUp(LinkId),
-    /// A link was given up. Send what it has left to transmit, then close it.
+    /// A link was given up. Send what it has left to transmit. Then close it if it is over a stream;
+    /// any other starts over by itself, and `LinkUp` comes again.
     LinkBroken(LinkId, Breakage),
     /// A filter did not fit, so this link carries every notification in one direction until the
     /// filters that did not fit have gone. Subscribers get what they would have got anyway.
@@ -70,15 +71,17 @@ impl Broker<'_> {
         while let Some(slot) = self.noted.first() {
             let id = self.link_id(slot);
             let (state, untold) = (self.links[slot].state, &mut self.links[slot].untold);
-            if mem::take(&mut untold.up) {
+            // A link that has started over broke before anything else that is untold.
+            let has_restarted = !matches!(state, Some(LinkState::Broken(_)));
+            if let Some(breakage) = untold.broken.take_if(|_| has_restarted) {
+                return Some(Event::LinkBroken(id, breakage));
+            } else if mem::take(&mut untold.up) {
                 return Some(Event::LinkUp(id));
             } else if mem::take(&mut untold.status_asked) {
                 return Some(Event::StatusAsked(id));
             } else if mem::take(&mut untold.status_answered) {
                 return Some(Event::StatusAnswered(id));
-            } else if let Some(LinkState::Broken(breakage)) = state
-                && mem::take(&mut untold.broken)
-            {
+            } else if let Some(breakage) = untold.broken.take() {
                 return Some(Event::LinkBroken(id, breakage));
             }
             self.noted.remove(slot);

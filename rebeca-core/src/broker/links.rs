@@ -3,18 +3,24 @@
 use super::{Broker, LimitReached, UnknownId};
 use crate::limits::Limit;
 use crate::link::{Breakage, Link, LinkId, LinkOptions, LinkState, Outflow, Peer, Source, Wait};
+use crate::memory::mix;
+use crate::port::Medium;
 use crate::time::Duration;
-use crate::wire::{Fault, Hello, Role};
+use crate::wire::{ALIAS_EXTENSION, Fault, Hello, Role, find_extension};
 
 /// Entries and relays that are freed between two looks at the notifications.
 pub(super) const CLEARING_STEPS: u32 = 512;
 
 impl Broker<'_> {
-    /// Starts a link over a stream that loses, doubles and reorders nothing. The greeting is ready
-    /// to transmit.
+    /// Starts a link. Its first bytes are ready to transmit.
     pub fn open_link(&mut self, options: LinkOptions) -> Result<LinkId, LimitReached> {
+        if options.line.medium != Medium::Stream && self.limits.packet_bytes == 0 {
+            return Err(LimitReached(Limit::PacketBytes));
+        }
         let slot = self.free_link().ok_or(LimitReached(Limit::Links))?;
-        self.links[slot].open(options, self.timeout, self.now);
+        let nonce = self.fresh_number(slot);
+        self.links[slot].port.open(&options.line, self.limits.packet_bytes, nonce);
+        self.links[slot].open(options.slow, self.timeout, self.now);
         self.timers.schedule(self.links[slot].silence_deadline());
         self.routing.ready.insert(slot);
         self.expect_link();
@@ -73,14 +79,41 @@ impl Broker<'_> {
             return Some(self.links.len() - 1);
         }
         let slot = closed().next()?;
-        self.discard_backlog(slot);
-        while self.routing.clear_step(slot) {}
-        self.clearing.remove(slot);
+        self.clear_at_once(slot);
         Some(slot)
     }
 
-    pub(super) fn handle_hello(&mut self, slot: usize, hello: &Hello<'_>) -> Result<(), Fault> {
-        let peer = Peer::from_hello(hello, self.now)?;
+    fn clear_at_once(&mut self, slot: usize) {
+        self.discard_backlog(slot);
+        while self.routing.clear_step(slot) {}
+        self.clearing.remove(slot);
+    }
+
+    /// Starts a link that has ended, or has not been greeted, over again under the same id.
+    pub(super) fn restart_link(&mut self, slot: usize) {
+        self.clear_at_once(slot);
+        self.links[slot].restart(self.timeout, self.now);
+        self.timers.schedule(self.links[slot].silence_deadline());
+    }
+
+    /// A number that is unlikely to have been given before, as far as that goes without randomness.
+    pub(super) fn fresh_number(&self, slot: usize) -> u32 {
+        let words = [
+            self.id.0,
+            self.incarnation.into(),
+            self.now.as_micros(),
+            self.link_id(slot).to_bits(),
+        ];
+        (words.into_iter().fold(self.seed, mix) as u32).max(1)
+    }
+
+    pub(super) fn handle_hello(
+        &mut self,
+        slot: usize,
+        hello: &Hello<'_>,
+        extensions: &[u8],
+    ) -> Result<(), Fault> {
+        let mut peer = Peer::from_hello(hello, self.now)?;
         if peer.id == self.id {
             return Err(Fault::SameId);
         }
@@ -89,8 +122,18 @@ impl Broker<'_> {
             self.incarnation = hello.spare_incarnation;
         }
         let link = &mut self.links[slot];
-        let is_last_hop = peer.role == Role::Leaf || link.options.slow;
+        let is_last_hop = peer.role == Role::Leaf || link.is_slow;
         link.outlet.reset(if is_last_hop { self.patience } else { Duration::FOREVER }, self.now);
+        let offered = find_extension(extensions, ALIAS_EXTENSION)
+            .and_then(|mut content| content.take::<u32>());
+        let alias_bytes = offered.filter(|_| link.wants_aliases()).unwrap_or(0) as usize;
+        link.aliases_in.reset(alias_bytes);
+        link.aliases_out.reset(alias_bytes);
+        // Acknowledgements answer every heartbeat here, so the more patient side sets the pace.
+        if link.port.is_in_use() {
+            link.timeout = link.timeout.max(peer.timeout);
+            peer.timeout = link.timeout;
+        }
         link.outflow = Outflow::new(hello.window);
         (link.state, link.heard) = (Some(LinkState::Syncing), self.now);
         self.routing.open(slot, &peer, peer.max_frame.min(self.limits.frame_bytes as usize));
@@ -149,7 +192,7 @@ impl Broker<'_> {
         if self.links[slot].is_live() {
             self.end_link(slot, Some(LinkState::Broken(breakage)));
             self.links[slot].owed.bye = !breakage.by_neighbor;
-            self.links[slot].untold.broken = true;
+            self.links[slot].untold.broken = Some(breakage);
             self.noted.insert(slot);
             self.routing.ready.insert(slot);
         }

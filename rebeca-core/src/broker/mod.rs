@@ -6,6 +6,7 @@ mod error;
 mod events;
 mod inspect;
 mod links;
+mod lossy;
 #[cfg(feature = "plugins")]
 mod plugging;
 mod publish;
@@ -31,12 +32,12 @@ use timers::Timers;
 use crate::delivery::{Queue, Subscriptions};
 use crate::limits::Limits;
 use crate::link::Link;
-use crate::memory::{Block, Size, Table, Worklist};
+use crate::memory::{Block, Bytes, Size, Table, Worklist};
 use crate::notification::BrokerId;
 use crate::pipeline::Pipeline;
 use crate::routing::Routing;
 use crate::time::{Duration, Instant};
-use crate::wire::{Name, Role};
+use crate::wire::{Name, Role, max_record};
 
 /// A broker in a block of the caller's memory. It does no I/O and reads no clock.
 ///
@@ -94,6 +95,8 @@ pub struct Broker<'m> {
     expects_link: bool,
     /// Where the notification at hand goes.
     targets: Table<'m, Target>,
+    /// A short record from a neighbor, written out in full.
+    expanded: Bytes<'m>,
     counters: Counters,
 }
 
@@ -110,8 +113,13 @@ impl<'m> Broker<'m> {
             + Subscriptions::size(limits)
             + Routing::size(limits)
             + Pipeline::size(limits)
+            + Size::bytes(Self::expanded_bytes(limits))
             + Self::reserve_size(limits);
         size.with_alignment().ok_or(InitError::TooLarge)
+    }
+
+    fn expanded_bytes(limits: &Limits) -> usize {
+        if limits.alias_bytes == 0 { 0 } else { max_record(limits) }
     }
 
     fn reserve_size(limits: &Limits) -> Size {
@@ -165,6 +173,7 @@ impl<'m> Broker<'m> {
             subscriptions: Subscriptions::new(block, limits)?,
             routing: Routing::new(block, limits, config.role, config.seed)?,
             pipeline: Pipeline::new(block, limits)?,
+            expanded: Bytes::new(block, Self::expanded_bytes(limits))?,
             reserve: block.split(Self::reserve_size(limits))?,
             is_relieved: false,
             expects_link: false,

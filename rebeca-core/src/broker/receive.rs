@@ -9,23 +9,31 @@ use crate::time::{Duration, Timestamp};
 use crate::wire::{self, Assembler, Envelope, Fault, Handling, Message, Piece, Record};
 
 impl Broker<'_> {
-    /// Takes bytes that arrived on a link, in chunks of any size. It always takes all of them.
-    /// Bytes that are not the protocol break that link, which an event reports.
+    /// Takes bytes that arrived on a link, in chunks of any size, or one datagram. It always takes
+    /// all of them. On a stream, bytes that are not the protocol break the link, which an event reports.
     pub fn handle_receive(&mut self, link: LinkId, bytes: &[u8]) -> Result<(), UnknownId> {
         let slot = self.link_slot(link)?;
         let link = &mut self.links[slot];
         link.counters.bytes_received += bytes.len() as u64;
-        if link.is_greeted() && !bytes.is_empty() {
-            link.heard = self.now;
+        if link.port.is_in_use() {
+            self.receive_packets(slot, bytes);
+        } else {
+            if link.is_greeted() && !bytes.is_empty() {
+                link.heard = self.now;
+            }
+            self.receive_stream(slot, bytes);
         }
-        let mut frames = mem::take(&mut link.frames);
+        self.settle();
+        Ok(())
+    }
+
+    pub(super) fn receive_stream(&mut self, slot: usize, bytes: &[u8]) {
+        let mut frames = mem::take(&mut self.links[slot].frames);
         let result = self.read_frames(slot, &mut frames, bytes);
         self.links[slot].frames = frames;
         if let Err(fault) = result {
             self.break_link(slot, Breakage { fault, by_neighbor: false });
         }
-        self.settle();
-        Ok(())
     }
 
     fn read_frames(
@@ -58,7 +66,9 @@ impl Broker<'_> {
         let (link, routing) = (&mut self.links[slot], &mut self.routing);
         routing.ready.insert(slot);
         match message {
-            Message::Hello(hello) if !link.is_greeted() => self.handle_hello(slot, &hello)?,
+            Message::Hello(hello) if !link.is_greeted() => {
+                self.handle_hello(slot, &hello, extensions)?
+            }
             Message::Hello(_) | Message::Data => return Err(Fault::Malformed),
             Message::Bye { fault } => {
                 self.break_link(
@@ -149,9 +159,9 @@ impl Broker<'_> {
             });
             result = match piece {
                 Ok(Some(Piece::Whole(record))) => {
-                    self.handle_record(slot, &mut records, Some(record))
+                    self.take_record(slot, &mut records, Some(record))
                 }
-                Ok(Some(Piece::Held)) => self.handle_record(slot, &mut records, None),
+                Ok(Some(Piece::Held)) => self.take_record(slot, &mut records, None),
                 Ok(Some(Piece::Passed(_)) | None) => Ok(()),
                 Err(_) => Err(Fault::Malformed),
             };
@@ -165,7 +175,24 @@ impl Broker<'_> {
         result
     }
 
-    /// Handles the record `loose`, or else the one that `records` holds.
+    /// Takes the record `loose`, or else the one that `records` holds.
+    #[inline]
+    fn take_record(
+        &mut self,
+        slot: usize,
+        records: &mut Assembler<'_>,
+        loose: Option<&[u8]>,
+    ) -> Result<(), Fault> {
+        let aliases = &mut self.links[slot].aliases_in;
+        if !aliases.are_agreed() {
+            return self.handle_record(slot, records, loose);
+        }
+        let buffer = self.expanded.get_mut(0..self.expanded.capacity());
+        let expanded = aliases.receive(loose.unwrap_or(records.held()), buffer)?;
+        records.keep(expanded.map(|length| &buffer[..length]));
+        self.handle_record(slot, records, loose.filter(|_| expanded.is_none()))
+    }
+
     #[inline]
     fn handle_record(
         &mut self,
@@ -174,7 +201,7 @@ impl Broker<'_> {
         loose: Option<&[u8]>,
     ) -> Result<(), Fault> {
         let link = &mut self.links[slot];
-        match Record::check(loose.unwrap_or(records.held())) {
+        match Record::check(loose.unwrap_or(records.held()), link.aliases_in.are_agreed()) {
             Ok(Record::Notification(carried)) if carried.claim(0) > records.capacity() => {
                 self.counters.unreadable += 1;
             }

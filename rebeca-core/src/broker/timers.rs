@@ -105,6 +105,9 @@ impl Broker<'_> {
     }
 
     fn handle_link_deadlines(&mut self, slot: usize, reports_missed: bool) {
+        if self.links[slot].state.is_some() && self.links[slot].port.is_in_use() {
+            self.handle_port_deadline(slot);
+        }
         let link = &mut self.links[slot];
         if !link.is_live() {
             return;
@@ -113,7 +116,12 @@ impl Broker<'_> {
             return self.break_link(slot, Breakage { fault: Fault::Silent, by_neighbor: false });
         }
         link.owed.missed |= reports_missed && link.is_greeted() && self.routing.has_missed(slot);
-        link.owed.heartbeat |= self.now >= link.next_heartbeat;
+        // Over a port, a neighbor that is heard also hears us. Only a broker without wall time
+        // sends heartbeats regardless, because they carry its clock.
+        let lately = Duration::from_micros(link.timeout.as_micros() / 8 * 3);
+        let is_needless =
+            link.port.is_in_use() && self.wall_offset.is_some() && self.now - link.heard < lately;
+        link.owed.heartbeat |= self.now >= link.next_heartbeat && !is_needless;
         if link.owed.missed || link.owed.heartbeat {
             self.routing.ready.insert(slot);
         }
@@ -126,9 +134,9 @@ impl Broker<'_> {
     }
 
     pub(super) fn schedule_heartbeat(&mut self, slot: usize) {
-        self.links[slot].next_heartbeat =
-            self.now + Duration::from_micros(self.timeout.as_micros() / 4);
-        self.timers.schedule(self.links[slot].next_heartbeat);
+        let link = &mut self.links[slot];
+        link.next_heartbeat = self.now + Duration::from_micros(link.timeout.as_micros() / 4);
+        self.timers.schedule(link.next_heartbeat);
     }
 
     fn handle_patience(&mut self, destination: Destination) {

@@ -1,10 +1,10 @@
 //! Bytes for a link: control messages first, made from the latest state, then a data frame.
 
 use super::{Broker, UnknownId};
+use crate::encoding::{Writer, varint_size};
 use crate::link::{Destination, FEATURES, LinkId, LinkState, Transmit};
-use crate::memory::mix;
 use crate::routing::Pause;
-use crate::wire::{Frames, Hello, Message, max_record};
+use crate::wire::{ALIAS_EXTENSION, Frames, Hello, Message, max_record};
 
 impl Broker<'_> {
     /// A link that may have got something to transmit. It is named once, and again only after more
@@ -19,6 +19,12 @@ impl Broker<'_> {
     /// [`complete_transmit`](Self::complete_transmit) has covered them or the link is closed.
     pub fn poll_transmit(&mut self, link: LinkId) -> Result<Option<Transmit<'_>>, UnknownId> {
         let slot = self.link_slot(link)?;
+        if self.links[slot].port.is_in_use() {
+            self.prepare_packet(slot);
+            self.settle();
+            let head = self.links[slot].port.transmit();
+            return Ok((!head.is_empty()).then_some(Transmit { head, body: &[] }));
+        }
         if self.links[slot].transmit().is_none() {
             self.write_frames(slot);
             self.settle();
@@ -30,15 +36,17 @@ impl Broker<'_> {
     /// is an error.
     pub fn complete_transmit(&mut self, link: LinkId, bytes: usize) -> Result<(), UnknownId> {
         let slot = self.link_slot(link)?;
-        if !self.links[slot].complete(bytes) {
+        let link = &mut self.links[slot];
+        if !(if link.port.is_in_use() { link.port.complete(bytes) } else { link.complete(bytes) }) {
             return Err(UnknownId);
         }
+        link.counters.bytes_sent += bytes as u64;
         self.relieve(Destination::Link(slot as u16));
         self.settle();
         Ok(())
     }
 
-    fn write_frames(&mut self, slot: usize) {
+    pub(super) fn write_frames(&mut self, slot: usize) {
         let link = &mut self.links[slot];
         if let Some(LinkState::Broken(breakage)) = link.state {
             if core::mem::take(&mut link.owed.bye) {
@@ -57,28 +65,32 @@ impl Broker<'_> {
     }
 
     fn write_hello(&mut self, slot: usize) {
-        let clock_micros = self.now.as_micros();
-        let spare = mix(
-            mix(self.seed ^ u64::from(self.incarnation), clock_micros),
-            self.link_id(slot).to_bits(),
-        );
-        Frames(&mut self.links[slot].head).send(Message::Hello(Hello {
+        let spare_incarnation = self.fresh_number(slot);
+        let link = &mut self.links[slot];
+        let mut buffer = [0; 5];
+        let mut extension = Writer::new(&mut buffer);
+        if link.wants_aliases() {
+            extension.bytes(&[ALIAS_EXTENSION, varint_size(self.limits.alias_bytes.into()) as u8]);
+            extension.put(&self.limits.alias_bytes);
+        }
+        let hello = Message::Hello(Hello {
             preamble: Default::default(),
             offered: FEATURES,
             required: 0,
             id: self.id,
             incarnation: self.incarnation,
-            spare_incarnation: (spare as u32).max(1),
+            spare_incarnation,
             role: self.role,
             wants_demand: self.wants_demand,
-            timeout_millis: (self.timeout.as_micros() / 1000) as u32,
-            clock_micros,
+            timeout_millis: (link.timeout.as_micros() / 1000).try_into().unwrap_or(u32::MAX),
+            clock_micros: self.now.as_micros(),
             max_frame: self.limits.frame_bytes,
             max_record: max_record(&self.limits) as u32,
             window: self.limits.window_bytes,
             max_entries: self.limits.entries,
             name: self.name.text().as_bytes(),
-        }));
+        });
+        Frames(&mut link.head).send_extended(hello, extension.finish().unwrap_or_default());
     }
 
     /// What finds no room now is written when these frames have gone.

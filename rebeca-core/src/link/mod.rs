@@ -15,8 +15,9 @@ pub(crate) use peer::{FEATURES, Peer};
 use crate::encoding::prefixed_size;
 use crate::limits::Limits;
 use crate::memory::{Block, Fifo, Size};
+use crate::port::{Line, Port};
 use crate::time::{Duration, Instant};
-use crate::wire::{Assembler, DATA_HEADER, Fault, Frames, Message, max_record};
+use crate::wire::{Aliases, Assembler, DATA_HEADER, Fault, Frames, Message, max_record};
 
 /// Names a link from its opening to its closing, and never another one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -49,6 +50,8 @@ pub struct LinkOptions {
     /// Drop notifications, as for a subscriber, when the link stays behind for longer than the
     /// broker's patience. Otherwise a link to a transit broker pushes back for as long as it takes.
     pub slow: bool,
+    /// What it runs over.
+    pub line: Line,
 }
 
 /// Where a link stands.
@@ -61,7 +64,8 @@ pub enum LinkState {
     Syncing,
     /// All of them are here.
     Up,
-    /// One side has given up. Send what is left to transmit, then close the link.
+    /// One side has given up. Send what is left to transmit. Then close the link if it is over a
+    /// stream; any other starts over by itself.
     Broken(Breakage),
 }
 
@@ -95,6 +99,10 @@ pub struct LinkCounters {
     pub bytes_sent: u64,
     /// Bytes received, control messages included.
     pub bytes_received: u64,
+    /// Packets that were sent again.
+    pub resent: u32,
+    /// Packets that came damaged, or out of their time.
+    pub damaged: u32,
 }
 
 /// Bytes to transmit: `head`, then `body`. Either may be empty.
@@ -121,7 +129,7 @@ pub(crate) struct Owed {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Untold {
     pub(crate) up: bool,
-    pub(crate) broken: bool,
+    pub(crate) broken: Option<Breakage>,
     pub(crate) status_asked: bool,
     pub(crate) status_answered: bool,
 }
@@ -131,8 +139,13 @@ pub(crate) struct Link<'m> {
     pub(crate) serial: u32,
     /// `None` once the caller has closed it. Its backlog and its routes may outlast that.
     pub(crate) state: Option<LinkState>,
-    pub(crate) options: LinkOptions,
+    pub(crate) is_slow: bool,
+    /// Our heartbeats go out at a quarter of this.
+    pub(crate) timeout: Duration,
     pub(crate) peer: Peer,
+    pub(crate) port: Port<'m>,
+    pub(crate) aliases_in: Aliases<'m>,
+    pub(crate) aliases_out: Aliases<'m>,
     pub(crate) frames: Assembler<'m>,
     pub(crate) inlet: Inlet<'m>,
     pub(crate) outlet: Outlet<'m>,
@@ -167,13 +180,19 @@ impl<'m> Link<'m> {
             + Size::bytes(limits.frame_bytes as usize)
             + Size::bytes(Self::outlet_bytes(limits))
             + Inlet::size(limits, limits.window_bytes as usize)
+            + Port::size(limits)
+            + Size::bytes(limits.alias_bytes as usize).times(2)
     }
 
     pub(crate) fn new(block: &mut Block<'m>, limits: &Limits) -> Option<Self> {
         Some(Self {
             serial: 0,
             state: None,
-            options: LinkOptions::default(),
+            is_slow: false,
+            timeout: Duration::ZERO,
+            port: Port::new(block, limits)?,
+            aliases_in: Aliases::new(block, limits.alias_bytes as usize)?,
+            aliases_out: Aliases::new(block, limits.alias_bytes as usize)?,
             peer: Peer::unknown(Duration::ZERO),
             head: Fifo::new(block, Self::head_bytes(limits))?,
             frames: Assembler::new(block, limits.frame_bytes as usize)?,
@@ -191,12 +210,20 @@ impl<'m> Link<'m> {
         })
     }
 
-    /// Starts a new link in this slot. The greeting has to come within `timeout`.
-    pub(crate) fn open(&mut self, options: LinkOptions, timeout: Duration, now: Instant) {
+    /// Starts a new link in this slot, once its port is open. The greeting has to come within
+    /// `timeout`, or as much longer as the line needs.
+    pub(crate) fn open(&mut self, is_slow: bool, timeout: Duration, now: Instant) {
         self.serial = self.serial.wrapping_add(1).max(1);
+        (self.is_slow, self.counters, self.untold) =
+            (is_slow, LinkCounters::default(), Untold::default());
+        self.restart(timeout, now);
+    }
+
+    /// Forgets the neighbor, and greets again.
+    pub(crate) fn restart(&mut self, timeout: Duration, now: Instant) {
         self.state = Some(LinkState::Greeting);
-        self.options = options;
-        self.peer = Peer::unknown(timeout);
+        self.timeout = timeout.max(self.port.least_timeout());
+        self.peer = Peer::unknown(self.timeout);
         self.head.clear();
         self.frames.clear();
         self.inlet.clear();
@@ -205,8 +232,13 @@ impl<'m> Link<'m> {
         self.outflow = Outflow::default();
         (self.body, self.heard, self.next_heartbeat) = (0, now, Instant::NEVER);
         self.owed = Owed { hello: true, ..Owed::default() };
-        (self.untold, self.awaits_status) = (Untold::default(), false);
-        self.counters = LinkCounters::default();
+        self.untold = Untold { broken: self.untold.broken, ..Untold::default() };
+        self.awaits_status = false;
+    }
+
+    /// Whether it is worth the work of shortening notifications.
+    pub(crate) fn wants_aliases(&self) -> bool {
+        self.is_slow || self.port.is_in_use()
     }
 
     /// Whether notifications and subscriptions flow.
@@ -222,7 +254,8 @@ impl<'m> Link<'m> {
 
     /// When the neighbor counts as dead.
     pub(crate) fn silence_deadline(&self) -> Instant {
-        self.heard + self.peer.timeout
+        let is_calling = self.port.is_in_use() && !self.port.has_session();
+        if is_calling { Instant::NEVER } else { self.heard + self.peer.timeout }
     }
 
     /// Bytes of notifications that the neighbor is not known to have taken.
@@ -263,6 +296,17 @@ impl<'m> Link<'m> {
         (head.len() + body.len() > 0).then_some(Transmit { head, body })
     }
 
+    pub(crate) fn transmit_length(&self) -> usize {
+        self.head.len() + self.body
+    }
+
+    /// Has the port make its next packet of the transmit.
+    pub(crate) fn prepare_packet(&mut self, now: Instant) {
+        let transmit = [self.head.front(), &self.outlet.fifo.front()[..self.body]];
+        let is_repeat = self.port.prepare(transmit, now);
+        self.counters.resent = self.counters.resent.saturating_add(is_repeat.into());
+    }
+
     /// Takes the first `bytes` of the transmit as sent. False if it has fewer.
     pub(crate) fn complete(&mut self, bytes: usize) -> bool {
         let of_head = bytes.min(self.head.len());
@@ -270,7 +314,6 @@ impl<'m> Link<'m> {
         self.head.pop(of_head);
         self.outlet.fifo.pop(bytes - of_head);
         self.body = body;
-        self.counters.bytes_sent += bytes as u64;
         self.note_unconfirmed();
         true
     }

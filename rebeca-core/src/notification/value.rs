@@ -106,6 +106,18 @@ impl<'a> Value<'a> {
         Some(known.unwrap_or(Self::Opaque))
     }
 
+    /// The bytes that follow a tag of any type.
+    pub(crate) fn content(tag: u8, reader: &mut Reader<'a>) -> Option<&'a [u8]> {
+        let start = reader.0;
+        match tag & SHAPE {
+            VARINT => _ = reader.varint()?,
+            EIGHT_BYTES => _ = reader.bytes(8)?,
+            PREFIXED => _ = reader.prefixed()?,
+            _ => {}
+        }
+        start.get(..start.len() - reader.0.len())
+    }
+
     #[inline]
     pub(crate) fn read_checked(reader: &mut Reader<'a>) -> Result<Self, Unreadable> {
         let ignorable = reader.0.first().is_some_and(|tag| tag & IGNORABLE != 0);

@@ -3,11 +3,13 @@
 //! A link carries frames. Most are control messages. Data frames carry pieces of a second stream,
 //! of records, which flow control holds back while the control messages go on.
 
+mod aliases;
 mod assembler;
 mod message;
 mod name;
 mod record;
 
+pub(crate) use aliases::Aliases;
 pub(crate) use assembler::{Assembler, Handling, Piece};
 pub(crate) use message::{DATA, DATA_HEADER, Frames, Hello, Message, may_open};
 pub use message::{Fault, Role};
@@ -18,7 +20,17 @@ pub(crate) use record::{Carried, Envelope, Record, STATUS, max_record};
 use crate::encoding::{IGNORABLE, Reader};
 use crate::notification::Unreadable;
 
-/// Checks a run of `[tag][length][bytes]`. This version knows no tag.
+/// In a greeting: the sender's `alias_bytes`, as a varint, if it wants aliases on this link.
+pub(crate) const ALIAS_EXTENSION: u8 = IGNORABLE | 1;
+
+/// The content of the first extension with this tag.
+pub(crate) fn find_extension(bytes: &[u8], wanted: u8) -> Option<Reader<'_>> {
+    let mut reader = Reader(bytes);
+    core::iter::from_fn(|| Some((reader.byte()?, reader.prefixed()?)))
+        .find_map(|(tag, content)| (tag == wanted).then_some(Reader(content)))
+}
+
+/// Checks a run of `[tag][length][bytes]`. This version knows only ignorable tags.
 #[inline]
 fn check_extensions(bytes: &[u8]) -> Result<(), Unreadable> {
     let mut reader = Reader(bytes);

@@ -10,8 +10,10 @@ use crate::notification::{
 };
 use crate::time::Timestamp;
 
-const NOTIFICATION: u8 = 0;
+pub(super) const NOTIFICATION: u8 = 0;
 pub(crate) const STATUS: u8 = 1;
+/// A notification whose shape is to be learned. It and the short kinds need agreed aliases.
+pub(super) const LESSON: u8 = 2;
 
 /// The most that a record adds to a notification's attributes and payload: kind and hop count,
 /// time, the hop's empty extensions, id, and two lengths.
@@ -37,11 +39,11 @@ pub(crate) enum Record<'a> {
 }
 
 impl<'a> Record<'a> {
-    /// Decodes and checks a record from a neighbor.
+    /// Decodes and checks a record from a neighbor, which is not a short one.
     #[inline]
-    pub(crate) fn check(record: &'a [u8]) -> Result<Self, Unreadable> {
+    pub(crate) fn check(record: &'a [u8], has_aliases: bool) -> Result<Self, Unreadable> {
         match record.first() {
-            Some(&NOTIFICATION) => {
+            Some(&kind) if kind == NOTIFICATION || (kind == LESSON && has_aliases) => {
                 let carried = Carried::read(record).ok_or(Unreadable::Malformed)?;
                 check_extensions(carried.envelope.hop_extensions)?;
                 check_extensions(carried.envelope.extensions)?;
@@ -68,13 +70,13 @@ pub(crate) struct Envelope<'a> {
 
 impl Envelope<'_> {
     #[inline]
-    fn write_header(&self, writer: &mut Writer<'_>) {
-        writer.bytes(&[NOTIFICATION, self.hops]);
+    fn write_header(&self, kind: u8, writer: &mut Writer<'_>) {
+        writer.bytes(&[kind, self.hops]);
         writer.put(&self.time);
     }
 
-    fn write_start(&self, writer: &mut Writer<'_>, attribute_bytes: usize) {
-        self.write_header(writer);
+    pub(super) fn write_start(&self, writer: &mut Writer<'_>, attribute_bytes: usize) {
+        self.write_header(NOTIFICATION, writer);
         writer.prefixed(self.hop_extensions);
         writer.put(&self.id);
         writer.varint(attribute_bytes as u64);
@@ -157,7 +159,12 @@ impl<'a> Carried<'a> {
     /// Writes a header from the envelope's hops and time, and copies the tail.
     #[inline]
     pub(crate) fn write(&self, writer: &mut Writer<'_>) {
-        self.envelope.write_header(writer);
+        self.write_as(NOTIFICATION, writer);
+    }
+
+    #[inline]
+    pub(super) fn write_as(&self, kind: u8, writer: &mut Writer<'_>) {
+        self.envelope.write_header(kind, writer);
         writer.bytes(self.tail);
     }
 }

@@ -2,11 +2,13 @@
 
 #![cfg(all(feature = "parser", feature = "covering", feature = "index", feature = "plugins"))]
 
+mod faulty_line;
 mod net;
 mod node;
 mod script;
 
 mod acknowledgement;
+mod aliases;
 mod bad_input;
 mod covering;
 mod demand;
@@ -14,6 +16,7 @@ mod format;
 mod framing;
 mod later_versions;
 mod links;
+mod lossy;
 mod model;
 mod overload;
 mod plugins;

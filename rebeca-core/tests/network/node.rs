@@ -135,7 +135,12 @@ impl Node {
     pub fn new(config: &Config<'_>, clock_start: u64, now: u64) -> Self {
         let memory = block(Broker::bytes_needed(&config.limits).unwrap());
         Self {
-            broker: Broker::new(memory, config, Instant::from_micros(clock_start + now)).unwrap(),
+            broker: Broker::new(
+                memory,
+                config,
+                Instant::from_micros(clock_start.wrapping_add(now)),
+            )
+            .unwrap(),
             events: Vec::new(),
             inbox: BTreeMap::new(),
             readers: vec![(QueueId::Shared, Pace::UNLIMITED)],

@@ -1,0 +1,75 @@
+//! Links over a port: their streams go in packets, and they start over by themselves.
+
+use core::mem;
+
+use super::Broker;
+use crate::link::{Breakage, Destination, LinkState};
+use crate::port::{Heard, Medium};
+use crate::wire::Fault;
+
+impl Broker<'_> {
+    pub(super) fn receive_packets(&mut self, slot: usize, mut chunk: &[u8]) {
+        if self.links[slot].port.medium == Medium::Datagram {
+            return self.handle_packet(slot, chunk);
+        }
+        let mut incoming = mem::take(&mut self.links[slot].port.incoming);
+        while let Some(packet) = incoming.next(&mut chunk) {
+            self.handle_packet(slot, packet);
+        }
+        self.links[slot].port.incoming = incoming;
+    }
+
+    fn handle_packet(&mut self, slot: usize, packet: &[u8]) {
+        let link = &mut self.links[slot];
+        match link.port.handle_packet(packet, self.now) {
+            Heard::Noise => link.counters.damaged = link.counters.damaged.saturating_add(1),
+            Heard::Call => {}
+            Heard::NewSession => {
+                if link.is_greeted() {
+                    self.break_link(slot, Breakage { fault: Fault::Replaced, by_neighbor: false });
+                }
+                self.restart_link(slot);
+            }
+            Heard::Packet(arrival) => {
+                link.heard = self.now;
+                link.complete(arrival.acknowledged.min(link.transmit_length()));
+                self.relieve(Destination::Link(slot as u16));
+                self.receive_stream(slot, arrival.bytes);
+            }
+        }
+        self.timers.schedule(self.links[slot].port.deadline());
+        self.routing.ready.insert(slot);
+    }
+
+    /// Has the port make its next packet.
+    pub(super) fn prepare_packet(&mut self, slot: usize) {
+        let link = &mut self.links[slot];
+        if link.port.has_session() && link.transmit().is_none() {
+            self.write_frames(slot);
+            // A broken link has now said why, or been told.
+            if !self.links[slot].is_live() && self.links[slot].transmit().is_none() {
+                self.hang_up(slot);
+            }
+        }
+        let link = &mut self.links[slot];
+        link.prepare_packet(self.now);
+        self.timers.schedule(link.port.deadline());
+    }
+
+    pub(super) fn handle_port_deadline(&mut self, slot: usize) {
+        let link = &mut self.links[slot];
+        if self.now >= link.port.deadline() {
+            match link.state {
+                Some(LinkState::Broken(_)) => self.hang_up(slot),
+                _ => link.port.handle_timeout(),
+            }
+            self.routing.ready.insert(slot);
+        }
+        self.timers.schedule(self.links[slot].port.deadline());
+    }
+
+    fn hang_up(&mut self, slot: usize) {
+        self.links[slot].port.hang_up(self.now);
+        self.restart_link(slot);
+    }
+}
