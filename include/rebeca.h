@@ -171,6 +171,12 @@
 #define REBECA_EVENT_OVERFLOW 10
 
 /**
+ * `link` may rest, as `rebeca_link_sleep` asked. Send what it has left to transmit. After that its
+ * radio or UART can be off until it has something to transmit again.
+ */
+#define REBECA_EVENT_ASLEEP 11
+
+/**
  * The most bytes that a filter's code may have.
  */
 #define REBECA_MAX_FILTER_CODE 61440
@@ -1400,6 +1406,18 @@ rebeca_status_t rebeca_link_transmit(struct rebeca_t *broker,
  * Says that the first `length` of the bytes from `rebeca_link_transmit` have been sent.
  */
 rebeca_status_t rebeca_link_complete(struct rebeca_t *broker, rebeca_link_t link, size_t length);
+
+/**
+ * Asks to let a link rest for up to `sleep_ms`, or for 0 wakes it. The neighbor first hands over what
+ * it has queued, and `REBECA_EVENT_ASLEEP` follows. It then keeps this broker's filters, queues for
+ * them, answers for it, and expects no heartbeat.
+ *
+ * The link wakes when the time is over, or a notification has to go out. Until then, notifications
+ * are judged by the filters that were here when it fell asleep. A link that starts over is awake.
+ */
+rebeca_status_t rebeca_link_sleep(struct rebeca_t *broker,
+                                  rebeca_link_t link,
+                                  uint32_t sleep_ms);
 
 /**
  * A link that may have got something to transmit, or `REBECA_NOT_FOUND`. It is named once, and again

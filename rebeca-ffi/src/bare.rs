@@ -166,6 +166,7 @@ fn describe(
         Event::Widened(link, _) => {
             (new(REBECA_EVENT_WIDENED).of_link(link), "widened: ", "unknown filter")
         }
+        Event::Asleep(link) => (new(REBECA_EVENT_ASLEEP).of_link(link), "asleep", ""),
         Event::InForce(id) => (new(REBECA_EVENT_IN_FORCE).of_subscription(id), "in force", ""),
         Event::Partial(id) => {
             (new(REBECA_EVENT_PARTIAL).of_subscription(id), "not yet in force:", "")

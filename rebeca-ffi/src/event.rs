@@ -32,6 +32,9 @@ pub const REBECA_EVENT_DEMAND_CHANGED: u32 = 8;
 pub const REBECA_EVENT_WRITABLE: u32 = 9;
 /// A hosted broker's callbacks have fallen so far behind that `count` events were not kept.
 pub const REBECA_EVENT_OVERFLOW: u32 = 10;
+/// `link` may rest, as `rebeca_link_sleep` asked. Send what it has left to transmit. After that its
+/// radio or UART can be off until it has something to transmit again.
+pub const REBECA_EVENT_ASLEEP: u32 = 11;
 
 /// An event. Only the library makes one, and may add fields at its end. It lasts until the
 /// callback returns. Fields that its kind does not name are 0.

@@ -154,6 +154,21 @@ pub unsafe extern "C" fn rebeca_link_complete(
     unsafe { on_bare(broker, complete) }
 }
 
+/// Asks to let a link rest for up to `sleep_ms`, or for 0 wakes it. The neighbor first hands over what
+/// it has queued, and `REBECA_EVENT_ASLEEP` follows. It then keeps this broker's filters, queues for
+/// them, answers for it, and expects no heartbeat.
+///
+/// The link wakes when the time is over, or a notification has to go out. Until then, notifications
+/// are judged by the filters that were here when it fell asleep. A link that starts over is awake.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_link_sleep(
+    broker: *mut rebeca_t,
+    link: rebeca_link_t,
+    sleep_ms: u32,
+) -> rebeca_status_t {
+    unsafe { on_bare(broker, |broker| Ok(broker.sleep(LinkId::from_bits(link), sleep_ms)?)) }
+}
+
 /// A link that may have got something to transmit, or `REBECA_NOT_FOUND`. It is named once, and again
 /// only after more has happened. This spares a caller with many links from asking each.
 #[unsafe(no_mangle)]

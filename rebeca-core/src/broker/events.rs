@@ -17,6 +17,8 @@ pub enum Event {
     /// A link was given up. Send what it has left to transmit. Then close it if it is over a stream;
     /// any other starts over by itself, and `LinkUp` comes again.
     LinkBroken(LinkId, Breakage),
+    /// A link may rest. Send what it has left to transmit; then nothing comes until it wakes.
+    Asleep(LinkId),
     /// A filter did not fit, so this link carries every notification in one direction until the
     /// filters that did not fit have gone. Subscribers get what they would have got anyway.
     Widened(LinkId, Widening),
@@ -77,6 +79,8 @@ impl Broker<'_> {
                 return Some(Event::LinkBroken(id, breakage));
             } else if mem::take(&mut untold.up) {
                 return Some(Event::LinkUp(id));
+            } else if mem::take(&mut untold.asleep) {
+                return Some(Event::Asleep(id));
             } else if mem::take(&mut untold.status_asked) {
                 return Some(Event::StatusAsked(id));
             } else if mem::take(&mut untold.status_answered) {

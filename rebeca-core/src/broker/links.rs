@@ -122,8 +122,6 @@ impl Broker<'_> {
             self.incarnation = hello.spare_incarnation;
         }
         let link = &mut self.links[slot];
-        let is_last_hop = peer.role == Role::Leaf || link.is_slow;
-        link.outlet.reset(if is_last_hop { self.patience } else { Duration::FOREVER }, self.now);
         let offered = find_extension(extensions, ALIAS_EXTENSION)
             .and_then(|mut content| content.take::<u32>());
         let alias_bytes = offered.filter(|_| link.wants_aliases()).unwrap_or(0) as usize;
@@ -145,12 +143,20 @@ impl Broker<'_> {
         }
         link.peer = peer;
         self.timers.schedule(link.silence_deadline());
+        let patience = self.patience_of(slot);
+        self.links[slot].outlet.set_patience(patience, self.now);
         self.schedule_heartbeat(slot);
         self.greeted.insert(slot);
         self.exclude_from_stalled(slot);
         self.routing.ready.insert(slot);
         self.pipeline.link_changed(self.link_id(slot), true);
         Ok(())
+    }
+
+    /// Only a last hop gives up on its reader.
+    pub(super) fn patience_of(&self, slot: usize) -> Duration {
+        let link = &self.links[slot];
+        if link.peer.role == Role::Leaf || link.is_slow { self.patience } else { Duration::FOREVER }
     }
 
     /// A neighbor has one link. A new run of it replaces the old link; the same run is refused.
@@ -178,10 +184,12 @@ impl Broker<'_> {
         Ok(())
     }
 
-    /// The neighbor's table is complete.
-    pub(super) fn link_up(&mut self, slot: usize) {
-        (self.links[slot].state, self.links[slot].untold.up) = (Some(LinkState::Up), true);
-        self.noted.insert(slot);
+    /// The neighbor's table is complete, as of its last `Sync`.
+    pub(super) fn note_in_sync(&mut self, slot: usize) {
+        if self.links[slot].state == Some(LinkState::Syncing) {
+            (self.links[slot].state, self.links[slot].untold.up) = (Some(LinkState::Up), true);
+            self.noted.insert(slot);
+        }
         if self.wants_demand && self.flooded.contains(slot) {
             self.flooded.remove(slot);
             self.routing.changed = true;
@@ -209,7 +217,7 @@ impl Broker<'_> {
         if link.peer.role == Role::Transit || self.role == Role::Leaf {
             self.counters.unconfirmed_bytes += link.untaken() as u64;
         }
-        link.outlet.abandon(self.now);
+        link.outlet.set_patience(Duration::ZERO, self.now);
         self.is_relieved = true;
         self.routing.changed |= self.flooded.contains(slot) || self.role == Role::Leaf;
         self.greeted.remove(slot);

@@ -61,7 +61,7 @@ impl Broker<'_> {
         if self.now >= link.port.deadline() {
             match link.state {
                 Some(LinkState::Broken(_)) => self.hang_up(slot),
-                _ => link.port.handle_timeout(),
+                _ => link.port.handle_timeout(link.is_resting()),
             }
             self.routing.ready.insert(slot);
         }

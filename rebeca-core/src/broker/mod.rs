@@ -11,6 +11,7 @@ mod lossy;
 mod plugging;
 mod publish;
 mod receive;
+mod sleep;
 mod status;
 mod subscribe;
 mod timers;

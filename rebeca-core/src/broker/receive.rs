@@ -3,7 +3,7 @@
 use core::mem;
 
 use super::{Broker, UnknownId};
-use crate::link::{Breakage, Destination, LinkId, LinkState, Source, Wait};
+use crate::link::{Breakage, Destination, LinkId, Source, Wait};
 use crate::notification::Unreadable;
 use crate::time::{Duration, Timestamp};
 use crate::wire::{self, Assembler, Envelope, Fault, Handling, Message, Piece, Record};
@@ -91,6 +91,8 @@ impl Broker<'_> {
             Message::Synced { token } => routing.barriers.handle_synced(slot, token),
             Message::Lagging { names } => routing.barriers.handle_lagging(slot, names),
             Message::Missed { id, count } => self.handle_missed(slot, id, count),
+            Message::Sleep { millis } => self.handle_sleep(slot, millis),
+            Message::Rest => self.handle_rest(slot),
             Message::AskStatus => {
                 link.untold.status_asked = true;
                 self.noted.insert(slot);
@@ -104,9 +106,7 @@ impl Broker<'_> {
         let overdue = self.now + Duration::from_micros(self.ack_timeout.as_micros() / 4);
         self.routing.handle_sync(slot, token, overdue);
         self.timers.schedule(overdue);
-        if self.links[slot].state == Some(LinkState::Syncing) {
-            self.link_up(slot);
-        }
+        self.note_in_sync(slot);
     }
 
     /// Passes a neighbor's count on to every subscription that the filter it names stands for.

@@ -6,6 +6,7 @@ use crate::filter::Filter;
 use crate::limits::Limit;
 use crate::link::Destination;
 use crate::notification::Text;
+use crate::time::Duration;
 
 /// How a subscription's notifications are taken.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -61,7 +62,7 @@ impl Broker<'_> {
         if subscription.queue != SHARED {
             let queue = &mut self.queues[usize::from(subscription.queue)];
             queue.is_in_use = false;
-            queue.outlet.abandon(self.now);
+            queue.outlet.set_patience(Duration::ZERO, self.now);
             self.is_relieved = true;
         }
         self.subscriptions.remove(id.slot);

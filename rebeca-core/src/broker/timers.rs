@@ -2,7 +2,7 @@
 
 use super::Broker;
 use super::links::CLEARING_STEPS;
-use crate::link::{Breakage, Destination};
+use crate::link::{Breakage, Destination, Sleep};
 use crate::time::{Duration, Instant};
 use crate::wire::Fault;
 
@@ -32,6 +32,11 @@ impl Timers {
     #[inline]
     pub(super) fn schedule(&mut self, deadline: Instant) {
         self.next = self.next.min(tick_after(deadline));
+    }
+
+    /// Has every deadline looked at again at once.
+    pub(super) fn recompute(&mut self, now: Instant) {
+        self.next = now;
     }
 
     pub(super) fn schedule_missed(&mut self, now: Instant) {
@@ -112,6 +117,12 @@ impl Broker<'_> {
         if !link.is_live() {
             return;
         }
+        match link.sleep {
+            Sleep::Asleep { until } if until > self.now => return self.timers.schedule(until),
+            Sleep::Asleep { .. } => self.wake(slot),
+            _ => {}
+        }
+        let link = &mut self.links[slot];
         if self.now >= link.silence_deadline() {
             return self.break_link(slot, Breakage { fault: Fault::Silent, by_neighbor: false });
         }

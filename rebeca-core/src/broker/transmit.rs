@@ -57,10 +57,14 @@ impl Broker<'_> {
         if core::mem::take(&mut link.owed.hello) {
             self.write_hello(slot);
         }
-        if self.links[slot].is_greeted() {
+        if self.links[slot].is_greeted() && self.write_waking(slot) {
             self.links[slot].write_upkeep(self.now);
-            self.write_routing(slot);
-            self.links[slot].write_data();
+            if self.write_routing(slot) {
+                self.write_resting(slot);
+            }
+            if !self.links[slot].is_resting() {
+                self.links[slot].write_data();
+            }
         }
     }
 
@@ -93,8 +97,9 @@ impl Broker<'_> {
         Frames(&mut link.head).send_extended(hello, extension.finish().unwrap_or_default());
     }
 
-    /// What finds no room now is written when these frames have gone.
-    fn write_routing(&mut self, slot: usize) {
+    /// What finds no room now is written when these frames have gone. True if the neighbor's
+    /// filters are up to date.
+    fn write_routing(&mut self, slot: usize) -> bool {
         let barriers = &mut self.routing.barriers;
         let laggards = barriers.lag_to_tell(slot).map(|revision| {
             barriers
@@ -110,11 +115,13 @@ impl Broker<'_> {
         // A new neighbor waits until the links that have ended are cleared. Their filters may be
         // its own, and their relays are the room for its new ones.
         let waits = !self.clearing.is_empty() && self.routing.is_new(slot);
-        if waits
-            || self.paused.contains(slot)
-            || self.routing.write_updates(slot, frames) == Err(Pause::OutOfSteps)
-        {
+        let written = match waits || self.paused.contains(slot) {
+            true => Err(Pause::OutOfSteps),
+            false => self.routing.write_updates(slot, frames),
+        };
+        if written == Err(Pause::OutOfSteps) {
             self.paused.insert(slot);
         }
+        written.is_ok()
     }
 }

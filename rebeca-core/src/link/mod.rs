@@ -4,6 +4,7 @@ mod flow;
 mod inlet;
 mod outlet;
 mod peer;
+mod sleep;
 
 use core::fmt;
 
@@ -11,6 +12,7 @@ pub(crate) use flow::{Inflow, Outflow};
 pub(crate) use inlet::{Inlet, Wait};
 pub(crate) use outlet::{Admission, Destination, Outlet, Source};
 pub(crate) use peer::{FEATURES, Peer};
+pub(crate) use sleep::{Sleep, Vigil};
 
 use crate::encoding::prefixed_size;
 use crate::limits::Limits;
@@ -123,12 +125,14 @@ pub(crate) struct Owed {
     pub(crate) heartbeat: bool,
     pub(crate) missed: bool,
     pub(crate) ask_status: bool,
+    pub(crate) wake: bool,
 }
 
 /// Events that the caller has not polled yet. Several can be at once.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Untold {
     pub(crate) up: bool,
+    pub(crate) asleep: bool,
     pub(crate) broken: Option<Breakage>,
     pub(crate) status_asked: bool,
     pub(crate) status_answered: bool,
@@ -158,6 +162,8 @@ pub(crate) struct Link<'m> {
     body: usize,
     pub(crate) heard: Instant,
     pub(crate) next_heartbeat: Instant,
+    pub(crate) sleep: Sleep,
+    pub(crate) vigil: Vigil,
     pub(crate) owed: Owed,
     pub(crate) untold: Untold,
     pub(crate) awaits_status: bool,
@@ -203,6 +209,8 @@ impl<'m> Link<'m> {
             body: 0,
             heard: Instant::ZERO,
             next_heartbeat: Instant::NEVER,
+            sleep: Sleep::Awake,
+            vigil: Vigil::Awake,
             owed: Owed::default(),
             untold: Untold::default(),
             awaits_status: false,
@@ -233,7 +241,7 @@ impl<'m> Link<'m> {
         (self.body, self.heard, self.next_heartbeat) = (0, now, Instant::NEVER);
         self.owed = Owed { hello: true, ..Owed::default() };
         self.untold = Untold { broken: self.untold.broken, ..Untold::default() };
-        self.awaits_status = false;
+        (self.sleep, self.vigil, self.awaits_status) = (Sleep::Awake, Vigil::Awake, false);
     }
 
     /// Whether it is worth the work of shortening notifications.
@@ -252,10 +260,19 @@ impl<'m> Link<'m> {
         self.is_greeted() || self.state == Some(LinkState::Greeting)
     }
 
+    /// Whether either end is asleep, so that nothing is sent.
+    pub(crate) fn is_resting(&self) -> bool {
+        matches!(self.sleep, Sleep::Asleep { .. }) || matches!(self.vigil, Vigil::Quiet { .. })
+    }
+
     /// When the neighbor counts as dead.
     pub(crate) fn silence_deadline(&self) -> Instant {
         let is_calling = self.port.is_in_use() && !self.port.has_session();
-        if is_calling { Instant::NEVER } else { self.heard + self.peer.timeout }
+        if is_calling {
+            Instant::NEVER
+        } else {
+            self.heard + self.peer.timeout + self.vigil.allowance()
+        }
     }
 
     /// Bytes of notifications that the neighbor is not known to have taken.
@@ -287,6 +304,7 @@ impl<'m> Link<'m> {
         self.body = self.outlet.fifo.front().len().min(allowed);
         if self.body > 0 {
             self.outflow.spend(self.body);
+            self.vigil.note_sent(self.body);
             Frames(&mut self.head).start_data(self.body);
         }
     }

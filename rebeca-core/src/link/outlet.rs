@@ -75,7 +75,13 @@ impl<'m> Outlet<'m> {
     /// Starts empty, for a new reader.
     pub(crate) fn reset(&mut self, patience: Duration, now: Instant) {
         self.fifo.clear();
-        (self.patience, self.held, self.unconfirmed, self.kept) = (patience, Duration::ZERO, 0, 0);
+        self.unconfirmed = 0;
+        self.set_patience(patience, now);
+    }
+
+    /// Starts the reader's clocks anew. With no patience it holds nobody back.
+    pub(crate) fn set_patience(&mut self, patience: Duration, now: Instant) {
+        (self.patience, self.held, self.kept, self.mark.1) = (patience, Duration::ZERO, 0, now);
         self.pressure = match patience {
             Duration::ZERO => Pressure::Shedding { overflowed: now },
             _ => Pressure::Open { since: now },
@@ -185,10 +191,5 @@ impl<'m> Outlet<'m> {
             self.pressure = Pressure::Open { since: now };
         }
         was_holding && !self.is_holding()
-    }
-
-    /// Holds nobody back from now on, because the reader is gone.
-    pub(crate) fn abandon(&mut self, now: Instant) {
-        (self.patience, self.pressure) = (Duration::ZERO, Pressure::Shedding { overflowed: now });
     }
 }

@@ -69,7 +69,7 @@ pub(crate) struct Port<'m> {
     pub(crate) incoming: Incoming<'m>,
     outgoing: Outgoing<'m>,
     content_bytes: u16,
-    packet_micros: u32,
+    byte_micros: u32,
     latency_millis: u32,
     /// Ours for the next session. Never 0.
     nonce: u32,
@@ -92,7 +92,7 @@ impl<'m> Port<'m> {
             incoming: Incoming::new(block, limits.packet_bytes as usize)?,
             outgoing: Outgoing::new(block, limits.packet_bytes as usize)?,
             content_bytes: 0,
-            packet_micros: 0,
+            byte_micros: 0,
             latency_millis: 0,
             nonce: 1,
             session: None,
@@ -113,8 +113,7 @@ impl<'m> Port<'m> {
         self.content_bytes =
             packet::max_content(mtu as usize, line.medium == Medium::Serial) as u16;
         // A UART sends ten bits for a byte.
-        let byte_micros = 10_000_000u32.checked_div(line.bits_per_second).unwrap_or(0);
-        self.packet_micros = byte_micros.saturating_mul(mtu);
+        self.byte_micros = 10_000_000u32.checked_div(line.bits_per_second).unwrap_or(0);
         self.latency_millis = if line.latency_millis == 0 { 50 } else { line.latency_millis };
     }
 
@@ -129,7 +128,10 @@ impl<'m> Port<'m> {
 
     /// The time for an answer to come, behind this many packets of ours and two of the peer's.
     fn round_trip(&self, packets: u32) -> Duration {
-        let sending = u64::from(self.packet_micros) * u64::from(packets + 2);
+        // Without a session there are only calls. Framing adds about seven bytes.
+        let bytes =
+            self.session.as_ref().map_or(MIN_PACKET, |session| session.content_bytes as u32 + 7);
+        let sending = u64::from(self.byte_micros) * u64::from(bytes * (packets + 2));
         Duration::from_micros(sending) + Duration::from_millis(self.latency_millis)
     }
 
@@ -156,9 +158,13 @@ impl<'m> Port<'m> {
         self.arm(now);
     }
 
-    /// Prepares to call or to resend, once the deadline has passed.
-    pub(crate) fn handle_timeout(&mut self) {
+    /// Prepares to call or to resend, once the deadline has passed. A peer that may have fallen
+    /// asleep is tried only a few times, and again when it is heard.
+    pub(crate) fn handle_timeout(&mut self, may_sleep: bool) {
         self.deadline = Instant::NEVER;
+        if may_sleep && self.doublings == RESEND_DOUBLINGS {
+            return;
+        }
         let most = if self.has_session() { RESEND_DOUBLINGS } else { CALL_DOUBLINGS };
         self.doublings = most.min(self.doublings + 1);
         self.call = self.call.or(match &mut self.session {
@@ -172,9 +178,15 @@ impl<'m> Port<'m> {
 
     pub(crate) fn handle_packet<'a>(&mut self, packet: &'a [u8], now: Instant) -> Heard<'a> {
         let Some(arrival) = self.session.as_mut().and_then(|session| session.handle(packet)) else {
-            return self.handle_call(packet).unwrap_or(Heard::Noise);
+            return self.handle_call(packet).unwrap_or_else(|| {
+                // It may be a peer that has slept through our calls.
+                if !self.has_session() {
+                    self.deadline = self.deadline.min(now + self.round_trip(1));
+                }
+                Heard::Noise
+            });
         };
-        if arrival.acknowledged > 0 {
+        if arrival.acknowledged > 0 || self.deadline == Instant::NEVER {
             (self.deadline, self.doublings) = (Instant::NEVER, 0);
             if self.session.as_ref().is_some_and(|session| session.outstanding() > 0) {
                 self.arm(now);

@@ -104,9 +104,23 @@ impl<'m> Barriers<'m> {
     }
 
     pub(super) fn close(&mut self, link: usize) {
-        self.transit.remove(link);
+        self.excuse(link);
         self.asking.remove(link);
+    }
+
+    /// Answers for a neighbor from now on, because it sleeps.
+    pub(crate) fn excuse(&mut self, link: usize) {
+        self.transit.remove(link);
         (self.unsettled, self.has_lag_changed) = (true, true);
+    }
+
+    /// A neighbor that has woken gets a `Sync` behind what it has slept through.
+    pub(crate) fn resume(&mut self, link: usize, is_transit: bool) {
+        self.revision.0 += 1;
+        (self.links[link].wanted, self.links[link].changed) = (self.revision, true);
+        if is_transit {
+            self.transit.insert(link);
+        }
     }
 
     /// Asks every transit neighbor but `except` to confirm the table as it stands.

@@ -17,7 +17,7 @@ const MAGIC: [u8; 4] = *b"RBCA";
 const HELLO: u8 = 0;
 const BYE: u8 = 1;
 pub(crate) const DATA: u8 = 2;
-const KINDS: u8 = 14;
+const KINDS: u8 = 16;
 
 /// The most that a data frame's length and kind take.
 pub(crate) const DATA_HEADER: usize = 6;
@@ -210,6 +210,12 @@ pub(crate) enum Message<'a> {
         count: u32,
     },
     AskStatus,
+    /// The sender is going to sleep for at most this long or, for 0, is awake again.
+    Sleep {
+        millis: u32,
+    },
+    /// Answers that. The sender has sent what it had, and is quiet from now on.
+    Rest,
 }
 
 impl<'a> Message<'a> {
@@ -285,7 +291,7 @@ mod tests {
     fn kinds_keep_their_numbers() {
         assert_eq!(encode(Message::Bye { fault: 6 }), Fault::Silent.frame()[1..]);
         assert_eq!(encode(Message::Data), [DATA]);
-        assert_eq!(encode(Message::AskStatus), [KINDS - 1]);
+        assert_eq!(encode(Message::Rest), [KINDS - 1]);
     }
 
     #[test]

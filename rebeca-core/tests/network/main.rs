@@ -21,5 +21,6 @@ mod model;
 mod overload;
 mod plugins;
 mod pools;
+mod sleep;
 mod slow_readers;
 mod time;
