@@ -60,7 +60,8 @@ impl Uplink {
     /// Lets `publish` use the broker, unless the link has ended.
     pub(crate) fn batch<T>(&mut self, publish: impl FnOnce(&mut Broker) -> Result<T>) -> Result<T> {
         let result = self.node.with(|broker| {
-            self.link.filter(|&link| is_up(broker, link))?;
+            // A serial or UDP link comes back under the same id.
+            self.link.filter(|&link| is_up(broker, link) && self.ending.0.get().is_none())?;
             let result = publish(broker);
             self.published = broker.counters().published;
             if broker.is_flushed() {

@@ -1,91 +1,69 @@
-//! A stream socket that carries one link.
+//! One link with its transport, and moving bytes between the two.
 
-use std::io::{self, ErrorKind, IoSlice, Read};
-use std::net::Shutdown;
-use std::os::fd::AsRawFd;
+use std::io::{self, ErrorKind};
+use std::time::Instant;
 
-use mio::unix::SourceFd;
-use mio::{Interest, Registry, Token};
-use rebeca_core::{Broker, LinkId};
-use socket2::{Domain, SockAddr, Socket, Type};
+use rebeca_core::{Breakage, Broker, LinkId, LinkInfo, LinkState};
 
-/// Writes to one socket before the others get their turn.
+use crate::Notice;
+use crate::transport::{Readiness, Transport, stream};
+
+/// Writes to one transport before the others get their turn.
 const WRITES_PER_TURN: usize = 8;
 
-/// A socket that does not block and closes on exec.
-pub(crate) fn socket_for(address: &SockAddr) -> io::Result<Socket> {
-    let socket = Socket::new(address.domain(), Type::STREAM, None)?;
-    socket.set_nonblocking(true)?;
-    if address.domain() != Domain::UNIX {
-        // Writes are batched here already. Accepted sockets inherit this.
-        socket.set_tcp_nodelay(true)?;
-    }
-    Ok(socket)
-}
-
-pub(crate) fn register(registry: &Registry, socket: &Socket, token: Token) -> io::Result<()> {
-    registry.register(
-        &mut SourceFd(&socket.as_raw_fd()),
-        token,
-        Interest::READABLE | Interest::WRITABLE,
-    )
-}
-
-/// Ends a socket for good. Closing alone would not, if a forked child still has it.
-pub(crate) fn end(registry: &Registry, socket: &Socket) {
-    let _ = registry.deregister(&mut SourceFd(&socket.as_raw_fd()));
-    let _ = socket.shutdown(Shutdown::Both);
-}
-
 pub(crate) struct Connection {
-    pub(crate) socket: Socket,
-    /// `None` while it is being connected.
+    pub(crate) transport: Transport,
+    /// `None` while a stream is being connected.
     pub(crate) link: Option<LinkId>,
     pub(crate) address: String,
     pub(crate) dial: Option<usize>,
-    pub(crate) was_up: bool,
+    /// The neighbor's name while the link is up. A link that starts over forgets it at once.
+    pub(crate) neighbor: Option<String>,
+    pub(crate) was_ever_up: bool,
+    /// Why the link broke the last time, if that was before it came up.
+    pub(crate) refusal: Option<Breakage>,
     /// It is in the list of those to attend to.
     pub(crate) is_listed: bool,
     pub(crate) readiness: Readiness,
 }
 
-/// What is known of the socket. The poller reports only changes.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Readiness {
-    pub(crate) readable: bool,
-    pub(crate) writable: bool,
-    /// The end of the stream has come, behind whatever is still to be read.
-    pub(crate) ending: bool,
-}
-
-impl Readiness {
-    pub(crate) fn add(&mut self, event: &mio::event::Event) {
-        self.ending |= event.is_read_closed() || event.is_error();
-        self.readable |= event.is_readable() || self.ending;
-        self.writable |= event.is_writable() || event.is_write_closed();
-    }
+/// When a connection has more to write.
+pub(crate) enum Next {
+    /// When the poller or the broker says so.
+    OnEvent,
+    Soon,
+    At(Instant),
 }
 
 impl Connection {
-    pub(crate) fn new(socket: Socket, address: String, dial: Option<usize>) -> Self {
-        let readiness = Readiness::default();
-        Self { socket, link: None, address, dial, was_up: false, is_listed: false, readiness }
+    pub(crate) fn new(transport: Transport, address: String, dial: Option<usize>) -> Self {
+        let readiness = Readiness { writable: !transport.is_stream(), ..Readiness::default() };
+        let (link, neighbor, refusal) = (None, None, None);
+        Self {
+            transport,
+            link,
+            address,
+            dial,
+            neighbor,
+            was_ever_up: false,
+            refusal,
+            is_listed: false,
+            readiness,
+        }
     }
 
-    /// Reads once. The end of the stream is an error.
+    /// Reads once. An error is the transport's end.
     pub(crate) fn read(
         &mut self,
         broker: &mut Broker<'_>,
         link: LinkId,
         buffer: &mut [u8],
     ) -> io::Result<()> {
-        match (&self.socket).read(buffer) {
-            Ok(0) => {
-                return Err(io::Error::new(ErrorKind::UnexpectedEof, "closed by the other end"));
-            }
+        match self.transport.receive(buffer) {
             Ok(length) => {
-                // A short read has emptied the socket, which saves the call that would say so.
-                self.readiness.readable = length == buffer.len() || self.readiness.ending;
+                // A short read has emptied a stream, which saves the call that would say so.
+                self.readiness.readable =
+                    !self.transport.is_stream() || length == buffer.len() || self.readiness.ending;
                 broker.handle_receive(link, &buffer[..length]).map_err(io::Error::other)?;
             }
             Err(error) if error.kind() == ErrorKind::WouldBlock => self.readiness.readable = false,
@@ -95,28 +73,74 @@ impl Connection {
         Ok(())
     }
 
-    /// Writes what the link has. True if its turn ended before that or the socket's room did.
-    pub(crate) fn write(&mut self, broker: &mut Broker<'_>, link: LinkId) -> bool {
+    /// Writes what the link has. An error is the transport's end.
+    pub(crate) fn write(&mut self, broker: &mut Broker<'_>, link: LinkId) -> io::Result<Next> {
+        self.discard_stale(broker, link);
         for _ in 0..WRITES_PER_TURN {
             if !self.readiness.writable {
-                return false;
+                return Ok(Next::OnEvent);
             }
-            let Ok(Some(transmit)) = broker.poll_transmit(link) else { return false };
-            let slices = [IoSlice::new(transmit.head), IoSlice::new(transmit.body)];
-            // `writev` would raise SIGPIPE, which ends a C program.
-            match self.socket.send_vectored_with_flags(&slices, libc::MSG_NOSIGNAL) {
-                Ok(length) => drop(broker.complete_transmit(link, length)),
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+            if let Some(until) = self.transport.busy_until() {
+                return Ok(Next::At(until));
+            }
+            let Ok(Some(transmit)) = broker.poll_transmit(link) else { return Ok(Next::OnEvent) };
+            match (self.transport.send(transmit), &self.transport) {
+                (Ok(length), _) => drop(broker.complete_transmit(link, length)),
+                (Err(error), _) if error.kind() == ErrorKind::Interrupted => {}
+                (Err(error), _) if error.kind() == ErrorKind::WouldBlock => {
                     self.readiness.writable = false
                 }
                 // What the other end sent before it went may say why, so reading finds the end.
-                Err(_) => {
-                    let _ = self.socket.shutdown(Shutdown::Both);
+                (Err(_), Transport::Stream(socket)) => {
+                    stream::end(socket);
                     self.readiness = Readiness { readable: true, writable: false, ending: true };
                 }
+                (Err(error), _) => return Err(error),
             }
         }
-        true
+        Ok(Next::Soon)
+    }
+
+    /// A new call makes all that came before it useless, and nobody may have read the line for hours.
+    fn discard_stale(&mut self, broker: &mut Broker<'_>, link: LinkId) {
+        if let Transport::Serial(port) = &self.transport
+            && broker.link_info(link).is_ok_and(|info| info.is_calling)
+            && broker.poll_transmit(link).is_ok_and(|transmit| transmit.is_some())
+        {
+            port.discard_unsent();
+            self.readiness.writable = true;
+        }
+    }
+
+    /// Whether there is no more use for it, now that it has written what its link had.
+    pub(crate) fn ends_with(&self, link: &LinkInfo<'_>) -> bool {
+        self.transport.is_stream() && matches!(link.state, LinkState::Broken(_))
+    }
+
+    /// The notice that its link is lost. If that was not up, a dial decides whether this is news.
+    pub(crate) fn loss(
+        &mut self,
+        reason: String,
+        of_dial: Option<Option<Notice>>,
+    ) -> Option<Notice> {
+        match self.link.zip(self.neighbor.take()) {
+            Some((link, name)) => Some(Notice::LinkDown { link, name, reason }),
+            None => of_dial.unwrap_or_else(|| {
+                Some(Notice::LinkFailed { address: self.address.clone(), reason })
+            }),
+        }
+    }
+
+    /// Why there is no link, when the time for it has passed.
+    pub(crate) fn silence(&self, broker: &Broker<'_>) -> String {
+        let info = self.link.and_then(|link| broker.link_info(link).ok());
+        let has_noise = !self.was_ever_up && info.is_some_and(|info| info.counters.damaged > 0);
+        match (self.refusal, &self.transport) {
+            (Some(breakage), _) => breakage.to_string(),
+            (None, Transport::Serial(_)) if has_noise => {
+                "no answer but noise: check the baud rate".to_owned()
+            }
+            _ => "no answer".to_owned(),
+        }
     }
 }

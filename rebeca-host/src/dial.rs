@@ -9,9 +9,10 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use mio::Waker;
-use socket2::{SockAddr, Socket};
+use socket2::SockAddr;
 
-use crate::connection::socket_for;
+use crate::transport::serial::SerialPort;
+use crate::transport::{Transport, stream};
 use crate::url::Place;
 use crate::{Notice, Url, guest};
 
@@ -43,9 +44,9 @@ enum Stage {
 
 /// What a dial needs done.
 pub(crate) enum Step {
-    /// Watch this socket, and call `connecting`.
-    Connect(Socket),
-    /// Call `greeted` if this connection has been, and end it if not.
+    /// Watch this, and call `connecting`.
+    Connect(Transport),
+    /// Call `greeted` if this connection has been, and `failed` or `stays` if not.
     Overdue(usize),
     /// Call `failed`.
     Fail(io::Error),
@@ -70,6 +71,10 @@ impl Dial {
 
     pub(crate) fn url(&self) -> &Url {
         &self.urls[self.current].0
+    }
+
+    pub(crate) fn has_one_url(&self) -> bool {
+        self.urls.len() == 1
     }
 
     pub(crate) fn is_up(&self) -> bool {
@@ -111,9 +116,13 @@ impl Dial {
     }
 
     /// `None` while the host is looked up.
-    fn start(&mut self, waker: &Arc<Waker>) -> io::Result<Option<Socket>> {
+    fn start(&mut self, waker: &Arc<Waker>) -> io::Result<Option<Transport>> {
         if self.addresses.is_empty() {
             let address = match self.url().place.clone() {
+                Place::Serial(path) => {
+                    let port = SerialPort::open(&path, self.url().options.line.bits_per_second)?;
+                    return Ok(Some(Transport::Serial(port)));
+                }
                 Place::Unix(path) => SockAddr::unix(path)?,
                 Place::Tcp { host, port } => match host.parse::<IpAddr>() {
                     Ok(ip) => SocketAddr::new(ip, port).into(),
@@ -135,17 +144,19 @@ impl Dial {
         Ok(())
     }
 
-    fn connect(&mut self) -> io::Result<Socket> {
+    fn connect(&mut self) -> io::Result<Transport> {
         let address = self.addresses.pop_front().ok_or(io::ErrorKind::AddrNotAvailable)?;
-        let socket = socket_for(&address)?;
-        match socket.connect(&address) {
-            Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => Err(error),
-            _ => Ok(socket),
-        }
+        stream::connect(&address).map(Transport::Stream)
     }
 
     pub(crate) fn connecting(&mut self, connection: usize, now: Instant) {
-        self.stage = Stage::Connecting { connection, until: now + FIRST_ATTEMPT + self.pause * 4 };
+        let line = self.url().options.line;
+        // A few calls and answers, of 200 bits each at most.
+        let sending = Duration::from_secs(400).checked_div(line.bits_per_second);
+        let calls =
+            (Duration::from_millis(line.latency_millis.into()) + sending.unwrap_or_default()) * 4;
+        let until = now + FIRST_ATTEMPT + self.pause * 4 + calls;
+        self.stage = Stage::Connecting { connection, until };
     }
 
     pub(crate) fn connected(&mut self) {
@@ -161,6 +172,25 @@ impl Dial {
         self.stage = Stage::Up { since: Instant::now() };
     }
 
+    /// Goes on waiting on a connection whose link starts over by itself. Gives a notice if an
+    /// attempt has failed for a new reason.
+    pub(crate) fn stays(
+        &mut self,
+        connection: usize,
+        reason: &str,
+        now: Instant,
+    ) -> Option<Notice> {
+        let notice = self.note(reason).filter(|_| !self.is_up());
+        self.connecting(connection, now);
+        notice
+    }
+
+    fn note(&mut self, reason: &str) -> Option<Notice> {
+        let (url, reported) = &mut self.urls[self.current];
+        let is_news = reported.replace(reason.to_owned()).as_deref() != Some(reason);
+        is_news.then(|| Notice::LinkFailed { address: url.to_string(), reason: reason.to_owned() })
+    }
+
     /// Moves on to the next address or URL, with a pause after the last. Gives a notice if an
     /// attempt has failed for a new reason.
     pub(crate) fn failed(&mut self, reason: &str, now: Instant) -> Option<Notice> {
@@ -168,9 +198,7 @@ impl Dial {
         if !self.addresses.is_empty() {
             return None;
         }
-        let (url, reported) = &mut self.urls[self.current];
-        let is_news = reported.replace(reason.to_owned()).as_deref() != Some(reason);
-        let notice = Notice::LinkFailed { address: url.to_string(), reason: reason.to_owned() };
+        let notice = self.note(reason);
         // A link that breaks again and again as soon as it is up backs off like one that never is.
         if matches!(stage, Stage::Up { since } if now - since > Duration::from_secs(1)) {
             self.pause = FIRST_PAUSE;
@@ -182,7 +210,7 @@ impl Dial {
             self.stage = Stage::Pausing { until: now + self.pause.mul_f64(0.5 + jitter / 2.0) };
             self.pause = (self.pause * 2).min(LONGEST_PAUSE);
         }
-        (is_news && !matches!(stage, Stage::Up { .. })).then_some(notice)
+        notice.filter(|_| !matches!(stage, Stage::Up { .. }))
     }
 
     /// Waits for a lookup to end, so that no thread outlives the node.

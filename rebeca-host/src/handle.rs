@@ -46,7 +46,13 @@ impl Handle {
     }
 
     /// Accepts links at `url`. Gives it back with the port that was chosen, if it asked for port 0.
+    /// On a serial port this is the same as [`connect`](Self::connect).
     pub fn listen(&self, url: &Url) -> Result<Url, Error> {
+        if url.is_serial() {
+            self.connect(std::slice::from_ref(url))?;
+            self.shared.lock()?.network.listening.push(url.clone());
+            return Ok(url.clone());
+        }
         drop(self.shared.lock()?);
         let failed = || Error::io(format!("listen on {url}"));
         let listener = Listener::bind(url).map_err(failed())?;
@@ -183,7 +189,11 @@ impl Handle {
     ) -> Result<Vec<u8>, Error> {
         let mut asked = None;
         let answer = self.shared.wait(timeout, |state, _| {
-            let Some(link) = state.network.link_of(dial.0) else { return Ok(None) };
+            // A link that starts over keeps its id, and forgets the question.
+            let Some(link) = state.network.link_of(dial.0) else {
+                asked = None;
+                return Ok(None);
+            };
             let broker = state.network.broker.get_mut();
             if asked.replace(link) != Some(link) {
                 broker.ask_status(link)?;

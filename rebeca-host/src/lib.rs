@@ -1,4 +1,5 @@
-//! Runs a Rebeca broker on a Unix host: sockets, an event loop, redialing, and a configuration file.
+//! Runs a Rebeca broker on a Unix host: sockets, serial ports, an event loop, redialing, and a
+//! configuration file.
 //!
 //! ```
 //! use std::time::Duration;
@@ -34,6 +35,8 @@ mod url;
 mod config_file;
 mod notice;
 mod settings;
+
+mod transport;
 
 mod connection;
 mod dial;

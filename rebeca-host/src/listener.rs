@@ -3,14 +3,17 @@
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::net::ToSocketAddrs;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{self, Path, PathBuf};
 use std::time::Instant;
 
+use mio::unix::SourceFd;
+use mio::{Interest, Registry, Token};
 use socket2::{SockAddr, Socket};
 
 use crate::Url;
-use crate::connection::socket_for;
+use crate::transport::stream::{self, socket_for};
 use crate::url::Place;
 
 /// The kernel cuts this down to what it allows.
@@ -35,6 +38,7 @@ impl Listener {
                 let (socket, port) = bind_tcp(host, *port)?;
                 (socket, Place::Tcp { host: host.clone(), port }, None)
             }
+            Place::Serial(_) => return Err(ErrorKind::Unsupported.into()),
             Place::Unix(path) => {
                 let socket = bind_unix(path)?;
                 (
@@ -57,8 +61,15 @@ impl Listener {
         Ok((socket, url.to_string()))
     }
 
-    /// Removes the socket's file, unless it is somebody else's by now.
-    pub(crate) fn remove_file(&self) {
+    pub(crate) fn register(&self, registry: &Registry, token: Token) -> io::Result<()> {
+        registry.register(&mut SourceFd(&self.socket.as_raw_fd()), token, Interest::READABLE)
+    }
+
+    /// Stops listening, also for a forked child. The socket's file is removed, unless it is
+    /// somebody else's by now.
+    pub(crate) fn end(&self, registry: &Registry) {
+        let _ = registry.deregister(&mut SourceFd(&self.socket.as_raw_fd()));
+        stream::end(&self.socket);
         if let Some((path, inode)) = &self.file
             && fs::metadata(path).is_ok_and(|file| file.ino() == *inode)
         {

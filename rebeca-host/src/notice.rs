@@ -128,6 +128,10 @@ impl Notices {
         }
     }
 
+    pub(crate) fn extend(&mut self, notice: Option<Notice>) {
+        notice.into_iter().for_each(|notice| self.push(notice));
+    }
+
     pub(crate) fn take(&mut self) -> VecDeque<Notice> {
         use std::mem::take;
         let mut all = take(&mut self.queue);

@@ -3,24 +3,26 @@
 use rebeca_core::{LinkInfo, LinkState, Role};
 use serde_json::{Map, Value, json};
 
+use crate::connection::Connection;
 use crate::mapped::MappedBroker;
 
 fn role(role: Role) -> &'static str {
     if role == Role::Leaf { "leaf" } else { "transit" }
 }
 
-fn link(info: LinkInfo<'_>, address: &str) -> Value {
+fn link(info: LinkInfo<'_>, connection: &Connection) -> Value {
     let state = match info.state {
+        LinkState::Greeting if info.is_calling => "calling",
         LinkState::Greeting => "greeting",
         LinkState::Syncing => "syncing",
         LinkState::Up => "up",
         _ => "broken",
     };
-    json!({
+    let mut link = json!({
         "name": info.name.as_str(),
         "id": info.neighbor.to_string(),
         "role": role(info.role),
-        "address": address,
+        "address": connection.address,
         "state": state,
         "sent": info.counters.sent,
         "received": info.counters.received,
@@ -33,13 +35,18 @@ fn link(info: LinkInfo<'_>, address: &str) -> Value {
         "filters_sent": info.filters_sent,
         "gets_all": info.gets_all,
         "sends_all": info.sends_all,
-    })
+    });
+    if !connection.transport.is_stream() {
+        link["resent"] = info.counters.resent.into();
+        link["damaged"] = info.counters.damaged.into();
+    }
+    link
 }
 
 pub(crate) fn status<'a>(
     mapped: &MappedBroker,
     listening: Vec<String>,
-    mut links: impl Iterator<Item = (LinkInfo<'a>, &'a str)>,
+    mut links: impl Iterator<Item = (LinkInfo<'a>, &'a Connection)>,
     most_links: usize,
 ) -> String {
     let broker = mapped.get();
@@ -48,7 +55,7 @@ pub(crate) fn status<'a>(
         (usage.limit.name().to_owned(), json!({ "used": usage.used, "limit": usage.capacity }))
     };
     let listed: Vec<_> =
-        links.by_ref().take(most_links).map(|(info, address)| link(info, address)).collect();
+        links.by_ref().take(most_links).map(|(info, connection)| link(info, connection)).collect();
     json!({
         "name": broker.name().as_str(),
         "id": broker.id().to_string(),

@@ -1,19 +1,21 @@
-//! Where a broker listens or connects: `tcp://HOST:PORT` or `unix://PATH`, with options after `?`.
+//! Where a broker listens or connects: a scheme, an address, and options after `?`.
 
 use std::fmt;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use rebeca_core::LinkOptions;
+use rebeca_core::{LinkOptions, Medium};
 
 /// The port of a `tcp://` URL that names none.
 pub const DEFAULT_PORT: u16 = 7322;
+const DEFAULT_BAUD: u32 = 115_200;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Place {
     Tcp { host: String, port: u16 },
     Unix(PathBuf),
+    Serial(PathBuf),
 }
 
 /// An address, and the options of the links that are made there. The default is
@@ -29,8 +31,13 @@ impl Url {
     pub fn port(&self) -> Option<u16> {
         match self.place {
             Place::Tcp { port, .. } => Some(port),
-            Place::Unix(_) => None,
+            Place::Unix(_) | Place::Serial(_) => None,
         }
+    }
+
+    /// Whether it names a serial port, where listening and connecting are the same.
+    pub fn is_serial(&self) -> bool {
+        matches!(self.place, Place::Serial(_))
     }
 }
 
@@ -71,24 +78,48 @@ impl FromStr for Url {
 }
 
 fn parse(text: &str) -> Result<Url, &'static str> {
-    const FORMS: &str = "write tcp://HOST:PORT or unix://PATH";
+    const FORMS: &str = "write tcp://HOST:PORT, unix://PATH or serial://PATH";
     let (scheme, rest) = text.split_once("://").ok_or(FORMS)?;
     let (address, query) = rest.split_once('?').unwrap_or((rest, ""));
+    let mut options = LinkOptions::default();
     let place = match scheme.to_ascii_lowercase().as_str() {
         "tcp" => parse_tcp(address.strip_suffix('/').unwrap_or(address))?,
-        "unix" if address.is_empty() => return Err("the path is missing"),
+        "unix" | "serial" if address.is_empty() => return Err("the path is missing"),
         "unix" => Place::Unix(address.into()),
-        _ => return Err("this version speaks tcp://HOST:PORT and unix://PATH"),
-    };
-    let mut options = LinkOptions::default();
-    for option in query.to_ascii_lowercase().split('&').filter(|option| !option.is_empty()) {
-        match option {
-            "slow" | "slow=true" => options.slow = true,
-            "slow=false" => options.slow = false,
-            _ => return Err("the only option after ? is slow=true"),
+        "serial" => {
+            (options.line.medium, options.line.bits_per_second) = (Medium::Serial, DEFAULT_BAUD);
+            Place::Serial(address.into())
         }
+        _ => return Err("this version speaks tcp://, udp://, unix:// and serial://"),
+    };
+    for option in query.to_ascii_lowercase().split('&').filter(|option| !option.is_empty()) {
+        set_option(&mut options, option)?;
     }
     Ok(Url { place, options })
+}
+
+fn set_option(options: &mut LinkOptions, option: &str) -> Result<(), &'static str> {
+    let (name, value) = option.split_once('=').unwrap_or((option, "true"));
+    let number = |least, most| value.parse().ok().filter(|number| (least..=most).contains(number));
+    let line = &mut options.line;
+    match (name, line.medium) {
+        ("slow", _) => options.slow = value.parse().map_err(|_| "slow is true or false")?,
+        (_, Medium::Stream) => return Err("the only option after ? is slow=true"),
+        ("mtu", _) => line.mtu = number(20, 65_507).ok_or("mtu is from 20 to 65507 bytes")?,
+        ("latency", _) => {
+            let millis = humantime::parse_duration(value).map_or(0, |time| time.as_millis());
+            line.latency_millis = (millis.try_into().ok())
+                .filter(|millis| (1..=3_600_000).contains(millis))
+                .ok_or("latency is a time from 1ms to 1h, with its unit")?;
+        }
+        ("baud", Medium::Serial) | ("bitrate", Medium::Datagram) => {
+            line.bits_per_second = number(1, u32::MAX)
+                .ok_or("the speed is a number of bits per second, such as 9600")?;
+        }
+        (_, Medium::Serial) => return Err("the options after ? are baud, mtu, latency and slow"),
+        _ => return Err("the options after ? are bitrate, mtu, latency and slow"),
+    }
+    Ok(())
 }
 
 fn parse_tcp(address: &str) -> Result<Place, &'static str> {
@@ -114,8 +145,20 @@ impl fmt::Display for Url {
             Place::Tcp { host, port } if host.contains(':') => write!(f, "tcp://[{host}]:{port}")?,
             Place::Tcp { host, port } => write!(f, "tcp://{host}:{port}")?,
             Place::Unix(path) => write!(f, "unix://{}", path.display())?,
+            Place::Serial(path) => write!(f, "serial://{}", path.display())?,
         }
-        f.write_str(if self.options.slow { "?slow=true" } else { "" })
+        let line = self.options.line;
+        let speed = if self.is_serial() { "baud" } else { "bitrate" };
+        let options = [
+            (line.bits_per_second > 0).then(|| format!("{speed}={}", line.bits_per_second)),
+            (line.mtu > 0).then(|| format!("mtu={}", line.mtu)),
+            (line.latency_millis > 0).then(|| format!("latency={}ms", line.latency_millis)),
+            self.options.slow.then(|| "slow=true".to_owned()),
+        ];
+        for (position, option) in options.iter().flatten().enumerate() {
+            write!(f, "{}{option}", if position == 0 { '?' } else { '&' })?;
+        }
+        Ok(())
     }
 }
 

@@ -50,6 +50,8 @@ pub struct Usage {
 pub struct LinkInfo<'a> {
     /// Where it stands.
     pub state: LinkState,
+    /// It is over a serial line or datagrams, and has no session with the other end.
+    pub is_calling: bool,
     /// The neighbor's id.
     pub neighbor: BrokerId,
     /// The neighbor's name, which may hold any character.
@@ -141,6 +143,7 @@ impl Broker<'_> {
             if link.is_greeted() { self.routing.summary(id.slot()) } else { Default::default() };
         Ok(LinkInfo {
             state: link.state.ok_or(UnknownId)?,
+            is_calling: link.port.is_calling(),
             neighbor: link.peer.id,
             name: link.peer.name.text(),
             role: link.peer.role,

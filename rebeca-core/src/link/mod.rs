@@ -267,8 +267,7 @@ impl<'m> Link<'m> {
 
     /// When the neighbor counts as dead.
     pub(crate) fn silence_deadline(&self) -> Instant {
-        let is_calling = self.port.is_in_use() && !self.port.has_session();
-        if is_calling {
+        if self.port.is_calling() {
             Instant::NEVER
         } else {
             self.heard + self.peer.timeout + self.vigil.allowance()

@@ -126,6 +126,10 @@ impl<'m> Port<'m> {
         self.session.is_some()
     }
 
+    pub(crate) fn is_calling(&self) -> bool {
+        self.is_in_use() && !self.has_session()
+    }
+
     /// The time for an answer to come, behind this many packets of ours and two of the peer's.
     fn round_trip(&self, packets: u32) -> Duration {
         // Without a session there are only calls. Framing adds about seven bytes.

@@ -1,40 +1,45 @@
-//! A broker with its sockets, and one turn of the event loop over them.
+//! A broker with its connections, and one turn of the event loop over them.
 
-use std::io::{self, ErrorKind};
+mod accepting;
+mod dialing;
+
+use std::collections::BTreeMap;
 use std::mem;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use mio::{Events, Registry, Token, Waker};
-use rebeca_core::{Event, Fault, LinkId, LinkOptions, LinkState, SubscriptionId};
+use rebeca_core::{Breakage, Event, Fault, LimitReached, LinkId, LinkState, SubscriptionId};
 use slab::Slab;
 
-use crate::connection::{self, Connection};
-use crate::dial::{Dial, Step};
+use crate::connection::{Connection, Next};
+use crate::dial::Dial;
 use crate::listener::Listener;
 use crate::mapped::MappedBroker;
 use crate::notice::{Notices, printable};
-use crate::{Notice, status};
+use crate::transport::Transport;
+use crate::{Notice, Url, status};
 
 /// A connection's token is its key. The others count down from the top.
 pub(crate) const WAKER: Token = Token(usize::MAX);
 const FIRST_LISTENER: usize = usize::MAX / 2;
 
 const READ_BYTES: usize = 256 << 10;
-const ACCEPTS_PER_TURN: usize = 64;
-/// How long a listener rests when, for example, the process has no descriptor left.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 pub(crate) struct Network {
     pub(crate) broker: MappedBroker,
     pub(crate) notices: Notices,
     pub(crate) dials: Vec<Dial>,
     listeners: Vec<Listener>,
+    /// What it was told to listen on. A serial port among them has a dial, and no listener.
+    pub(crate) listening: Vec<Url>,
     connections: Slab<Connection>,
     /// The key of each link's connection, by the link's slot.
     keys: Vec<usize>,
     /// The connections that may have something to read or write.
     listed: Vec<usize>,
+    /// Those that wait for a slow line, and until when.
+    resting: BTreeMap<usize, Instant>,
     registry: Registry,
     waker: Arc<Waker>,
     buffer: Vec<u8>,
@@ -47,20 +52,15 @@ impl Network {
             broker,
             dials: Vec::new(),
             listeners: Vec::new(),
+            listening: Vec::new(),
             connections: Slab::new(),
             keys: Vec::new(),
             listed: Vec::new(),
+            resting: BTreeMap::new(),
             registry,
             waker,
             buffer: vec![0; READ_BYTES],
         }
-    }
-
-    pub(crate) fn add_listener(&mut self, listener: Listener) -> io::Result<()> {
-        let token = Token(FIRST_LISTENER + self.listeners.len());
-        connection::register(&self.registry, &listener.socket, token)?;
-        self.listeners.push(listener);
-        Ok(())
     }
 
     /// Whether a turn would have something to do right now, apart from deadlines.
@@ -72,7 +72,11 @@ impl Network {
     pub(crate) fn deadline(&mut self) -> Option<Instant> {
         let dials = self.dials.iter().filter_map(Dial::deadline);
         let listeners = self.listeners.iter().filter_map(|listener| listener.due);
-        dials.chain(listeners).chain(self.broker.deadline()).min()
+        dials
+            .chain(listeners)
+            .chain(self.resting.values().copied())
+            .chain(self.broker.deadline())
+            .min()
     }
 
     /// Gives a time that the broker's clock is not past.
@@ -105,6 +109,7 @@ impl Network {
         }
         self.broker.get_mut().handle_timeout();
         self.collect();
+        self.wake_rested(now);
         for key in mem::take(&mut self.listed) {
             self.write(key);
         }
@@ -112,12 +117,19 @@ impl Network {
         self.collect();
     }
 
+    fn wake_rested(&mut self, now: Instant) {
+        while let Some((&key, _)) = self.resting.iter().find(|&(_, &due)| due <= now) {
+            self.resting.remove(&key);
+            self.list(key);
+        }
+    }
+
     /// Takes the broker's news, and notes which connections it has something for.
     #[inline]
     pub(crate) fn collect(&mut self) {
         while let Some(event) = self.broker.get_mut().poll_event() {
             let notice = self.handle_event(event);
-            notice.into_iter().for_each(|notice| self.notices.push(notice));
+            self.notices.extend(notice);
         }
         while let Some(link) = self.broker.get_mut().poll_ready() {
             self.key_of(link).into_iter().for_each(|key| self.list(key));
@@ -141,15 +153,15 @@ impl Network {
     fn handle_event(&mut self, event: Event) -> Option<Notice> {
         Some(match event {
             Event::LinkUp(link) => {
-                let key = self.key_of(link)?;
+                let (key, name) = (self.key_of(link)?, self.name_of(link));
                 let connection = &mut self.connections[key];
-                connection.was_up = true;
+                (connection.neighbor, connection.refusal) = (Some(name.clone()), None);
+                connection.was_ever_up = true;
                 connection.dial.into_iter().for_each(|dial| self.dials[dial].link_up());
-                Notice::LinkUp {
-                    link,
-                    address: connection.address.clone(),
-                    name: self.name_of(link),
-                }
+                Notice::LinkUp { link, address: connection.address.clone(), name }
+            }
+            Event::LinkBroken(link, breakage) => {
+                self.handle_breakage(self.key_of(link)?, breakage)?
             }
             Event::StatusAsked(link) => {
                 self.answer_status(link);
@@ -163,7 +175,6 @@ impl Network {
             Event::Missed(id, count) => Notice::Missed(id, count),
             Event::DemandChanged => Notice::DemandChanged,
             Event::Writable => Notice::Writable,
-            // A broken link is also ready, and is ended when its connection has its turn.
             _ => return None,
         })
     }
@@ -183,15 +194,10 @@ impl Network {
 
     pub(crate) fn status(&self, most_links: usize) -> String {
         let links = self.connections.iter().filter_map(|(_, connection)| {
-            Some((self.broker.get().link_info(connection.link?).ok()?, connection.address.as_str()))
+            Some((self.broker.get().link_info(connection.link?).ok()?, connection))
         });
-        let listening = self.listeners.iter().map(|listener| listener.url.to_string());
+        let listening = self.listening.iter().map(Url::to_string);
         status::status(&self.broker, listening.collect(), links, most_links)
-    }
-
-    /// The link that a dial has made.
-    pub(crate) fn link_of(&self, dial: usize) -> Option<LinkId> {
-        self.connections.iter().find(|(_, connection)| connection.dial == Some(dial))?.1.link
     }
 
     #[inline]
@@ -201,75 +207,26 @@ impl Network {
         }
     }
 
-    fn accept(&mut self, index: usize, now: Instant) {
-        for _ in 0..ACCEPTS_PER_TURN {
-            let listener = &mut self.listeners[index];
-            if listener.due.is_none_or(|due| due > now) {
-                return;
-            }
-            match listener.accept() {
-                Ok((socket, address)) => {
-                    listener.is_failing = false;
-                    let options = listener.url.options;
-                    if let Some(key) = self.add(Connection::new(socket, address, None)) {
-                        self.open_link(key, options);
-                    }
-                }
-                Err(error) if error.kind() == ErrorKind::WouldBlock => listener.due = None,
-                Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
-                Err(error) => {
-                    listener.due = Some(now + ACCEPT_PAUSE);
-                    if !mem::replace(&mut listener.is_failing, true) {
-                        let address = format!("clients of {}", listener.url);
-                        self.notices
-                            .push(Notice::LinkFailed { address, reason: error.to_string() });
-                    }
-                }
-            }
-        }
-    }
-
-    fn dial(&mut self, index: usize, now: Instant) {
-        match self.dials[index].poll(now, &self.waker) {
-            None => {}
-            Some(Step::Connect(socket)) => {
-                let address = self.dials[index].url().to_string();
-                if let Some(key) = self.add(Connection::new(socket, address, Some(index))) {
-                    self.dials[index].connecting(key, now);
-                }
-            }
-            Some(Step::Overdue(key)) => {
-                let link = self.connections[key].link;
-                match link.and_then(|link| self.broker.get().link_info(link).ok()) {
-                    Some(info) if info.state != LinkState::Greeting => self.dials[index].greeted(),
-                    _ => self.end(key, "no answer"),
-                }
-            }
-            Some(Step::Fail(error)) => {
-                let notice = self.dials[index].failed(&error.to_string(), now);
-                notice.into_iter().for_each(|notice| self.notices.push(notice));
-            }
-        }
-    }
-
+    /// Watches a connection.
     fn add(&mut self, connection: Connection) -> Option<usize> {
         let key = self.connections.insert(connection);
-        let registered =
-            connection::register(&self.registry, &self.connections[key].socket, Token(key));
+        let registered = self.connections[key].transport.register(&self.registry, Token(key));
         registered.map(|()| key).map_err(|error| self.end(key, &error.to_string())).ok()
     }
 
-    fn open_link(&mut self, key: usize, options: LinkOptions) {
+    /// Gives a connection the link that was opened for it, or ends it.
+    fn attach(&mut self, key: usize, opened: Result<LinkId, LimitReached>) {
         let connection = &mut self.connections[key];
-        match self.broker.get_mut().open_link(options) {
+        match opened {
             Ok(link) => {
                 connection.link = Some(link);
                 self.keys.resize(self.keys.len().max(link.slot() + 1), 0);
                 self.keys[link.slot()] = key;
             }
             Err(error) => {
-                let _ =
-                    connection.socket.send_with_flags(&Fault::NoRoom.frame(), libc::MSG_NOSIGNAL);
+                if let Transport::Stream(socket) = &connection.transport {
+                    let _ = socket.send_with_flags(&Fault::NoRoom.frame(), libc::MSG_NOSIGNAL);
+                }
                 self.end(key, &error.to_string());
             }
         }
@@ -277,19 +234,12 @@ impl Network {
 
     fn read(&mut self, key: usize) {
         let Some(connection) = self.connections.get_mut(key) else { return };
-        let result = match (connection.link, connection.dial) {
-            (Some(link), _) if connection.readiness.readable => {
+        let result = match connection.link {
+            Some(link) if connection.readiness.readable => {
                 connection.read(self.broker.get_mut(), link, &mut self.buffer)
             }
-            (None, Some(dial)) if connection.readiness.writable || connection.readiness.ending => {
-                connection.socket.take_error().and_then(|error| error.map_or(Ok(()), Err)).map(
-                    |()| {
-                        self.dials[dial].connected();
-                        self.open_link(key, self.dials[dial].url().options);
-                    },
-                )
-            }
-            _ => Ok(()),
+            Some(_) => Ok(()),
+            None => self.finish_connecting(key),
         };
         if let Err(error) = result {
             self.end(key, &error.to_string());
@@ -300,43 +250,59 @@ impl Network {
         let Some(connection) = self.connections.get_mut(key) else { return };
         connection.is_listed = false;
         let Some(link) = connection.link else { return };
-        let has_more =
-            connection.write(self.broker.get_mut(), link) || connection.readiness.readable;
-        match self.broker.get().link_info(link).map(|info| info.state) {
-            Ok(LinkState::Broken(_)) | Err(_) => self.end(key, "closed here"),
-            Ok(_) if has_more => self.list(key),
-            Ok(_) => {}
+        let next = connection.write(self.broker.get_mut(), link);
+        let has_ended = match self.broker.get().link_info(link) {
+            Ok(info) => connection.ends_with(&info),
+            Err(_) => true,
+        };
+        match next {
+            Err(error) => self.end(key, &error.to_string()),
+            Ok(_) if has_ended => self.end(key, "closed here"),
+            Ok(_) if connection.readiness.readable => self.list(key),
+            Ok(Next::Soon) => self.list(key),
+            Ok(Next::At(due)) => drop(self.resting.insert(key, due)),
+            Ok(Next::OnEvent) => {}
         }
+    }
+
+    /// Reports a link that has broken and starts over by itself.
+    fn handle_breakage(&mut self, key: usize, breakage: Breakage) -> Option<Notice> {
+        let connection = &mut self.connections[key];
+        // A stream's link is also ready, and is ended when its connection has its turn.
+        if connection.transport.is_stream() {
+            return None;
+        }
+        connection.refusal = connection.neighbor.is_none().then_some(breakage);
+        let reason = breakage.to_string();
+        let redial =
+            connection.dial.map(|dial| self.dials[dial].stays(key, &reason, Instant::now()));
+        connection.loss(reason, redial)
     }
 
     /// Ends a connection. The broker's reason, if it has one, is the better one.
     fn end(&mut self, key: usize, reason: &str) {
         // The link may have come up in the same read that ended it.
         self.collect();
-        let Connection { socket, link, address, dial, was_up, .. } = self.connections.remove(key);
-        connection::end(&self.registry, &socket);
-        let info = link.and_then(|link| self.broker.get().link_info(link).ok());
+        let mut connection = self.connections.remove(key);
+        self.resting.remove(&key);
+        connection.transport.end(&self.registry);
+        let info = connection.link.and_then(|link| self.broker.get().link_info(link).ok());
         let reason = match info.map(|info| info.state) {
             Some(LinkState::Broken(breakage)) => breakage.to_string(),
             _ => reason.to_owned(),
         };
-        let redial = dial.map(|dial| self.dials[dial].failed(&reason, Instant::now()));
-        let notice = match link.filter(|_| was_up) {
-            Some(link) => Some(Notice::LinkDown { link, name: self.name_of(link), reason }),
-            None => redial.unwrap_or(Some(Notice::LinkFailed { address, reason })),
-        };
-        notice.into_iter().for_each(|notice| self.notices.push(notice));
-        let _ = link.map(|link| self.broker.get_mut().close_link(link));
+        let redial = connection.dial.map(|dial| self.dials[dial].failed(&reason, Instant::now()));
+        self.notices.extend(connection.loss(reason, redial));
+        let _ = connection.link.map(|link| self.broker.get_mut().close_link(link));
     }
 
     /// Ends every connection and listener, and hands over the dials to be stopped.
     pub(crate) fn shut_down(&mut self) -> Vec<Dial> {
         for connection in self.connections.drain() {
-            connection::end(&self.registry, &connection.socket);
+            connection.transport.end(&self.registry);
         }
         for listener in self.listeners.drain(..) {
-            listener.remove_file();
-            connection::end(&self.registry, &listener.socket);
+            listener.end(&self.registry);
         }
         mem::take(&mut self.dials)
     }

@@ -1,0 +1,96 @@
+//! What carries a link's bytes. Nothing here blocks, and nothing here knows the broker.
+
+pub(crate) mod serial;
+pub(crate) mod stream;
+
+use std::io::{self, ErrorKind, Read};
+use std::os::fd::{AsRawFd, RawFd};
+use std::time::Instant;
+
+use mio::unix::SourceFd;
+use mio::{Interest, Registry, Token};
+use rebeca_core::Transmit;
+use socket2::Socket;
+
+use serial::SerialPort;
+
+pub(crate) enum Transport {
+    Stream(Socket),
+    Serial(SerialPort),
+}
+
+/// What is known of a transport. The poller reports only changes.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Readiness {
+    pub(crate) readable: bool,
+    pub(crate) writable: bool,
+    /// The end has come, behind whatever is still to be read.
+    pub(crate) ending: bool,
+}
+
+impl Readiness {
+    pub(crate) fn add(&mut self, event: &mio::event::Event) {
+        self.ending |= event.is_read_closed() || event.is_error();
+        self.readable |= event.is_readable() || self.ending;
+        self.writable |= event.is_writable() || event.is_write_closed();
+    }
+}
+
+impl Transport {
+    /// The descriptor to watch, and what for.
+    fn source(&self) -> Option<(RawFd, Interest)> {
+        let both = Interest::READABLE | Interest::WRITABLE;
+        match self {
+            Self::Stream(socket) => Some((socket.as_raw_fd(), both)),
+            Self::Serial(port) => Some((port.as_raw_fd(), both)),
+        }
+    }
+
+    pub(crate) fn register(&self, registry: &Registry, token: Token) -> io::Result<()> {
+        let Some((descriptor, interest)) = self.source() else { return Ok(()) };
+        registry.register(&mut SourceFd(&descriptor), token, interest)
+    }
+
+    /// Whether it ends with its link. Over any other transport a broken link starts over.
+    pub(crate) fn is_stream(&self) -> bool {
+        matches!(self, Self::Stream(_))
+    }
+
+    /// Some bytes, or one datagram. Its end is an error.
+    pub(crate) fn receive(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self {
+            Self::Stream(socket) => match socket.read(buffer)? {
+                0 => Err(io::Error::new(ErrorKind::UnexpectedEof, "closed by the other end")),
+                length => Ok(length),
+            },
+            Self::Serial(port) => port.receive(buffer),
+        }
+    }
+
+    /// When to offer it something again, if it is too far behind now.
+    pub(crate) fn busy_until(&self) -> Option<Instant> {
+        match self {
+            Self::Serial(port) => port.busy_until(),
+            _ => None,
+        }
+    }
+
+    /// Sends the start of `transmit`, which is one packet on all but a stream.
+    pub(crate) fn send(&mut self, transmit: Transmit<'_>) -> io::Result<usize> {
+        match self {
+            Self::Stream(socket) => stream::send(socket, transmit),
+            Self::Serial(port) => port.send(transmit.head),
+        }
+    }
+
+    /// Ends it for good. Closing alone would not, if a forked child still has it.
+    pub(crate) fn end(&self, registry: &Registry) {
+        if let Some((descriptor, _)) = self.source() {
+            let _ = registry.deregister(&mut SourceFd(&descriptor));
+        }
+        match self {
+            Self::Stream(socket) => stream::end(socket),
+            Self::Serial(port) => port.release(),
+        }
+    }
+}
