@@ -102,3 +102,5 @@ lint-header: need-cbindgen
 
 lint-shell: need-shellcheck
 	shellcheck $(SHELL_SCRIPTS)
+
+include firmware.mk

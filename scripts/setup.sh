@@ -4,7 +4,9 @@
 set -euo pipefail
 
 # Each has a case in `provide`.
-readonly ALL=(cc g++ pkg-config python3 shellcheck rustfmt clippy cbindgen cargo-c thumbv6m-none-eabi)
+readonly ALL=(cc g++ pkg-config python3 shellcheck rustfmt clippy cbindgen cargo-c
+    arm-none-eabi-gcc riscv64-unknown-elf-gcc qemu thumbv6m-none-eabi thumbv7m-none-eabi
+    thumbv7em-none-eabi thumbv7em-none-eabihf riscv32imac-unknown-none-elf)
 # Another version lays the header out differently.
 readonly CBINDGEN_VERSION=0.29
 # Later ones need a newer Rust than the workspace does.
@@ -96,6 +98,27 @@ need_cargo_c() {
         fail "cargo-c is missing. Install $CARGO_C_VERSION or later, then try again."
 }
 
+need_qemu() {
+    local packages=(qemu-system-arm qemu-system-misc) libraries package
+    has qemu-system-arm && has qemu-system-riscv32 && return
+    from_apt "${packages[@]}" && return
+    # They cannot be installed beside a qemu-utils of another version, which is not ours to remove.
+    has apt-get || fail "QEMU is missing. Install qemu-system-arm and qemu-system-riscv32."
+    say "unpacking QEMU into $TOOLS instead"
+    mapfile -t libraries < <(LC_ALL=C apt-cache depends "${packages[@]}" |
+        sed -n 's/^ *Depends: \(lib.*\)/\1/p' | sort -u)
+    from_apt --no-upgrade "${libraries[@]}" ||
+        fail "QEMU is missing. Install ${packages[*]}, then try again."
+    rm -rf "$TOOLS/qemu"
+    mkdir -p "$TOOLS/qemu" "$TOOLS/bin"
+    (cd "$TOOLS/qemu" && apt-get -qq download "${packages[@]}")
+    for package in "$TOOLS"/qemu/*.deb; do
+        dpkg-deb --extract "$package" "$TOOLS/qemu"
+    done
+    mv "$TOOLS"/qemu/usr/bin/qemu-system-{arm,riscv32} "$TOOLS/bin/"
+    rm -rf "$TOOLS/qemu"
+}
+
 # --- Bare-metal targets
 
 # has_target SYSROOT TARGET
@@ -146,6 +169,9 @@ provide() {
     clippy) need_component clippy clippy ;;
     cbindgen) need_cbindgen ;;
     cargo-c) need_cargo_c ;;
+    arm-none-eabi-gcc) need_program "$1" gcc-arm-none-eabi libnewlib-arm-none-eabi ;;
+    riscv64-unknown-elf-gcc) need_program "$1" gcc-riscv64-unknown-elf ;;
+    qemu) need_qemu ;;
     *-none-*) need_target "$1" ;;
     *) fail "'$1' is not known. Name any bare-metal Rust target, or some of: ${ALL[*]}" ;;
     esac

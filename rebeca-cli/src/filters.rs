@@ -43,6 +43,12 @@ impl FilterOptions {
     }
 }
 
+/// The code of one filter, with `parameters` as for `--param`.
+pub(crate) fn compile(text: &str, parameters: &[String]) -> Result<Box<[u8]>> {
+    let options = FilterOptions { filters: None, parameters: parameters.to_vec() };
+    Ok(options.load(Some(text))?.0.remove(0))
+}
+
 /// Compiled filters, in the order in which they were given.
 #[derive(Debug)]
 pub(crate) struct Filters(Vec<Box<[u8]>>);

@@ -37,6 +37,8 @@ enum Command {
     Status(commands::status::Arguments),
     /// Print the rows of a file that match a filter: grep for notifications
     Match(commands::matching::Arguments),
+    /// Print a filter as a C array, for firmware without the parser
+    Compile(commands::compile::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -54,6 +56,7 @@ fn main() -> ExitCode {
         Command::Sub(arguments) => commands::subscribe::run(arguments),
         Command::Status(arguments) => commands::status::run(arguments),
         Command::Match(arguments) => commands::matching::run(arguments),
+        Command::Compile(arguments) => commands::compile::run(arguments),
     };
     result.unwrap_or_else(|error| {
         error.report();

@@ -1,5 +1,6 @@
 //! One module for each command, with its `Arguments` and its `run`.
 
+pub(crate) mod compile;
 pub(crate) mod matching;
 pub(crate) mod publish;
 pub(crate) mod run;

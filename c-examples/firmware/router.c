@@ -1,0 +1,64 @@
+/*
+ * A transit broker between two UARTs. It passes on filters, and the notifications that match them.
+ * `router=report` has it answer {report: "router"} and its counters.
+ */
+#include "board.h"
+#include "clock.h"
+#include "cpu.h"
+#include "port.h"
+
+#define LIMITS(set)                                                                      \
+    set(links, 4) set(subscriptions, 4) set(entries, 60) set(relays, 64)                 \
+    set(filter_bytes, 3072) set(frame_bytes, 256) set(notification_bytes, 256)           \
+    set(send_bytes, 512) set(window_bytes, 256) set(queue_bytes, 256)                    \
+    set(packet_bytes, 128) set(alias_bytes, 128)
+
+static uint8_t rebeca_block[REBECA_BYTES_NEEDED(LIMITS)];
+static rebeca_t *broker;
+static bool is_report_due;
+
+static void publish_report(void) {
+    rebeca_link_info_t first = {.size = sizeof first}, second = {.size = sizeof second};
+    check(rebeca_link_info(broker, port_link(0), &first));
+    check(rebeca_link_info(broker, port_link(1), &second));
+    const rebeca_attribute_t report[] = {
+        rebeca_text("report", "router"),
+        rebeca_integer("sent_0", (int64_t)first.sent),
+        rebeca_integer("sent_1", (int64_t)second.sent),
+        rebeca_integer("lost", (int64_t)(first.missed + second.missed)),
+        rebeca_integer("filters", first.filters_received + second.filters_received),
+        rebeca_integer("stack", stack_high_water()),
+    };
+    rebeca_status_t status =
+        rebeca_publish(broker, report, sizeof report / sizeof *report, NULL, 0, 0);
+    is_report_due = status == REBECA_FULL;
+    if (!is_report_due) check(status);
+}
+
+static void on_request(rebeca_t *from, const rebeca_notification_t *request, void *user) {
+    (void)from, (void)request, (void)user;
+    is_report_due = true;
+}
+
+static void start_broker(void) {
+    static const rebeca_limits_t limits = REBECA_LIMITS(LIMITS);
+    const rebeca_options_t options = {
+        .size = sizeof options,
+        .name = "router",
+        .id = board_serial_number() ^ 0x207e200000000000,
+        .role = REBECA_TRANSIT,
+        .limits = &limits,
+    };
+    check(rebeca_init(&options, rebeca_block, sizeof rebeca_block, NULL, board_millis(), &broker));
+    check(rebeca_subscribe(broker, "router = 'report'", on_request, NULL, NULL));
+    port_open(broker, 2);
+}
+
+int main(void) {
+    start_broker();
+    for (;;) {
+        port_receive(broker);
+        if (is_report_due) publish_report();
+        clock_sleep(port_transmit(broker));
+    }
+}

@@ -1,0 +1,122 @@
+"""The deepest stack of each function of a Thumb image, from its disassembly."""
+
+import re
+import subprocess
+from dataclasses import dataclass, field
+
+BRANCH = re.compile(r"(bl|b|cbn?z)(eq|ne|cs|cc|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?(\.[nw])?$")
+
+
+@dataclass(eq=False)
+class Function:
+    name: str
+    address: int
+    frame: int = 0
+    calls: set = field(default_factory=set)
+    # Reached after the frame is given back.
+    tail_calls: set = field(default_factory=set)
+    calls_pointer: bool = False
+
+
+def objdump(*arguments):
+    return subprocess.check_output(["arm-none-eabi-objdump", *arguments], text=True)
+
+
+def stack_change(operation, operands):
+    """The bytes that an instruction takes from the stack, or less than 0 if it gives some back."""
+    is_list = operation.startswith(("push", "pop")) or operands.startswith("sp!, {")
+    if is_list:
+        return 4 * len(operands.split("{")[1].split(",")) * (1 if operation[:2] in ("pu", "st") else -1)
+    if match := re.search(r"\[sp, #(-?\d+)\]!|\[sp\], #(-?\d+)", operands):
+        return -int(match[1] or match[2])
+    if operation.startswith(("sub", "add")) and operands.startswith("sp,"):
+        match = re.fullmatch(r"sp, (?:sp, )?#(\d+)", operands)
+        if not match:
+            raise ValueError(f"a frame of unknown size: {operation} {operands}")
+        return int(match[1]) * (1 if operation.startswith("sub") else -1)
+    return 0
+
+
+def read_body(function, instructions, containing):
+    depth, has_released = 0, False
+    for operation, operands in instructions:
+        change = stack_change(operation, operands)
+        # An epilogue is followed by other paths, on which the frame is still there. Saving lr
+        # around a call of outlined code is the one use of the stack that ends in the middle.
+        if change > 0 or operands.startswith("lr, [sp], #"):
+            depth += change
+        function.frame = max(function.frame, depth)
+        if branch := BRANCH.match(operation):
+            target = containing(int(re.search(r"(\w+) <", operands)[1], 16))
+            is_call = branch[1] == "bl"
+            if is_call or target is not function:
+                is_tail = not is_call and has_released
+                (function.tail_calls if is_tail else function.calls).add(target)
+        elif operation.startswith(("blx", "bx")) and (operands != "lr" or operation[1] == "l"):
+            function.calls_pointer = True
+        has_released = change < 0 and "lr" in operands
+
+
+def functions(image):
+    """Every function of the image, by its address."""
+    bodies = {}
+    for line in objdump("-d", "-C", "--no-show-raw-insn", image).splitlines():
+        if match := re.fullmatch(r"(\w+) <(.*)>:", line):
+            body = bodies[Function(match[2], int(match[1], 16))] = []
+        elif match := re.match(r" *\w+:\t([a-z][\w.]*)\t([^@;]*)", line):
+            body.append((match[1], match[2].strip()))
+    found = {function.address: function for function in bodies}
+
+    def containing(address):
+        return found.get(address) or found[max(start for start in found if start < address)]
+
+    for function, body in bodies.items():
+        read_body(function, body, containing)
+    return found
+
+
+def sections_pointed_to(archive):
+    """The code sections whose address the archive takes, for a call through a pointer."""
+    pattern = r"R_ARM_(?:ABS32|THM_MOVW_ABS_NC) +(?:\.text\.)?(\S+)"
+    tables = objdump("-r", archive).split("RELOCATION RECORDS FOR ")
+    loaded = "".join(table for table in tables if not table.startswith("[.debug"))
+    return {".text." + name for name in re.findall(pattern, loaded)}
+
+
+def reachable(start):
+    seen, due = set(), [start]
+    while due:
+        function = due.pop()
+        if function not in seen:
+            seen.add(function)
+            due += function.calls | function.tail_calls
+    return seen
+
+
+class Stacks:
+    """`pointed_to` are the functions that any call through a pointer may reach."""
+
+    def __init__(self, pointed_to):
+        self.pointed_to = {function: reachable(function) for function in pointed_to}
+        self.known = {}
+
+    def deepest(self, function, path=(), followed=frozenset()):
+        """The bytes, and the chain of calls that takes them."""
+        if function in path:
+            raise ValueError(f"{function.name} is recursive")
+        key = function, followed
+        if key not in self.known:
+            path = (*path, function)
+            # A `bl` within a function is a far jump, or a part of libgcc's hand-written code.
+            inner = [(function.frame, f, path, followed) for f in function.calls - {function}]
+            inner += [(0, f, path, followed) for f in function.tail_calls]
+            # The core has no recursion, so no pointer leads back, or is followed twice on one path.
+            for callee, below in self.pointed_to.items() if function.calls_pointer else ():
+                if callee not in followed and function not in below:
+                    inner.append((function.frame, callee, (), followed | {callee}))
+            found = [(function.frame, [function])]
+            for held, *call in inner:
+                size, chain = self.deepest(*call)
+                found.append((held + size, [function, *chain]))
+            self.known[key] = max(found, key=lambda item: (item[0], item[1][-1].address))
+        return self.known[key]
