@@ -12,10 +12,10 @@
  *  - Text is UTF-8, and a `const char *` ends with a zero byte.
  *  - A struct that starts with `size` may grow. Zero it, and set `size` to its sizeof.
  *  - A function may be called from any thread and from a subscriber's or an event callback, but
- *    not from a plugin or a signal handler. Calls that overlap on a bare broker without lock
- *    callbacks give REBECA_BUSY.
+ *    not from a signal handler, nor from a plugin if it takes a broker. Calls that overlap on a
+ *    bare broker without lock callbacks give REBECA_BUSY.
  *  - `timeout_ms` is how long a hosted broker may wait, or REBECA_FOREVER. A bare one never waits.
- *  - No exception and no longjmp may leave a callback.
+ *  - No exception and no longjmp may leave a callback, and no thread may be cancelled in a call.
  */
 
 #ifndef REBECA_H
@@ -27,7 +27,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A build with fewer features defines REBECA_FEATURES, and those of these that it has. */
+/*
+ * A build with fewer features defines REBECA_FEATURES, and those of these that it has. Firmware
+ * also defines `void rebeca_panic(void)`, which is called after a defect and must not return.
+ */
 #ifndef REBECA_FEATURES
 #define REBECA_HAS_HOST
 #define REBECA_HAS_PARSER
@@ -36,731 +39,424 @@
 #define REBECA_HAS_PLUGINS
 #endif
 
-/**
- * A timeout, or a patience, without end.
- */
+/// A timeout, or a patience, without end.
 #define REBECA_FOREVER 4294967295
 
-/**
- * A broker that delivers to its own subscribers, and forwards nothing: a client or a sensor.
- */
+/// A broker that delivers to its own subscribers, and forwards nothing: a client or a sensor.
 #define REBECA_LEAF 0
 
-/**
- * A broker that also forwards between its links.
- */
+/// A broker that also forwards between its links.
 #define REBECA_TRANSIT 1
 
-/**
- * A leaf asks for the network's filters, and sends only what matches one. Otherwise it sends
- * everything, and its neighbor decides.
- */
+/// A leaf asks for the network's filters, and sends only what matches one. Otherwise it sends
+/// everything, and its neighbor decides.
 #define REBECA_WANTS_DEMAND 1
 
-/**
- * A hosted broker starts no thread. See `rebeca_descriptor`.
- */
+/// A hosted broker starts no thread. See `rebeca_descriptor`.
 #define REBECA_NO_THREADS 2
 
-/**
- * Limits for a microcontroller with two links: the default of a bare broker.
- */
+/// Limits for a microcontroller with two links: the default of a bare broker.
 #define REBECA_PRESET_DEVICE 0
 
-/**
- * The default limits of a hosted leaf.
- */
+/// The default limits of a hosted leaf.
 #define REBECA_PRESET_CLIENT 1
 
-/**
- * The default limits of a hosted transit broker.
- */
+/// The default limits of a hosted transit broker.
 #define REBECA_PRESET_SERVER 2
 
-/**
- * The value is in `as.boolean`.
- */
+/// The value is in `as.boolean`.
 #define REBECA_BOOLEAN 1
 
-/**
- * The value is in `as.integer`.
- */
+/// The value is in `as.integer`.
 #define REBECA_INTEGER 2
 
-/**
- * The value is in `as.real`.
- */
+/// The value is in `as.real`.
 #define REBECA_DOUBLE 3
 
-/**
- * The value is in `as.text`.
- */
+/// The value is in `as.text`.
 #define REBECA_TEXT 4
 
-/**
- * The value is in `as.bytes`.
- */
+/// The value is in `as.bytes`.
 #define REBECA_BYTES 5
 
-/**
- * The value has a type that this version of the library does not know.
- */
+/// The value has a type that this version of the library does not know.
 #define REBECA_OPAQUE 6
 
-/**
- * The most attributes that one notification may have.
- */
+/// The most attributes that one notification may have.
 #define REBECA_MAX_ATTRIBUTES 1024
 
-/**
- * What a buffer for `rebeca_receive` needs beyond `limits.notification_bytes`, in every version.
- */
+/// What a buffer for `rebeca_receive` needs beyond `limits.notification_bytes`, in every version.
 #define REBECA_RECEIVE_OVERHEAD 128
 
-/**
- * `link` is up, and the neighbor's subscriptions are all here.
- */
+/// `link` is up, and the neighbor's subscriptions are all here.
 #define REBECA_EVENT_LINK_UP 1
 
-/**
- * `link` has ended, and notifications may be lost until another is up. A bare broker's link over a
- * stream should send what it has left to transmit, and then be closed. Any other comes back.
- */
+/// `link` has ended, and notifications may be lost until another is up. A bare broker's link over a
+/// stream should send what it has left to transmit, and then be closed. Any other comes back.
 #define REBECA_EVENT_LINK_DOWN 2
 
-/**
- * A hosted broker's connection did not become a link.
- */
+/// A hosted broker's connection did not become a link.
 #define REBECA_EVENT_LINK_FAILED 3
 
-/**
- * A filter did not fit, so `link` carries every notification in one direction until the filters
- * that did not fit have gone. Subscribers get what they would have got anyway.
- */
+/// A filter did not fit, so `link` carries every notification in one direction until the filters
+/// that did not fit have gone. Subscribers get what they would have got anyway.
 #define REBECA_EVENT_WIDENED 4
 
-/**
- * `subscription` is in force at every reachable transit broker.
- */
+/// `subscription` is in force at every reachable transit broker.
 #define REBECA_EVENT_IN_FORCE 5
 
-/**
- * It was not in time, at the brokers that `message` names. It may yet come into force.
- */
+/// It was not in time, at the brokers that `message` names. It may yet come into force.
 #define REBECA_EVENT_PARTIAL 6
 
-/**
- * `subscription` has missed `count` more notifications, because it was too slow or they too large.
- * Where they were dropped on a widened link or between transit brokers, it is at most that many.
- */
+/// `subscription` has missed `count` more notifications, because it was too slow or they too large.
+/// Where they were dropped on a widened link or between transit brokers, it is at most that many.
 #define REBECA_EVENT_MISSED 7
 
-/**
- * `rebeca_wants` may answer differently than before.
- */
+/// `rebeca_wants` may answer differently than before.
 #define REBECA_EVENT_DEMAND_CHANGED 8
 
-/**
- * Publishing, which gave `REBECA_FULL`, is possible again.
- */
+/// Publishing, which gave `REBECA_FULL`, is possible again.
 #define REBECA_EVENT_WRITABLE 9
 
-/**
- * A hosted broker's callbacks have fallen so far behind that `count` events were not kept.
- */
+/// A hosted broker's callbacks have fallen so far behind that `count` events were not kept.
 #define REBECA_EVENT_OVERFLOW 10
 
-/**
- * `link` may rest, as `rebeca_link_sleep` asked. Send what it has left to transmit. After that its
- * radio or UART can be off until it has something to transmit again.
- */
+/// `link` may rest, as `rebeca_link_sleep` asked. Send what it has left to transmit. After that its
+/// radio or UART can be off until it has something to transmit again.
 #define REBECA_EVENT_ASLEEP 11
 
-/**
- * The most bytes that a filter's code may have.
- */
+/// The most bytes that a filter's code may have.
 #define REBECA_MAX_FILTER_CODE 61440
 
-/**
- * The neighbor's greeting has not come yet.
- */
-#define REBECA_LINK_GREETING 1
+/// The neighbor's greeting has not come yet.
+#define REBECA_LINK_STATE_GREETING 1
 
-/**
- * The neighbor's subscriptions are coming in.
- */
-#define REBECA_LINK_SYNCING 2
+/// The neighbor's subscriptions are coming in.
+#define REBECA_LINK_STATE_SYNCING 2
 
-/**
- * All of them are here.
- */
-#define REBECA_LINK_UP 3
+/// All of them are here.
+#define REBECA_LINK_STATE_UP 3
 
-/**
- * One side has given up. See `REBECA_EVENT_LINK_DOWN`.
- */
-#define REBECA_LINK_BROKEN 4
+/// One side has given up. See `REBECA_EVENT_LINK_DOWN`.
+#define REBECA_LINK_STATE_BROKEN 4
 
-/**
- * The link drops notifications, as for a subscriber, when it stays behind for longer than the
- * broker's patience. Otherwise a link to a transit broker pushes back for as long as it takes.
- */
+/// The link drops notifications, as for a subscriber, when it stays behind for longer than the
+/// broker's patience. Otherwise a link to a transit broker pushes back for as long as it takes.
 #define REBECA_SLOW_LINK 1
 
-/**
- * Bytes of which none is lost, doubled or reordered, as over TCP. When such a link breaks, close
- * it, and open a new one over a new connection.
- */
+/// Bytes of which none is lost, doubled or reordered, as over TCP. When such a link breaks, close
+/// it, and open a new one over a new connection.
 #define REBECA_STREAM 0
 
-/**
- * Bytes that may be damaged, lost or added, as from a UART. The link comes back by itself.
- */
+/// Bytes that may be damaged, lost or added, as from a UART. The link comes back by itself.
 #define REBECA_SERIAL 1
 
-/**
- * Datagrams that may be damaged, lost, doubled or reordered. Each transmit and each receive is one
- * datagram. The link comes back by itself.
- */
+/// Datagrams that may be damaged, lost, doubled or reordered. Each transmit and each receive is one
+/// datagram. The link comes back by itself.
 #define REBECA_DATAGRAM 2
 
 #if defined(REBECA_HAS_PLUGINS)
-/**
- * The notification goes on, with the content of `rebeca_replace` if that was called.
- */
+/// The notification goes on, with the content of `rebeca_replace` if that was called.
 #define REBECA_PASS 0
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)
-/**
- * It goes no further this way, and is counted.
- */
+/// It goes no further this way, and is counted.
 #define REBECA_DROP 1
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)
-/**
- * What a plugin acts through. It lasts until the plugin's function returns.
- */
+/// What a plugin acts through. It lasts until the plugin's function returns.
 typedef struct rebeca_context_t rebeca_context_t;
 #endif
 
-/**
- * A broker, hosted or bare.
- */
+/// A broker, hosted or bare.
 typedef struct rebeca_t rebeca_t;
 
-/**
- * `REBECA_OK`, or why a call failed. Later versions may add reasons.
- */
+/// `REBECA_OK`, or why a call failed. Later versions may add reasons.
 typedef int32_t rebeca_status_t;
 
-/**
- * The sizes of a broker's tables and buffers. Start from `rebeca_preset_limits`.
- */
+/// The sizes of a broker's tables and buffers. Start from `rebeca_preset_limits`: here 0 means none.
 typedef struct rebeca_limits_t {
-  /**
-   * The struct's sizeof.
-   */
+  /// The struct's sizeof.
   uint32_t size;
-  /**
-   * Links open at one time. At most 65,535.
-   */
+  /// Links open at one time. At most 65,535.
   uint32_t links;
-  /**
-   * The broker's own subscriptions.
-   */
+  /// The broker's own subscriptions.
   uint32_t subscriptions;
-  /**
-   * How many of those may be without a callback, and so have a queue of their own.
-   */
+  /// How many of those may be without a callback, and so have a queue of their own.
   uint32_t queues;
-  /**
-   * Filters that neighbors sent. Past it, a neighbor gets every notification.
-   */
+  /// Filters that neighbors sent. Past it, a neighbor gets every notification.
   uint32_t entries;
-  /**
-   * One for each filter and each neighbor that it is due to. Past it, that neighbor is asked
-   * for every notification.
-   */
+  /// One for each filter and each neighbor that it is due to. Past it, that neighbor is asked
+  /// for every notification.
   uint32_t relays;
-  /**
-   * Places in the matching index. Past it, matching gets slower.
-   */
+  /// Places in the matching index. Past it, matching gets slower.
   uint32_t postings;
-  /**
-   * Bytes for compiled filters. Each takes its length plus up to six machine words.
-   */
+  /// Bytes for compiled filters. Each takes its length plus up to six machine words.
   uint32_t filter_bytes;
-  /**
-   * The longest frame, and so the longest filter, on a link. At least 128.
-   */
+  /// The longest frame, and so the longest filter, on a link. At least 128.
   uint32_t frame_bytes;
-  /**
-   * The most that a notification's encoded attributes and its payload may take together.
-   */
+  /// The most that a notification's encoded attributes and its payload may take together.
   uint32_t notification_bytes;
-  /**
-   * Each link's buffer of outgoing notifications. It is raised to hold the largest one.
-   */
+  /// Each link's buffer of outgoing notifications. It is raised to hold the largest one.
   uint32_t send_bytes;
-  /**
-   * How much a neighbor may send before it hears that some was taken. At least 16.
-   */
+  /// How much a neighbor may send before it hears that some was taken. At least 16.
   uint32_t window_bytes;
-  /**
-   * Each queue of notifications for subscribers. It is raised to hold the largest one.
-   */
+  /// Each queue of notifications for subscribers. It is raised to hold the largest one.
   uint32_t queue_bytes;
-  /**
-   * Plugins that are plugged at one time.
-   */
+  /// Plugins that are plugged at one time.
   uint32_t plugins;
-  /**
-   * The longest packet on a serial or datagram link, from 20 to 65,507, or 0 for no such links.
-   */
+  /// The longest packet on a serial or datagram link, from 20 to 65,507, or 0 for no such links.
   uint32_t packet_bytes;
-  /**
-   * For each direction of a serial, datagram or slow link: room for the sets of attribute names
-   * that it has short numbers for. A set takes 16 bytes, and each name its length plus 2.
-   */
+  /// For each direction of a serial, datagram or slow link: room for the sets of attribute names
+  /// that it has short numbers for. A set takes 16 bytes, and each name its length plus 2.
   uint32_t alias_bytes;
 } rebeca_limits_t;
 
-/**
- * Borrowed UTF-8. It does NOT end with a zero byte: print it with "%.*s".
- */
+/// Borrowed UTF-8. It does NOT end with a zero byte: print it with "%.*s".
 typedef struct rebeca_text_t {
-  /**
-   * The first byte.
-   */
+  /// The first byte.
   const char *data;
-  /**
-   * In bytes.
-   */
+  /// In bytes.
   size_t length;
 } rebeca_text_t;
 
-/**
- * Borrowed bytes, at any alignment.
- */
+/// Borrowed bytes, at any alignment.
 typedef struct rebeca_bytes_t {
-  /**
-   * The first byte.
-   */
+  /// The first byte.
   const void *data;
-  /**
-   * In bytes.
-   */
+  /// In bytes.
   size_t length;
 } rebeca_bytes_t;
 
-/**
- * The content of a value.
- */
+/// The content of a value.
 typedef union rebeca_content_t {
-  /**
-   * For `REBECA_BOOLEAN`.
-   */
+  /// For `REBECA_BOOLEAN`.
   bool boolean;
-  /**
-   * For `REBECA_INTEGER`.
-   */
+  /// For `REBECA_INTEGER`.
   int64_t integer;
-  /**
-   * For `REBECA_DOUBLE`.
-   */
+  /// For `REBECA_DOUBLE`.
   double real;
-  /**
-   * For `REBECA_TEXT`.
-   */
+  /// For `REBECA_TEXT`.
   struct rebeca_text_t text;
-  /**
-   * For `REBECA_BYTES`.
-   */
+  /// For `REBECA_BYTES`.
   struct rebeca_bytes_t bytes;
 } rebeca_content_t;
 
-/**
- * A typed value. It borrows its text or bytes.
- */
+/// A typed value. It borrows its text or bytes.
 typedef struct rebeca_value_t {
-  /**
-   * `REBECA_BOOLEAN`, `REBECA_INTEGER` and so on. Later versions may add types.
-   */
+  /// `REBECA_BOOLEAN`, `REBECA_INTEGER` and so on. Later versions may add types.
   uint32_t type;
-  /**
-   * The member that `type` names.
-   */
+  /// The member that `type` names.
   union rebeca_content_t as;
 } rebeca_value_t;
 
-/**
- * A named value. It borrows its name.
- */
+/// A named value. It borrows its name.
 typedef struct rebeca_attribute_t {
-  /**
-   * Case-sensitive, and not empty.
-   */
+  /// Case-sensitive, and not empty.
   struct rebeca_text_t name;
-  /**
-   * Its value.
-   */
+  /// Its value.
   struct rebeca_value_t value;
 } rebeca_attribute_t;
 
-/**
- * Names a subscription while it lasts, and never another one. 0 names none.
- */
+/// Names a subscription while it lasts, and never another one. 0 names none.
 typedef uint64_t rebeca_subscription_t;
 
-/**
- * A published notification. Only the library makes one, and may add fields at its end. It lasts,
- * with all that is read from it, until the callback returns or the buffer is used again.
- */
+/// A published notification. Only the library makes one, and may add fields at its end. It lasts,
+/// with all that is read from it, until the callback returns or the buffer is used again.
 typedef struct rebeca_notification_t {
-  /**
-   * The subscription that it matched. 0 in a plugin.
-   */
+  /// The subscription that it matched. 0 in a plugin.
   rebeca_subscription_t subscription;
-  /**
-   * The id of the broker at which it was published.
-   */
+  /// The id of the broker at which it was published.
   uint64_t origin;
-  /**
-   * Counts the lane's notifications from 1, including those that nobody wanted.
-   */
+  /// Counts the lane's notifications from 1, including those that nobody wanted.
   uint64_t sequence;
-  /**
-   * When it was published: microseconds since 1970, or of this broker's own clock.
-   */
+  /// When it was published: microseconds since 1970, or of this broker's own clock.
   int64_t time_us;
-  /**
-   * Tells the origin's runs apart.
-   */
+  /// Tells the origin's runs apart.
   uint32_t incarnation;
-  /**
-   * Order holds within a lane of an origin.
-   */
+  /// Order holds within a lane of an origin.
   uint8_t lane;
-  /**
-   * `time_us` counts from 1970, because some broker on the way knew the wall time.
-   */
+  /// `time_us` counts from 1970, because some broker on the way knew the wall time.
   bool is_wall_time;
-  /**
-   * Bytes that no broker looks into.
-   */
+  /// Bytes that no broker looks into.
   struct rebeca_bytes_t payload;
-  /**
-   * The library's own. Use the `rebeca_get` functions.
-   */
+  /// The library's own. Use the `rebeca_get` functions.
   const void *internal[2];
 } rebeca_notification_t;
 
-/**
- * A compiled filter. It borrows its code, which is checked wherever it is passed, and which may be
- * stored for any later version.
- */
+/// A compiled filter. It borrows its code, which is checked wherever it is passed, and which may be
+/// stored for any later version.
 typedef struct rebeca_filter_t {
-  /**
-   * The first byte.
-   */
+  /// The first byte.
   const uint8_t *code;
-  /**
-   * In bytes.
-   */
+  /// In bytes.
   size_t length;
 } rebeca_filter_t;
 
-/**
- * Names a link from its opening to its closing, and never another one. 0 names none.
- */
+/// Names a link from its opening to its closing, and never another one. 0 names none.
 typedef uint64_t rebeca_link_t;
 
-/**
- * An event. Only the library makes one, and may add fields at its end. It lasts until the
- * callback returns. Fields that its kind does not name are 0.
- */
+/// An event. Only the library makes one, and may add fields at its end. It lasts until the
+/// callback returns. Fields that its kind does not name are 0.
 typedef struct rebeca_event_t {
-  /**
-   * One of the `REBECA_EVENT_` kinds. Ignore those that you do not know.
-   */
+  /// One of the `REBECA_EVENT_` kinds. Ignore those that you do not know.
   uint32_t kind;
-  /**
-   * The event in words, for a log.
-   */
+  /// The event in words, for a log.
   const char *message;
-  /**
-   * The link that it is about.
-   */
+  /// The link that it is about.
   rebeca_link_t link;
-  /**
-   * The subscription that it is about, which may have ended since.
-   */
+  /// The subscription that it is about, which may have ended since.
   rebeca_subscription_t subscription;
-  /**
-   * How many.
-   */
+  /// How many.
   uint64_t count;
 } rebeca_event_t;
 
-/**
- * Gets a broker's events. It runs like a subscriber's callback, and never at the same time as one.
- */
+/// Gets a broker's events. It runs like a subscriber's callback, and never at the same time as one.
 typedef void (*rebeca_event_fn)(struct rebeca_t *broker,
                                 const struct rebeca_event_t *event,
                                 void *user);
 
-/**
- * Takes or gives back the lock of a bare broker, such as a mutex of the RTOS.
- */
+/// Takes or gives back the lock of a bare broker, such as a mutex of the RTOS.
 typedef void (*rebeca_lock_fn)(void *user);
 
-/**
- * The settings of a broker. A field that is zero has its default.
- */
+/// The settings of a broker. A field that is zero has its default. One that is marked for the other
+/// level must be zero.
 typedef struct rebeca_options_t {
-  /**
-   * The struct's sizeof.
-   */
+  /// The struct's sizeof.
   uint32_t size;
-  /**
-   * `REBECA_LEAF` or `REBECA_TRANSIT`.
-   */
+  /// `REBECA_LEAF` or `REBECA_TRANSIT`.
   uint32_t role;
-  /**
-   * Any of `REBECA_WANTS_DEMAND` and `REBECA_NO_THREADS`.
-   */
+  /// Any of `REBECA_WANTS_DEMAND` and `REBECA_NO_THREADS`.
   uint32_t flags;
-  /**
-   * How long neighbors bear this broker's silence: at least 100. By default 60 s for a leaf, and
-   * 10 s otherwise.
-   */
+  /// How long neighbors bear this broker's silence: at least 100. By default 60 s for a leaf, and
+  /// 10 s otherwise.
   uint32_t timeout_ms;
-  /**
-   * How long a subscriber that does not keep up may hold back the publishers before it misses
-   * notifications, or `REBECA_FOREVER`. By default 1.5 s.
-   */
+  /// How long a subscriber that does not keep up may hold back the publishers before it misses
+  /// notifications, or `REBECA_FOREVER`. By default 1.5 s.
   uint32_t patience_ms;
-  /**
-   * How long a subscription is pending before it is reported as partial. By default 5 s.
-   */
+  /// How long a subscription is pending before it is reported as partial. By default 5 s.
   uint32_t ack_timeout_ms;
-  /**
-   * For people. It is cut to 48 bytes.
-   */
+  /// For people. It is cut to 48 bytes.
   const char *name;
-  /**
-   * The sizes of tables and buffers.
-   */
+  /// The sizes of tables and buffers.
   const struct rebeca_limits_t *limits;
-  /**
-   * Is told of links, acknowledgements, missed notifications and demand.
-   */
+  /// Is told of links, acknowledgements, missed notifications and demand.
   rebeca_event_fn on_event;
-  /**
-   * Is passed to `on_event`, `lock` and `unlock`.
-   */
+  /// Is passed to `on_event`, `lock` and `unlock`.
   void *user;
-  /**
-   * Hosted: a TOML file, whose settings go before those here.
-   */
+  /// Hosted: a TOML file, whose settings override those here.
   const char *config_file;
-  /**
-   * Bare: both or neither. Every call holds the lock, except while it runs a subscriber's or an
-   * event callback, and so tasks that share the broker wait instead of getting `REBECA_BUSY`.
-   */
+  /// Bare: both or neither. Every call holds the lock, except while it runs a subscriber's or an
+  /// event callback, and so tasks that share the broker wait instead of getting `REBECA_BUSY`.
   rebeca_lock_fn lock;
-  /**
-   * See `lock`.
-   */
+  /// See `lock`.
   rebeca_lock_fn unlock;
-  /**
-   * Bare: must differ from that of the last run, as a boot counter does. By default it is
-   * taken from the first neighbor.
-   */
+  /// Bare: must differ from that of the last run, as a boot counter does. By default it is
+  /// taken from the first neighbor.
   uint32_t incarnation;
-  /**
-   * Bare: randomness, if there is any. It keys the hash tables.
-   */
+  /// Bare: randomness, if there is any. It keys the hash tables.
   uint64_t seed;
-  /**
-   * No other broker in the network may have it. A hosted broker picks a random one by default.
-   * A bare one needs one, such as its chip's serial number.
-   */
+  /// No other broker in the network may have it. A hosted broker picks a random one by default.
+  /// A bare one needs one, such as its chip's serial number.
   uint64_t id;
 } rebeca_options_t;
 
-/**
- * Gets a subscription's notifications, each publisher's in order. A broker runs its callbacks one
- * at a time, outside its lock, so they may publish, subscribe and unsubscribe. They share one
- * queue: when one is too slow, all of them miss notifications.
- */
+/// Gets a subscription's notifications, each publisher's in order. A broker runs its callbacks one
+/// at a time, outside its lock, so they may publish, subscribe and unsubscribe. They share one
+/// queue: when one is too slow, all of them miss notifications.
 typedef void (*rebeca_notification_fn)(struct rebeca_t *broker,
                                        const struct rebeca_notification_t *notification,
                                        void *user);
 
 #if defined(REBECA_HAS_PARSER)
-/**
- * What is wrong with a filter's text.
- */
+/// What is wrong with a filter's text.
 typedef struct rebeca_filter_error_t {
-  /**
-   * Where, in characters from 1.
-   */
+  /// Where, in characters from 1.
   size_t column;
-  /**
-   * What was expected there. The text is never freed.
-   */
+  /// What was expected there. The text is never freed.
   struct rebeca_text_t message;
 } rebeca_filter_error_t;
 #endif
 
-/**
- * What a broker has done since it started.
- */
+/// What a broker has done since it started.
 typedef struct rebeca_counters_t {
-  /**
-   * The struct's sizeof.
-   */
+  /// The struct's sizeof.
   uint32_t size;
-  /**
-   * Notifications published here.
-   */
+  /// Notifications published here.
   uint64_t published;
-  /**
-   * Those of them that no neighbor wanted, and that never left.
-   */
+  /// Those of them that no neighbor wanted, and that never left.
   uint64_t quenched;
-  /**
-   * Notifications queued for subscriptions here, once for each.
-   */
+  /// Notifications queued for subscriptions here, once for each.
   uint64_t delivered;
-  /**
-   * Notifications dropped at a link or queue that was too slow or too small, once for each.
-   */
+  /// Notifications dropped at a link or queue that was too slow or too small, once for each.
   uint64_t missed;
-  /**
-   * Notifications that a sink or an engine dropped.
-   */
+  /// Notifications that a sink or an engine dropped.
   uint64_t dropped_by_plugins;
-  /**
-   * Notifications from neighbors that were past a limit here, or of a later version.
-   */
+  /// Notifications from neighbors that were past a limit here, or of a later version.
   uint64_t unreadable;
-  /**
-   * Notifications that came back to their origin or crossed 255 links, which shows a cycle.
-   */
+  /// Notifications that came back to their origin or crossed 255 links, which shows a cycle.
   uint64_t circled;
-  /**
-   * Bytes of notifications for other brokers that were not confirmed when their link ended.
-   */
+  /// Bytes of notifications for other brokers that were not confirmed when their link ended.
   uint64_t unconfirmed_bytes;
-  /**
-   * Bytes of notifications that still waited here when their link had ended and had to make way.
-   */
+  /// Bytes of notifications that still waited here when their link had ended and had to make way.
   uint64_t discarded_bytes;
 } rebeca_counters_t;
 
-/**
- * A link as it stands. Before the greeting, what it says of the neighbor is empty or zero.
- */
+/// A link as it stands. Before the greeting, what it says of the neighbor is empty or zero.
 typedef struct rebeca_link_info_t {
-  /**
-   * The struct's sizeof.
-   */
+  /// The struct's sizeof.
   uint32_t size;
-  /**
-   * One of the `REBECA_LINK_` states.
-   */
+  /// One of the `REBECA_LINK_STATE_` values.
   uint32_t state;
-  /**
-   * The neighbor's role.
-   */
+  /// The neighbor's role.
   uint32_t role;
-  /**
-   * Filters from the neighbor that are in the table.
-   */
+  /// Filters from the neighbor that are in the table.
   uint32_t filters_received;
-  /**
-   * Filters that the neighbor has from here.
-   */
+  /// Filters that the neighbor has from here.
   uint32_t filters_sent;
-  /**
-   * The neighbor's name, which may hold any character.
-   */
+  /// The neighbor's name, which may hold any character.
   char name[52];
-  /**
-   * The neighbor's id.
-   */
+  /// The neighbor's id.
   uint64_t neighbor;
-  /**
-   * Notifications queued for the neighbor.
-   */
+  /// Notifications queued for the neighbor.
   uint64_t sent;
-  /**
-   * Notifications from the neighbor.
-   */
+  /// Notifications from the neighbor.
   uint64_t received;
-  /**
-   * Notifications that the neighbor wanted, but was too slow or too small for.
-   */
+  /// Notifications that the neighbor wanted, but was too slow or too small for.
   uint64_t missed;
-  /**
-   * Bytes transmitted, control messages included.
-   */
+  /// Bytes transmitted, control messages included.
   uint64_t bytes_sent;
-  /**
-   * Bytes received, control messages included.
-   */
+  /// Bytes received, control messages included.
   uint64_t bytes_received;
-  /**
-   * Packets that were sent again.
-   */
+  /// Packets that were sent again.
   uint32_t resent;
-  /**
-   * Packets that came damaged, or out of their time.
-   */
+  /// Packets that came damaged, or out of their time.
   uint32_t damaged;
 } rebeca_link_info_t;
 
-/**
- * The settings of a link. A field that is zero has its default. The last three are not for streams.
- */
+/// The settings of a link. A field that is zero has its default. The last three are not for streams.
 typedef struct rebeca_link_options_t {
-  /**
-   * The struct's sizeof.
-   */
+  /// The struct's sizeof.
   uint32_t size;
-  /**
-   * `REBECA_STREAM`, `REBECA_SERIAL` or `REBECA_DATAGRAM`. Both ends must agree.
-   */
+  /// `REBECA_STREAM`, `REBECA_SERIAL` or `REBECA_DATAGRAM`. Both ends must agree.
   uint32_t kind;
-  /**
-   * `REBECA_SLOW_LINK`, or 0.
-   */
+  /// `REBECA_SLOW_LINK`, or 0.
   uint32_t flags;
-  /**
-   * The most bytes that one packet may take on the line: from 20 to `limits.packet_bytes`, which
-   * is the default. The smaller of the two ends' counts.
-   */
+  /// The most bytes that one packet may take on the line: from 20 to `limits.packet_bytes`, which
+  /// is the default. The smaller of the two ends' counts.
   uint32_t mtu;
-  /**
-   * The line's speed, by which timers are scaled. By default sending takes no time to speak of.
-   */
+  /// The line's speed, by which timers are scaled. By default sending takes no time to speak of.
   uint32_t bits_per_second;
-  /**
-   * How long an answer may take beyond the time to send it. By default 50.
-   */
+  /// How long an answer may take beyond the time to send it. By default 50.
   uint32_t latency_ms;
 } rebeca_link_options_t;
 
 #if defined(REBECA_HAS_PLUGINS)
-/**
- * Sees a notification at one stage, once, and returns `REBECA_PASS` or `REBECA_DROP`. It runs inside
- * the broker's lock, on whichever thread moves the notification, and must not call a function that
- * takes a broker.
- */
+/// Sees a notification at one stage, once, and returns `REBECA_PASS` or `REBECA_DROP`. It runs inside
+/// the broker's lock, on whichever thread moves the notification, and must not call a function that
+/// takes a broker: that gives `REBECA_WRONG_MOMENT`, or in firmware finds the lock held.
 typedef uint32_t (*rebeca_stage_fn)(struct rebeca_context_t *context,
                                     rebeca_link_t link,
                                     const struct rebeca_notification_t *notification,
@@ -768,374 +464,254 @@ typedef uint32_t (*rebeca_stage_fn)(struct rebeca_context_t *context,
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)
-/**
- * Is told that a link has started or ended. It runs like a `rebeca_stage_fn`.
- */
+/// Is told that a link has started or ended. It runs like a `rebeca_stage_fn`.
 typedef void (*rebeca_link_fn)(rebeca_link_t link, bool is_up, void *user);
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)
-/**
- * An engine in the broker, and a sink on every link. Any function may be NULL.
- */
+/// An engine in the broker, and a sink on every link. Any function may be NULL.
 typedef struct rebeca_plugin_t {
-  /**
-   * The struct's sizeof.
-   */
+  /// The struct's sizeof.
   uint32_t size;
-  /**
-   * The name by which it is unplugged.
-   */
+  /// The name by which it is unplugged.
   const char *name;
-  /**
-   * The sink, for what has come in on `link`.
-   */
+  /// The sink, for what has come in on `link`.
   rebeca_stage_fn incoming;
-  /**
-   * The engine, for every notification before it is routed. `link` is 0 for one published here.
-   */
+  /// The engine, for every notification before it is routed. `link` is 0 for one published here.
   rebeca_stage_fn process;
-  /**
-   * The sink, for what was routed to `link`.
-   */
+  /// The sink, for what was routed to `link`.
   rebeca_stage_fn outgoing;
-  /**
-   * The sink, for links that come and go, and those that are there when it is plugged.
-   */
+  /// The sink, for links that come and go, and those that are there when it is plugged.
   rebeca_link_fn on_link;
-  /**
-   * Is passed to each of them.
-   */
+  /// Is passed to each of them.
   void *user;
 } rebeca_plugin_t;
 #endif
 
-/**
- * The call did what was asked.
- */
+/// The call did what was asked.
 #define REBECA_OK 0
 
-/**
- * An argument is NULL, out of its range, or not UTF-8.
- */
+/// An argument is NULL, out of its range, or not UTF-8.
 #define REBECA_INVALID 1
 
-/**
- * An id names no link or subscription, or not any more.
- */
+/// An id names no link or subscription, or not any more.
 #define REBECA_UNKNOWN_ID 2
 
-/**
- * The call is not possible from this callback, or on this kind of broker.
- */
+/// The call is not possible from this callback, or on this kind of broker or subscription.
 #define REBECA_WRONG_MOMENT 3
 
-/**
- * The broker is in the middle of another call. Try again later.
- */
+/// The broker is in the middle of another call. Try again later.
 #define REBECA_BUSY 4
 
-/**
- * What was waited for has not happened yet.
- */
+/// What was waited for has not happened yet.
 #define REBECA_TIMEOUT 5
 
-/**
- * The network takes no more notifications for now. `REBECA_EVENT_WRITABLE` follows.
- */
+/// The network takes no more notifications for now. `REBECA_EVENT_WRITABLE` follows.
 #define REBECA_FULL 6
 
-/**
- * A leaf that has had a link, or is connecting, has none now.
- */
+/// A leaf that has had a link, or is connecting, has none now.
 #define REBECA_NO_LINK 7
 
-/**
- * There is no such attribute or plugin, or no further item.
- */
+/// There is no such attribute or plugin, or no further item.
 #define REBECA_NOT_FOUND 8
 
-/**
- * The attribute has another type.
- */
+/// The attribute has another type.
 #define REBECA_WRONG_TYPE 9
 
-/**
- * The caller's buffer or block is too small.
- */
+/// The caller's buffer or block is too small.
 #define REBECA_BUFFER_TOO_SMALL 10
 
-/**
- * A filter is not valid, or is past a limit of the language.
- */
+/// A filter is not valid, or is past a limit of the language.
 #define REBECA_BAD_FILTER 11
 
-/**
- * A name is empty or given twice, or there are more than 1,024 attributes.
- */
+/// A name is empty or given twice, or there are more than 1,024 attributes.
 #define REBECA_BAD_ATTRIBUTE 12
 
-/**
- * A URL is not valid.
- */
+/// A URL is not valid.
 #define REBECA_BAD_URL 13
 
-/**
- * The configuration file cannot be read, or is not valid.
- */
+/// The configuration file cannot be read, or is not valid.
 #define REBECA_BAD_CONFIG 14
 
-/**
- * The operating system refused.
- */
+/// The operating system refused.
 #define REBECA_IO 15
 
-/**
- * A link ended before the neighbor had confirmed every notification.
- */
+/// A link ended before the neighbor had confirmed every notification.
 #define REBECA_UNCONFIRMED 16
 
-/**
- * The broker has been stopped or closed.
- */
+/// The broker has been stopped or closed.
 #define REBECA_STOPPED 17
 
-/**
- * The broker belongs to the process that this one was forked from.
- */
+/// The broker belongs to the process that this one was forked from.
 #define REBECA_FORKED 18
 
-/**
- * An argument uses something that this version of the library lacks.
- */
+/// An argument uses a field, a flag or filter code that this version of the library lacks.
 #define REBECA_UNSUPPORTED 19
 
-/**
- * A plugin of that name is plugged already.
- */
+/// A plugin of that name is plugged already.
 #define REBECA_NAME_TAKEN 20
 
-/**
- * A defect in the library. The broker can only be closed.
- */
+/// A defect in the library. The broker can only be closed.
 #define REBECA_INTERNAL 21
 
-/**
- * `limits.links` is reached.
- */
+/// `limits.links` is reached.
 #define REBECA_LIMIT_LINKS 100
 
-/**
- * `limits.subscriptions` is reached.
- */
+/// `limits.subscriptions` is reached.
 #define REBECA_LIMIT_SUBSCRIPTIONS 101
 
-/**
- * `limits.queues` is reached.
- */
+/// `limits.queues` is reached.
 #define REBECA_LIMIT_QUEUES 102
 
-/**
- * `limits.filter_bytes` is reached.
- */
+/// `limits.filter_bytes` is reached.
 #define REBECA_LIMIT_FILTER_BYTES 103
 
-/**
- * A notification is past `limits.notification_bytes`, here or at a leaf's neighbor.
- */
+/// A notification is past `limits.notification_bytes`, here or at a leaf's neighbor.
 #define REBECA_LIMIT_NOTIFICATION_BYTES 104
 
-/**
- * `limits.plugins` is reached.
- */
+/// `limits.plugins` is reached.
 #define REBECA_LIMIT_PLUGINS 105
 
-/**
- * `limits.packet_bytes` is 0, so there can be no serial or datagram link.
- */
+/// `limits.packet_bytes` is 0, so there can be no serial or datagram link.
 #define REBECA_LIMIT_PACKET_BYTES 106
 
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
-/**
- * The library's version, such as "0.1.0". The text is never freed.
- */
+/// The library's version, such as "0.1.0". The text is never freed.
 const char *rebeca_version(void);
 
-/**
- * A status in words. The text is never freed.
- */
+/// A status in words. The text is never freed.
 const char *rebeca_status_message(rebeca_status_t status);
 
 #if defined(REBECA_HAS_HOST)
-/**
- * What went wrong in this thread's last call that failed, with its place and cause. The text is
- * the library's, and lasts until the thread's next call fails.
- */
+/// What went wrong in this thread's last call that failed, with its place and cause. The text is
+/// the library's, and lasts until the thread's next call fails.
 const char *rebeca_last_error(void);
 #endif
 
-/**
- * Fills `limits`, whose `size` must be set, with one of the `REBECA_PRESET_` sets.
- */
+/// Fills `limits`, whose `size` must be set, with one of the `REBECA_PRESET_` sets.
 rebeca_status_t rebeca_preset_limits(uint32_t preset, struct rebeca_limits_t *limits);
 
-/**
- * A boolean attribute. These five cannot fail: they borrow their arguments, which are checked by
- * the call that the attribute is passed to.
- */
+/// A boolean attribute. These five cannot fail: they borrow their arguments, which are checked by
+/// the call that the attribute is passed to.
 struct rebeca_attribute_t rebeca_boolean(const char *name, bool value);
 
-/**
- * An integer attribute.
- */
+/// An integer attribute.
 struct rebeca_attribute_t rebeca_integer(const char *name, int64_t value);
 
-/**
- * A double attribute.
- */
+/// A double attribute.
 struct rebeca_attribute_t rebeca_double(const char *name, double value);
 
-/**
- * A text attribute.
- */
+/// A text attribute.
 struct rebeca_attribute_t rebeca_text(const char *name, const char *value);
 
-/**
- * A bytes attribute.
- */
+/// A bytes attribute.
 struct rebeca_attribute_t rebeca_bytes(const char *name, const void *data, size_t length);
 
-/**
- * The value of an attribute, whatever its type, or `REBECA_NOT_FOUND`.
- */
+/// The value of an attribute, whatever its type, or `REBECA_NOT_FOUND`.
 rebeca_status_t rebeca_get(const struct rebeca_notification_t *notification,
                            const char *name,
                            struct rebeca_value_t *value);
 
-/**
- * The value of a boolean attribute, or `REBECA_NOT_FOUND` or `REBECA_WRONG_TYPE`.
- */
+/// The value of a boolean attribute, or `REBECA_NOT_FOUND` or `REBECA_WRONG_TYPE`.
 rebeca_status_t rebeca_get_boolean(const struct rebeca_notification_t *notification,
                                    const char *name,
                                    bool *value);
 
-/**
- * The same for an integer, or a double that equals one.
- */
+/// The same for an integer, or a double that equals one.
 rebeca_status_t rebeca_get_integer(const struct rebeca_notification_t *notification,
                                    const char *name,
                                    int64_t *value);
 
-/**
- * The same for a double, or an integer, which is rounded to the nearest one.
- */
+/// The same for a double, or an integer, which is rounded to the nearest one.
 rebeca_status_t rebeca_get_double(const struct rebeca_notification_t *notification,
                                   const char *name,
                                   double *value);
 
-/**
- * The same for text.
- */
+/// The same for text.
 rebeca_status_t rebeca_get_text(const struct rebeca_notification_t *notification,
                                 const char *name,
                                 struct rebeca_text_t *value);
 
-/**
- * The same for bytes.
- */
+/// The same for bytes.
 rebeca_status_t rebeca_get_bytes(const struct rebeca_notification_t *notification,
                                  const char *name,
                                  struct rebeca_bytes_t *value);
 
-/**
- * All attributes, in their order. `count` gets how many there are. If that is more than
- * `capacity`, the first ones are filled in, and the status is `REBECA_BUFFER_TOO_SMALL`.
- */
+/// All attributes, in their order. `count` gets how many there are. If that is more than
+/// `capacity`, the first ones are filled in, and the status is `REBECA_BUFFER_TOO_SMALL`.
 rebeca_status_t rebeca_get_attributes(const struct rebeca_notification_t *notification,
                                       struct rebeca_attribute_t *attributes,
                                       size_t capacity,
                                       size_t *count);
 
-/**
- * Whether a notification matches a compiled filter.
- */
+/// Whether a notification matches a compiled filter.
 rebeca_status_t rebeca_filter_matches(struct rebeca_filter_t filter,
                                       const struct rebeca_notification_t *notification,
                                       bool *answer);
 
-/**
- * Ends a broker with its links and subscriptions, and with them the handle. NULL is ignored. It
- * cannot be called from a callback, and no call on the broker may begin once it has.
- *
- * A hosted broker first gives its neighbors up to 2 s to take what was published, wakes the calls
- * that wait, and waits for a running callback. `REBECA_TIMEOUT` or `REBECA_UNCONFIRMED` says that
- * some notifications may not have arrived; the broker is closed all the same. In a forked child it
- * closes the child's copies of the sockets, and does not disturb the parent.
- *
- * A bare broker's memory is the caller's again.
- */
+/// Ends a broker with its links and subscriptions, and with them the handle. NULL is ignored. It
+/// cannot be called from a callback, and no call on the broker may begin once it has.
+///
+/// A hosted broker first gives its neighbors up to 2 s to take what was published, wakes the calls
+/// that wait, and waits for a running callback. `REBECA_TIMEOUT` or `REBECA_UNCONFIRMED` says that
+/// some notifications may not have arrived; the broker is closed all the same. In a forked child it
+/// does not disturb the parent. It closes the child's copies of the sockets, unless the broker was at
+/// work at the moment of the fork: those stay open until the child execs or ends.
+///
+/// A bare broker's memory is the caller's again. While another task is in `rebeca_process`, it gives
+/// `REBECA_WRONG_MOMENT` and stays open.
 rebeca_status_t rebeca_close(struct rebeca_t *broker);
 
-/**
- * Drives a bare broker, or a hosted one with `REBECA_NO_THREADS`: acts on its deadlines, and runs
- * some of the callbacks that are due. A hosted one first waits until it has work, a signal comes or
- * the timeout ends, and does its I/O. It cannot be called from a callback.
- */
-rebeca_status_t rebeca_process(struct rebeca_t *broker, uint32_t timeout_ms);
+/// Drives a bare broker, or a hosted one with `REBECA_NO_THREADS`: acts on its deadlines, and runs
+/// some of the callbacks that are due. A hosted one first waits until it has work, a signal comes or
+/// the timeout ends, and does its I/O. It cannot be called from a callback, nor on a bare broker by two
+/// tasks at once: the second gets `REBECA_WRONG_MOMENT`.
+rebeca_status_t rebeca_process(struct rebeca_t *broker,
+                               uint32_t timeout_ms);
 
-/**
- * How long the caller of `rebeca_process` may sleep if nothing arrives: maybe 0, or
- * `REBECA_FOREVER`, which `poll` reads as -1. Ask last, because every other call may change it.
- */
+/// How long the caller of `rebeca_process` may sleep if nothing arrives: maybe 0, or
+/// `REBECA_FOREVER`, which `poll` reads as -1. Ask last, because every other call may change it.
 rebeca_status_t rebeca_next_timeout(struct rebeca_t *broker, uint32_t *timeout_ms);
 
 #if defined(REBECA_HAS_HOST)
-/**
- * Starts a hosted broker, for `rebeca_close` to end. With NULL for `options` it is a leaf that has
- * two threads: one for I/O, and one that runs every callback. After a failure `*broker` is NULL.
- *
- * The library installs no signal handler and raises no signal. Its threads block all signals, and
- * its descriptors close on exec. After `fork`, the child's calls on the broker give `REBECA_FORKED`.
- */
+/// Starts a hosted broker, for `rebeca_close` to end. With NULL for `options` it is a leaf that has
+/// two threads: one for I/O, and one that runs every callback. After a failure `*broker` is NULL.
+///
+/// The library installs no signal handler and raises no signal. Its threads block all signals, and
+/// its descriptors close on exec. After `fork`, the child's calls on the broker give `REBECA_FORKED`.
 rebeca_status_t rebeca_open(const struct rebeca_options_t *options,
                             struct rebeca_t **broker);
 #endif
 
 #if defined(REBECA_HAS_HOST)
-/**
- * Stops a hosted broker without freeing it, so that other threads can be brought to an end before
- * `rebeca_close`. Calls that wait, and all later ones, give `REBECA_STOPPED`. It waits for a running
- * callback, and cannot be called from one. It does not flush.
- */
+/// Stops a hosted broker without freeing it, so that other threads can be brought to an end before
+/// `rebeca_close`. Calls that wait, and all later ones, give `REBECA_STOPPED`. It waits for a running
+/// callback, and cannot be called from one. It does not flush.
 rebeca_status_t rebeca_stop(struct rebeca_t *broker);
 #endif
 
 #if defined(REBECA_HAS_HOST)
-/**
- * Makes a hosted transit broker accept links at `url`: "tcp://HOST:PORT", "unix://PATH", or NULL
- * for "tcp://127.0.0.1:7322". Unless `port` is NULL it gets the TCP port, which is of use if the
- * URL asked for port 0.
- */
+/// Makes a hosted transit broker accept links at `url`: "tcp://HOST:PORT", "unix://PATH", or NULL
+/// for "tcp://127.0.0.1:7322". Unless `port` is NULL it gets the TCP port, which is of use if the
+/// URL asked for port 0.
 rebeca_status_t rebeca_listen(struct rebeca_t *broker, const char *url, uint16_t *port);
 #endif
 
 #if defined(REBECA_HAS_HOST)
-/**
- * Makes a hosted broker keep a link to `url`, or for NULL to "tcp://127.0.0.1:7322", and waits
- * until it is up. It dials again whenever the link breaks, and also after `REBECA_TIMEOUT`, so call
- * it once for each neighbor. With a timeout of 0 it only starts to dial, and succeeds.
- */
-rebeca_status_t rebeca_connect(struct rebeca_t *broker, const char *url, uint32_t timeout_ms);
+/// Makes a hosted broker keep a link to `url`, or for NULL to "tcp://127.0.0.1:7322", and waits
+/// until it is up. It dials again whenever the link breaks, and also after `REBECA_TIMEOUT`, so call
+/// it once for each neighbor. With a timeout of 0 it only starts to dial, and succeeds.
+rebeca_status_t rebeca_connect(struct rebeca_t *broker,
+                               const char *url,
+                               uint32_t timeout_ms);
 #endif
 
 #if defined(REBECA_HAS_HOST)
-/**
- * The same for one link to any of several URLs: the first that answers, and the next one whenever
- * it breaks.
- */
+/// The same for one link to any of several URLs: the first that answers, and the next one whenever
+/// it breaks.
 rebeca_status_t rebeca_connect_any(struct rebeca_t *broker,
                                    const char *const *urls,
                                    size_t count,
@@ -1143,30 +719,25 @@ rebeca_status_t rebeca_connect_any(struct rebeca_t *broker,
 #endif
 
 #if defined(REBECA_HAS_HOST)
-/**
- * The one descriptor of a hosted broker with `REBECA_NO_THREADS`. Wait until it is readable or
- * `rebeca_next_timeout` has passed, then call `rebeca_process`. Never read or close it. Other calls
- * that wait do the broker's I/O meanwhile, but run no callback.
- */
-rebeca_status_t rebeca_descriptor(struct rebeca_t *broker, int *descriptor);
+/// The one descriptor of a hosted broker with `REBECA_NO_THREADS`. Wait until it is readable or
+/// `rebeca_next_timeout` has passed, then call `rebeca_process`. Never read or close it. Other calls
+/// that wait do the broker's I/O meanwhile, but run no callback.
+rebeca_status_t rebeca_descriptor(struct rebeca_t *broker,
+                                  int *descriptor);
 #endif
 
 #if defined(REBECA_HAS_HOST)
-/**
- * A hosted broker's counters, tables and links, as the JSON of `rebeca status --json`. Unless
- * `needed` is NULL it gets the bytes that the text and its closing zero take.
- */
+/// A hosted broker's counters, tables and links, as the JSON of `rebeca status --json`. Unless
+/// `needed` is NULL it gets the bytes that the text and its closing zero take.
 rebeca_status_t rebeca_status_json(struct rebeca_t *broker,
                                    char *buffer,
                                    size_t capacity,
                                    size_t *needed);
 #endif
 
-/**
- * Publishes a notification to every subscription that matches, this broker's own included. The
- * attributes and the payload are copied. It waits while the network pushes back or a leaf has no
- * link, and gives `REBECA_FULL` or `REBECA_NO_LINK` if that outlasts the timeout.
- */
+/// Publishes a notification to every subscription that matches, this broker's own included. The
+/// attributes and the payload are copied. It waits while the network pushes back or a leaf has no
+/// link, and gives `REBECA_FULL` or `REBECA_NO_LINK` if that outlasts the timeout.
 rebeca_status_t rebeca_publish(struct rebeca_t *broker,
                                const struct rebeca_attribute_t *attributes,
                                size_t count,
@@ -1174,29 +745,23 @@ rebeca_status_t rebeca_publish(struct rebeca_t *broker,
                                size_t payload_length,
                                uint32_t timeout_ms);
 
-/**
- * Waits until the neighbors have taken everything that was published so far. A hosted broker gives
- * `REBECA_UNCONFIRMED`, once, if a link has ended before that since the last flush. On a bare one,
- * call it until it no longer gives `REBECA_TIMEOUT`, and see `unconfirmed_bytes` in the counters.
- */
+/// Waits until the neighbors have taken everything that was published so far. A hosted broker gives
+/// `REBECA_UNCONFIRMED`, once, if a link has ended before that since the last flush. On a bare one,
+/// call it until it no longer gives `REBECA_TIMEOUT`, and see `unconfirmed_bytes` in the counters.
 rebeca_status_t rebeca_flush(struct rebeca_t *broker, uint32_t timeout_ms);
 
-/**
- * Whether a notification with these attributes would go anywhere, so that a publisher can spare
- * itself the payload. The answer is yes where demand is not known: on a leaf without
- * `REBECA_WANTS_DEMAND`, and while a link is not up. See `REBECA_EVENT_DEMAND_CHANGED`.
- */
+/// Whether a notification with these attributes would go anywhere, so that a publisher can spare
+/// itself the payload. The answer is yes where demand is not known: on a leaf without
+/// `REBECA_WANTS_DEMAND`, and while a link is not up. See `REBECA_EVENT_DEMAND_CHANGED`.
 rebeca_status_t rebeca_wants(struct rebeca_t *broker,
                              const struct rebeca_attribute_t *attributes,
                              size_t count,
                              bool *answer);
 
-/**
- * Walks the filters that somebody wants notifications for. Start with 0 in `*cursor`. Each call
- * copies one into `buffer`, which `REBECA_MAX_FILTER_CODE` bytes always suffice for, until the status
- * is `REBECA_NOT_FOUND`. Where demand is not known, the one filter is TRUE. A walk that
- * `REBECA_EVENT_DEMAND_CHANGED` follows may have missed some.
- */
+/// Walks the filters that somebody wants notifications for. Start with 0 in `*cursor`. Each call
+/// copies one into `buffer`, which `REBECA_MAX_FILTER_CODE` bytes always suffice for, until the status
+/// is `REBECA_NOT_FOUND`. Where demand is not known, the one filter is TRUE. A walk that
+/// `REBECA_EVENT_DEMAND_CHANGED` follows may have missed some.
 rebeca_status_t rebeca_next_demand(struct rebeca_t *broker,
                                    uint32_t *cursor,
                                    void *buffer,
@@ -1204,15 +769,13 @@ rebeca_status_t rebeca_next_demand(struct rebeca_t *broker,
                                    struct rebeca_filter_t *filter);
 
 #if defined(REBECA_HAS_PARSER)
-/**
- * Subscribes to the notifications that match a filter, such as "temp > 30 AND room LIKE 'lab%'".
- * They go to `callback`, which is also given `user`. If that is NULL they wait in a queue of the
- * subscription's own, for `rebeca_receive`. With a callback, `subscription` may be NULL.
- *
- * It does not wait: see `rebeca_wait_in_force`. Put values from outside into a filter as
- * parameters of `rebeca_filter_compile`, never as text. Firmware also needs that function for a
- * filter whose code is longer than 256 bytes.
- */
+/// Subscribes to the notifications that match a filter, such as "temp > 30 AND room LIKE 'lab%'".
+/// They go to `callback`, which is also given `user`. If that is NULL they wait in a queue of the
+/// subscription's own, for `rebeca_receive`. With a callback, `subscription` may be NULL.
+///
+/// It does not wait: see `rebeca_wait_in_force`. Put values from outside into a filter as
+/// parameters of `rebeca_filter_compile`, never as text. Firmware also needs that function for a
+/// filter whose code is longer than 256 bytes.
 rebeca_status_t rebeca_subscribe(struct rebeca_t *broker,
                                  const char *filter,
                                  rebeca_notification_fn callback,
@@ -1220,35 +783,28 @@ rebeca_status_t rebeca_subscribe(struct rebeca_t *broker,
                                  rebeca_subscription_t *subscription);
 #endif
 
-/**
- * The same with a compiled filter, which is copied.
- */
+/// The same with a compiled filter, which is copied.
 rebeca_status_t rebeca_subscribe_compiled(struct rebeca_t *broker,
                                           struct rebeca_filter_t filter,
                                           rebeca_notification_fn callback,
                                           void *user,
                                           rebeca_subscription_t *subscription);
 
-/**
- * Waits until a subscription is in force at every reachable transit broker, so that whatever is
- * published there afterwards arrives. After `REBECA_TIMEOUT` the subscription stays.
- */
+/// Waits until a subscription is in force at every reachable transit broker, so that whatever is
+/// published there afterwards arrives. After `REBECA_TIMEOUT` the subscription stays.
 rebeca_status_t rebeca_wait_in_force(struct rebeca_t *broker,
                                      rebeca_subscription_t subscription,
                                      uint32_t timeout_ms);
 
-/**
- * Ends a subscription, and drops what is queued for it. Its callback does not start again. A hosted
- * broker also waits until that is not running, unless this call comes from it, so `user` can be freed.
- */
+/// Ends a subscription, and drops what is queued for it. Its callback does not start again. A hosted
+/// broker also waits until that is not running, unless this call comes from it, so `user` can be freed.
+/// A bare one cannot wait: a `rebeca_process` that another task is in may make one last call.
 rebeca_status_t rebeca_unsubscribe(struct rebeca_t *broker,
                                    rebeca_subscription_t subscription);
 
-/**
- * Waits for the next notification of a subscription that has no callback, and moves it into
- * `buffer`, which `*notification` then points into. After `REBECA_BUFFER_TOO_SMALL` it stays queued.
- * Unless `needed` is NULL, it gets the bytes that the notification takes.
- */
+/// Waits for the next notification of a subscription that has no callback, and moves it into
+/// `buffer`, which `*notification` then points into. After `REBECA_BUFFER_TOO_SMALL` it stays queued.
+/// Unless `needed` is NULL, it gets the bytes that the notification takes.
 rebeca_status_t rebeca_receive(struct rebeca_t *broker,
                                rebeca_subscription_t subscription,
                                void *buffer,
@@ -1257,20 +813,16 @@ rebeca_status_t rebeca_receive(struct rebeca_t *broker,
                                const struct rebeca_notification_t **notification,
                                uint32_t timeout_ms);
 
-/**
- * How many notifications a subscription is known to have missed in all. See `REBECA_EVENT_MISSED`.
- */
+/// How many notifications a subscription is known to have missed in all. See `REBECA_EVENT_MISSED`.
 rebeca_status_t rebeca_missed(struct rebeca_t *broker,
                               rebeca_subscription_t subscription,
                               uint64_t *count);
 
 #if defined(REBECA_HAS_PARSER)
-/**
- * Compiles a filter into `buffer`, which `*filter` then borrows, and for which
- * `REBECA_MAX_FILTER_CODE` bytes always suffice. `%0`, `%1` and so on in the text stand for the
- * `parameters`, which are only ever values. Unless `error` is NULL, it is filled when the text
- * cannot be compiled.
- */
+/// Compiles a filter into `buffer`, which `*filter` then borrows, and for which
+/// `REBECA_MAX_FILTER_CODE` bytes always suffice. `%0`, `%1` and so on in the text stand for the
+/// `parameters`, which are only ever values. Unless `error` is NULL, it is filled when the text
+/// cannot be compiled.
 rebeca_status_t rebeca_filter_compile(const char *text,
                                       const struct rebeca_value_t *parameters,
                                       size_t count,
@@ -1281,10 +833,8 @@ rebeca_status_t rebeca_filter_compile(const char *text,
 #endif
 
 #if defined(REBECA_HAS_PRINTER)
-/**
- * Writes a filter as text that compiles to the same filter. Unless `needed` is NULL it gets the
- * bytes that the text and its closing zero take.
- */
+/// Writes a filter as text that compiles to the same filter. Unless `needed` is NULL it gets the
+/// bytes that the text and its closing zero take.
 rebeca_status_t rebeca_filter_print(struct rebeca_filter_t filter,
                                     char *buffer,
                                     size_t capacity,
@@ -1292,66 +842,50 @@ rebeca_status_t rebeca_filter_print(struct rebeca_filter_t filter,
 #endif
 
 #if defined(REBECA_HAS_COVERING)
-/**
- * Whether `wide` matches every notification that `narrow` does. When unsure, it answers no.
- */
+/// Whether `wide` matches every notification that `narrow` does. When unsure, it answers no.
 rebeca_status_t rebeca_filter_covers(struct rebeca_filter_t wide,
                                      struct rebeca_filter_t narrow,
                                      bool *answer);
 #endif
 
 #if defined(REBECA_HAS_COVERING)
-/**
- * Whether two filters match the same notifications. When unsure, it answers no.
- */
+/// Whether two filters match the same notifications. When unsure, it answers no.
 rebeca_status_t rebeca_filter_identical(struct rebeca_filter_t one,
                                         struct rebeca_filter_t other,
                                         bool *answer);
 #endif
 
 #if defined(REBECA_HAS_COVERING)
-/**
- * Whether some notification matches both filters. When unsure, it answers yes.
- */
+/// Whether some notification matches both filters. When unsure, it answers yes.
 rebeca_status_t rebeca_filter_overlaps(struct rebeca_filter_t one,
                                        struct rebeca_filter_t other,
                                        bool *answer);
 #endif
 
 #if defined(REBECA_HAS_COVERING)
-/**
- * Whether some notification matches a filter. When unsure, it answers yes.
- */
+/// Whether some notification matches a filter. When unsure, it answers yes.
 rebeca_status_t rebeca_filter_satisfiable(struct rebeca_filter_t filter, bool *answer);
 #endif
 
-/**
- * Fills `counters`, whose `size` must be set.
- */
+/// Fills `counters`, whose `size` must be set.
 rebeca_status_t rebeca_counters(struct rebeca_t *broker, struct rebeca_counters_t *counters);
 
-/**
- * Fills `info`, whose `size` must be set, for a link of either level.
- */
+/// Fills `info`, whose `size` must be set, for a link of either level.
 rebeca_status_t rebeca_link_info(struct rebeca_t *broker,
                                  rebeca_link_t link,
                                  struct rebeca_link_info_t *info);
 
-/**
- * The size of the block that `rebeca_init` needs for these options, or for NULL the default ones.
- * It may grow in later versions, so ask, or leave room.
- */
+/// The size of the block that `rebeca_init` needs for these options, or for NULL the default ones.
+/// It may grow in later versions, so ask, or leave room.
 rebeca_status_t rebeca_bytes_needed(const struct rebeca_options_t *options, size_t *needed);
 
-/**
- * Starts a bare broker in `memory`, which may hold anything and lie at any address, and is the
- * library's until `rebeca_close`. Nothing else is ever allocated. `options.id` must be set, and
- * `now_ms` is as for `rebeca_set_time`. Unless `needed` is NULL it gets the size that the block must
- * have, also with `REBECA_BUFFER_TOO_SMALL`. After a failure `*broker` is NULL.
- *
- * One turn of the caller's loop: `rebeca_set_time`, `rebeca_link_receive` for what has arrived,
- * `rebeca_process`, `rebeca_link_transmit` for each link, and sleep for `rebeca_next_timeout`.
- */
+/// Starts a bare broker in `memory`, which may hold anything and lie at any address, and is the
+/// library's until `rebeca_close`. Nothing else is ever allocated. `options.id` must be set, and
+/// `now_ms` is as for `rebeca_set_time`. Unless `needed` is NULL it gets the size that the block must
+/// have, also with `REBECA_BUFFER_TOO_SMALL`. After a failure `*broker` is NULL.
+///
+/// One turn of the caller's loop: `rebeca_set_time`, `rebeca_link_receive` for what has arrived,
+/// `rebeca_process`, `rebeca_link_transmit` for each link, and sleep for `rebeca_next_timeout`.
 rebeca_status_t rebeca_init(const struct rebeca_options_t *options,
                             void *memory,
                             size_t size,
@@ -1359,94 +893,72 @@ rebeca_status_t rebeca_init(const struct rebeca_options_t *options,
                             uint32_t now_ms,
                             struct rebeca_t **broker);
 
-/**
- * Tells a bare broker the time, which holds for the calls that follow: milliseconds of any steady
- * tick, which may wrap. Call it at least every 24 days. A time before the last one is ignored.
- */
+/// Tells a bare broker the time, which holds for the calls that follow: milliseconds of any steady
+/// tick, which may wrap. Call it at least every 24 days. A time before the last one is ignored.
 rebeca_status_t rebeca_set_time(struct rebeca_t *broker, uint32_t now_ms);
 
-/**
- * Tells a bare broker the wall time as of the last `rebeca_set_time`, in microseconds since 1970.
- * Without it, its notifications get their wall time at the first broker that has one.
- */
+/// Tells a bare broker the wall time as of the last `rebeca_set_time`, in microseconds since 1970.
+/// Without it, its notifications get their wall time at the first broker that has one.
 rebeca_status_t rebeca_set_wall_time(struct rebeca_t *broker, int64_t now_us);
 
-/**
- * Starts a link of a bare broker, with NULL for `options` over a stream. Its first bytes are ready
- * to transmit.
- */
+/// Starts a link of a bare broker, with NULL for `options` over a stream. Its first bytes are ready
+/// to transmit.
 rebeca_status_t rebeca_link_open(struct rebeca_t *broker,
                                  const struct rebeca_link_options_t *options,
                                  rebeca_link_t *link);
 
-/**
- * Ends a link, broken or not. What it has received is still delivered.
- */
+/// Ends a link, broken or not. What it has received is still delivered.
 rebeca_status_t rebeca_link_close(struct rebeca_t *broker, rebeca_link_t link);
 
-/**
- * Hands over bytes that arrived on a link, in chunks of any size, or one datagram. It always takes
- * all of them. On a stream, bytes that are not the protocol break the link, which `REBECA_EVENT_LINK_DOWN` reports.
- */
+/// Hands over bytes that arrived on a link, in chunks of any size, or one datagram. It always takes
+/// all of them. On a stream, bytes that are not the protocol break the link, which
+/// `REBECA_EVENT_LINK_DOWN` reports.
 rebeca_status_t rebeca_link_receive(struct rebeca_t *broker,
                                     rebeca_link_t link,
                                     const void *data,
                                     size_t length);
 
-/**
- * The bytes that a link has to send next, with a length of 0 if there are none. They stay in
- * place, for DMA, and are given again until `rebeca_link_complete` has covered them or the link is
- * closed. Go on until there are none.
- */
+/// The bytes that a link has to send next, with a length of 0 if there are none. They stay in
+/// place, for DMA, and are given again until `rebeca_link_complete` has covered them or the link is
+/// closed. Go on until there are none.
 rebeca_status_t rebeca_link_transmit(struct rebeca_t *broker,
                                      rebeca_link_t link,
                                      struct rebeca_bytes_t *bytes);
 
-/**
- * Says that the first `length` of the bytes from `rebeca_link_transmit` have been sent.
- */
+/// Says that the first `length` of the bytes from `rebeca_link_transmit` have been sent.
 rebeca_status_t rebeca_link_complete(struct rebeca_t *broker, rebeca_link_t link, size_t length);
 
-/**
- * Asks to let a link rest for up to `sleep_ms`, or for 0 wakes it. The neighbor first hands over what
- * it has queued, and `REBECA_EVENT_ASLEEP` follows. It then keeps this broker's filters, queues for
- * them, answers for it, and expects no heartbeat.
- *
- * The link wakes when the time is over, or a notification has to go out. Until then, notifications
- * are judged by the filters that were here when it fell asleep. A link that starts over is awake.
- */
+/// Asks to let a link rest for up to `sleep_ms`, or for 0 wakes it. The neighbor first hands over what
+/// it has queued, and `REBECA_EVENT_ASLEEP` follows. It then keeps this broker's filters, queues for
+/// them, answers for it, and expects no heartbeat.
+///
+/// The link wakes when the time is over, or a notification has to go out. Until then, notifications
+/// are judged by the filters that were here when it fell asleep. A link that starts over is awake.
 rebeca_status_t rebeca_link_sleep(struct rebeca_t *broker,
                                   rebeca_link_t link,
                                   uint32_t sleep_ms);
 
-/**
- * A link that may have got something to transmit, or `REBECA_NOT_FOUND`. It is named once, and again
- * only after more has happened. This spares a caller with many links from asking each.
- */
+/// A link that may have got something to transmit, or `REBECA_NOT_FOUND`. It is named once, and again
+/// only after more has happened. This spares a caller with many links from asking each.
 rebeca_status_t rebeca_link_next_ready(struct rebeca_t *broker,
                                        rebeca_link_t *link);
 
 #if defined(REBECA_HAS_PLUGINS)
-/**
- * Plugs a plugin behind those that are there. The first is nearest to the links: it is the first to
- * see what comes in, and the last to see what goes out. The struct and its name are NOT copied, and
- * must last unchanged until it is unplugged or the broker is closed.
- */
-rebeca_status_t rebeca_plug(struct rebeca_t *broker, const struct rebeca_plugin_t *plugin);
+/// Plugs a plugin behind those that are there. The first is nearest to the links: it is the first to
+/// see what comes in, and the last to see what goes out. The struct and its name are NOT copied, and
+/// must last unchanged until it is unplugged or the broker is closed.
+rebeca_status_t rebeca_plug(struct rebeca_t *broker,
+                            const struct rebeca_plugin_t *plugin);
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)
-/**
- * Unplugs the plugin of this name. When this returns, none of its functions is running.
- */
+/// Unplugs the plugin of this name. When this returns, none of its functions is running.
 rebeca_status_t rebeca_unplug(struct rebeca_t *broker, const char *name);
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)
-/**
- * Gives the notification that a plugin is looking at other attributes and another payload, which
- * may be borrowed from it. It keeps its id and its time. After a failure it may be as it came.
- */
+/// Gives the notification that a plugin is looking at other attributes and another payload, which
+/// may be borrowed from it. It keeps its id and its time. After a failure it may be as it came.
 rebeca_status_t rebeca_replace(struct rebeca_context_t *context,
                                const struct rebeca_attribute_t *attributes,
                                size_t count,

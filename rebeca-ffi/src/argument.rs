@@ -85,6 +85,13 @@ pub(crate) unsafe fn string<'a>(pointer: *const c_char, what: &'static str) -> O
     text.map_err(|_| Failure::new(REBECA_INVALID, format_args!("`{what}` is not UTF-8")))
 }
 
+pub(crate) fn check_flags(flags: u32, known: u32) -> Outcome {
+    match flags & !known {
+        0 => Ok(()),
+        _ => Err(Failure::new(REBECA_UNSUPPORTED, "`flags` has one of a later version")),
+    }
+}
+
 /// A struct that starts with its own size as a `u32`, and for which any bytes are a value.
 ///
 /// # Safety

@@ -89,7 +89,7 @@ impl Bare {
 
     fn start_dispatching(&self) -> Outcome<SpinMutexGuard<'_, bool>> {
         self.dispatching.try_lock().ok_or_else(|| {
-            Failure::new(REBECA_WRONG_MOMENT, "a callback of this broker is running")
+            Failure::new(REBECA_WRONG_MOMENT, "this broker is in the middle of rebeca_process")
         })
     }
 

@@ -28,14 +28,13 @@ pub(crate) enum Level {
 impl Level {
     #[inline]
     pub(crate) unsafe fn of(broker: *const rebeca_t) -> Outcome<Self> {
+        #[cfg(feature = "host")]
+        crate::plugin::check_outside()?;
         Ok(match &unsafe { argument::input(broker, "broker") }?.0 {
             Kind::Bare(bare) if bare.is_closed() => return Err(Failure::plain(REBECA_STOPPED)),
             Kind::Bare(bare) => Self::Bare(bare),
             #[cfg(feature = "host")]
-            Kind::Hosted(node) => {
-                crate::plugin::check_outside()?;
-                Self::Hosted(rebeca_host::Handle::clone(node.wait()))
-            }
+            Kind::Hosted(node) => Self::Hosted(rebeca_host::Handle::clone(node.wait())),
         })
     }
 
@@ -84,9 +83,11 @@ pub(crate) fn timeout(millis: u32) -> Option<core::time::Duration> {
 /// A hosted broker first gives its neighbors up to 2 s to take what was published, wakes the calls
 /// that wait, and waits for a running callback. `REBECA_TIMEOUT` or `REBECA_UNCONFIRMED` says that
 /// some notifications may not have arrived; the broker is closed all the same. In a forked child it
-/// closes the child's copies of the sockets, and does not disturb the parent.
+/// does not disturb the parent. It closes the child's copies of the sockets, unless the broker was at
+/// work at the moment of the fork: those stay open until the child execs or ends.
 ///
-/// A bare broker's memory is the caller's again.
+/// A bare broker's memory is the caller's again. While another task is in `rebeca_process`, it gives
+/// `REBECA_WRONG_MOMENT` and stays open.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_close(broker: *mut rebeca_t) -> rebeca_status_t {
     call(|| match broker.is_null() {
@@ -101,7 +102,8 @@ pub unsafe extern "C" fn rebeca_close(broker: *mut rebeca_t) -> rebeca_status_t 
 
 /// Drives a bare broker, or a hosted one with `REBECA_NO_THREADS`: acts on its deadlines, and runs
 /// some of the callbacks that are due. A hosted one first waits until it has work, a signal comes or
-/// the timeout ends, and does its I/O. It cannot be called from a callback.
+/// the timeout ends, and does its I/O. It cannot be called from a callback, nor on a bare broker by two
+/// tasks at once: the second gets `REBECA_WRONG_MOMENT`.
 #[unsafe(no_mangle)]
 #[cfg_attr(not(feature = "host"), expect(unused_variables))]
 pub unsafe extern "C" fn rebeca_process(broker: *mut rebeca_t, timeout_ms: u32) -> rebeca_status_t {

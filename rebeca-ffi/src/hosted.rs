@@ -56,6 +56,13 @@ impl Handler for Callbacks {
 }
 
 unsafe fn settings(options: &rebeca_options_t) -> Outcome<Settings> {
+    let has_lock = options.lock.or(options.unlock).is_some();
+    if has_lock || options.incarnation != 0 || options.seed != 0 {
+        return Err(Failure::new(
+            REBECA_INVALID,
+            "a hosted broker takes no `lock`, `unlock`, `incarnation` or `seed`",
+        ));
+    }
     let mut settings = Settings::new(options.role());
     settings.name = unsafe { options.name() }?.map_or(settings.name, str::to_owned);
     settings.id = Some(BrokerId(options.id)).filter(|id| id.0 != 0);
@@ -85,10 +92,11 @@ fn check_may_listen(role: Role) -> Outcome {
     }
 }
 
+unsafe fn url_or_default(text: *const c_char) -> Outcome<Url> {
+    if text.is_null() { Ok(Url::default()) } else { unsafe { url(text) } }
+}
+
 unsafe fn url(text: *const c_char) -> Outcome<Url> {
-    if text.is_null() {
-        return Ok(Url::default());
-    }
     unsafe { argument::string(text, "url") }?
         .parse()
         .map_err(|error| Failure::new(REBECA_BAD_URL, error))
@@ -154,7 +162,7 @@ pub(crate) unsafe fn close(broker: *mut rebeca_t, handle: &Handle) -> Outcome {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_stop(broker: *mut rebeca_t) -> rebeca_status_t {
     call(|| unsafe {
-        Level::of(broker)?.hosted()?;
+        let _alive = Level::of(broker)?.hosted()?;
         Ok(node(broker)?.wait().stop()?)
     })
 }
@@ -171,7 +179,7 @@ pub unsafe extern "C" fn rebeca_listen(
     call(|| unsafe {
         let node = Level::of(broker)?.hosted()?;
         check_may_listen(node.with(|broker| broker.role())?)?;
-        argument::offer(port, node.listen(&self::url(url)?)?.port().unwrap_or(0));
+        argument::offer(port, node.listen(&url_or_default(url)?)?.port().unwrap_or(0));
         Ok(())
     })
 }
@@ -185,7 +193,15 @@ pub unsafe extern "C" fn rebeca_connect(
     url: *const c_char,
     timeout_ms: u32,
 ) -> rebeca_status_t {
-    unsafe { rebeca_connect_any(broker, &raw const url, 1, timeout_ms) }
+    call(|| unsafe { connect(&Level::of(broker)?.hosted()?, &[url_or_default(url)?], timeout_ms) })
+}
+
+fn connect(node: &Handle, urls: &[Url], timeout_ms: u32) -> Outcome {
+    let dial = node.connect(urls)?;
+    if timeout_ms > 0 {
+        node.wait_connected(dial, timeout(timeout_ms))?;
+    }
+    Ok(())
 }
 
 /// The same for one link to any of several URLs: the first that answers, and the next one whenever
@@ -205,11 +221,7 @@ pub unsafe extern "C" fn rebeca_connect_any(
         if count == 0 {
             return Err(Failure::new(REBECA_INVALID, "`urls` is empty"));
         }
-        let dial = node.connect(&urls.collect::<Outcome<Vec<_>>>()?)?;
-        if timeout_ms > 0 {
-            node.wait_connected(dial, timeout(timeout_ms))?;
-        }
-        Ok(())
+        connect(&node, &urls.collect::<Outcome<Vec<_>>>()?, timeout_ms)
     })
 }
 

@@ -41,20 +41,20 @@ unsafe impl Growing for rebeca_counters_t {
 }
 
 /// The neighbor's greeting has not come yet.
-pub const REBECA_LINK_GREETING: u32 = 1;
+pub const REBECA_LINK_STATE_GREETING: u32 = 1;
 /// The neighbor's subscriptions are coming in.
-pub const REBECA_LINK_SYNCING: u32 = 2;
+pub const REBECA_LINK_STATE_SYNCING: u32 = 2;
 /// All of them are here.
-pub const REBECA_LINK_UP: u32 = 3;
+pub const REBECA_LINK_STATE_UP: u32 = 3;
 /// One side has given up. See `REBECA_EVENT_LINK_DOWN`.
-pub const REBECA_LINK_BROKEN: u32 = 4;
+pub const REBECA_LINK_STATE_BROKEN: u32 = 4;
 
 /// A link as it stands. Before the greeting, what it says of the neighbor is empty or zero.
 #[repr(C)]
 pub struct rebeca_link_info_t {
     /// The struct's sizeof.
     pub size: u32,
-    /// One of the `REBECA_LINK_` states.
+    /// One of the `REBECA_LINK_STATE_` values.
     pub state: u32,
     /// The neighbor's role.
     pub role: u32,
@@ -124,10 +124,10 @@ pub unsafe extern "C" fn rebeca_link_info(
         rebeca_link_info_t {
             size: 0,
             state: match link.state {
-                LinkState::Greeting => REBECA_LINK_GREETING,
-                LinkState::Syncing => REBECA_LINK_SYNCING,
-                LinkState::Up => REBECA_LINK_UP,
-                _ => REBECA_LINK_BROKEN,
+                LinkState::Greeting => REBECA_LINK_STATE_GREETING,
+                LinkState::Syncing => REBECA_LINK_STATE_SYNCING,
+                LinkState::Up => REBECA_LINK_STATE_UP,
+                _ => REBECA_LINK_STATE_BROKEN,
             },
             role: if link.role == Role::Leaf { REBECA_LEAF } else { REBECA_TRANSIT },
             filters_received: link.filters_received,

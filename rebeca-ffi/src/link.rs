@@ -55,12 +55,13 @@ unsafe fn link_options(pointer: *const rebeca_link_options_t) -> Outcome<LinkOpt
     let given = unsafe { argument::growing_input(pointer, "options") }?;
     let medium = [Medium::Stream, Medium::Serial, Medium::Datagram].get(given.kind as usize);
     let medium =
-        medium.filter(|_| given.flags & !REBECA_SLOW_LINK == 0 && !(1..20).contains(&given.mtu));
-    let invalid = || {
-        Failure::new(REBECA_INVALID, "`options.kind` or `flags` is not known, or `mtu` is below 20")
-    };
+        medium.ok_or_else(|| Failure::new(REBECA_INVALID, "`options.kind` is not known"))?;
+    argument::check_flags(given.flags, REBECA_SLOW_LINK)?;
+    if (1..20).contains(&given.mtu) {
+        return Err(Failure::new(REBECA_INVALID, "`options.mtu` is below 20"));
+    }
     options.slow = given.flags & REBECA_SLOW_LINK != 0;
-    (options.line.medium, options.line.mtu) = (*medium.ok_or_else(invalid)?, given.mtu);
+    (options.line.medium, options.line.mtu) = (*medium, given.mtu);
     (options.line.bits_per_second, options.line.latency_millis) =
         (given.bits_per_second, given.latency_ms);
     Ok(options)
@@ -100,7 +101,8 @@ pub unsafe extern "C" fn rebeca_link_close(
 }
 
 /// Hands over bytes that arrived on a link, in chunks of any size, or one datagram. It always takes
-/// all of them. On a stream, bytes that are not the protocol break the link, which `REBECA_EVENT_LINK_DOWN` reports.
+/// all of them. On a stream, bytes that are not the protocol break the link, which
+/// `REBECA_EVENT_LINK_DOWN` reports.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_link_receive(
     broker: *mut rebeca_t,

@@ -29,7 +29,7 @@ pub const REBECA_PRESET_CLIENT: u32 = 1;
 /// The default limits of a hosted transit broker.
 pub const REBECA_PRESET_SERVER: u32 = 2;
 
-/// The sizes of a broker's tables and buffers. Start from `rebeca_preset_limits`.
+/// The sizes of a broker's tables and buffers. Start from `rebeca_preset_limits`: here 0 means none.
 #[repr(C)]
 pub struct rebeca_limits_t {
     /// The struct's sizeof.
@@ -94,7 +94,8 @@ convert_limits! {
 /// Takes or gives back the lock of a bare broker, such as a mutex of the RTOS.
 pub type rebeca_lock_fn = Option<unsafe extern "C" fn(user: *mut c_void)>;
 
-/// The settings of a broker. A field that is zero has its default.
+/// The settings of a broker. A field that is zero has its default. One that is marked for the other
+/// level must be zero.
 #[repr(C)]
 pub struct rebeca_options_t {
     /// The struct's sizeof.
@@ -119,7 +120,7 @@ pub struct rebeca_options_t {
     pub on_event: rebeca_event_fn,
     /// Is passed to `on_event`, `lock` and `unlock`.
     pub user: *mut c_void,
-    /// Hosted: a TOML file, whose settings go before those here.
+    /// Hosted: a TOML file, whose settings override those here.
     pub config_file: *const c_char,
     /// Bare: both or neither. Every call holds the lock, except while it runs a subscriber's or an
     /// event callback, and so tasks that share the broker wait instead of getting `REBECA_BUSY`.
@@ -147,14 +148,10 @@ impl rebeca_options_t {
             true => unsafe { core::mem::zeroed() },
             false => unsafe { argument::growing_input(pointer, "options") }?,
         };
-        if options.role > REBECA_TRANSIT
-            || options.flags & !(REBECA_WANTS_DEMAND | REBECA_NO_THREADS) != 0
-        {
-            return Err(Failure::new(
-                REBECA_INVALID,
-                "`options.role` or `options.flags` is not known",
-            ));
+        if options.role > REBECA_TRANSIT {
+            return Err(Failure::new(REBECA_INVALID, "`options.role` is not known"));
         }
+        argument::check_flags(options.flags, REBECA_WANTS_DEMAND | REBECA_NO_THREADS)?;
         Ok(options)
     }
 

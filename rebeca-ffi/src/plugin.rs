@@ -24,7 +24,7 @@ pub struct rebeca_context_t {
 
 /// Sees a notification at one stage, once, and returns `REBECA_PASS` or `REBECA_DROP`. It runs inside
 /// the broker's lock, on whichever thread moves the notification, and must not call a function that
-/// takes a broker.
+/// takes a broker: that gives `REBECA_WRONG_MOMENT`, or in firmware finds the lock held.
 pub type rebeca_stage_fn = Option<
     unsafe extern "C" fn(
         context: *mut rebeca_context_t,
@@ -66,12 +66,12 @@ thread_local! {
     static IS_IN_PLUGIN: core::cell::Cell<bool> = const { core::cell::Cell::new(false) };
 }
 
-/// A plugin that called its hosted broker would wait for the lock that it is running under.
+/// A plugin that called its broker would wait for the lock that it is running under.
 #[cfg(feature = "host")]
 #[inline]
 pub(crate) fn check_outside() -> Outcome {
     if IS_IN_PLUGIN.get() {
-        Err(Failure::new(REBECA_BUSY, "a plugin cannot call a broker"))
+        Err(Failure::new(REBECA_WRONG_MOMENT, "a plugin cannot call a broker"))
     } else {
         Ok(())
     }

@@ -14,7 +14,7 @@ pub const REBECA_OK: rebeca_status_t = 0;
 pub const REBECA_INVALID: rebeca_status_t = 1;
 /// An id names no link or subscription, or not any more.
 pub const REBECA_UNKNOWN_ID: rebeca_status_t = 2;
-/// The call is not possible from this callback, or on this kind of broker.
+/// The call is not possible from this callback, or on this kind of broker or subscription.
 pub const REBECA_WRONG_MOMENT: rebeca_status_t = 3;
 /// The broker is in the middle of another call. Try again later.
 pub const REBECA_BUSY: rebeca_status_t = 4;
@@ -46,7 +46,7 @@ pub const REBECA_UNCONFIRMED: rebeca_status_t = 16;
 pub const REBECA_STOPPED: rebeca_status_t = 17;
 /// The broker belongs to the process that this one was forked from.
 pub const REBECA_FORKED: rebeca_status_t = 18;
-/// An argument uses something that this version of the library lacks.
+/// An argument uses a field, a flag or filter code that this version of the library lacks.
 pub const REBECA_UNSUPPORTED: rebeca_status_t = 19;
 /// A plugin of that name is plugged already.
 pub const REBECA_NAME_TAKEN: rebeca_status_t = 20;
@@ -123,10 +123,13 @@ pub extern "C" fn rebeca_last_error() -> *const c_char {
 }
 
 #[cfg(feature = "host")]
+const ERROR_BYTES: usize = 512;
+
+#[cfg(feature = "host")]
 thread_local! {
     // It has no destructor, so that the library can be unloaded while other threads live on.
-    static LAST_ERROR: core::cell::RefCell<[core::mem::MaybeUninit<u8>; 512]> =
-        const { core::cell::RefCell::new([core::mem::MaybeUninit::new(0); 512]) };
+    static LAST_ERROR: core::cell::Cell<[core::mem::MaybeUninit<u8>; ERROR_BYTES]> =
+        const { core::cell::Cell::new([core::mem::MaybeUninit::new(0); ERROR_BYTES]) };
 }
 
 /// A status other than `REBECA_OK`. On a host, making one sets the thread's last error.
@@ -146,10 +149,12 @@ impl Failure {
     #[cfg(feature = "host")]
     #[cold]
     pub(crate) fn new(status: rebeca_status_t, detail: impl Display) -> Self {
-        // The detail may quote an argument that is the last error itself.
-        let detail = detail.to_string();
-        LAST_ERROR
-            .with_borrow_mut(|text| crate::argument::TextOutput::new(text).push(detail.as_bytes()));
+        use core::fmt::Write;
+        // Not in place, because the detail may quote an argument that is the last error itself. Not
+        // on the heap, which neither a bare broker nor a forked child may use.
+        let mut text = [core::mem::MaybeUninit::uninit(); ERROR_BYTES];
+        let _ = write!(crate::argument::TextOutput::new(&mut text), "{detail}");
+        LAST_ERROR.set(text);
         Self(status)
     }
 

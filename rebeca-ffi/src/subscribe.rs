@@ -4,13 +4,15 @@ use core::ffi::c_void;
 use core::mem::{MaybeUninit, transmute};
 use core::ptr;
 
-use rebeca_core::{Cookie, Delivery, Filter, QueueId, Standing, SubscribeOptions, SubscriptionId};
+use rebeca_core::{
+    Broker, Cookie, Delivery, Filter, QueueId, Standing, SubscribeOptions, SubscriptionId,
+};
 
 use crate::argument;
 use crate::filter::rebeca_filter_t;
 use crate::handle::{Level, rebeca_t};
 use crate::notification::rebeca_notification_t;
-use crate::status::{Failure, Outcome, REBECA_INVALID, REBECA_TIMEOUT, call, rebeca_status_t};
+use crate::status::*;
 
 /// Names a subscription while it lasts, and never another one. 0 names none.
 pub type rebeca_subscription_t = u64;
@@ -151,6 +153,7 @@ pub unsafe extern "C" fn rebeca_wait_in_force(
 
 /// Ends a subscription, and drops what is queued for it. Its callback does not start again. A hosted
 /// broker also waits until that is not running, unless this call comes from it, so `user` can be freed.
+/// A bare one cannot wait: a `rebeca_process` that another task is in may make one last call.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_unsubscribe(
     broker: *mut rebeca_t,
@@ -182,6 +185,20 @@ fn copy_into(
     Some(place)
 }
 
+/// Shows `read` the next delivery of a subscription's own queue. It stays there if that gives `None`.
+fn take<T>(
+    broker: &mut Broker<'_>,
+    id: SubscriptionId,
+    read: impl FnOnce(&Delivery<'_>) -> Option<T>,
+) -> Outcome<Option<T>> {
+    let delivery = broker.poll_delivery(QueueId::Own(id))?;
+    let taken = read(&delivery.ok_or_else(|| Failure::plain(REBECA_TIMEOUT))?);
+    if taken.is_some() {
+        broker.complete_delivery(QueueId::Own(id))?;
+    }
+    Ok(taken)
+}
+
 /// Waits for the next notification of a subscription that has no callback, and moves it into
 /// `buffer`, which `*notification` then points into. After `REBECA_BUFFER_TOO_SMALL` it stays queued.
 /// Unless `needed` is NULL, it gets the bytes that the notification takes.
@@ -205,26 +222,24 @@ pub unsafe extern "C" fn rebeca_receive(
             )
         };
         let mut size = 0;
-        let mut read = |delivery: &Delivery<'_>| {
+        let read = |delivery: &Delivery<'_>| {
             size = REBECA_RECEIVE_OVERHEAD + delivery.notification.size();
             copy_into(space, delivery)
         };
-        let copy = match level {
-            Level::Bare(bare) => {
-                let broker = &mut bare.lock()?.broker;
-                let copy = read(
-                    &broker
-                        .poll_delivery(QueueId::Own(id))?
-                        .ok_or_else(|| Failure::plain(REBECA_TIMEOUT))?,
-                );
-                if copy.is_some() {
-                    broker.complete_delivery(QueueId::Own(id))?;
-                }
-                copy
-            }
+        let copy = match &level {
+            Level::Bare(bare) => take(&mut bare.lock()?.broker, id, read),
             #[cfg(feature = "host")]
-            Level::Hosted(node) => node.receive(id, crate::handle::timeout(timeout_ms), read)?,
+            Level::Hosted(node) => {
+                node.receive(id, crate::handle::timeout(timeout_ms), read).map_err(Failure::from)
+            }
         };
+        let copy = copy.map_err(|failure| {
+            let exists = || level.with(|broker| broker.standing(id)).is_ok();
+            match failure.0 == REBECA_UNKNOWN_ID && exists() {
+                true => Failure::new(REBECA_WRONG_MOMENT, "the subscription has a callback"),
+                false => failure,
+            }
+        })?;
         unsafe { argument::offer(needed, size) };
         result.write(copy.ok_or_else(|| Failure::buffer_too_small(size))?);
         Ok(())
