@@ -9,21 +9,27 @@ SHELL := bash
 TOOLS := build/tools
 export PATH := $(CURDIR)/$(TOOLS)/bin:$(PATH)
 
-RELEASE := $(abspath $(or $(CARGO_TARGET_DIR),target)/release)
+PREFIX ?= /usr/local
+
+TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
+RELEASE := $(TARGET_DIR)/release
 EXAMPLES := $(patsubst c-examples/%.c,build/examples/%,$(wildcard c-examples/*.c))
 C_WARNINGS := -Wall -Wextra -Wpedantic -Werror
+LINK_REBECA := -L$(RELEASE) -lrebeca -Wl,-rpath,$(RELEASE)
 CBINDGEN := cbindgen --quiet --config rebeca-ffi/cbindgen.toml rebeca-ffi
 BARE_METAL_TARGETS := thumbv6m-none-eabi
-CORE_FEATURES = $(filter-out default,$(shell \
-	sed -n '/^\[features\]/,/^\[/s/^\([a-z0-9_-]*\) = .*/\1/p' rebeca-core/Cargo.toml))
 SHELL_SCRIPTS = .ci/run $(shell \
 	find . \( -name .git -o -name target -o -name build \) -prune -o -name '*.sh' -print)
+
+# $(call features_of,CRATE)
+features_of = $(filter-out default,$(shell \
+	sed -n '/^\[features\]/,/^\[/s/^\([a-z0-9_-]*\) = .*/\1/p' $(1)/Cargo.toml))
 
 # $(call cross_cargo,COMMAND,TARGET), in a rule that has need-TARGET.
 # The host's RUSTFLAGS would replace the flags that say where the target is.
 cross_cargo = env -u RUSTFLAGS cargo $(1) --locked --target $(2) --config $(TOOLS)/$(2).toml
 
-.PHONY: help setup build header examples demo quick bench clean
+.PHONY: help setup build command library install header examples demo quick bench clean
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' $(MAKEFILE_LIST) | \
@@ -36,26 +42,32 @@ setup: ## Install every missing tool
 need-%:
 	@scripts/setup.sh $*
 
-build: need-cc ## Build the release into target/release (the default)
+build: command library ## Build the release into target/release (the default)
+
+command: need-cc
 	cargo build --locked --release -p rebeca-cli
+
+library: need-cc
 	cargo rustc --locked --release -p rebeca-ffi --crate-type cdylib
+
+install: command need-cargo-c ## Install the header, libraries and command under PREFIX, and DESTDIR
+	DESTDIR='$(DESTDIR)' scripts/install.sh '$(PREFIX)' $(RELEASE)/rebeca
 
 header: need-cbindgen ## Write include/rebeca.h from rebeca-ffi
 	$(CBINDGEN) --output include/rebeca.h
 
 examples: $(EXAMPLES) ## Compile the C examples into build/examples
 
-build/examples/%: c-examples/%.c build
+build/examples/%: c-examples/%.c library
 	@mkdir -p $(@D)
-	$(CC) -std=c99 -O2 $(C_WARNINGS) -Iinclude $< -o $@ -L$(RELEASE) -lrebeca -Wl,-rpath,$(RELEASE)
+	$(CC) -std=c99 -O2 $(C_WARNINGS) -Iinclude $< -o $@ $(LINK_REBECA)
 
-demo: examples ## Run a sensor and a monitor across three brokers
+demo: command examples ## Run a sensor and a monitor across three brokers
 	@scripts/demo.sh $(RELEASE)/rebeca build/examples
 
 quick: lint-format lint-clippy test-rust ## For daily use: formatting, clippy and the Rust tests
 
-bench: need-cc ## Run the benchmarks, or those in WORKLOADS="matching loading ..."
-	cargo build --locked --release -p rebeca-cli
+bench: command ## Run the benchmarks, or those in WORKLOADS="matching loading ..."
 	cargo run --locked --release -p rebeca-benches -- $(WORKLOADS)
 
 clean: ## Remove what was built, and the tools in build/tools
@@ -64,13 +76,49 @@ clean: ## Remove what was built, and the tools in build/tools
 
 # --- Tests
 
-TESTS := test-rust demo $(BARE_METAL_TARGETS:%=test-core-on-%)
+TESTS := test-rust test-c test-c-sanitized demo test-demo-sanitized test-install \
+	$(BARE_METAL_TARGETS:%=test-core-on-%) $(BARE_METAL_TARGETS:%=test-ffi-on-%)
 .PHONY: test $(TESTS)
 
 test: setup $(TESTS) ## Install what is missing, then run every test
 
 test-rust: need-cc
 	cargo test --locked --workspace
+
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+TEST_CC = $(CC) -std=c99 -g -O1 $(C_WARNINGS) -Iinclude
+
+# ONLY=TEXT picks the tests whose names contain it.
+test-c-sanitized: TEST_CC += $(SANITIZE)
+test-c test-c-sanitized: library
+	@mkdir -p build/$@
+	$(TEST_CC) -D_GNU_SOURCE -pthread tests/c/*.c tests/c/support/*.c -o build/$@/linked $(LINK_REBECA)
+	$(TEST_CC) -D_GNU_SOURCE -pthread tests/c/unlinked/*.c tests/c/support/{check,process}.c \
+		-o build/$@/unlinked -DLIBRARY='"$(RELEASE)/librebeca.so"' -ldl
+	build/$@/linked $(ONLY)
+	$(if $(ONLY),,build/$@/unlinked)
+	tests/symbols.sh calls build/$@/linked
+
+test-demo-sanitized: build
+	@mkdir -p build/$@
+	for name in $(notdir $(EXAMPLES)); do \
+		$(TEST_CC) $(SANITIZE) c-examples/$$name.c -o build/$@/$$name $(LINK_REBECA); \
+	done
+	@# The demo does not look at how the programs that it stops end, so reports go to files.
+	rm -f build/$@/report.*
+	export {A,UB}SAN_OPTIONS=log_path=build/$@/report; \
+		scripts/demo.sh $(RELEASE)/rebeca build/$@ >/dev/null
+	! grep -s '' build/$@/report.*
+
+test-install: need-g++ need-pkg-config
+	tests/install/run.sh
+
+$(BARE_METAL_TARGETS:%=test-ffi-on-%): test-ffi-on-%: need-cc need-%
+	for features in '' 'parser covering'; do \
+		$(call cross_cargo,rustc,$*) -p rebeca-ffi --crate-type staticlib \
+			--no-default-features --features "$$features"; \
+		tests/symbols.sh firmware $(TARGET_DIR)/$*/debug/librebeca.a $$features; \
+	done
 
 $(BARE_METAL_TARGETS:%=test-core-on-%): test-core-on-%: need-cc need-%
 	$(call cross_cargo,build,$*) -p rebeca-core --no-default-features
@@ -89,9 +137,11 @@ lint-format: need-rustfmt
 lint-clippy: need-cc need-clippy
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 
-lint-features: need-cc need-clippy
-	@for feature in '' $(CORE_FEATURES); do (set -x; \
-		cargo clippy --locked -p rebeca-core --no-default-features --features "$$feature" -- -D warnings \
+lint-features: lint-features-of-rebeca-core lint-features-of-rebeca-ffi
+
+lint-features-of-%: need-cc need-clippy
+	@for feature in '' $(call features_of,$*); do (set -x; \
+		cargo clippy --locked -p $* --no-default-features --features "$$feature" -- -D warnings \
 	); done
 
 lint-docs: need-cc
