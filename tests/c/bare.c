@@ -92,6 +92,25 @@ TEST(serial_and_datagram_links_make_up_for_what_is_lost) {
     }
 }
 
+TEST(what_is_published_while_a_link_sleeps_arrives_when_it_wakes) {
+    static events_t events;
+    tally_t got = {0};
+    rebeca_t *device = init_bare(OPTIONS(RECORDED(events)), 0);
+    call_back(device, "TRUE", count_in_order, &got);
+    pair_t pair = join(device, init_bare(TRANSIT, 0));
+    settle(pair, SIZE_MAX);
+    OK(rebeca_link_sleep(device, pair.link[0], 60000));
+    settle(pair, SIZE_MAX);
+    CHECK(await_event(events, REBECA_EVENT_ASLEEP)->link == pair.link[0]);
+
+    publish(pair.broker[1], 1);
+    settle(pair, SIZE_MAX);
+    EQUAL(tally_read(&got), 0);
+    OK(rebeca_link_sleep(device, pair.link[0], 0));
+    settle(pair, SIZE_MAX);
+    EQUAL(tally_read(&got), 1);
+}
+
 TEST(a_bare_broker_never_waits) {
     pair_t pair = join(init_bare(OPTIONS(.limits = roomy_limits()), 0), init_bare(TRANSIT, 0));
     rebeca_t *leaf = pair.broker[0];

@@ -35,6 +35,7 @@ static void expect_of_link_calls(rebeca_t *broker, rebeca_link_t link, rebeca_st
     GIVES(rebeca_link_receive(broker, link, "x", 1), status);
     GIVES(rebeca_link_transmit(broker, link, &bytes), status);
     GIVES(rebeca_link_complete(broker, link, 0), status);
+    GIVES(rebeca_link_sleep(broker, link, 1), status);
     GIVES(rebeca_link_close(broker, link), status);
 }
 
