@@ -48,12 +48,17 @@ mod delivery;
 
 mod broker;
 
+#[cfg(feature = "bus")]
+mod bus;
+
 #[cfg(feature = "plugins")]
 pub use broker::PlugError;
 pub use broker::{
     Broker, Config, Counters, Demand, Event, InitError, LimitReached, LinkInfo, PublishError,
     QueueId, SubscribeOptions, UnknownId, Usage,
 };
+#[cfg(feature = "bus")]
+pub use bus::{Bus, BusConfig, BusError, StationInfo};
 pub use delivery::{Cookie, Delivery, Standing, SubscriptionId};
 pub use filter::Filter;
 pub use limits::{Limit, Limits};

@@ -106,7 +106,7 @@ pub(crate) struct Incoming<'m> {
 }
 
 impl<'m> Incoming<'m> {
-    pub(super) fn new(block: &mut Block<'m>, capacity: usize) -> Option<Self> {
+    pub(crate) fn new(block: &mut Block<'m>, capacity: usize) -> Option<Self> {
         Some(Self { buffer: Bytes::new(block, capacity)?, length: 0 })
     }
 

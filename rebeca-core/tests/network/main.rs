@@ -6,10 +6,14 @@ mod faulty_line;
 mod net;
 mod node;
 mod script;
+#[cfg(feature = "bus")]
+mod shared_wire;
 
 mod acknowledgement;
 mod aliases;
 mod bad_input;
+#[cfg(feature = "bus")]
+mod bus;
 mod covering;
 mod demand;
 mod format;
