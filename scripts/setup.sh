@@ -99,15 +99,15 @@ need_cargo_c() {
 }
 
 need_qemu() {
-    local packages=(qemu-system-arm qemu-system-misc) libraries package
+    local packages=(qemu-system-arm qemu-system-misc) needed package
     has qemu-system-arm && has qemu-system-riscv32 && return
     from_apt "${packages[@]}" && return
     # They cannot be installed beside a qemu-utils of another version, which is not ours to remove.
     has apt-get || fail "QEMU is missing. Install qemu-system-arm and qemu-system-riscv32."
     say "unpacking QEMU into $TOOLS instead"
-    mapfile -t libraries < <(LC_ALL=C apt-cache depends "${packages[@]}" |
+    mapfile -t needed < <(LC_ALL=C apt-cache depends "${packages[@]}" |
         sed -n 's/^ *Depends: \(lib.*\)/\1/p' | sort -u)
-    from_apt --no-upgrade "${libraries[@]}" ||
+    from_apt --no-upgrade "${needed[@]}" ||
         fail "QEMU is missing. Install ${packages[*]}, then try again."
     rm -rf "$TOOLS/qemu"
     mkdir -p "$TOOLS/qemu" "$TOOLS/bin"
