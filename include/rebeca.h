@@ -37,6 +37,7 @@
 #define REBECA_HAS_PRINTER
 #define REBECA_HAS_COVERING
 #define REBECA_HAS_PLUGINS
+#define REBECA_HAS_BUS
 #endif
 
 /// A timeout, or a patience, without end.
@@ -163,6 +164,11 @@
 #if defined(REBECA_HAS_PLUGINS)
 /// It goes no further this way, and is counted.
 #define REBECA_DROP 1
+#endif
+
+#if defined(REBECA_HAS_BUS)
+/// A broker's place on a half-duplex bus such as RS-485, as its controller or as a station.
+typedef struct rebeca_bus_t rebeca_bus_t;
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)
@@ -452,6 +458,63 @@ typedef struct rebeca_link_options_t {
   /// How long an answer may take beyond the time to send it. By default 50.
   uint32_t latency_ms;
 } rebeca_link_options_t;
+
+#if defined(REBECA_HAS_BUS)
+/// Switches the wire's driver: on before a turn's first byte is given out, and off when its last has
+/// been completed. It runs inside the broker's lock, and must not call the library.
+typedef void (*rebeca_drive_fn)(void *user, bool enable);
+#endif
+
+#if defined(REBECA_HAS_BUS)
+/// The settings of a bus. Give every node the same, apart from `address`. After `bits_per_second`, a
+/// field that is zero has its default.
+typedef struct rebeca_bus_options_t {
+  /// The struct's sizeof.
+  uint32_t size;
+  /// This node's: 0 for the controller, or from 1 to 255 for a station.
+  uint32_t address;
+  /// The controller polls the addresses from 1 to this, which is at most 255, and takes one of
+  /// `limits.links` for each. A station only scales its timers by it.
+  uint32_t stations;
+  /// The wire's speed. At least 50.
+  uint32_t bits_per_second;
+  /// The longest packet, from 20 to 240 and by default 64. `limits.packet_bytes` cuts it.
+  uint32_t mtu;
+  /// How long a node may take to start sending, to complete after its last bit, and to note the
+  /// time of an arrival. By default 1, and never less than the time of two bytes.
+  uint32_t turnaround_ms;
+  /// How late a station may be for its turn before it passes. By default 5.
+  uint32_t reply_ms;
+  /// None are defined yet.
+  uint32_t flags;
+  /// NULL for a UART or an adapter that switches the driver by itself.
+  rebeca_drive_fn drive;
+  /// Passed to `drive`.
+  void *user;
+} rebeca_bus_options_t;
+#endif
+
+#if defined(REBECA_HAS_BUS)
+/// An address on a bus, as the controller or the station itself sees it. The counts wrap.
+typedef struct rebeca_station_info_t {
+  /// The struct's sizeof.
+  uint32_t size;
+  /// 1 if it answers its polls, else 0.
+  uint32_t is_present;
+  /// The link between the controller and this address. The bus moves its bytes and closes it.
+  rebeca_link_t link;
+  /// How often it was polled.
+  uint32_t polls;
+  /// Polls that nothing followed. At a station: those for which it was too late.
+  uint32_t unanswered;
+  /// Answers whose end was damaged, by noise or by two stations with this address. Only the
+  /// controller counts them.
+  uint32_t garbled;
+  /// How often another broker has had this address. The controller counts changes of the id, and
+  /// a station the frames that somebody else has sent in its name.
+  uint32_t conflicts;
+} rebeca_station_info_t;
+#endif
 
 #if defined(REBECA_HAS_PLUGINS)
 /// Sees a notification at one stage, once, and returns `REBECA_PASS` or `REBECA_DROP`. It runs inside
@@ -942,6 +1005,72 @@ rebeca_status_t rebeca_link_sleep(struct rebeca_t *broker,
 /// only after more has happened. This spares a caller with many links from asking each.
 rebeca_status_t rebeca_link_next_ready(struct rebeca_t *broker,
                                        rebeca_link_t *link);
+
+#if defined(REBECA_HAS_BUS)
+/// Puts a bare broker on a bus, and opens the links. `memory` may hold anything and lie at any
+/// address, and is the library's until `rebeca_bus_close`. Unless `needed` is NULL it gets the size
+/// that the block must have, also with `REBECA_BUFFER_TOO_SMALL`. After a failure `*bus` is NULL.
+///
+/// A bus is strict about time, so its calls take the tick as it is at that moment: milliseconds,
+/// which may wrap, as for `rebeca_set_time`. In the loop of `rebeca_init` they take the place of
+/// those for a link.
+rebeca_status_t rebeca_bus_open(struct rebeca_t *broker,
+                                const struct rebeca_bus_options_t *options,
+                                void *memory,
+                                size_t size,
+                                size_t *needed,
+                                uint32_t now_ms,
+                                struct rebeca_bus_t **bus);
+#endif
+
+#if defined(REBECA_HAS_BUS)
+/// Leaves a bus: disables the driver if it is on, and closes the links. Stop a running transmit
+/// first. Call it before `rebeca_close`. NULL is ignored. The memory is the caller's again.
+rebeca_status_t rebeca_bus_close(struct rebeca_bus_t *bus);
+#endif
+
+#if defined(REBECA_HAS_BUS)
+/// Hands over bytes from the wire in chunks of any size, with or without the node's own echo. It
+/// always takes all of them. `arrived_ms` is the tick at which the last of them came, as the
+/// interrupt handler noted it: by that a station knows when it is too late to answer.
+rebeca_status_t rebeca_bus_receive(struct rebeca_bus_t *bus,
+                                   const void *data,
+                                   size_t length,
+                                   uint32_t arrived_ms);
+#endif
+
+#if defined(REBECA_HAS_BUS)
+/// If it is this node's turn, enables the driver and gives the whole turn's bytes; otherwise a length
+/// of 0. Hand over what has arrived first. Send them at once and without a pause. They stay in place,
+/// for DMA, and are given again until `rebeca_bus_complete` has covered them.
+rebeca_status_t rebeca_bus_transmit(struct rebeca_bus_t *bus,
+                                    uint32_t now_ms,
+                                    struct rebeca_bytes_t *bytes);
+#endif
+
+#if defined(REBECA_HAS_BUS)
+/// Says that the first `length` of the bytes from `rebeca_bus_transmit` have been sent. With the last
+/// of them it disables the driver, so wait until the UART has sent its stop bit, not just for DMA.
+rebeca_status_t rebeca_bus_complete(struct rebeca_bus_t *bus,
+                                    size_t length,
+                                    uint32_t now_ms);
+#endif
+
+#if defined(REBECA_HAS_BUS)
+/// How long the caller of `rebeca_bus_transmit` may sleep, if nothing arrives and no transmit ends:
+/// maybe 0, or `REBECA_FOREVER`. Sleep for the shorter of this and `rebeca_next_timeout`.
+rebeca_status_t rebeca_bus_next_timeout(struct rebeca_bus_t *bus,
+                                        uint32_t now_ms,
+                                        uint32_t *timeout_ms);
+#endif
+
+#if defined(REBECA_HAS_BUS)
+/// Describes an address that the controller polls, or a station's own. Any other gives
+/// `REBECA_NOT_FOUND`. Set `info->size` first.
+rebeca_status_t rebeca_bus_station(struct rebeca_bus_t *bus,
+                                   uint32_t address,
+                                   struct rebeca_station_info_t *info);
+#endif
 
 #if defined(REBECA_HAS_PLUGINS)
 /// Plugs a plugin behind those that are there. The first is nearest to the links: it is the first to

@@ -29,6 +29,9 @@ pub mod inspect;
 pub mod bare;
 pub mod link;
 
+#[cfg(feature = "bus")]
+pub mod bus;
+
 #[cfg(feature = "plugins")]
 pub mod plugin;
 
