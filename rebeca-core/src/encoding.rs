@@ -58,8 +58,21 @@ impl<'a> Reader<'a> {
                 self.0 = rest;
                 Some(small.into())
             }
-            _ => self.take(),
+            _ => self.long_varint(),
         }
+    }
+
+    #[inline(never)]
+    fn long_varint(&mut self) -> Option<u64> {
+        // The tenth byte has room for one bit.
+        let last = self.0.iter().take(10).position(|&byte| byte < 0x80)?;
+        let bytes = self.bytes(last + 1).filter(|bytes| last < 9 || bytes[last] <= 1)?;
+        Some(bytes.iter().rfold(0, |number, &byte| number << 7 | u64::from(byte & 0x7f)))
+    }
+
+    #[inline]
+    pub(crate) fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
+        self.bytes(N)?.try_into().ok()
     }
 
     /// Bytes behind their length.
@@ -99,7 +112,7 @@ impl<'a> Writer<'a> {
         self.buffer.get_mut(..self.length)
     }
 
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn byte(&mut self, byte: u8) {
         if let Some(place) = self.buffer.get_mut(self.length) {
             *place = byte;
@@ -107,7 +120,7 @@ impl<'a> Writer<'a> {
         self.length = self.length.saturating_add(1);
     }
 
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn bytes(&mut self, bytes: &[u8]) {
         let end = self.length.saturating_add(bytes.len());
         if let Some(place) = self.buffer.get_mut(self.length..end) {
@@ -190,5 +203,6 @@ mod tests {
     fn a_length_past_the_end_reads_as_nothing() {
         assert_eq!(Reader(&[3, 1, 2]).prefixed(), None);
         assert_eq!(Reader(&[0xff; 11]).varint(), None);
+        assert_eq!(Reader(&[[0xff; 9].as_slice(), &[2]].concat()).varint(), None);
     }
 }

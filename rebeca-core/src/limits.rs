@@ -3,6 +3,8 @@
 use core::fmt;
 
 /// The sizes of a broker's tables and buffers. They fix the size of its block of memory.
+///
+/// On a microcontroller, `links`, `subscriptions`, `entries` and `relays` are at most 8,192 each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
@@ -99,27 +101,23 @@ impl Limits {
 
     /// The first limit that is out of its range.
     pub(crate) fn check(&self) -> Result<(), Limit> {
-        const MOST_ITEMS: u32 = 1 << 27;
+        const MOST_ITEMS: u32 = if cfg!(target_os = "none") { 1 << 13 } else { 1 << 27 };
+        const MOST_LINKS: u32 = if cfg!(target_os = "none") { MOST_ITEMS } else { 0xffff };
         const MOST_BYTES: u32 = 1 << 30;
-        let ranges = [
-            (Limit::Links, self.links, 0, 0xffff),
-            (Limit::Subscriptions, self.subscriptions, 0, MOST_ITEMS),
-            (Limit::Queues, self.queues, 0, 0xfffe),
-            (Limit::Entries, self.entries, 0, MOST_ITEMS),
-            (Limit::Relays, self.relays, 0, MOST_ITEMS),
-            (Limit::Postings, self.postings, 0, 1 << 30),
-            (Limit::FrameBytes, self.frame_bytes, MIN_FRAME, MOST_BYTES),
-            (Limit::NotificationBytes, self.notification_bytes, 0, MOST_BYTES),
-            (Limit::SendBytes, self.send_bytes, 0, MOST_BYTES),
-            (Limit::WindowBytes, self.window_bytes, MIN_WINDOW, MOST_BYTES),
-            (Limit::QueueBytes, self.queue_bytes, 0, MOST_BYTES),
-            (Limit::PacketBytes, self.packet_bytes, self.packet_bytes.min(1) * MIN_PACKET, 65_507),
-            (Limit::AliasBytes, self.alias_bytes, 0, 0xffff),
-        ];
-        match ranges.iter().find(|(_, value, least, most)| value < least || value > most) {
-            Some(&(limit, ..)) => Err(limit),
-            None => Ok(()),
-        }
+        let require = |limit, is_in_range| if is_in_range { Ok(()) } else { Err(limit) };
+        require(Limit::Links, self.links <= MOST_LINKS)?;
+        require(Limit::Subscriptions, self.subscriptions <= MOST_ITEMS)?;
+        require(Limit::Queues, self.queues <= 0xfffe)?;
+        require(Limit::Entries, self.entries <= MOST_ITEMS)?;
+        require(Limit::Relays, self.relays <= MOST_ITEMS)?;
+        require(Limit::Postings, self.postings <= 1 << 30)?;
+        require(Limit::FrameBytes, (MIN_FRAME..=MOST_BYTES).contains(&self.frame_bytes))?;
+        require(Limit::NotificationBytes, self.notification_bytes <= MOST_BYTES)?;
+        require(Limit::SendBytes, self.send_bytes <= MOST_BYTES)?;
+        require(Limit::WindowBytes, (MIN_WINDOW..=MOST_BYTES).contains(&self.window_bytes))?;
+        require(Limit::QueueBytes, self.queue_bytes <= MOST_BYTES)?;
+        require(Limit::PacketBytes, matches!(self.packet_bytes, 0 | MIN_PACKET..=65_507))?;
+        require(Limit::AliasBytes, self.alias_bytes <= 0xffff)
     }
 }
 

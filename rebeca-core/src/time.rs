@@ -2,8 +2,6 @@
 
 use core::ops::{Add, Sub};
 
-use serde::{Deserialize, Serialize};
-
 /// A point on the caller's monotonic clock, whose start is of the caller's choosing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Instant(u64);
@@ -50,6 +48,14 @@ impl Duration {
         Self(seconds as u64 * 1_000_000)
     }
 
+    /// The span in whole milliseconds, or `u32::MAX` if it has more.
+    pub(crate) fn saturating_millis(self) -> u32 {
+        // In two steps of 32 bits, which spare a small processor the routine for long division.
+        let micros = self.0.min(u32::MAX as u64 * 1_000);
+        let (high, low) = ((micros >> 16) as u32, micros as u32 & 0xffff);
+        ((high / 1_000) << 16) + (((high % 1_000) << 16) | low) / 1_000
+    }
+
     /// The span in microseconds.
     pub const fn as_micros(self) -> u64 {
         self.0
@@ -70,6 +76,7 @@ impl From<Duration> for core::time::Duration {
 
 impl Add<Duration> for Instant {
     type Output = Self;
+    #[cfg_attr(target_os = "none", inline(never))]
     fn add(self, span: Duration) -> Self {
         Self(self.0.saturating_add(span.0))
     }
@@ -77,6 +84,7 @@ impl Add<Duration> for Instant {
 
 impl Sub for Instant {
     type Output = Duration;
+    #[cfg_attr(target_os = "none", inline(never))]
     fn sub(self, earlier: Self) -> Duration {
         Duration(self.0.saturating_sub(earlier.0))
     }
@@ -97,7 +105,7 @@ impl Sub for Duration {
 }
 
 /// When a notification was published.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Timestamp {
     /// Microseconds since 1970-01-01 UTC.
@@ -105,4 +113,17 @@ pub enum Timestamp {
     /// Microseconds on the monotonic clock of the broker that holds the notification. It has this
     /// form until it reaches a broker that knows the wall time.
     Monotonic(i64),
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn milliseconds_are_those_of_a_long_division() {
+        for micros in (0..64).flat_map(|bits| [1 << bits, u64::MAX >> bits, 999 << (bits / 2)]) {
+            let expected = u32::try_from(micros / 1_000).unwrap_or(u32::MAX);
+            assert_eq!(Duration(micros).saturating_millis(), expected);
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use super::{Broker, LimitReached, UnknownId};
 use crate::limits::Limit;
 use crate::link::{Breakage, Link, LinkId, LinkOptions, LinkState, Outflow, Peer, Source, Wait};
-use crate::memory::mix;
+use crate::memory::{mix, push_with};
 use crate::port::Medium;
 use crate::time::Duration;
 use crate::wire::{ALIAS_EXTENSION, Fault, Hello, Role, find_extension};
@@ -75,7 +75,7 @@ impl Broker<'_> {
             return Some(slot);
         }
         if !self.links.is_full() {
-            self.links.push(Link::new(&mut self.reserve, &self.limits)?).ok()?;
+            push_with(self.links, || Link::new(&mut self.reserve, &self.limits));
             return Some(self.links.len() - 1);
         }
         let slot = closed().next()?;

@@ -30,10 +30,10 @@ use publish::Publisher;
 pub use subscribe::{QueueId, SubscribeOptions};
 use timers::Timers;
 
-use crate::delivery::{Queue, Subscriptions};
+use crate::delivery::{Queue, SHARED, Subscriptions};
 use crate::limits::Limits;
 use crate::link::Link;
-use crate::memory::{Block, Bytes, Size, Table, Worklist};
+use crate::memory::{Block, Bytes, Size, Table, Worklist, push_with};
 use crate::notification::BrokerId;
 use crate::pipeline::Pipeline;
 use crate::routing::Routing;
@@ -134,20 +134,40 @@ impl<'m> Broker<'m> {
         config: &Config<'_>,
         now: Instant,
     ) -> Result<Self, InitError> {
+        Ok(Self::lay_out(&mut Self::block(memory, config)?, config, now))
+    }
+
+    /// As [`new`](Self::new), but makes the broker in `place`, which spares a small stack a copy.
+    pub fn new_in<'p>(
+        place: &'p mut MaybeUninit<Self>,
+        memory: &'m mut [MaybeUninit<u8>],
+        config: &Config<'_>,
+        now: Instant,
+    ) -> Result<&'p mut Self, InitError> {
+        let block = &mut Self::block(memory, config)?;
+        Ok(place.write(Self::lay_out(block, config, now)))
+    }
+
+    fn block(
+        memory: &'m mut [MaybeUninit<u8>],
+        config: &Config<'_>,
+    ) -> Result<Block<'m>, InitError> {
         let needed = Self::bytes_needed(&config.limits)?;
         if !(Duration::from_millis(100)..=Duration::from_millis(u32::MAX)).contains(&config.timeout)
         {
             return Err(InitError::Timeout);
         }
-        memory
-            .get_mut(..needed)
-            .and_then(|memory| Self::lay_out(&mut Block::new(memory), config, now))
-            .ok_or(InitError::BlockTooSmall(needed))
+        memory.get_mut(..needed).map(Block::new).ok_or(InitError::BlockTooSmall(needed))
     }
 
-    fn lay_out(block: &mut Block<'m>, config: &Config<'_>, now: Instant) -> Option<Self> {
+    #[inline(never)]
+    fn lay_out(block: &mut Block<'m>, config: &Config<'_>, now: Instant) -> Self {
         let limits = &config.limits;
-        let mut broker = Self {
+        let mut reserve = block.split(Self::reserve_size(limits));
+        let queues = block.table(limits.queues + 1);
+        push_with(queues, || Queue::new(&mut reserve, limits, true));
+        queues[usize::from(SHARED)].open(config.patience, now);
+        Self {
             id: config.id,
             incarnation: config.incarnation,
             name: Name::new(config.name.into()),
@@ -161,28 +181,25 @@ impl<'m> Broker<'m> {
             now,
             wall_offset: None,
             timers: Timers::default(),
-            greeted: Worklist::new(block, limits.links)?,
-            flooded: Worklist::new(block, limits.links)?,
-            paused: Worklist::new(block, limits.links)?,
-            clearing: Worklist::new(block, limits.links)?,
-            noted: Worklist::new(block, limits.links)?,
-            stalled: Worklist::new(block, limits.links + 1)?,
-            targets: block.table(limits.links + limits.queues + 1)?,
-            queues: block.table(limits.queues + 1)?,
-            links: block.table(limits.links)?,
-            publisher: Publisher::new(block, limits)?,
-            subscriptions: Subscriptions::new(block, limits)?,
-            routing: Routing::new(block, limits, config.role, config.seed)?,
-            pipeline: Pipeline::new(block, limits)?,
-            expanded: Bytes::new(block, Self::expanded_bytes(limits))?,
-            reserve: block.split(Self::reserve_size(limits))?,
+            greeted: Worklist::new(block, limits.links),
+            flooded: Worklist::new(block, limits.links),
+            paused: Worklist::new(block, limits.links),
+            clearing: Worklist::new(block, limits.links),
+            noted: Worklist::new(block, limits.links),
+            stalled: Worklist::new(block, limits.links + 1),
+            targets: block.table(limits.links + limits.queues + 1),
+            queues,
+            links: block.table(limits.links),
+            publisher: Publisher::new(block, limits),
+            subscriptions: Subscriptions::new(block, limits),
+            routing: Routing::new(block, limits, config.role, config.seed),
+            pipeline: Pipeline::new(block, limits),
+            expanded: Bytes::new(block, Self::expanded_bytes(limits)),
+            reserve,
             is_relieved: false,
             expects_link: false,
             counters: Counters::default(),
-        };
-        let shared = broker.free_queue()?;
-        broker.queues[usize::from(shared)].open(config.patience, now);
-        Some(broker)
+        }
     }
 
     /// Does what has become possible. Every call that changes the broker ends with it, so that

@@ -26,9 +26,9 @@ impl<'m> Publisher<'m> {
         Inlet::size(limits, 0)
     }
 
-    pub(super) fn new(block: &mut Block<'m>, limits: &Limits) -> Option<Self> {
-        let inlet = Inlet::new(block, limits, 0)?;
-        Some(Self { inlet, sequence: 0, was_refused: false, is_flush_due: false })
+    pub(super) fn new(block: &mut Block<'m>, limits: &Limits) -> Self {
+        let inlet = Inlet::new(block, limits, 0);
+        Self { inlet, sequence: 0, was_refused: false, is_flush_due: false }
     }
 }
 

@@ -5,6 +5,7 @@ use crate::delivery::{Cookie, Delivery, Queue, SHARED, Standing, SubscriptionId}
 use crate::filter::Filter;
 use crate::limits::Limit;
 use crate::link::Destination;
+use crate::memory::push_with;
 use crate::notification::Text;
 use crate::time::Duration;
 
@@ -135,15 +136,14 @@ impl Broker<'_> {
         }
     }
 
-    pub(super) fn free_queue(&mut self) -> Option<u16> {
+    fn free_queue(&mut self) -> Option<u16> {
         if let Some(slot) = self.queues.iter().position(|queue| !queue.is_in_use) {
             return Some(slot as u16);
         }
         if self.queues.is_full() {
             return None;
         }
-        let is_shared = self.queues.is_empty();
-        self.queues.push(Queue::new(&mut self.reserve, &self.limits, is_shared)?).ok()?;
+        push_with(self.queues, || Queue::new(&mut self.reserve, &self.limits, false));
         Some(self.queues.len() as u16 - 1)
     }
 }

@@ -29,7 +29,7 @@ fn tick_after(instant: Instant) -> Instant {
 }
 
 impl Timers {
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(super) fn schedule(&mut self, deadline: Instant) {
         self.next = self.next.min(tick_after(deadline));
     }

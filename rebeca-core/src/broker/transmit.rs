@@ -75,18 +75,18 @@ impl Broker<'_> {
         let mut extension = Writer::new(&mut buffer);
         if link.wants_aliases() {
             extension.bytes(&[ALIAS_EXTENSION, varint_size(self.limits.alias_bytes.into()) as u8]);
-            extension.put(&self.limits.alias_bytes);
+            extension.varint(self.limits.alias_bytes.into());
         }
         let hello = Message::Hello(Hello {
             preamble: Default::default(),
             offered: FEATURES,
             required: 0,
-            id: self.id,
+            id: self.id.0.to_le_bytes(),
             incarnation: self.incarnation,
             spare_incarnation,
             role: self.role,
             wants_demand: self.wants_demand,
-            timeout_millis: (link.timeout.as_micros() / 1000).try_into().unwrap_or(u32::MAX),
+            timeout_millis: link.timeout.saturating_millis(),
             clock_micros: self.now.as_micros(),
             max_frame: self.limits.frame_bytes,
             max_record: max_record(&self.limits) as u32,

@@ -22,7 +22,7 @@ use station::Station;
 use crate::broker::{Broker, LimitReached, UnknownId};
 use crate::limits::Limit;
 use crate::link::LinkId;
-use crate::memory::{Block, Bytes, Size};
+use crate::memory::{Block, Bytes, Size, push_with};
 use crate::port::Incoming;
 use crate::time::Instant;
 
@@ -110,19 +110,18 @@ impl<'m> Bus<'m> {
         let needed = Self::bytes_needed(config)?;
         let too_small = BusError::BlockTooSmall(needed);
         let block = &mut Block::new(memory.get_mut(..needed).ok_or(too_small)?);
-        let incoming = Incoming::new(block, turn_bytes(1, config.mtu) as usize).ok_or(too_small)?;
-        let outgoing =
-            Bytes::new(block, turn_bytes(TURN_PACKETS, config.mtu) as usize).ok_or(too_small)?;
-        let held = Bytes::new(block, config.mtu as usize).ok_or(too_small)?;
+        let incoming = Incoming::new(block, turn_bytes(1, config.mtu) as usize);
+        let outgoing = Bytes::new(block, turn_bytes(TURN_PACKETS, config.mtu) as usize);
+        let held = Bytes::new(block, config.mtu as usize);
         let options = config.link_options();
         let side = if config.address == 0 {
-            let members = block.table(config.stations.into()).ok_or(too_small)?;
+            let members = block.table(config.stations.into());
             if broker.links().count() + members.capacity() > broker.limits().links as usize {
                 return Err(BusError::Limit(LimitReached(Limit::Links)));
             }
             while !members.is_full() {
                 let link = broker.open_link(options).map_err(BusError::Limit)?;
-                members.push(Member::new(link)).map_err(|_| too_small)?;
+                push_with(members, || Member::new(link));
             }
             Side::Controller(Controller::new(members, now))
         } else {

@@ -68,9 +68,9 @@ impl<'m> Queue<'m> {
             + Size::bytes(Self::capacity(limits, false)).times(limits.queues)
     }
 
-    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits, is_shared: bool) -> Option<Self> {
-        let outlet = Outlet::new(Fifo::new(block, Self::capacity(limits, is_shared))?);
-        Some(Self { outlet, is_in_use: false, done: 0, is_repeat: false })
+    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits, is_shared: bool) -> Self {
+        let outlet = Outlet::new(Fifo::new(block, Self::capacity(limits, is_shared)));
+        Self { outlet, is_in_use: false, done: 0, is_repeat: false }
     }
 
     pub(crate) fn open(&mut self, patience: Duration, now: Instant) {

@@ -87,10 +87,10 @@ impl<'m> Subscriptions<'m> {
             + Chains::size(standing_hook(limits.subscriptions))
     }
 
-    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits) -> Option<Self> {
-        let mut chains = Chains::new(block, standing_hook(limits.subscriptions))?;
+    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits) -> Self {
+        let mut chains = Chains::new(block, standing_hook(limits.subscriptions));
         chains.grow(HEADS - 1);
-        Some(Self { slab: Slab::new(block, limits.subscriptions)?, chains, serial: 0 })
+        Self { slab: Slab::new(block, limits.subscriptions), chains, serial: 0 }
     }
 
     pub(crate) fn len(&self) -> u32 {

@@ -15,13 +15,8 @@ impl<'m> Index<'m> {
         Size::table::<bool>(slots)
     }
 
-    pub(crate) fn new(
-        block: &mut Block<'m>,
-        slots: u32,
-        _postings: u32,
-        _seed: u64,
-    ) -> Option<Self> {
-        block.table(slots).map(|used| Self { used })
+    pub(crate) fn new(block: &mut Block<'m>, slots: u32, _postings: u32, _seed: u64) -> Self {
+        Self { used: block.table(slots) }
     }
 
     pub(crate) fn insert(&mut self, slot: u32, _filter: Filter<'_>) {
@@ -64,7 +59,7 @@ mod tests {
 
     #[test]
     fn every_filter_in_place_is_a_candidate_until_the_visitor_stops() {
-        let mut index = Index::new(&mut test_block(Index::size(4, 0)), 4, 0, 0).unwrap();
+        let mut index = Index::new(&mut test_block(Index::size(4, 0)), 4, 0, 0);
         let first = |index: &mut Index, wanted| {
             let mut slots = Vec::new();
             index.candidates(Attributes::default(), |slot| {

@@ -34,13 +34,13 @@ impl<'m> Inlet<'m> {
         Size::bytes(max_record(limits)) + Size::bytes(backlog) + Bits::size(Self::outlets(limits))
     }
 
-    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits, backlog: usize) -> Option<Self> {
-        Some(Self {
-            records: Assembler::new(block, max_record(limits))?,
-            backlog: Fifo::new(block, backlog)?,
+    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits, backlog: usize) -> Self {
+        Self {
+            records: Assembler::new(block, max_record(limits)),
+            backlog: Fifo::new(block, backlog),
             wait: None,
-            served: Bits::new(block, Self::outlets(limits))?,
-        })
+            served: Bits::new(block, Self::outlets(limits)),
+        }
     }
 
     pub(crate) fn clear(&mut self) {

@@ -190,20 +190,21 @@ impl<'m> Link<'m> {
             + Size::bytes(limits.alias_bytes as usize).times(2)
     }
 
-    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits) -> Option<Self> {
-        Some(Self {
+    #[inline(never)]
+    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits) -> Self {
+        Self {
             serial: 0,
             state: None,
             is_slow: false,
             timeout: Duration::ZERO,
-            port: Port::new(block, limits)?,
-            aliases_in: Aliases::new(block, limits.alias_bytes as usize)?,
-            aliases_out: Aliases::new(block, limits.alias_bytes as usize)?,
+            port: Port::new(block, limits),
+            aliases_in: Aliases::new(block, limits.alias_bytes as usize),
+            aliases_out: Aliases::new(block, limits.alias_bytes as usize),
             peer: Peer::unknown(Duration::ZERO),
-            head: Fifo::new(block, Self::head_bytes(limits))?,
-            frames: Assembler::new(block, limits.frame_bytes as usize)?,
-            outlet: Outlet::new(Fifo::new(block, Self::outlet_bytes(limits))?),
-            inlet: Inlet::new(block, limits, limits.window_bytes as usize)?,
+            head: Fifo::new(block, Self::head_bytes(limits)),
+            frames: Assembler::new(block, limits.frame_bytes as usize),
+            outlet: Outlet::new(Fifo::new(block, Self::outlet_bytes(limits))),
+            inlet: Inlet::new(block, limits, limits.window_bytes as usize),
             inflow: Inflow::default(),
             outflow: Outflow::default(),
             body: 0,
@@ -215,7 +216,7 @@ impl<'m> Link<'m> {
             untold: Untold::default(),
             awaits_status: false,
             counters: LinkCounters::default(),
-        })
+        }
     }
 
     /// Starts a new link in this slot, once its port is open. The greeting has to come within

@@ -80,6 +80,7 @@ impl<'m> Outlet<'m> {
     }
 
     /// Starts the reader's clocks anew. With no patience it holds nobody back.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn set_patience(&mut self, patience: Duration, now: Instant) {
         (self.patience, self.held, self.kept, self.mark.1) = (patience, Duration::ZERO, 0, now);
         self.pressure = match patience {
@@ -175,7 +176,7 @@ impl<'m> Outlet<'m> {
     }
 
     /// Ends a hold if there is room for a turn, or no patience left. True if it did.
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn relieve(&mut self, now: Instant) -> bool {
         let was_holding = self.is_holding();
         if let Pressure::Holding { since, need } = self.pressure {

@@ -45,7 +45,7 @@ impl Peer {
             return Err(Fault::Malformed);
         }
         let mut peer = Self {
-            id: hello.id,
+            id: BrokerId(u64::from_le_bytes(hello.id)),
             incarnation: hello.incarnation,
             name: Name::new(Text::from_utf8(hello.name).ok_or(Fault::Malformed)?),
             role: hello.role,

@@ -13,8 +13,8 @@ impl<'m> Bits<'m> {
         Size::bytes(bits.div_ceil(8) as usize)
     }
 
-    pub(crate) fn new(block: &mut Block<'m>, bits: u32) -> Option<Self> {
-        Some(Self { bytes: Bytes::new(block, bits.div_ceil(8) as usize)?, end: 0 })
+    pub(crate) fn new(block: &mut Block<'m>, bits: u32) -> Self {
+        Self { bytes: Bytes::new(block, bits.div_ceil(8) as usize), end: 0 }
     }
 
     #[inline]

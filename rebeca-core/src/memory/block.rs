@@ -22,10 +22,15 @@ impl Size {
     }
 
     pub(crate) const fn table<T>(capacity: u32) -> Self {
-        let items = size_of::<T>().saturating_mul(capacity as usize);
-        Self::bytes(size_of::<Vec<T, 0>>().saturating_add(items))
+        Self::items(size_of::<Vec<T, 0>>(), size_of::<T>(), capacity)
     }
 
+    #[inline(never)]
+    const fn items(header: usize, item: usize, count: u32) -> Self {
+        Self::bytes(header.saturating_add(item.saturating_mul(count as usize)))
+    }
+
+    #[inline(never)]
     pub(crate) const fn times(self, count: u32) -> Self {
         Self(self.0.saturating_mul(count as usize))
     }
@@ -39,12 +44,14 @@ impl Size {
 
 impl Add for Size {
     type Output = Self;
+    #[inline(never)]
     fn add(self, other: Self) -> Self {
         Self(self.0.saturating_add(other.0))
     }
 }
 
-/// What is left of the caller's memory.
+/// What is left of the caller's memory. Its length was checked against the sum of the sizes, so a
+/// piece that does not fit is a `size` that disagrees with its `new`.
 pub(crate) struct Block<'m>(&'m mut [MaybeUninit<u8>]);
 
 impl<'m> Block<'m> {
@@ -54,19 +61,20 @@ impl<'m> Block<'m> {
     }
 
     /// Takes a piece, to be cut further later.
-    pub(crate) fn split(&mut self, size: Size) -> Option<Self> {
-        self.0.split_off_mut(..size.0).map(Self)
+    #[inline(never)]
+    pub(crate) fn split(&mut self, size: Size) -> Self {
+        Self(self.0.split_off_mut(..size.0).expect("the size that was stated"))
     }
 
     /// Takes `Size::bytes(length)`.
-    pub(super) fn raw(&mut self, length: usize) -> Option<&'m mut [MaybeUninit<u8>]> {
-        self.split(Size::bytes(length))?.0.get_mut(..length)
+    pub(super) fn raw(&mut self, length: usize) -> &'m mut [MaybeUninit<u8>] {
+        &mut self.split(Size::bytes(length)).0[..length]
     }
 
     /// Takes `Size::table::<T>(capacity)`. Its items are never dropped.
-    pub(crate) fn table<T>(&mut self, capacity: u32) -> Option<Table<'m, T>> {
+    pub(crate) fn table<T>(&mut self, capacity: u32) -> Table<'m, T> {
         const { assert!(align_of::<Vec<T, 0>>() <= ALIGNMENT) };
-        let start = self.split(Size::table::<T>(capacity))?.0.as_mut_ptr();
+        let start = self.split(Size::table::<T>(capacity)).0.as_mut_ptr();
         let view = ptr::slice_from_raw_parts_mut(start, capacity as usize) as *mut VecView<T>;
         // SAFETY: `VecView<T>` is what `Vec<T, N>` unsizes to for every `N`, so all of them share
         // one header, followed by `N` items that may be uninitialized; the pointer's metadata is
@@ -74,9 +82,17 @@ impl<'m> Block<'m> {
         // `a_table_has_the_layout_of_a_heapless_vector` pins this.
         unsafe {
             start.cast::<Vec<T, 0>>().write(Vec::new());
-            Some(&mut *view)
+            &mut *view
         }
     }
+}
+
+/// Appends what `make` gives to a table that has room. A large item is made in its place, and not
+/// on the stack.
+pub(crate) fn push_with<T>(table: &mut VecView<T>, make: impl FnOnce() -> T) {
+    table.spare_capacity_mut()[0].write(make());
+    // SAFETY: the item after the last is within the capacity, and has just been written.
+    unsafe { table.set_len(table.len() + 1) };
 }
 
 #[cfg(test)]
@@ -87,7 +103,7 @@ mod tests {
     fn check_layout<T: Copy + PartialEq + core::fmt::Debug>(item: T) {
         let size = Size::table::<T>(5);
         let mut block = test_block(size + size);
-        let (table, next) = (block.table::<T>(5).unwrap(), block.table::<T>(5).unwrap());
+        let (table, next) = (block.table::<T>(5), block.table::<T>(5));
         let fixed = Vec::<T, 5>::new();
         let offset = |view: &VecView<T>| view.as_ptr().addr() - ptr::from_ref(view).addr();
         assert_eq!(offset(table), offset(&fixed));
@@ -96,7 +112,7 @@ mod tests {
         while table.push(item).is_ok() {}
         assert_eq!(table.as_slice(), [item; 5]);
         assert!(next.is_empty());
-        assert!(block.table::<T>(0).is_none());
+        assert!(block.0.len() < ALIGNMENT);
     }
 
     #[test]
@@ -113,8 +129,8 @@ mod tests {
         let mut memory = [MaybeUninit::uninit(); 100];
         for start in 0..ALIGNMENT {
             let mut block = Block::new(&mut memory[start..][..size.with_alignment().unwrap()]);
-            assert_eq!(block.raw(5).unwrap().len(), 5);
-            assert!(block.table::<u64>(3).unwrap().as_ptr().is_aligned());
+            assert_eq!(block.raw(5).len(), 5);
+            assert!(block.table::<u64>(3).as_ptr().is_aligned());
         }
     }
 

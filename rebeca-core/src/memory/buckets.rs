@@ -30,10 +30,10 @@ impl<'m> Buckets<'m> {
     }
 
     /// More than `capacity` items fit too, in longer chains.
-    pub(crate) fn new(block: &mut Block<'m>, capacity: u32) -> Option<Self> {
-        let heads = block.table(capacity.saturating_add(1))?;
-        heads.push(NIL).ok()?;
-        Some(Self { heads, len: 0 })
+    pub(crate) fn new(block: &mut Block<'m>, capacity: u32) -> Self {
+        let heads = block.table(capacity.saturating_add(1));
+        heads.push(NIL).expect("the size that was taken");
+        Self { heads, len: 0 }
     }
 
     #[inline]
@@ -121,7 +121,7 @@ mod tests {
             capacity in 0..80u32,
             toggles in prop::collection::vec(0..64u32, 0..300),
         ) {
-            let mut buckets = Buckets::new(&mut test_block(Buckets::size(capacity)), capacity).unwrap();
+            let mut buckets = Buckets::new(&mut test_block(Buckets::size(capacity)), capacity);
             let (mut items, mut present) = (vec![0; 64], [false; 64]);
             for slot in toggles {
                 match present[slot as usize] {

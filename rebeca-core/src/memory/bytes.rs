@@ -28,9 +28,10 @@ impl Default for Bytes<'_> {
 
 impl<'m> Bytes<'m> {
     /// Takes `Size::bytes(capacity)`.
-    pub(crate) fn new(block: &mut Block<'m>, capacity: usize) -> Option<Self> {
-        let start = NonNull::from(block.raw(capacity)?).cast();
-        Some(Self { start, capacity, ready: 0, memory: PhantomData })
+    #[inline(never)]
+    pub(crate) fn new(block: &mut Block<'m>, capacity: usize) -> Self {
+        let start = NonNull::from(block.raw(capacity)).cast();
+        Self { start, capacity, ready: 0, memory: PhantomData }
     }
 
     pub(crate) fn capacity(&self) -> usize {

@@ -1,14 +1,20 @@
 //! Circular lists over numbered hooks. Leaving a list and moving a whole one take constant time.
 
-use super::{Block, Size, Table};
+use super::{Block, Size, Table, push_with};
 
 /// A place in a list. A list is named by a hook of its own, its head, that stands for no item.
 pub(crate) type Hook = u32;
 
+/// A hook in a table. The limits keep a microcontroller's within 16 bits.
+#[cfg(target_os = "none")]
+type Stored = u16;
+#[cfg(not(target_os = "none"))]
+type Stored = u32;
+
 #[derive(Clone, Copy)]
 struct Neighbors {
-    previous: Hook,
-    next: Hook,
+    previous: Stored,
+    next: Stored,
 }
 
 pub(crate) struct Chains<'m>(Table<'m, Neighbors>);
@@ -18,21 +24,27 @@ impl<'m> Chains<'m> {
         Size::table::<Neighbors>(hooks)
     }
 
-    pub(crate) fn new(block: &mut Block<'m>, hooks: u32) -> Option<Self> {
-        block.table(hooks).map(Self)
+    pub(crate) fn new(block: &mut Block<'m>, hooks: u32) -> Self {
+        assert!(Stored::try_from(hooks).is_ok());
+        Self(block.table(hooks))
     }
 
     /// Makes the hooks up to `last` usable. New ones are alone: in no list, or an empty one's head.
     pub(crate) fn grow(&mut self, last: Hook) {
-        for hook in self.0.len() as Hook..=last {
-            let pushed = self.0.push(Neighbors { previous: hook, next: hook });
-            debug_assert!(pushed.is_ok());
+        while self.0.len() <= last as usize {
+            let hook = self.0.len() as Stored;
+            push_with(self.0, || Neighbors { previous: hook, next: hook });
         }
     }
 
     #[inline]
     pub(crate) fn next(&self, hook: Hook) -> Hook {
-        self.0[hook as usize].next
+        self.0[hook as usize].next as Hook
+    }
+
+    #[inline]
+    fn previous(&self, hook: Hook) -> Hook {
+        self.0[hook as usize].previous as Hook
     }
 
     #[inline]
@@ -47,14 +59,13 @@ impl<'m> Chains<'m> {
 
     #[inline]
     fn join(&mut self, previous: Hook, next: Hook) {
-        self.0[previous as usize].next = next;
-        self.0[next as usize].previous = previous;
+        self.0[previous as usize].next = next as Stored;
+        self.0[next as usize].previous = previous as Stored;
     }
 
     /// Takes `hook` out of the list that it is in, if any.
     pub(crate) fn unlink(&mut self, hook: Hook) {
-        let Neighbors { previous, next } = self.0[hook as usize];
-        self.join(previous, next);
+        self.join(self.previous(hook), self.next(hook));
         self.join(hook, hook);
     }
 
@@ -68,16 +79,16 @@ impl<'m> Chains<'m> {
     /// Moves `hook` from wherever it is to the back of a list.
     pub(crate) fn push_back(&mut self, head: Hook, hook: Hook) {
         self.unlink(hook);
-        self.join(self.0[head as usize].previous, hook);
+        self.join(self.previous(head), hook);
         self.join(hook, head);
     }
 
     /// Moves all of the list `from` to just before `place`: to a list's back, if that is its head.
     pub(crate) fn splice(&mut self, place: Hook, from: Hook) {
-        let Neighbors { previous: last, next: first } = self.0[from as usize];
+        let (first, last) = (self.next(from), self.previous(from));
         if first != from {
             self.join(from, from);
-            self.join(self.0[place as usize].previous, first);
+            self.join(self.previous(place), first);
             self.join(last, place);
         }
     }
@@ -95,7 +106,7 @@ mod tests {
 
     #[test]
     fn hooks_move_between_lists_singly_and_together() {
-        let mut chains = Chains::new(&mut test_block(Chains::size(6)), 6).unwrap();
+        let mut chains = Chains::new(&mut test_block(Chains::size(6)), 6);
         let list = |chains: &Chains, head| chains.iter(head).collect::<Vec<_>>();
         chains.grow(5);
         (2..6).for_each(|hook| chains.push_back(0, hook));

@@ -14,8 +14,8 @@ pub(crate) struct Fifo<'m> {
 
 impl<'m> Fifo<'m> {
     /// Takes `Size::bytes(capacity)`.
-    pub(crate) fn new(block: &mut Block<'m>, capacity: usize) -> Option<Self> {
-        Some(Self { bytes: Bytes::new(block, capacity)?, read: 0, write: 0, wrapped: 0 })
+    pub(crate) fn new(block: &mut Block<'m>, capacity: usize) -> Self {
+        Self { bytes: Bytes::new(block, capacity), read: 0, write: 0, wrapped: 0 }
     }
 
     pub(crate) fn capacity(&self) -> usize {
@@ -94,7 +94,7 @@ mod tests {
     use crate::memory::{Size, test_block};
 
     fn fifo() -> Fifo<'static> {
-        Fifo::new(&mut test_block(Size::bytes(50)), 50).unwrap()
+        Fifo::new(&mut test_block(Size::bytes(50)), 50)
     }
 
     proptest! {

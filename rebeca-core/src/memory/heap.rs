@@ -45,12 +45,12 @@ pub(crate) struct Heap<'m> {
 impl<'m> Heap<'m> {
     /// Takes `Size::bytes(capacity)`. That includes the allocator's own bytes: `cost` for each
     /// blob, and a few words in all.
-    pub(crate) fn new(block: &mut Block<'m>, capacity: usize) -> Option<Self> {
-        let memory = block.raw(capacity)?;
+    pub(crate) fn new(block: &mut Block<'m>, capacity: usize) -> Self {
+        let memory = block.raw(capacity);
         let start = memory.as_ptr().addr();
         let mut pool = Pool::new();
         pool.insert_free_block(memory);
-        Some(Self { pool, addresses: start..start + capacity, used: 0 })
+        Self { pool, addresses: start..start + capacity, used: 0 }
     }
 
     /// What a blob of this length takes from the capacity.
@@ -87,7 +87,7 @@ mod tests {
 
     #[test]
     fn a_heap_that_ran_dry_takes_as_much_again_once_emptied() {
-        let mut heap = Heap::new(&mut test_block(Size::bytes(4096)), 4096).unwrap();
+        let mut heap = Heap::new(&mut test_block(Size::bytes(4096)), 4096);
         let mut counts = Vec::new();
         for _ in 0..2 {
             let blobs: Vec<_> = (0..=255).map_while(|n| heap.store(&vec![n; n.into()])).collect();

@@ -14,7 +14,7 @@ mod slab;
 mod worklist;
 
 pub(crate) use bits::Bits;
-pub(crate) use block::{Block, Size, Table};
+pub(crate) use block::{Block, Size, Table, push_with};
 pub(crate) use buckets::{Buckets, Keyed, mix};
 pub(crate) use bytes::Bytes;
 pub(crate) use chains::{Chains, Hook};

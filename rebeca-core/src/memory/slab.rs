@@ -3,7 +3,7 @@
 use core::mem;
 use core::ops::{Index, IndexMut};
 
-use super::{Block, NIL, Size, Table};
+use super::{Block, NIL, Size, Table, push_with};
 
 enum Slot<T> {
     Used(T),
@@ -23,8 +23,8 @@ impl<'m, T> Slab<'m, T> {
         Size::table::<Slot<T>>(capacity)
     }
 
-    pub(crate) fn new(block: &mut Block<'m>, capacity: u32) -> Option<Self> {
-        Some(Self { slots: block.table(capacity)?, free: NIL, len: 0 })
+    pub(crate) fn new(block: &mut Block<'m>, capacity: u32) -> Self {
+        Self { slots: block.table(capacity), free: NIL, len: 0 }
     }
 
     pub(crate) fn len(&self) -> u32 {
@@ -49,16 +49,18 @@ impl<'m, T> Slab<'m, T> {
         if self.is_full() {
             return Err(item);
         }
+        let slot = self.take_slot();
+        self.slots[slot as usize] = Slot::Used(item);
+        Ok(slot)
+    }
+
+    fn take_slot(&mut self) -> u32 {
         self.len += 1;
-        let slot = self.free;
-        if let Some(place @ &mut Slot::Free { next }) = self.slots.get_mut(slot as usize) {
-            *place = Slot::Used(item);
-            self.free = next;
-            return Ok(slot);
+        if let Some(&Slot::Free { next }) = self.slots.get(self.free as usize) {
+            return mem::replace(&mut self.free, next);
         }
-        let pushed = self.slots.push(Slot::Used(item));
-        debug_assert!(pushed.is_ok());
-        Ok(self.end() - 1)
+        push_with(self.slots, || Slot::Free { next: NIL });
+        self.end() - 1
     }
 
     pub(crate) fn remove(&mut self, slot: u32) -> Option<T> {
@@ -116,7 +118,7 @@ mod tests {
 
     #[test]
     fn freed_slots_are_used_again_before_new_ones() {
-        let mut slab = Slab::new(&mut test_block(Slab::<char>::size(3)), 3).unwrap();
+        let mut slab = Slab::new(&mut test_block(Slab::<char>::size(3)), 3);
         assert_eq!((slab.insert('a'), slab.insert('b')), (Ok(0), Ok(1)));
         assert_eq!((slab.remove(0), slab.remove(0), slab.remove(2)), (Some('a'), None, None));
         assert_eq!(

@@ -11,10 +11,10 @@ impl<'m> Worklist<'m> {
         Chains::size(slots + 1)
     }
 
-    pub(crate) fn new(block: &mut Block<'m>, slots: u32) -> Option<Self> {
-        let mut chains = Chains::new(block, slots + 1)?;
+    pub(crate) fn new(block: &mut Block<'m>, slots: u32) -> Self {
+        let mut chains = Chains::new(block, slots + 1);
         chains.grow(slots);
-        Some(Self(chains))
+        Self(chains)
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -39,7 +39,7 @@ impl<'m> Worklist<'m> {
     }
 
     pub(crate) fn first(&self) -> Option<usize> {
-        self.iter().next()
+        self.0.next(HEAD).checked_sub(1).map(|slot| slot as usize)
     }
 
     pub(crate) fn pop(&mut self) -> Option<usize> {

@@ -5,16 +5,14 @@ mod value;
 
 use core::fmt;
 
-use serde::{Deserialize, Serialize};
-
 pub use attributes::{Attribute, AttributeError, AttributeIter, Attributes, MAX_ATTRIBUTES};
 pub use value::{Text, Value};
 
 use crate::time::Timestamp;
 
 /// Names a broker. No two in one network may share it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct BrokerId(#[serde(with = "postcard::fixint::le")] pub u64);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BrokerId(pub u64);
 
 impl fmt::Display for BrokerId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -23,7 +21,7 @@ impl fmt::Display for BrokerId {
 }
 
 /// Tells a notification from every other one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct NotificationId {
     /// The broker at which it was published.

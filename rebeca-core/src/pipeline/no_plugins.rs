@@ -15,8 +15,8 @@ impl<'m> Pipeline<'m> {
         Size::bytes(0)
     }
 
-    pub(crate) fn new(_: &mut Block<'m>, _: &Limits) -> Option<Self> {
-        Some(Self(PhantomData))
+    pub(crate) fn new(_: &mut Block<'m>, _: &Limits) -> Self {
+        Self(PhantomData)
     }
 
     pub(crate) fn len(&self) -> u32 {

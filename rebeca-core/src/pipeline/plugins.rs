@@ -114,14 +114,14 @@ impl<'m> Pipeline<'m> {
             + Size::bytes(Self::buffer_bytes(limits)).times(2)
     }
 
-    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits) -> Option<Self> {
-        Some(Self {
-            plugins: block.table(limits.plugins)?,
-            current: Bytes::new(block, Self::buffer_bytes(limits))?,
-            spare: Bytes::new(block, Self::buffer_bytes(limits))?,
+    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits) -> Self {
+        Self {
+            plugins: block.table(limits.plugins),
+            current: Bytes::new(block, Self::buffer_bytes(limits)),
+            spare: Bytes::new(block, Self::buffer_bytes(limits)),
             replaced: None,
             limit: limits.notification_bytes as usize,
-        })
+        }
     }
 
     pub(crate) fn len(&self) -> u32 {

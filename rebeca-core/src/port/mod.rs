@@ -86,11 +86,11 @@ impl<'m> Port<'m> {
         Size::bytes(limits.packet_bytes as usize).times(2)
     }
 
-    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits) -> Option<Self> {
-        Some(Self {
+    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits) -> Self {
+        Self {
             medium: Medium::Stream,
-            incoming: Incoming::new(block, limits.packet_bytes as usize)?,
-            outgoing: Outgoing::new(block, limits.packet_bytes as usize)?,
+            incoming: Incoming::new(block, limits.packet_bytes as usize),
+            outgoing: Outgoing::new(block, limits.packet_bytes as usize),
             content_bytes: 0,
             byte_micros: 0,
             latency_millis: 0,
@@ -99,7 +99,7 @@ impl<'m> Port<'m> {
             call: None,
             deadline: Instant::NEVER,
             doublings: 0,
-        })
+        }
     }
 
     /// Starts without a session, on a line whose packets have at most `most` bytes.

@@ -48,8 +48,8 @@ pub(super) struct Outgoing<'m> {
 }
 
 impl<'m> Outgoing<'m> {
-    pub(super) fn new(block: &mut Block<'m>, capacity: usize) -> Option<Self> {
-        Some(Self { buffer: Bytes::new(block, capacity)?, sent: 0, length: 0 })
+    pub(super) fn new(block: &mut Block<'m>, capacity: usize) -> Self {
+        Self { buffer: Bytes::new(block, capacity), sent: 0, length: 0 }
     }
 
     pub(super) fn clear(&mut self) {
@@ -106,8 +106,8 @@ pub(crate) struct Incoming<'m> {
 }
 
 impl<'m> Incoming<'m> {
-    pub(crate) fn new(block: &mut Block<'m>, capacity: usize) -> Option<Self> {
-        Some(Self { buffer: Bytes::new(block, capacity)?, length: 0 })
+    pub(crate) fn new(block: &mut Block<'m>, capacity: usize) -> Self {
+        Self { buffer: Bytes::new(block, capacity), length: 0 }
     }
 
     pub(super) fn clear(&mut self) {

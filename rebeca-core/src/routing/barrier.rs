@@ -82,15 +82,15 @@ impl<'m> Barriers<'m> {
         Size::table::<Progress>(limits.links) + Worklist::size(limits.links).times(2)
     }
 
-    pub(super) fn new(block: &mut Block<'m>, limits: &Limits) -> Option<Self> {
-        Some(Self {
+    pub(super) fn new(block: &mut Block<'m>, limits: &Limits) -> Self {
+        Self {
             revision: Revision(1),
-            links: block.table(limits.links)?,
-            transit: Worklist::new(block, limits.links)?,
-            asking: Worklist::new(block, limits.links)?,
+            links: block.table(limits.links),
+            transit: Worklist::new(block, limits.links),
+            asking: Worklist::new(block, limits.links),
             unsettled: false,
             has_lag_changed: false,
-        })
+        }
     }
 
     /// Every neighbor gets a first `Sync`, which marks the end of the table.

@@ -67,17 +67,17 @@ impl<'m> Forest<'m> {
             + Chains::size(Self::hooks(limits))
     }
 
-    pub(super) fn new(block: &mut Block<'m>, limits: &Limits) -> Option<Self> {
+    pub(super) fn new(block: &mut Block<'m>, limits: &Limits) -> Self {
         let first_relay_hook = limits.links * LISTS;
-        let mut chains = Chains::new(block, Self::hooks(limits))?;
+        let mut chains = Chains::new(block, Self::hooks(limits));
         (0..first_relay_hook).for_each(|head| chains.grow(head));
-        Some(Self {
-            relays: Slab::new(block, limits.relays)?,
-            by_entry: Buckets::new(block, limits.relays)?,
+        Self {
+            relays: Slab::new(block, limits.relays),
+            by_entry: Buckets::new(block, limits.relays),
             chains,
             first_relay_hook,
             generation: 0,
-        })
+        }
     }
 
     fn head(link: usize, list: List) -> Hook {

@@ -114,24 +114,19 @@ impl<'m> Routing<'m> {
             + Worklist::size(limits.links).times(4)
     }
 
-    pub(crate) fn new(
-        block: &mut Block<'m>,
-        limits: &Limits,
-        role: Role,
-        seed: u64,
-    ) -> Option<Self> {
-        Some(Self {
-            table: RoutingTable::new(block, limits, seed)?,
-            barriers: Barriers::new(block, limits)?,
-            ready: Worklist::new(block, limits.links)?,
+    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits, role: Role, seed: u64) -> Self {
+        Self {
+            table: RoutingTable::new(block, limits, seed),
+            barriers: Barriers::new(block, limits),
+            ready: Worklist::new(block, limits.links),
             changed: false,
             role,
-            forest: Forest::new(block, limits)?,
-            neighbors: block.table(limits.links)?,
-            informed: Worklist::new(block, limits.links)?,
-            sweeping: Worklist::new(block, limits.links)?,
-            widened: Worklist::new(block, limits.links)?,
-        })
+            forest: Forest::new(block, limits),
+            neighbors: block.table(limits.links),
+            informed: Worklist::new(block, limits.links),
+            sweeping: Worklist::new(block, limits.links),
+            widened: Worklist::new(block, limits.links),
+        }
     }
 
     /// Starts to route over a link that has been greeted. Its frames hold `max_frame` bytes.

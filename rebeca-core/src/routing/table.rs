@@ -92,20 +92,20 @@ impl<'m> RoutingTable<'m> {
             + Chains::size(limits.links + slots)
     }
 
-    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits, seed: u64) -> Option<Self> {
+    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits, seed: u64) -> Self {
         let slots = Self::slots(limits);
-        let mut by_link = Chains::new(block, limits.links + slots)?;
+        let mut by_link = Chains::new(block, limits.links + slots);
         (0..limits.links).for_each(|head| by_link.grow(head));
-        Some(Self {
-            entries: Entries { slab: Slab::new(block, slots)?, seed },
-            index: Index::new(block, slots, limits.postings, seed)?,
-            heap: Heap::new(block, limits.filter_bytes as usize)?,
-            by_id: Buckets::new(block, limits.entries)?,
+        Self {
+            entries: Entries { slab: Slab::new(block, slots), seed },
+            index: Index::new(block, slots, limits.postings, seed),
+            heap: Heap::new(block, limits.filter_bytes as usize),
+            by_id: Buckets::new(block, limits.entries),
             by_link,
             links: limits.links,
             remote: 0,
             max_remote: limits.entries,
-        })
+        }
     }
 
     pub(crate) fn entries(&self) -> &Slab<'m, Entry<'m>> {

@@ -87,9 +87,9 @@ fn micros(time: Timestamp) -> i64 {
 
 impl<'m> Aliases<'m> {
     /// Takes `Size::bytes(capacity)`.
-    pub(crate) fn new(block: &mut Block<'m>, capacity: usize) -> Option<Self> {
-        let shapes = Bytes::new(block, capacity)?;
-        Some(Self { shapes, used: 0, capacity: 0, sequence: 0, time: 0, interval: 0 })
+    pub(crate) fn new(block: &mut Block<'m>, capacity: usize) -> Self {
+        let shapes = Bytes::new(block, capacity);
+        Self { shapes, used: 0, capacity: 0, sequence: 0, time: 0, interval: 0 }
     }
 
     /// Starts over, with room for no more than the other end has.

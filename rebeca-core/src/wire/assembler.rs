@@ -45,8 +45,8 @@ pub(crate) struct Assembler<'m> {
 
 impl<'m> Assembler<'m> {
     /// Takes `Size::bytes(capacity)`.
-    pub(crate) fn new(block: &mut Block<'m>, capacity: usize) -> Option<Self> {
-        Some(Self { buffer: Bytes::new(block, capacity)?, ..Self::default() })
+    pub(crate) fn new(block: &mut Block<'m>, capacity: usize) -> Self {
+        Self { buffer: Bytes::new(block, capacity), ..Self::default() }
     }
 
     pub(crate) fn capacity(&self) -> usize {

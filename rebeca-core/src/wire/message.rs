@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::check_extensions;
 use crate::encoding::{IGNORABLE, Reader, Writer, prefixed_size};
 use crate::memory::Fifo;
-use crate::notification::{BrokerId, Unreadable};
+use crate::notification::Unreadable;
 
 /// The protocol that this code speaks.
 pub(crate) const VERSION: u8 = 1;
@@ -145,7 +145,7 @@ pub(crate) struct Hello<'a> {
     pub(crate) offered: u32,
     /// The sender would rather have no link than one without these.
     pub(crate) required: u32,
-    pub(crate) id: BrokerId,
+    pub(crate) id: [u8; 8],
     /// 0 from a device that has none yet.
     pub(crate) incarnation: u32,
     /// For a receiver that has none yet.
@@ -225,8 +225,9 @@ impl<'a> Message<'a> {
             [kind, ..] if kind & IGNORABLE != 0 => return Ok(None),
             [KINDS..=u8::MAX, ..] => return Err(Fault::Unsupported),
             [HELLO, ref rest @ ..] => {
-                let preamble = Reader(rest).take::<Preamble>().filter(|start| start.magic == MAGIC);
-                let Preamble { oldest, newest, .. } = preamble.ok_or(Fault::NotRebeca)?;
+                let Some(&[oldest, newest, ..]) = rest.strip_prefix(&MAGIC) else {
+                    return Err(Fault::NotRebeca);
+                };
                 if !(oldest..=newest).contains(&VERSION) {
                     return Err(Fault::Incompatible);
                 }
@@ -301,7 +302,7 @@ mod tests {
             preamble: Preamble::default(),
             offered: most,
             required: most,
-            id: BrokerId(u64::MAX),
+            id: u64::to_le_bytes(u64::MAX),
             incarnation: most,
             spare_incarnation: most,
             role: Role::Transit,

@@ -3,10 +3,10 @@
 //! A notification's content is a header that each hop writes anew, and a tail that none changes.
 
 use super::check_extensions;
-use crate::encoding::{IGNORABLE, Reader, Writer, prefixed_size};
+use crate::encoding::{IGNORABLE, Reader, Writer, prefixed_size, unzigzag, zigzag};
 use crate::limits::Limits;
 use crate::notification::{
-    Attribute, AttributeError, Attributes, Notification, NotificationId, Unreadable,
+    Attribute, AttributeError, Attributes, BrokerId, Notification, NotificationId, Unreadable,
 };
 use crate::time::Timestamp;
 
@@ -71,14 +71,18 @@ pub(crate) struct Envelope<'a> {
 impl Envelope<'_> {
     #[inline]
     fn write_header(&self, kind: u8, writer: &mut Writer<'_>) {
-        writer.bytes(&[kind, self.hops]);
-        writer.put(&self.time);
+        let (Timestamp::Wall(micros) | Timestamp::Monotonic(micros)) = self.time;
+        writer.bytes(&[kind, self.hops, matches!(self.time, Timestamp::Monotonic(_)).into()]);
+        writer.varint(zigzag(micros));
     }
 
     pub(super) fn write_start(&self, writer: &mut Writer<'_>, attribute_bytes: usize) {
         self.write_header(NOTIFICATION, writer);
         writer.prefixed(self.hop_extensions);
-        writer.put(&self.id);
+        writer.bytes(&self.id.origin.0.to_le_bytes());
+        writer.varint(self.id.incarnation.into());
+        writer.byte(self.id.lane);
+        writer.varint(self.id.sequence);
         writer.varint(attribute_bytes as u64);
     }
 
@@ -129,9 +133,20 @@ impl<'a> Carried<'a> {
     #[inline]
     pub(crate) fn read(record: &'a [u8]) -> Option<Self> {
         let mut reader = Reader(record.get(1..)?);
-        let (hops, time) = (reader.byte()?, reader.take()?);
+        let hops = reader.byte()?;
+        let time = match (reader.byte()?, unzigzag(reader.varint()?)) {
+            (0, micros) => Timestamp::Wall(micros),
+            (1, micros) => Timestamp::Monotonic(micros),
+            _ => return None,
+        };
         let tail = reader.0;
-        let (hop_extensions, id) = (reader.prefixed()?, reader.take()?);
+        let hop_extensions = reader.prefixed()?;
+        let id = NotificationId {
+            origin: BrokerId(u64::from_le_bytes(reader.array()?)),
+            incarnation: reader.take()?,
+            lane: reader.byte()?,
+            sequence: reader.varint()?,
+        };
         let (attributes, payload) = (Attributes(reader.prefixed()?), reader.prefixed()?);
         let envelope = Envelope { hops, time, id, hop_extensions, extensions: reader.0 };
         Some(Self { envelope, attributes, payload, tail })

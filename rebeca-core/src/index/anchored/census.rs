@@ -13,10 +13,10 @@ pub(super) struct Census<'m>(Table<'m, u32>);
 impl<'m> Census<'m> {
     pub(super) const SIZE: Size = Size::table::<u32>(COUNTERS as u32);
 
-    pub(super) fn new(block: &mut Block<'m>) -> Option<Self> {
-        let counters = block.table(COUNTERS as u32)?;
-        counters.resize(COUNTERS, 0).ok()?;
-        Some(Self(counters))
+    pub(super) fn new(block: &mut Block<'m>) -> Self {
+        let counters = block.table(COUNTERS as u32);
+        counters.resize(COUNTERS, 0).expect("the size that was taken");
+        Self(counters)
     }
 
     #[inline]

@@ -69,15 +69,15 @@ impl<'m> Groups<'m> {
             + Census::SIZE
     }
 
-    pub(super) fn new(block: &mut Block<'m>, postings: u32, seed: u64) -> Option<Self> {
+    pub(super) fn new(block: &mut Block<'m>, postings: u32, seed: u64) -> Self {
         let capacity = postings.min(MAX_POSTINGS);
-        Some(Self {
-            buckets: Buckets::new(block, capacity)?,
-            trees: Slab::new(block, capacity)?,
-            postings: Postings::new(block, capacity, seed)?,
-            census: Census::new(block)?,
+        Self {
+            buckets: Buckets::new(block, capacity),
+            trees: Slab::new(block, capacity),
+            postings: Postings::new(block, capacity, seed),
+            census: Census::new(block),
             seed,
-        })
+        }
     }
 
     /// The first tree of a group that `is_wanted` accepts.

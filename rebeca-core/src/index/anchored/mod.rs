@@ -46,12 +46,12 @@ impl<'m> Index<'m> {
     }
 
     /// `seed` keys the hashes and shapes the trees, so neighbors should not be able to guess it.
-    pub(crate) fn new(block: &mut Block<'m>, slots: u32, postings: u32, seed: u64) -> Option<Self> {
-        let groups = Groups::new(block, postings, seed)?;
-        let entries = block.table(slots)?;
-        let mut scan_list = Chains::new(block, slots.saturating_add(1))?;
+    pub(crate) fn new(block: &mut Block<'m>, slots: u32, postings: u32, seed: u64) -> Self {
+        let groups = Groups::new(block, postings, seed);
+        let entries = block.table(slots);
+        let mut scan_list = Chains::new(block, slots.saturating_add(1));
         scan_list.grow(SCAN_LIST);
-        Some(Self { groups, entries, scan_list, scanned: 0, search: 0 })
+        Self { groups, entries, scan_list, scanned: 0, search: 0 }
     }
 
     /// Puts a filter in a slot below the limit, in place of any that was there. When postings run

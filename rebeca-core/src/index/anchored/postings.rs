@@ -62,8 +62,8 @@ impl<'m> Postings<'m> {
         Slab::<Posting>::size(capacity)
     }
 
-    pub(super) fn new(block: &mut Block<'m>, capacity: u32, seed: u64) -> Option<Self> {
-        Some(Self { all: Slab::new(block, capacity)?, seed })
+    pub(super) fn new(block: &mut Block<'m>, capacity: u32, seed: u64) -> Self {
+        Self { all: Slab::new(block, capacity), seed }
     }
 
     pub(super) fn len(&self) -> u32 {
@@ -222,7 +222,7 @@ mod tests {
     }
 
     fn postings(capacity: u32) -> Postings<'static> {
-        Postings::new(&mut test_block(Postings::size(capacity)), capacity, 1).unwrap()
+        Postings::new(&mut test_block(Postings::size(capacity)), capacity, 1)
     }
 
     /// The height below `at`, having checked the links, the priorities and the reaches.

@@ -26,7 +26,7 @@ struct Indexed {
 impl Indexed {
     fn new(slots: u32, postings: u32, seed: u64) -> Self {
         let block = &mut test_block(Index::size(slots, postings));
-        let index = Index::new(block, slots, postings, seed).unwrap();
+        let index = Index::new(block, slots, postings, seed);
         Self { index, filters: vec![None; slots as usize] }
     }
 
