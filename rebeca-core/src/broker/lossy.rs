@@ -46,14 +46,14 @@ impl Broker<'_> {
         let link = &mut self.links[slot];
         if link.port.has_session() && link.transmit().is_none() {
             self.write_frames(slot);
-            // A broken link has now said why, or been told.
-            if !self.links[slot].is_live() && self.links[slot].transmit().is_none() {
-                self.hang_up(slot);
-            }
         }
         let link = &mut self.links[slot];
         link.prepare_packet(self.now);
-        self.timers.schedule(link.port.deadline());
+        // A broken link has now said why, or acknowledges that it was told.
+        if link.port.has_session() && !link.is_live() && link.transmit().is_none() {
+            self.hang_up(slot);
+        }
+        self.timers.schedule(self.links[slot].port.deadline());
     }
 
     pub(super) fn handle_port_deadline(&mut self, slot: usize) {

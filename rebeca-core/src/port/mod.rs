@@ -174,7 +174,7 @@ impl<'m> Port<'m> {
         self.call = self.call.or(match &mut self.session {
             None => Some([self.nonce, 0]),
             Some(session) => {
-                session.start_over();
+                session.start_over(self.doublings > 1);
                 (!session.is_confirmed).then_some([session.own_nonce, session.peer_nonce])
             }
         });

@@ -20,6 +20,8 @@ pub(super) struct Session {
     /// From `base`: the next packet to send, and the first that was never sent.
     next: u32,
     fresh: u32,
+    /// How many may be out.
+    window: u32,
     expected: u32,
     owes_ack: bool,
 }
@@ -56,6 +58,7 @@ impl Session {
             base,
             next,
             fresh,
+            window: WINDOW,
             expected,
             owes_ack,
         }
@@ -66,8 +69,9 @@ impl Session {
         self.fresh
     }
 
-    pub(super) fn start_over(&mut self) {
-        self.next = 0;
+    /// A probe is the first packet alone, so that little piles up where nobody reads the line.
+    pub(super) fn start_over(&mut self, is_probe: bool) {
+        (self.next, self.window) = (0, if is_probe { 1 } else { WINDOW });
     }
 
     pub(super) fn handle<'a>(&mut self, packet: &'a [u8]) -> Option<Arrival<'a>> {
@@ -79,6 +83,9 @@ impl Session {
         self.base = self.base.wrapping_add(done);
         (self.next, self.fresh) = (self.next.saturating_sub(done), self.fresh - done);
         self.is_confirmed = true;
+        if done > 0 {
+            self.window = WINDOW;
+        }
         // A repeat is acknowledged again, because it shows that the acknowledgement was lost.
         self.owes_ack |= !content.is_empty();
         let is_next = number == self.expected && !content.is_empty();
@@ -90,7 +97,7 @@ impl Session {
     /// The next packet of `transmit`, which starts at `base`, or else an acknowledgement if one is due.
     pub(super) fn plan<'a>(&mut self, transmit: [&'a [u8]; 2]) -> Option<Plan<'a>> {
         let mut skip = self.next as usize * self.content_bytes;
-        let mut room = if self.next < WINDOW { self.content_bytes } else { 0 };
+        let mut room = if self.next < self.window { self.content_bytes } else { 0 };
         let content = transmit.map(|bytes| {
             let rest = &bytes[skip.min(bytes.len())..];
             let taken = &rest[..room.min(rest.len())];

@@ -211,6 +211,18 @@ fn a_short_cut_loses_nothing() {
 }
 
 #[test]
+fn a_line_that_gives_no_answer_is_probed_with_single_packets() {
+    let mut line = FaultyLine::new(serial(115_200, 20), [host(1), device()], 0);
+    line.subscribe(DEVICE, "x >= 0");
+    line.run(1000);
+    line.set_faults(CUT);
+    line.sides[HOST].node.try_publish(0, &[0; 100]).unwrap();
+    line.run(5000);
+    let resent = line.sides[HOST].info().counters.resent;
+    assert!((8..20).contains(&resent), "{resent}");
+}
+
+#[test]
 fn two_brokers_with_one_id_say_so_and_try_again_only_now_and_then() {
     let mut line = FaultyLine::new(serial(115_200, 0), [host(1), host(2)], 0);
     line.run(10_000);
