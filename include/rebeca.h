@@ -757,16 +757,23 @@ rebeca_status_t rebeca_stop(struct rebeca_t *broker);
 #endif
 
 #if defined(REBECA_HAS_HOST)
-/// Makes a hosted transit broker accept links at `url`: "tcp://HOST:PORT", "unix://PATH", or NULL
-/// for "tcp://127.0.0.1:7322". Unless `port` is NULL it gets the TCP port, which is of use if the
-/// URL asked for port 0.
-rebeca_status_t rebeca_listen(struct rebeca_t *broker, const char *url, uint16_t *port);
+/// Makes a hosted transit broker accept links at `url`: "tcp://HOST:PORT", "udp://HOST:PORT",
+/// "unix://PATH", or NULL for "tcp://127.0.0.1:7322". Unless `port` is NULL it gets the TCP or UDP
+/// port, which is of use if the URL asked for port 0.
+///
+/// With "serial:///dev/ttyUSB0?baud=115200" it is `rebeca_connect` with a timeout of 0, also for a leaf.
+rebeca_status_t rebeca_listen(struct rebeca_t *broker,
+                              const char *url,
+                              uint16_t *port);
 #endif
 
 #if defined(REBECA_HAS_HOST)
 /// Makes a hosted broker keep a link to `url`, or for NULL to "tcp://127.0.0.1:7322", and waits
 /// until it is up. It dials again whenever the link breaks, and also after `REBECA_TIMEOUT`, so call
 /// it once for each neighbor. With a timeout of 0 it only starts to dial, and succeeds.
+///
+/// The URL is one of those of `rebeca_listen`. A serial port is opened again after an unplug. A serial
+/// or UDP link can go down and come up again under the same id.
 rebeca_status_t rebeca_connect(struct rebeca_t *broker,
                                const char *url,
                                uint32_t timeout_ms);

@@ -14,7 +14,7 @@ pub(crate) const GLANCE: Duration = Duration::from_millis(100);
 /// The options of every command that connects to a broker.
 #[derive(clap::Args)]
 pub(crate) struct ClientOptions {
-    /// The broker, as tcp://HOST:PORT or unix://PATH; of several, the first that answers
+    /// The broker, as tcp://HOST:PORT, udp://HOST:PORT, unix://PATH or serial://PATH; of several, the first that answers
     #[arg(long, value_name = "URL", default_values_t = [Url::default()])]
     connect: Vec<Url>,
     /// How long to wait for a broker: seconds, a time such as 500ms, or forever
@@ -31,7 +31,11 @@ impl ClientOptions {
                 Ok(()) => return Ok(Some(dial)),
                 Err(error @ rebeca_host::Error::NotConnected(_)) => {
                     if started.elapsed() >= self.wait {
-                        let advice = "check that `rebeca run` listens there, or raise --wait";
+                        let advice = if self.connect.iter().all(Url::is_serial) {
+                            "check the port and that a broker runs at its other end, or raise --wait"
+                        } else {
+                            "check that `rebeca run` listens there, or raise --wait"
+                        };
                         return Err(Error::new(format_args!("{error}; {advice}")));
                     }
                 }

@@ -69,7 +69,7 @@ pub use notification::{
 };
 #[cfg(feature = "plugins")]
 pub use pipeline::{Context, Engine, Plugin, Sink, Verdict};
-pub use port::{Line, Medium};
+pub use port::{Knock, Line, Medium, Screening};
 pub use routing::Widening;
 pub use time::{Duration, Instant, Timestamp};
 pub use wire::{Fault, MAX_NAME, Role};

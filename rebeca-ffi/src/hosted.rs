@@ -75,7 +75,7 @@ unsafe fn settings(options: &rebeca_options_t) -> Outcome<Settings> {
         let path = OsStr::from_bytes(unsafe { CStr::from_ptr(options.config_file) }.to_bytes());
         settings.load(path.as_ref()).map_err(|error| Failure::new(REBECA_BAD_CONFIG, error))?;
     }
-    if !settings.listen.is_empty() {
+    if !settings.listen.iter().all(Url::is_serial) {
         check_may_listen(settings.role)?;
     }
     Ok(settings)
@@ -167,9 +167,11 @@ pub unsafe extern "C" fn rebeca_stop(broker: *mut rebeca_t) -> rebeca_status_t {
     })
 }
 
-/// Makes a hosted transit broker accept links at `url`: "tcp://HOST:PORT", "unix://PATH", or NULL
-/// for "tcp://127.0.0.1:7322". Unless `port` is NULL it gets the TCP port, which is of use if the
-/// URL asked for port 0.
+/// Makes a hosted transit broker accept links at `url`: "tcp://HOST:PORT", "udp://HOST:PORT",
+/// "unix://PATH", or NULL for "tcp://127.0.0.1:7322". Unless `port` is NULL it gets the TCP or UDP
+/// port, which is of use if the URL asked for port 0.
+///
+/// With "serial:///dev/ttyUSB0?baud=115200" it is `rebeca_connect` with a timeout of 0, also for a leaf.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_listen(
     broker: *mut rebeca_t,
@@ -178,8 +180,11 @@ pub unsafe extern "C" fn rebeca_listen(
 ) -> rebeca_status_t {
     call(|| unsafe {
         let node = Level::of(broker)?.hosted()?;
-        check_may_listen(node.with(|broker| broker.role())?)?;
-        argument::offer(port, node.listen(&url_or_default(url)?)?.port().unwrap_or(0));
+        let url = url_or_default(url)?;
+        if !url.is_serial() {
+            check_may_listen(node.with(|broker| broker.role())?)?;
+        }
+        argument::offer(port, node.listen(&url)?.port().unwrap_or(0));
         Ok(())
     })
 }
@@ -187,6 +192,9 @@ pub unsafe extern "C" fn rebeca_listen(
 /// Makes a hosted broker keep a link to `url`, or for NULL to "tcp://127.0.0.1:7322", and waits
 /// until it is up. It dials again whenever the link breaks, and also after `REBECA_TIMEOUT`, so call
 /// it once for each neighbor. With a timeout of 0 it only starts to dial, and succeeds.
+///
+/// The URL is one of those of `rebeca_listen`. A serial port is opened again after an unplug. A serial
+/// or UDP link can go down and come up again under the same id.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_connect(
     broker: *mut rebeca_t,

@@ -20,8 +20,8 @@ pub(crate) struct Connection {
     /// The neighbor's name while the link is up. A link that starts over forgets it at once.
     pub(crate) neighbor: Option<String>,
     pub(crate) was_ever_up: bool,
-    /// Why the link broke the last time, if that was before it came up.
-    pub(crate) refusal: Option<Breakage>,
+    /// Why a link that starts over has broken, until it is up again.
+    pub(crate) breakage: Option<Breakage>,
     /// It is in the list of those to attend to.
     pub(crate) is_listed: bool,
     pub(crate) readiness: Readiness,
@@ -38,7 +38,7 @@ pub(crate) enum Next {
 impl Connection {
     pub(crate) fn new(transport: Transport, address: String, dial: Option<usize>) -> Self {
         let readiness = Readiness { writable: !transport.is_stream(), ..Readiness::default() };
-        let (link, neighbor, refusal) = (None, None, None);
+        let (link, neighbor, breakage) = (None, None, None);
         Self {
             transport,
             link,
@@ -46,29 +46,35 @@ impl Connection {
             dial,
             neighbor,
             was_ever_up: false,
-            refusal,
+            breakage,
             is_listed: false,
             readiness,
         }
     }
 
-    /// Reads once. An error is the transport's end.
+    /// Reads what has come. An error is the transport's end.
     pub(crate) fn read(
         &mut self,
         broker: &mut Broker<'_>,
         link: LinkId,
         buffer: &mut [u8],
     ) -> io::Result<()> {
-        match self.transport.receive(buffer) {
-            Ok(length) => {
-                // A short read has emptied a stream, which saves the call that would say so.
-                self.readiness.readable =
-                    !self.transport.is_stream() || length == buffer.len() || self.readiness.ending;
-                broker.handle_receive(link, &buffer[..length]).map_err(io::Error::other)?;
+        for _ in 0..self.transport.reads_per_turn() {
+            match self.transport.receive(buffer) {
+                Ok(length) => {
+                    // A short read has emptied a stream, which saves the call that would say so.
+                    self.readiness.readable = !self.transport.is_stream()
+                        || length == buffer.len()
+                        || self.readiness.ending;
+                    broker.handle_receive(link, &buffer[..length]).map_err(io::Error::other)?;
+                }
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    self.readiness.readable = false;
+                    break;
+                }
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
             }
-            Err(error) if error.kind() == ErrorKind::WouldBlock => self.readiness.readable = false,
-            Err(error) if error.kind() == ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
         }
         Ok(())
     }
@@ -112,9 +118,13 @@ impl Connection {
         }
     }
 
-    /// Whether there is no more use for it, now that it has written what its link had.
-    pub(crate) fn ends_with(&self, link: &LinkInfo<'_>) -> bool {
-        self.transport.is_stream() && matches!(link.state, LinkState::Broken(_))
+    /// Whether there is no more use for it, now that it has written what its link had. A link that
+    /// starts over calls the same address again only if it `persists`.
+    pub(crate) fn ends_with(&self, link: &LinkInfo<'_>, persists: bool) -> bool {
+        match self.transport {
+            Transport::Stream(_) => matches!(link.state, LinkState::Broken(_)),
+            _ => link.is_calling && self.breakage.is_some() && !persists,
+        }
     }
 
     /// The notice that its link is lost. If that was not up, a dial decides whether this is news.
@@ -126,16 +136,17 @@ impl Connection {
         match self.link.zip(self.neighbor.take()) {
             Some((link, name)) => Some(Notice::LinkDown { link, name, reason }),
             None => of_dial.unwrap_or_else(|| {
-                Some(Notice::LinkFailed { address: self.address.clone(), reason })
+                let notice = Notice::LinkFailed { address: self.address.clone(), reason };
+                self.breakage.is_none().then_some(notice)
             }),
         }
     }
 
-    /// Why there is no link, when the time for it has passed.
-    pub(crate) fn silence(&self, broker: &Broker<'_>) -> String {
+    /// Why its link is not up.
+    pub(crate) fn trouble(&self, broker: &Broker<'_>) -> String {
         let info = self.link.and_then(|link| broker.link_info(link).ok());
         let has_noise = !self.was_ever_up && info.is_some_and(|info| info.counters.damaged > 0);
-        match (self.refusal, &self.transport) {
+        match (self.breakage, &self.transport) {
             (Some(breakage), _) => breakage.to_string(),
             (None, Transport::Serial(_)) if has_noise => {
                 "no answer but noise: check the baud rate".to_owned()

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use mio::Waker;
 use socket2::SockAddr;
 
+use crate::transport::datagram::Dialed;
 use crate::transport::serial::SerialPort;
 use crate::transport::{Transport, stream};
 use crate::url::Place;
@@ -124,7 +125,7 @@ impl Dial {
                     return Ok(Some(Transport::Serial(port)));
                 }
                 Place::Unix(path) => SockAddr::unix(path)?,
-                Place::Tcp { host, port } => match host.parse::<IpAddr>() {
+                Place::Ip { host, port } => match host.parse::<IpAddr>() {
                     Ok(ip) => SocketAddr::new(ip, port).into(),
                     Err(_) => return self.resolve(host, port, waker.clone()).map(|()| None),
                 },
@@ -146,7 +147,11 @@ impl Dial {
 
     fn connect(&mut self) -> io::Result<Transport> {
         let address = self.addresses.pop_front().ok_or(io::ErrorKind::AddrNotAvailable)?;
-        stream::connect(&address).map(Transport::Stream)
+        if self.url().is_udp() {
+            Dialed::connect(&address).map(Transport::Dialed)
+        } else {
+            stream::connect(&address).map(Transport::Stream)
+        }
     }
 
     pub(crate) fn connecting(&mut self, connection: usize, now: Instant) {
@@ -168,6 +173,7 @@ impl Dial {
     }
 
     pub(crate) fn link_up(&mut self) {
+        self.connected();
         self.urls[self.current].1 = None;
         self.stage = Stage::Up { since: Instant::now() };
     }
@@ -180,28 +186,31 @@ impl Dial {
         reason: &str,
         now: Instant,
     ) -> Option<Notice> {
-        let notice = self.note(reason).filter(|_| !self.is_up());
+        let notice = self.note(reason, now);
         self.connecting(connection, now);
         notice
     }
 
-    fn note(&mut self, reason: &str) -> Option<Notice> {
+    fn note(&mut self, reason: &str, now: Instant) -> Option<Notice> {
+        // A link that breaks again and again as soon as it is up backs off like one that never is.
+        if matches!(self.stage, Stage::Up { since } if now - since > Duration::from_secs(1)) {
+            self.pause = FIRST_PAUSE;
+        }
+        let was_up = self.is_up();
         let (url, reported) = &mut self.urls[self.current];
         let is_news = reported.replace(reason.to_owned()).as_deref() != Some(reason);
-        is_news.then(|| Notice::LinkFailed { address: url.to_string(), reason: reason.to_owned() })
+        (is_news && !was_up)
+            .then(|| Notice::LinkFailed { address: url.to_string(), reason: reason.to_owned() })
     }
 
     /// Moves on to the next address or URL, with a pause after the last. Gives a notice if an
     /// attempt has failed for a new reason.
     pub(crate) fn failed(&mut self, reason: &str, now: Instant) -> Option<Notice> {
-        let stage = std::mem::replace(&mut self.stage, Stage::Pausing { until: now });
-        if !self.addresses.is_empty() {
+        let is_last = self.addresses.is_empty();
+        let notice = if is_last { self.note(reason, now) } else { None };
+        self.stage = Stage::Pausing { until: now };
+        if !is_last {
             return None;
-        }
-        let notice = self.note(reason);
-        // A link that breaks again and again as soon as it is up backs off like one that never is.
-        if matches!(stage, Stage::Up { since } if now - since > Duration::from_secs(1)) {
-            self.pause = FIRST_PAUSE;
         }
         self.current = (self.current + 1) % self.urls.len();
         if self.current == 0 {
@@ -210,7 +219,7 @@ impl Dial {
             self.stage = Stage::Pausing { until: now + self.pause.mul_f64(0.5 + jitter / 2.0) };
             self.pause = (self.pause * 2).min(LONGEST_PAUSE);
         }
-        notice.filter(|_| !matches!(stage, Stage::Up { .. }))
+        notice
     }
 
     /// Waits for a lookup to end, so that no thread outlives the node.

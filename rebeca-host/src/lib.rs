@@ -36,6 +36,7 @@ mod config_file;
 mod notice;
 mod settings;
 
+mod strangers;
 mod transport;
 
 mod connection;

@@ -3,9 +3,10 @@
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::net::ToSocketAddrs;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{self, Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 
 use mio::unix::SourceFd;
@@ -13,14 +14,21 @@ use mio::{Interest, Registry, Token};
 use socket2::{SockAddr, Socket};
 
 use crate::Url;
+use crate::strangers::Strangers;
+use crate::transport::datagram::{self, SharedSocket};
 use crate::transport::stream::{self, socket_for};
 use crate::url::Place;
 
 /// The kernel cuts this down to what it allows.
 const BACKLOG: i32 = 4096;
 
+pub(crate) enum Entrance {
+    Stream(Socket),
+    Datagrams(Arc<SharedSocket>, Box<Strangers>),
+}
+
 pub(crate) struct Listener {
-    pub(crate) socket: Socket,
+    pub(crate) entrance: Entrance,
     /// With the port that was chosen, if 0 was asked for.
     pub(crate) url: Url,
     /// When to accept next. `None` if nobody is waiting.
@@ -33,43 +41,59 @@ pub(crate) struct Listener {
 
 impl Listener {
     pub(crate) fn bind(url: &Url) -> io::Result<Self> {
-        let (socket, place, file) = match &url.place {
-            Place::Tcp { host, port } => {
-                let (socket, port) = bind_tcp(host, *port)?;
-                (socket, Place::Tcp { host: host.clone(), port }, None)
+        let (mut url, mut file) = (url.clone(), None);
+        let is_udp = url.is_udp();
+        let socket = match &mut url.place {
+            Place::Ip { host, port } => {
+                let socket = bind_ip(host, *port, is_udp)?;
+                *port = socket.local_addr()?.as_socket().map_or(*port, |bound| bound.port());
+                socket
             }
-            Place::Serial(_) => return Err(ErrorKind::Unsupported.into()),
             Place::Unix(path) => {
                 let socket = bind_unix(path)?;
-                (
-                    socket,
-                    url.place.clone(),
-                    Some((path::absolute(path)?, fs::metadata(path)?.ino())),
-                )
+                file = Some((path::absolute(&*path)?, fs::metadata(path)?.ino()));
+                socket
             }
+            Place::Serial(_) => return Err(ErrorKind::Unsupported.into()),
         };
-        socket.listen(BACKLOG)?;
-        let url = Url { place, options: url.options };
-        Ok(Self { socket, url, due: None, is_failing: false, file })
+        let entrance = if is_udp {
+            Entrance::Datagrams(Arc::new(SharedSocket::new(socket)?), Box::default())
+        } else {
+            socket.listen(BACKLOG)?;
+            Entrance::Stream(socket)
+        };
+        Ok(Self { entrance, url, due: None, is_failing: false, file })
     }
 
-    /// The next connection, and its address.
+    /// The next connection to a stream listener, and its address.
     pub(crate) fn accept(&self) -> io::Result<(Socket, String)> {
-        let (socket, address) = self.socket.accept()?;
+        let Entrance::Stream(listening) = &self.entrance else {
+            return Err(ErrorKind::WouldBlock.into());
+        };
+        let (socket, address) = listening.accept()?;
         socket.set_nonblocking(true)?;
         let url = address.as_socket().map_or_else(|| self.url.clone(), Url::from);
         Ok((socket, url.to_string()))
     }
 
+    fn descriptor(&self) -> RawFd {
+        match &self.entrance {
+            Entrance::Stream(socket) => socket.as_raw_fd(),
+            Entrance::Datagrams(socket, _) => socket.as_raw_fd(),
+        }
+    }
+
     pub(crate) fn register(&self, registry: &Registry, token: Token) -> io::Result<()> {
-        registry.register(&mut SourceFd(&self.socket.as_raw_fd()), token, Interest::READABLE)
+        registry.register(&mut SourceFd(&self.descriptor()), token, Interest::READABLE)
     }
 
     /// Stops listening, also for a forked child. The socket's file is removed, unless it is
     /// somebody else's by now.
     pub(crate) fn end(&self, registry: &Registry) {
-        let _ = registry.deregister(&mut SourceFd(&self.socket.as_raw_fd()));
-        stream::end(&self.socket);
+        let _ = registry.deregister(&mut SourceFd(&self.descriptor()));
+        if let Entrance::Stream(socket) = &self.entrance {
+            stream::end(socket);
+        }
         if let Some((path, inode)) = &self.file
             && fs::metadata(path).is_ok_and(|file| file.ino() == *inode)
         {
@@ -78,15 +102,15 @@ impl Listener {
     }
 }
 
-fn bind_tcp(host: &str, port: u16) -> io::Result<(Socket, u16)> {
+fn bind_ip(host: &str, port: u16, is_udp: bool) -> io::Result<Socket> {
     // A name such as `localhost` may have both kinds, and clients default to the IPv4 one.
     let address = (host, port).to_socket_addrs()?.min_by_key(|address| address.is_ipv6());
     let address = SockAddr::from(address.ok_or(ErrorKind::AddrNotAvailable)?);
-    let socket = socket_for(&address)?;
-    socket.set_reuse_address(true)?;
+    let socket = if is_udp { datagram::socket_for(&address)? } else { socket_for(&address)? };
+    // For UDP it would let two brokers share the port.
+    socket.set_reuse_address(!is_udp)?;
     socket.bind(&address)?;
-    let port = socket.local_addr()?.as_socket().map_or(port, |bound| bound.port());
-    Ok((socket, port))
+    Ok(socket)
 }
 
 fn bind_unix(path: &Path) -> io::Result<Socket> {

@@ -7,13 +7,17 @@ use std::str::FromStr;
 
 use rebeca_core::{LinkOptions, Medium};
 
-/// The port of a `tcp://` URL that names none.
+/// The port of a `tcp://` or `udp://` URL that names none.
 pub const DEFAULT_PORT: u16 = 7322;
 const DEFAULT_BAUD: u32 = 115_200;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Place {
-    Tcp { host: String, port: u16 },
+    /// TCP or UDP, as the link's medium says.
+    Ip {
+        host: String,
+        port: u16,
+    },
     Unix(PathBuf),
     Serial(PathBuf),
 }
@@ -30,7 +34,7 @@ impl Url {
     /// The port, if this kind of URL has one.
     pub fn port(&self) -> Option<u16> {
         match self.place {
-            Place::Tcp { port, .. } => Some(port),
+            Place::Ip { port, .. } => Some(port),
             Place::Unix(_) | Place::Serial(_) => None,
         }
     }
@@ -38,6 +42,17 @@ impl Url {
     /// Whether it names a serial port, where listening and connecting are the same.
     pub fn is_serial(&self) -> bool {
         matches!(self.place, Place::Serial(_))
+    }
+
+    pub(crate) fn is_udp(&self) -> bool {
+        self.options.line.medium == Medium::Datagram
+    }
+
+    /// The address of somebody who has come to this listener.
+    pub(crate) fn of_peer(&self, address: SocketAddr) -> Self {
+        let mut url = Self::from(SocketAddr::new(address.ip().to_canonical(), address.port()));
+        url.options.line.medium = self.options.line.medium;
+        url
     }
 }
 
@@ -49,7 +64,7 @@ impl Default for Url {
 
 impl From<SocketAddr> for Url {
     fn from(address: SocketAddr) -> Self {
-        let place = Place::Tcp { host: address.ip().to_string(), port: address.port() };
+        let place = Place::Ip { host: address.ip().to_string(), port: address.port() };
         Self { place, options: LinkOptions::default() }
     }
 }
@@ -78,12 +93,16 @@ impl FromStr for Url {
 }
 
 fn parse(text: &str) -> Result<Url, &'static str> {
-    const FORMS: &str = "write tcp://HOST:PORT, unix://PATH or serial://PATH";
+    const FORMS: &str = "write tcp://HOST:PORT, udp://HOST:PORT, unix://PATH or serial://PATH";
     let (scheme, rest) = text.split_once("://").ok_or(FORMS)?;
     let (address, query) = rest.split_once('?').unwrap_or((rest, ""));
     let mut options = LinkOptions::default();
     let place = match scheme.to_ascii_lowercase().as_str() {
-        "tcp" => parse_tcp(address.strip_suffix('/').unwrap_or(address))?,
+        "tcp" => parse_ip(address)?,
+        "udp" => {
+            options.line.medium = Medium::Datagram;
+            parse_ip(address)?
+        }
         "unix" | "serial" if address.is_empty() => return Err("the path is missing"),
         "unix" => Place::Unix(address.into()),
         "serial" => {
@@ -122,7 +141,8 @@ fn set_option(options: &mut LinkOptions, option: &str) -> Result<(), &'static st
     Ok(())
 }
 
-fn parse_tcp(address: &str) -> Result<Place, &'static str> {
+fn parse_ip(address: &str) -> Result<Place, &'static str> {
+    let address = address.strip_suffix('/').unwrap_or(address);
     let (host, port) = match address.rsplit_once(':') {
         Some((host, port)) if !address.ends_with(']') => {
             (host, port.parse().map_err(|_| "the port must be a number up to 65535")?)
@@ -136,14 +156,17 @@ fn parse_tcp(address: &str) -> Result<Place, &'static str> {
         None if is_name(host) => host,
         _ => return Err("the host must be a name, an IPv4 address, or an IPv6 address in []"),
     };
-    Ok(Place::Tcp { host: host.to_owned(), port })
+    Ok(Place::Ip { host: host.to_owned(), port })
 }
 
 impl fmt::Display for Url {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let scheme = if self.is_udp() { "udp" } else { "tcp" };
         match &self.place {
-            Place::Tcp { host, port } if host.contains(':') => write!(f, "tcp://[{host}]:{port}")?,
-            Place::Tcp { host, port } => write!(f, "tcp://{host}:{port}")?,
+            Place::Ip { host, port } if host.contains(':') => {
+                write!(f, "{scheme}://[{host}]:{port}")?
+            }
+            Place::Ip { host, port } => write!(f, "{scheme}://{host}:{port}")?,
             Place::Unix(path) => write!(f, "unix://{}", path.display())?,
             Place::Serial(path) => write!(f, "serial://{}", path.display())?,
         }
@@ -175,6 +198,9 @@ mod tests {
             ("tcp://[::1]:9?Slow", "tcp://[::1]:9?slow=true"),
             ("unix:///run/a b.sock?slow=false", "unix:///run/a b.sock"),
             ("unix://here.sock", "unix://here.sock"),
+            ("UDP://[::1]?latency=1.5s&bitrate=300", "udp://[::1]:7322?bitrate=300&latency=1500ms"),
+            ("serial:///dev/ttyUSB0", "serial:///dev/ttyUSB0?baud=115200"),
+            ("serial://tty?slow&MTU=51&baud=1200", "serial://tty?baud=1200&mtu=51&slow=true"),
         ] {
             assert_eq!(typed.parse::<Url>().unwrap().to_string(), printed);
         }
@@ -190,6 +216,13 @@ mod tests {
             ("tcp://::1:80", "IPv6 address in []"),
             ("unix://", "path is missing"),
             ("tcp://a:1?fast", "only option"),
+            ("tcp://a:1?mtu=64", "only option"),
+            ("serial://?baud=9600", "path is missing"),
+            ("serial://tty?baud=0", "bits per second"),
+            ("serial://tty?bitrate=9600", "baud, mtu"),
+            ("udp://a?baud=9600", "bitrate, mtu"),
+            ("udp://a?mtu=19", "from 20"),
+            ("udp://a?latency=50", "with its unit"),
         ] {
             let error = typed.parse::<Url>().unwrap_err().to_string();
             assert!(error.contains(words) && error.contains(typed), "{error}");

@@ -22,7 +22,7 @@ pub(crate) struct Arguments {
     /// A configuration file
     #[arg(value_name = "CONFIG.toml")]
     config: Option<PathBuf>,
-    /// Accept links at tcp://HOST:PORT or unix://PATH [default: tcp://127.0.0.1:7322]
+    /// Accept links at tcp://HOST:PORT, udp://HOST:PORT, unix://PATH or serial://PATH [default: tcp://127.0.0.1:7322]
     #[arg(long, value_name = "URL")]
     listen: Vec<Url>,
     /// Keep a link to another broker. The links must form a tree
@@ -47,6 +47,8 @@ impl Arguments {
         }
         add_new(&mut settings.listen, self.listen);
         add_new(&mut settings.connect, self.connect);
+        // A serial port can be opened only once, and both mean the same there.
+        settings.connect.retain(|url| !(url.is_serial() && settings.listen.contains(url)));
         if settings.listen.is_empty() {
             settings.listen.push(Url::default());
         }

@@ -80,6 +80,14 @@ fn summary(status: &Value) -> Vec<String> {
     if let Some(more @ 1..) = status["links_not_listed"].as_u64() {
         lines.push(format!("and {more} more"));
     }
+    let lossy: Vec<_> = items(&status["links"]).filter(|link| !link["resent"].is_null()).collect();
+    if !lossy.is_empty() {
+        let keys = ["address", "bytes_sent", "bytes_received", "resent", "damaged"];
+        lines.extend(table(
+            ["LINE", "BYTES SENT", "BYTES RECEIVED", "RESENT", "DAMAGED"],
+            lossy.iter().map(|link| keys.map(|key| shown(&link[key]))),
+        ));
+    }
     let usage = |(name, usage): (_, &Value)| [name, shown(&usage["used"]), shown(&usage["limit"])];
     lines.extend(table(["TABLE", "USED", "LIMIT"], members(&status["tables"]).map(usage)));
     let counter = |(name, count)| [name, shown(count)];

@@ -5,4 +5,7 @@ mod matching;
 mod network;
 mod process;
 mod publish;
+mod relay;
+mod serial;
 mod subscribe;
+mod udp;

@@ -183,6 +183,20 @@ impl Broker {
         Self { process, url }
     }
 
+    /// One with a name, and one more option. It serves its clients over TCP.
+    pub fn named(name: &str, config: &str, option: &str, url: &str) -> Self {
+        let config = File::with(config);
+        let arguments = ["run", config.path(), "--name", name, "--listen", ANY_PORT, option, url];
+        let process = Process::start(&arguments);
+        let url = process.stderr.next().strip_prefix("listening on ").unwrap().to_owned();
+        Self { process, url }
+    }
+
+    /// The next line of its log that has these words.
+    pub fn logs(&self, words: &str) -> String {
+        self.process.stderr.find(words)
+    }
+
     pub fn client(&self, command: &str, arguments: &[&str]) -> Process {
         Process::start(&[&[command, "--connect", &self.url], arguments].concat())
     }
@@ -195,6 +209,21 @@ impl Broker {
 
     pub fn publish(&self, arguments: &[&str]) {
         assert_eq!(self.client("pub", arguments).finish(), (0, String::new()));
+    }
+
+    /// Asserts that rows which are published here all reach a subscriber at `other`, in order.
+    pub fn assert_reaches(&self, other: &Broker, count: usize, padding: usize) {
+        let mut subscriber = other.subscribe(&["--count", &count.to_string(), "n >= 0"]);
+        let lines = subscriber.stdout();
+        self.publish(&["--file", File::of_rows(count, padding).path()]);
+        (0..count).for_each(|n| assert!(lines.next() == row(n, padding), "row {n} differs"));
+        assert_eq!(subscriber.finish().0, 0);
+    }
+
+    /// The status of the first link whose address starts like this.
+    pub fn link(&self, address: &str) -> Option<Value> {
+        let is_it = |link: &&Value| link["address"].as_str().unwrap().starts_with(address);
+        self.status()["links"].as_array().unwrap().iter().find(is_it).cloned()
     }
 
     pub fn status(&self) -> Value {

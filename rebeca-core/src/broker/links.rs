@@ -43,6 +43,15 @@ impl Broker<'_> {
         Ok(())
     }
 
+    /// Breaks a link, and tells the neighbor that this broker is stopping. Over a serial line or
+    /// datagrams, which have no end of their own, that spares the neighbor its timeout.
+    pub fn leave_link(&mut self, link: LinkId) -> Result<(), UnknownId> {
+        let slot = self.link_slot(link)?;
+        self.break_link(slot, Breakage { fault: Fault::Stopping, by_neighbor: false });
+        self.settle();
+        Ok(())
+    }
+
     /// Tells a leaf that it is going to have a link, as opening one does. From then on, while it has
     /// none, publishing fails and subscriptions stay pending.
     pub fn expect_link(&mut self) {

@@ -2,12 +2,29 @@
 
 use core::mem;
 
-use super::Broker;
-use crate::link::{Breakage, Destination, LinkState};
-use crate::port::{Heard, Medium};
+use super::{Broker, LimitReached};
+use crate::link::{Breakage, Destination, LinkId, LinkOptions, LinkState};
+use crate::port::{Heard, Line, Medium, Screening};
 use crate::wire::Fault;
 
 impl Broker<'_> {
+    /// Looks at a datagram from an address that has no link, so that only a real caller gets one.
+    /// `nonce` is the same each time for one address, and others must not be able to guess it.
+    pub fn screen(&self, line: &Line, nonce: u32, datagram: &[u8]) -> Screening {
+        Screening::new(datagram, nonce.max(1), line.content_bytes(self.limits.packet_bytes))
+    }
+
+    /// Opens a link for a caller that was screened with this `nonce`.
+    pub fn accept_link(
+        &mut self,
+        options: LinkOptions,
+        nonce: u32,
+    ) -> Result<LinkId, LimitReached> {
+        let link = self.open_link(options)?;
+        self.links[link.slot()].port.adopt(nonce.max(1));
+        Ok(link)
+    }
+
     pub(super) fn receive_packets(&mut self, slot: usize, mut chunk: &[u8]) {
         if self.links[slot].port.medium == Medium::Datagram {
             return self.handle_packet(slot, chunk);

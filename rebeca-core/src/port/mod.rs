@@ -7,10 +7,12 @@
 //! confuse two sessions, and a restart is noticed at once.
 
 mod packet;
+mod screening;
 mod session;
 
 pub(crate) use packet::Incoming;
 use packet::Outgoing;
+pub use screening::{Knock, Screening};
 pub(crate) use session::Arrival;
 use session::Session;
 
@@ -49,8 +51,34 @@ pub struct Line {
     pub latency_millis: u32,
 }
 
+impl Line {
+    /// The content of a full packet, where none has more than `most` bytes.
+    pub(crate) fn content_bytes(&self, most: u32) -> u16 {
+        let mtu = if self.mtu == 0 { most } else { self.mtu.min(most) }.max(MIN_PACKET);
+        packet::max_content(mtu as usize, self.medium == Medium::Serial) as u16
+    }
+}
+
 /// The header of a call or an answer: the version of this protocol.
 const CALL: u8 = 1;
+
+/// A call or an answer that has come.
+struct Call {
+    theirs: u32,
+    /// 0 if the sender has not heard it.
+    ours: u32,
+    content_bytes: u16,
+}
+
+impl Call {
+    fn read(packet: &[u8]) -> Option<Self> {
+        let mut reader = Reader(packet::open(packet, &[0; 4]).filter(|_| packet[0] == CALL)?);
+        let mut word = || Some(u32::from_le_bytes(reader.bytes(4)?.try_into().ok()?));
+        let (theirs, ours) = (word()?, word()?);
+        let content_bytes = u16::from_le_bytes(reader.bytes(2)?.try_into().ok()?);
+        (theirs != 0 && content_bytes != 0).then_some(Self { theirs, ours, content_bytes })
+    }
+}
 
 // A wait doubles this many times at most.
 const RESEND_DOUBLINGS: u8 = 3;
@@ -109,12 +137,15 @@ impl<'m> Port<'m> {
         (self.medium, self.nonce, self.session) = (line.medium, nonce.max(1), None);
         (self.call, self.deadline, self.doublings) =
             (self.is_in_use().then_some([self.nonce, 0]), Instant::NEVER, 0);
-        let mtu = if line.mtu == 0 { most } else { line.mtu.min(most) }.max(MIN_PACKET);
-        self.content_bytes =
-            packet::max_content(mtu as usize, line.medium == Medium::Serial) as u16;
+        self.content_bytes = line.content_bytes(most);
         // A UART sends ten bits for a byte.
         self.byte_micros = 10_000_000u32.checked_div(line.bits_per_second).unwrap_or(0);
         self.latency_millis = if line.latency_millis == 0 { 50 } else { line.latency_millis };
+    }
+
+    /// Takes over the nonce that was given out before the port was opened.
+    pub(crate) fn adopt(&mut self, nonce: u32) {
+        (self.nonce, self.call) = (nonce, Some([nonce, 0]));
     }
 
     #[inline]
@@ -200,14 +231,8 @@ impl<'m> Port<'m> {
     }
 
     fn handle_call(&mut self, packet: &[u8]) -> Option<Heard<'static>> {
-        let mut reader = Reader(packet::open(packet, &[0; 4]).filter(|_| packet[0] == CALL)?);
-        let mut word = || Some(u32::from_le_bytes(reader.bytes(4)?.try_into().ok()?));
-        let (theirs, ours) = (word()?, word()?);
-        let content_bytes =
-            u16::from_le_bytes(reader.bytes(2)?.try_into().ok()?).min(self.content_bytes);
-        if theirs == 0 || content_bytes == 0 {
-            return None;
-        }
+        let Call { theirs, ours, content_bytes } = Call::read(packet)?;
+        let content_bytes = content_bytes.min(self.content_bytes);
         if ours == 0 || ours == self.nonce {
             self.call = Some([self.nonce, theirs]);
         }

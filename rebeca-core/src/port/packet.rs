@@ -40,6 +40,34 @@ pub(super) const fn max_content(mtu: usize, is_delimited: bool) -> usize {
     mtu - 1 - CRC_BYTES - if is_delimited { cobs::max_encoding_overhead(mtu) + 1 } else { 0 }
 }
 
+/// Makes a packet of a header and content. With `zeros` it is in COBS, behind that many zero
+/// bytes, which end whatever noise the other side has collected.
+/// Gives its length.
+pub(super) fn write(
+    buffer: &mut [u8],
+    salt: &Salt,
+    header: u8,
+    content: [&[u8]; 2],
+    zeros: Option<usize>,
+) -> usize {
+    let crc = checksum(salt, &[&[header], content[0], content[1]]);
+    let pieces: [&[u8]; 4] = [&[header], content[0], content[1], &crc];
+    match zeros {
+        None => {
+            let mut writer = Writer::new(buffer);
+            pieces.iter().for_each(|piece| writer.bytes(piece));
+            writer.length()
+        }
+        Some(zeros) => {
+            buffer.fill(0);
+            let mut encoder = CobsEncoder::new(&mut buffer[zeros..]);
+            let fits = pieces.iter().all(|piece| encoder.push(piece).is_ok());
+            debug_assert!(fits);
+            zeros + encoder.finalize() + 1
+        }
+    }
+}
+
 /// The packet that is being transmitted.
 pub(super) struct Outgoing<'m> {
     buffer: Bytes<'m>,
@@ -67,8 +95,7 @@ impl<'m> Outgoing<'m> {
         is_possible
     }
 
-    /// Makes a packet of a header and content. With `zeros` it is in COBS, behind that many zero
-    /// bytes, which end whatever noise the other side has collected.
+    /// Replaces it, as [`write`] says.
     pub(super) fn fill(
         &mut self,
         salt: &Salt,
@@ -76,24 +103,8 @@ impl<'m> Outgoing<'m> {
         content: [&[u8]; 2],
         zeros: Option<usize>,
     ) {
-        let crc = checksum(salt, &[&[header], content[0], content[1]]);
-        let pieces: [&[u8]; 4] = [&[header], content[0], content[1], &crc];
         let buffer = self.buffer.get_mut(0..self.buffer.capacity());
-        self.sent = 0;
-        self.length = match zeros {
-            None => {
-                let mut writer = Writer::new(buffer);
-                pieces.iter().for_each(|piece| writer.bytes(piece));
-                writer.length()
-            }
-            Some(zeros) => {
-                buffer.fill(0);
-                let mut encoder = CobsEncoder::new(&mut buffer[zeros..]);
-                let fits = pieces.iter().all(|piece| encoder.push(piece).is_ok());
-                debug_assert!(fits);
-                zeros + encoder.finalize() + 1
-            }
-        };
+        (self.sent, self.length) = (0, write(buffer, salt, header, content, zeros));
     }
 }
 

@@ -64,6 +64,8 @@ pub enum Fault {
     Replaced = 9,
     /// All of the broker's `links` are in use.
     NoRoom = 10,
+    /// The broker is being stopped.
+    Stopping = 11,
 }
 
 impl Fault {
@@ -80,6 +82,7 @@ impl Fault {
             Doubled,
             Replaced,
             NoRoom,
+            Stopping,
         ];
         known.into_iter().find(|&fault| fault as u8 == byte).unwrap_or(Other)
     }
@@ -103,6 +106,7 @@ impl Fault {
             Self::Doubled => "these two brokers are linked already",
             Self::Replaced => "the neighbor has restarted and made a new link",
             Self::NoRoom => "limits.links is reached",
+            Self::Stopping => "it is stopping",
         }
     }
 }

@@ -1,18 +1,22 @@
 //! Connections that others make.
 
+use std::fmt::Display;
 use std::io::{self, ErrorKind};
 use std::mem;
 use std::time::{Duration, Instant};
 
 use mio::Token;
+use rebeca_core::Knock;
 
 use super::{FIRST_LISTENER, Network};
 use crate::Notice;
 use crate::connection::Connection;
-use crate::listener::Listener;
+use crate::listener::{Entrance, Listener};
 use crate::transport::Transport;
+use crate::transport::datagram::{Peer, Route};
 
 const ACCEPTS_PER_TURN: usize = 64;
+const DATAGRAMS_PER_TURN: usize = 256;
 /// How long a listener rests when, for example, the process has no descriptor left.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
@@ -25,6 +29,17 @@ impl Network {
     }
 
     pub(super) fn accept(&mut self, index: usize, now: Instant) {
+        let listener = &self.listeners[index];
+        match listener.entrance {
+            Entrance::Stream(_) => self.accept_streams(index, now),
+            Entrance::Datagrams(..) if listener.due.is_some() => {
+                self.receive_datagrams(index, true)
+            }
+            Entrance::Datagrams(..) => {}
+        }
+    }
+
+    fn accept_streams(&mut self, index: usize, now: Instant) {
         for _ in 0..ACCEPTS_PER_TURN {
             let listener = &mut self.listeners[index];
             if listener.due.is_none_or(|due| due > now) {
@@ -45,13 +60,67 @@ impl Network {
                 Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
                 Err(error) => {
                     listener.due = Some(now + ACCEPT_PAUSE);
-                    if !mem::replace(&mut listener.is_failing, true) {
-                        let address = format!("clients of {}", listener.url);
-                        self.notices
-                            .push(Notice::LinkFailed { address, reason: error.to_string() });
-                    }
+                    self.report_failing(index, &error);
                 }
             }
         }
+    }
+
+    fn report_failing(&mut self, index: usize, cause: &dyn Display) {
+        let listener = &mut self.listeners[index];
+        if !mem::replace(&mut listener.is_failing, true) {
+            let address = format!("clients of {}", listener.url);
+            self.notices.push(Notice::LinkFailed { address, reason: cause.to_string() });
+        }
+    }
+
+    /// Hands each datagram at a UDP listener to its sender's link.
+    pub(super) fn receive_datagrams(&mut self, index: usize, takes_strangers: bool) {
+        for _ in 0..DATAGRAMS_PER_TURN {
+            let listener = &mut self.listeners[index];
+            let Entrance::Datagrams(socket, _) = &listener.entrance else { return };
+            let (length, route) = match socket.receive(&mut self.buffer) {
+                Ok(datagram) => datagram,
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return listener.due = None,
+                // An error is about one datagram.
+                Err(_) => continue,
+            };
+            let key = match self.peers.get(&route) {
+                None if takes_strangers => self.screen(index, route, length),
+                known => known.copied(),
+            };
+            if let Some(link) = key.and_then(|key| self.connections.get(key)?.link) {
+                let _ = self.broker.get_mut().handle_receive(link, &self.buffer[..length]);
+            }
+        }
+    }
+
+    /// Answers a datagram from an address without a link, or gives its sender a connection.
+    fn screen(&mut self, index: usize, route: Route, length: usize) -> Option<usize> {
+        let listener = &mut self.listeners[index];
+        let Entrance::Datagrams(socket, strangers) = &mut listener.entrance else { return None };
+        let (options, nonce) = (listener.url.options, strangers.nonce(&route));
+        let screening = self.broker.get().screen(&options.line, nonce, &self.buffer[..length]);
+        let peer = Peer { socket: socket.clone(), route };
+        match screening.knock {
+            Knock::Call => peer.send(screening.reply()),
+            Knock::Proof => match self.broker.get_mut().accept_link(options, nonce) {
+                Ok(link) => {
+                    listener.is_failing = false;
+                    let address = listener.url.of_peer(route.remote).to_string();
+                    let key = self.add(Connection::new(Transport::Peer(peer), address, None))?;
+                    self.peers.insert(route, key);
+                    self.attach(key, Ok(link));
+                    return Some(key);
+                }
+                Err(error) => {
+                    peer.send(screening.reply());
+                    self.report_failing(index, &error);
+                }
+            },
+            _ if strangers.may_call(&route, length, Instant::now()) => peer.send(screening.reply()),
+            _ => {}
+        }
+        None
     }
 }

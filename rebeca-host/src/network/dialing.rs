@@ -66,7 +66,7 @@ impl Network {
             LinkState::Greeting => !connection.transport.is_stream() && !info.is_calling,
             state => !matches!(state, LinkState::Broken(_)),
         });
-        let reason = connection.silence(self.broker.get());
+        let reason = connection.trouble(self.broker.get());
         match &connection.transport {
             _ if is_answered => dial.greeted(),
             // Opening a port resets many boards, and a board that starts calls by itself.

@@ -2,8 +2,9 @@
 
 mod accepting;
 mod dialing;
+mod leaving;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::mem;
 use std::sync::Arc;
 use std::time::Instant;
@@ -18,6 +19,7 @@ use crate::listener::Listener;
 use crate::mapped::MappedBroker;
 use crate::notice::{Notices, printable};
 use crate::transport::Transport;
+use crate::transport::datagram::Route;
 use crate::{Notice, Url, status};
 
 /// A connection's token is its key. The others count down from the top.
@@ -36,6 +38,8 @@ pub(crate) struct Network {
     connections: Slab<Connection>,
     /// The key of each link's connection, by the link's slot.
     keys: Vec<usize>,
+    /// The keys of those that share a listener's UDP socket.
+    peers: HashMap<Route, usize>,
     /// The connections that may have something to read or write.
     listed: Vec<usize>,
     /// Those that wait for a slow line, and until when.
@@ -55,6 +59,7 @@ impl Network {
             listening: Vec::new(),
             connections: Slab::new(),
             keys: Vec::new(),
+            peers: HashMap::new(),
             listed: Vec::new(),
             resting: BTreeMap::new(),
             registry,
@@ -155,7 +160,7 @@ impl Network {
             Event::LinkUp(link) => {
                 let (key, name) = (self.key_of(link)?, self.name_of(link));
                 let connection = &mut self.connections[key];
-                (connection.neighbor, connection.refusal) = (Some(name.clone()), None);
+                (connection.neighbor, connection.breakage) = (Some(name.clone()), None);
                 connection.was_ever_up = true;
                 connection.dial.into_iter().for_each(|dial| self.dials[dial].link_up());
                 Notice::LinkUp { link, address: connection.address.clone(), name }
@@ -251,13 +256,17 @@ impl Network {
         connection.is_listed = false;
         let Some(link) = connection.link else { return };
         let next = connection.write(self.broker.get_mut(), link);
+        let persists = connection.dial.is_some_and(|dial| self.dials[dial].has_one_url());
         let has_ended = match self.broker.get().link_info(link) {
-            Ok(info) => connection.ends_with(&info),
+            Ok(info) => connection.ends_with(&info, persists),
             Err(_) => true,
         };
         match next {
             Err(error) => self.end(key, &error.to_string()),
-            Ok(_) if has_ended => self.end(key, "closed here"),
+            Ok(_) if has_ended => {
+                let reason = connection.breakage.map(|breakage| breakage.to_string());
+                self.end(key, reason.as_deref().unwrap_or("closed here"));
+            }
             Ok(_) if connection.readiness.readable => self.list(key),
             Ok(Next::Soon) => self.list(key),
             Ok(Next::At(due)) => drop(self.resting.insert(key, due)),
@@ -272,11 +281,12 @@ impl Network {
         if connection.transport.is_stream() {
             return None;
         }
-        connection.refusal = connection.neighbor.is_none().then_some(breakage);
         let reason = breakage.to_string();
         let redial =
             connection.dial.map(|dial| self.dials[dial].stays(key, &reason, Instant::now()));
-        connection.loss(reason, redial)
+        let notice = connection.loss(reason, redial);
+        connection.breakage = Some(breakage);
+        notice
     }
 
     /// Ends a connection. The broker's reason, if it has one, is the better one.
@@ -285,6 +295,9 @@ impl Network {
         self.collect();
         let mut connection = self.connections.remove(key);
         self.resting.remove(&key);
+        if let Transport::Peer(peer) = &connection.transport {
+            self.peers.remove(&peer.route);
+        }
         connection.transport.end(&self.registry);
         let info = connection.link.and_then(|link| self.broker.get().link_info(link).ok());
         let reason = match info.map(|info| info.state) {
@@ -294,22 +307,5 @@ impl Network {
         let redial = connection.dial.map(|dial| self.dials[dial].failed(&reason, Instant::now()));
         self.notices.extend(connection.loss(reason, redial));
         let _ = connection.link.map(|link| self.broker.get_mut().close_link(link));
-    }
-
-    /// Ends every connection and listener, and hands over the dials to be stopped.
-    pub(crate) fn shut_down(&mut self) -> Vec<Dial> {
-        for connection in self.connections.drain() {
-            connection.transport.end(&self.registry);
-        }
-        for listener in self.listeners.drain(..) {
-            listener.end(&self.registry);
-        }
-        mem::take(&mut self.dials)
-    }
-
-    /// Closes this process's copies of the sockets, and leaves the parent's as they are.
-    pub(crate) fn forget_sockets(&mut self) {
-        self.connections.clear();
-        self.listeners.clear();
     }
 }

@@ -1,5 +1,6 @@
 //! What carries a link's bytes. Nothing here blocks, and nothing here knows the broker.
 
+pub(crate) mod datagram;
 pub(crate) mod serial;
 pub(crate) mod stream;
 
@@ -12,11 +13,16 @@ use mio::{Interest, Registry, Token};
 use rebeca_core::Transmit;
 use socket2::Socket;
 
+use datagram::{Dialed, Peer};
 use serial::SerialPort;
 
 pub(crate) enum Transport {
     Stream(Socket),
     Serial(SerialPort),
+    /// A UDP socket of its own.
+    Dialed(Dialed),
+    /// A share of a listener's UDP socket. The listener receives for it.
+    Peer(Peer),
 }
 
 /// What is known of a transport. The poller reports only changes.
@@ -43,6 +49,8 @@ impl Transport {
         match self {
             Self::Stream(socket) => Some((socket.as_raw_fd(), both)),
             Self::Serial(port) => Some((port.as_raw_fd(), both)),
+            Self::Dialed(socket) => Some((socket.as_raw_fd(), Interest::READABLE)),
+            Self::Peer(_) => None,
         }
     }
 
@@ -56,6 +64,11 @@ impl Transport {
         matches!(self, Self::Stream(_))
     }
 
+    /// How often it is read before the others get their turn. An answer then covers several packets.
+    pub(crate) fn reads_per_turn(&self) -> usize {
+        if self.is_stream() { 1 } else { 16 }
+    }
+
     /// Some bytes, or one datagram. Its end is an error.
     pub(crate) fn receive(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self {
@@ -64,6 +77,8 @@ impl Transport {
                 length => Ok(length),
             },
             Self::Serial(port) => port.receive(buffer),
+            Self::Dialed(socket) => socket.receive(buffer),
+            Self::Peer(_) => Err(ErrorKind::WouldBlock.into()),
         }
     }
 
@@ -80,6 +95,11 @@ impl Transport {
         match self {
             Self::Stream(socket) => stream::send(socket, transmit),
             Self::Serial(port) => port.send(transmit.head),
+            Self::Dialed(socket) => socket.send(transmit.head).map(|()| transmit.head.len()),
+            Self::Peer(peer) => {
+                peer.send(transmit.head);
+                Ok(transmit.head.len())
+            }
         }
     }
 
@@ -91,6 +111,7 @@ impl Transport {
         match self {
             Self::Stream(socket) => stream::end(socket),
             Self::Serial(port) => port.release(),
+            Self::Dialed(_) | Self::Peer(_) => {}
         }
     }
 }
