@@ -126,6 +126,51 @@
 /// radio or UART can be off until it has something to transmit again.
 #define REBECA_EVENT_ASLEEP 11
 
+/// The other end does not speak Rebeca's protocol.
+#define REBECA_DOWN_NOT_REBECA 1
+
+/// The two have no version, or no required feature, in common.
+#define REBECA_DOWN_INCOMPATIBLE 2
+
+/// Bytes came that no version of the protocol writes.
+#define REBECA_DOWN_MALFORMED 3
+
+/// A frame came that is past `limits.frame_bytes`.
+#define REBECA_DOWN_FRAME_TOO_LARGE 4
+
+/// A message of a later version came that may not be ignored.
+#define REBECA_DOWN_UNSUPPORTED 5
+
+/// Nothing came within the timeout.
+#define REBECA_DOWN_SILENT 6
+
+/// Both ends have one id.
+#define REBECA_DOWN_SAME_ID 7
+
+/// The two brokers have a link already.
+#define REBECA_DOWN_DOUBLED 8
+
+/// The neighbor has restarted.
+#define REBECA_DOWN_REPLACED 9
+
+/// `limits.links` is reached.
+#define REBECA_DOWN_NO_ROOM 10
+
+/// `limits.entries` is reached.
+#define REBECA_WIDENED_ENTRIES 1
+
+/// `limits.relays` is reached.
+#define REBECA_WIDENED_RELAYS 2
+
+/// `limits.filter_bytes` is reached.
+#define REBECA_WIDENED_FILTER_BYTES 3
+
+/// A filter is past `limits.frame_bytes`, here or at the neighbor.
+#define REBECA_WIDENED_FRAME_BYTES 4
+
+/// The neighbor sent a filter that this build cannot evaluate.
+#define REBECA_WIDENED_UNSUPPORTED 5
+
 /// The most bytes that a filter's code may have.
 #define REBECA_MAX_FILTER_CODE 61440
 
@@ -309,7 +354,7 @@ typedef uint64_t rebeca_link_t;
 typedef struct rebeca_event_t {
   /// One of the `REBECA_EVENT_` kinds. Ignore those that you do not know.
   uint32_t kind;
-  /// The event in words, for a log.
+  /// The event in words, for a log. It is empty in a build without `names`.
   const char *message;
   /// The link that it is about.
   rebeca_link_t link;
@@ -317,6 +362,10 @@ typedef struct rebeca_event_t {
   rebeca_subscription_t subscription;
   /// How many.
   uint64_t count;
+  /// Why, from a bare broker: one of `REBECA_DOWN_` or of `REBECA_WIDENED_`, or 0 for another reason.
+  uint32_t reason;
+  /// The neighbor has given the link up, and `reason` is as it sees it.
+  bool by_neighbor;
 } rebeca_event_t;
 
 /// Gets a broker's events. It runs like a subscriber's callback, and never at the same time as one.

@@ -5,22 +5,22 @@ use core::mem::{ManuallyDrop, MaybeUninit};
 use core::ops::{Deref, DerefMut};
 use core::sync::atomic::{AtomicBool, Ordering};
 
-use rebeca_core::{Broker, BrokerId, Config, Duration, Event, Instant, Limits, QueueId, Widening};
+use rebeca_core::{Broker, BrokerId, Config, Duration, Event, Instant, Limits, QueueId};
 use spin::mutex::{SpinMutex, SpinMutexGuard};
 
-use crate::argument::{self, TextOutput};
+use crate::argument;
 use crate::event::*;
 use crate::handle::{Kind, Level, rebeca_t};
+use crate::message::Message;
 use crate::options::{REBECA_WANTS_DEMAND, rebeca_lock_fn, rebeca_options_t, set_span};
 use crate::status::*;
 use crate::subscribe::Call;
 
 /// A callback that publishes to itself must not keep `rebeca_process` from returning.
 const CALLBACKS_PER_TURN: usize = 64;
-const MESSAGE_BYTES: usize = if cfg!(feature = "host") { 512 } else { 96 };
 
 pub(crate) struct Clocked {
-    pub(crate) broker: Broker<'static>,
+    pub(crate) broker: &'static mut Broker<'static>,
     /// The caller's last tick, which wraps, and the same instant on a clock that does not.
     tick_ms: u32,
     now: Instant,
@@ -41,6 +41,7 @@ pub(crate) struct Bare {
 struct Header {
     handle: MaybeUninit<rebeca_t>,
     bare: MaybeUninit<Bare>,
+    broker: MaybeUninit<Broker<'static>>,
 }
 
 const HEADER_BYTES: usize = size_of::<Header>() + align_of::<Header>() - 1;
@@ -64,6 +65,7 @@ impl DerefMut for Locked<'_> {
 }
 
 impl Drop for Locked<'_> {
+    #[cfg_attr(target_os = "none", inline(never))]
     fn drop(&mut self) {
         // SAFETY: it is not used again. It goes first, so that the next task does not find it held.
         unsafe { ManuallyDrop::drop(&mut self.state) };
@@ -138,59 +140,11 @@ impl Bare {
 
     #[inline(never)]
     fn tell(&self, handle: *mut rebeca_t, state: Locked<'_>, event: Event) {
-        let mut message = [MaybeUninit::uninit(); MESSAGE_BYTES];
-        let described = describe(&state.broker, event, &mut TextOutput::new(&mut message));
+        let Some(told) = rebeca_event_t::of(event) else { return };
+        let message = Message::new(state.broker, event);
         drop(state);
-        if let Some(event) = described {
-            unsafe { self.events.tell(handle, event, message.as_ptr().cast()) };
-        }
+        unsafe { self.events.tell(handle, told, message.as_ptr()) };
     }
-}
-
-fn describe(
-    broker: &Broker<'_>,
-    event: Event,
-    text: &mut TextOutput<'_>,
-) -> Option<rebeca_event_t> {
-    let new = rebeca_event_t::new;
-    let (described, words, detail) = match event {
-        Event::LinkUp(link) => (new(REBECA_EVENT_LINK_UP).of_link(link), "link up", ""),
-        Event::LinkBroken(link, breakage) => {
-            let words =
-                if breakage.by_neighbor { "link down at the neighbor: " } else { "link down: " };
-            (new(REBECA_EVENT_LINK_DOWN).of_link(link), words, breakage.fault.message())
-        }
-        Event::Widened(link, Widening::Limit(limit)) => {
-            (new(REBECA_EVENT_WIDENED).of_link(link), "widened: limits.", limit.name())
-        }
-        Event::Widened(link, _) => {
-            (new(REBECA_EVENT_WIDENED).of_link(link), "widened: ", "unknown filter")
-        }
-        Event::Asleep(link) => (new(REBECA_EVENT_ASLEEP).of_link(link), "asleep", ""),
-        Event::InForce(id) => (new(REBECA_EVENT_IN_FORCE).of_subscription(id), "in force", ""),
-        Event::Partial(id) => {
-            (new(REBECA_EVENT_PARTIAL).of_subscription(id), "not yet in force:", "")
-        }
-        Event::Missed(id, count) => {
-            (rebeca_event_t { count, ..new(REBECA_EVENT_MISSED).of_subscription(id) }, "missed", "")
-        }
-        Event::DemandChanged => (new(REBECA_EVENT_DEMAND_CHANGED), "demand has changed", ""),
-        Event::Writable => (new(REBECA_EVENT_WRITABLE), "writable", ""),
-        _ => return None,
-    };
-    text.push(words.as_bytes());
-    text.push(detail.as_bytes());
-    if let Event::Partial(id) = event {
-        for name in broker
-            .laggards(id)
-            .ok()?
-            .filter(|name| !name.as_bytes().iter().any(u8::is_ascii_control))
-        {
-            text.push(b" ");
-            text.push(name.as_bytes());
-        }
-    }
-    Some(described)
 }
 
 fn block_size(limits: &Limits) -> Outcome<usize> {
@@ -245,7 +199,7 @@ pub unsafe extern "C" fn rebeca_init(
         let now = Instant::ZERO + Duration::from_millis(now_ms);
         let bare = header.bare.write(Bare {
             state: SpinMutex::new(Clocked {
-                broker: Broker::new(block, &config, now)?,
+                broker: Broker::new_in(&mut header.broker, block, &config, now)?,
                 tick_ms: now_ms,
                 now,
             }),

@@ -197,7 +197,7 @@ pub unsafe extern "C" fn rebeca_bus_open(
         let (start, block) = memory.split_at_mut(HEADER_BYTES);
         let now = Instant::from_micros(State::START_MS * 1000);
         let state = State {
-            bus: Bus::new(block, &mut bare.lock()?.broker, &config, now)?,
+            bus: Bus::new(block, &mut *bare.lock()?.broker, &config, now)?,
             tick_ms: now_ms,
             clock_ms: State::START_MS,
             drive: options.drive,

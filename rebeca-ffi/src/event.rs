@@ -2,7 +2,7 @@
 
 use core::ffi::{c_char, c_void};
 
-use rebeca_core::{LinkId, SubscriptionId};
+use rebeca_core::{Event, Limit, LinkId, SubscriptionId, Widening};
 
 use crate::handle::rebeca_t;
 use crate::link::rebeca_link_t;
@@ -36,13 +36,45 @@ pub const REBECA_EVENT_OVERFLOW: u32 = 10;
 /// radio or UART can be off until it has something to transmit again.
 pub const REBECA_EVENT_ASLEEP: u32 = 11;
 
+/// The other end does not speak Rebeca's protocol.
+pub const REBECA_DOWN_NOT_REBECA: u32 = 1;
+/// The two have no version, or no required feature, in common.
+pub const REBECA_DOWN_INCOMPATIBLE: u32 = 2;
+/// Bytes came that no version of the protocol writes.
+pub const REBECA_DOWN_MALFORMED: u32 = 3;
+/// A frame came that is past `limits.frame_bytes`.
+pub const REBECA_DOWN_FRAME_TOO_LARGE: u32 = 4;
+/// A message of a later version came that may not be ignored.
+pub const REBECA_DOWN_UNSUPPORTED: u32 = 5;
+/// Nothing came within the timeout.
+pub const REBECA_DOWN_SILENT: u32 = 6;
+/// Both ends have one id.
+pub const REBECA_DOWN_SAME_ID: u32 = 7;
+/// The two brokers have a link already.
+pub const REBECA_DOWN_DOUBLED: u32 = 8;
+/// The neighbor has restarted.
+pub const REBECA_DOWN_REPLACED: u32 = 9;
+/// `limits.links` is reached.
+pub const REBECA_DOWN_NO_ROOM: u32 = 10;
+
+/// `limits.entries` is reached.
+pub const REBECA_WIDENED_ENTRIES: u32 = 1;
+/// `limits.relays` is reached.
+pub const REBECA_WIDENED_RELAYS: u32 = 2;
+/// `limits.filter_bytes` is reached.
+pub const REBECA_WIDENED_FILTER_BYTES: u32 = 3;
+/// A filter is past `limits.frame_bytes`, here or at the neighbor.
+pub const REBECA_WIDENED_FRAME_BYTES: u32 = 4;
+/// The neighbor sent a filter that this build cannot evaluate.
+pub const REBECA_WIDENED_UNSUPPORTED: u32 = 5;
+
 /// An event. Only the library makes one, and may add fields at its end. It lasts until the
 /// callback returns. Fields that its kind does not name are 0.
 #[repr(C)]
 pub struct rebeca_event_t {
     /// One of the `REBECA_EVENT_` kinds. Ignore those that you do not know.
     pub kind: u32,
-    /// The event in words, for a log.
+    /// The event in words, for a log. It is empty in a build without `names`.
     pub message: *const c_char,
     /// The link that it is about.
     pub link: rebeca_link_t,
@@ -50,6 +82,10 @@ pub struct rebeca_event_t {
     pub subscription: rebeca_subscription_t,
     /// How many.
     pub count: u64,
+    /// Why, from a bare broker: one of `REBECA_DOWN_` or of `REBECA_WIDENED_`, or 0 for another reason.
+    pub reason: u32,
+    /// The neighbor has given the link up, and `reason` is as it sees it.
+    pub by_neighbor: bool,
 }
 
 /// Gets a broker's events. It runs like a subscriber's callback, and never at the same time as one.
@@ -59,7 +95,52 @@ pub type rebeca_event_fn = Option<
 
 impl rebeca_event_t {
     pub(crate) fn new(kind: u32) -> Self {
-        Self { kind, message: core::ptr::null(), link: 0, subscription: 0, count: 0 }
+        Self {
+            kind,
+            message: core::ptr::null(),
+            link: 0,
+            subscription: 0,
+            count: 0,
+            reason: 0,
+            by_neighbor: false,
+        }
+    }
+
+    /// A bare broker's event, unless C has no kind for it.
+    pub(crate) fn of(event: Event) -> Option<Self> {
+        let mut told = Self::new(0);
+        told.kind = match event {
+            Event::LinkUp(_) => REBECA_EVENT_LINK_UP,
+            Event::LinkBroken(..) => REBECA_EVENT_LINK_DOWN,
+            Event::Widened(..) => REBECA_EVENT_WIDENED,
+            Event::Asleep(_) => REBECA_EVENT_ASLEEP,
+            Event::InForce(_) => REBECA_EVENT_IN_FORCE,
+            Event::Partial(_) => REBECA_EVENT_PARTIAL,
+            Event::Missed(..) => REBECA_EVENT_MISSED,
+            Event::DemandChanged => REBECA_EVENT_DEMAND_CHANGED,
+            Event::Writable => REBECA_EVENT_WRITABLE,
+            _ => return None,
+        };
+        match event {
+            Event::LinkUp(link)
+            | Event::LinkBroken(link, _)
+            | Event::Widened(link, _)
+            | Event::Asleep(link) => told = told.of_link(link),
+            Event::InForce(id) | Event::Partial(id) | Event::Missed(id, _) => {
+                told = told.of_subscription(id)
+            }
+            _ => {}
+        }
+        match event {
+            // The numbers of faults travel, so they never change.
+            Event::LinkBroken(_, cause) => {
+                (told.reason, told.by_neighbor) = (cause.fault as u32, cause.by_neighbor)
+            }
+            Event::Widened(_, cause) => told.reason = widening_reason(cause),
+            Event::Missed(_, count) => told.count = count,
+            _ => {}
+        }
+        Some(told)
     }
 
     pub(crate) fn of_link(self, link: LinkId) -> Self {
@@ -68,6 +149,17 @@ impl rebeca_event_t {
 
     pub(crate) fn of_subscription(self, id: SubscriptionId) -> Self {
         Self { subscription: id.to_bits(), ..self }
+    }
+}
+
+fn widening_reason(cause: Widening) -> u32 {
+    match cause {
+        Widening::Limit(Limit::Entries) => REBECA_WIDENED_ENTRIES,
+        Widening::Limit(Limit::Relays) => REBECA_WIDENED_RELAYS,
+        Widening::Limit(Limit::FilterBytes) => REBECA_WIDENED_FILTER_BYTES,
+        Widening::Limit(Limit::FrameBytes) => REBECA_WIDENED_FRAME_BYTES,
+        Widening::UnsupportedFilter => REBECA_WIDENED_UNSUPPORTED,
+        _ => 0,
     }
 }
 

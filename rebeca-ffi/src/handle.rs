@@ -45,7 +45,7 @@ impl Level {
         body: impl for<'m> FnOnce(&mut Broker<'m>) -> Result<T, E>,
     ) -> Outcome<T> {
         match self {
-            Self::Bare(bare) => body(&mut bare.lock()?.broker).map_err(E::into),
+            Self::Bare(bare) => body(bare.lock()?.broker).map_err(E::into),
             #[cfg(feature = "host")]
             Self::Hosted(node) => node.with(body)?.map_err(E::into),
         }

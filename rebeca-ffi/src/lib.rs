@@ -12,6 +12,8 @@ pub mod status;
 pub mod options;
 pub mod value;
 
+#[cfg_attr(not(feature = "names"), path = "no_message.rs")]
+mod message;
 pub mod notification;
 
 pub mod handle;

@@ -72,7 +72,7 @@ unsafe fn on_bare(
     broker: *mut rebeca_t,
     body: impl FnOnce(&mut Broker<'_>) -> Outcome,
 ) -> rebeca_status_t {
-    call(|| body(&mut unsafe { Level::of(broker) }?.bare()?.lock()?.broker))
+    call(|| body(unsafe { Level::of(broker) }?.bare()?.lock()?.broker))
 }
 
 /// Starts a link of a bare broker, with NULL for `options` over a stream. Its first bytes are ready

@@ -46,7 +46,7 @@ pub unsafe extern "C" fn rebeca_publish(
 pub unsafe extern "C" fn rebeca_flush(broker: *mut rebeca_t, timeout_ms: u32) -> rebeca_status_t {
     call(|| match unsafe { Level::of(broker) }? {
         Level::Bare(bare) => {
-            let broker = &mut bare.lock()?.broker;
+            let broker = &mut *bare.lock()?.broker;
             broker.start_flush();
             if broker.is_flushed() { Ok(()) } else { Err(Failure::plain(REBECA_TIMEOUT)) }
         }

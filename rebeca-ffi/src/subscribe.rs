@@ -227,7 +227,7 @@ pub unsafe extern "C" fn rebeca_receive(
             copy_into(space, delivery)
         };
         let copy = match &level {
-            Level::Bare(bare) => take(&mut bare.lock()?.broker, id, read),
+            Level::Bare(bare) => take(&mut *bare.lock()?.broker, id, read),
             #[cfg(feature = "host")]
             Level::Hosted(node) => {
                 node.receive(id, crate::handle::timeout(timeout_ms), read).map_err(Failure::from)

@@ -13,6 +13,7 @@ use crate::link::{Admission, Destination, Inlet, Outlet, Source, Wait};
 use crate::memory::NIL;
 use crate::pipeline::{Outcome, Passage};
 use crate::routing::RoutingTable;
+use crate::time::Timestamp;
 use crate::wire::{Assembler, Carried, Role, max_record};
 
 impl Source {
@@ -109,15 +110,17 @@ impl<'m> Broker<'m> {
                 records.keep(loose);
                 Some(wait)
             }
-            Entered::Replaced => {
-                records.keep(Some(self.pipeline.replacement()));
-                Carried::read(records.held()).and_then(|carried| self.route(source, &carried, true))
-            }
+            Entered::Replaced => self.route_replacement(source, records),
         };
         if wait.is_some() {
             self.inlet(source).wait = wait;
             self.stalled.insert(source.position());
         }
+    }
+
+    fn route_replacement(&mut self, source: Source, records: &mut Assembler<'_>) -> Option<Wait> {
+        records.keep(Some(self.pipeline.replacement()?));
+        self.route(source, &Carried::read(records.held())?, true)
     }
 
     /// Gives the inlets whose outlets are open again a turn, in the order in which they stalled.
@@ -131,15 +134,7 @@ impl<'m> Broker<'m> {
             if self.outlet(at).is_holding() {
                 continue;
             }
-            let records = mem::take(&mut self.inlet(source).records);
-            let wait = Carried::read(records.held()).and_then(|mut carried| {
-                (carried.envelope.hops, carried.envelope.time) = (hops, time);
-                self.route(source, &carried, false)
-            });
-            let inlet = self.inlet(source);
-            (inlet.records, inlet.wait) = (records, wait);
-            if wait.is_none() {
-                inlet.served.clear();
+            if self.retry(source, hops, time) {
                 self.stalled.remove(position);
                 match source {
                     Source::Publisher => self.resume_publisher(at),
@@ -147,6 +142,23 @@ impl<'m> Broker<'m> {
                 }
             }
         }
+    }
+
+    /// Routes the record that waits in an inlet again. True if it has gone.
+    #[inline(never)]
+    fn retry(&mut self, source: Source, hops: u8, time: Timestamp) -> bool {
+        let records = mem::take(&mut self.inlet(source).records);
+        let mut wait = None;
+        if let Some(carried) = &mut Carried::read(records.held()) {
+            (carried.envelope.hops, carried.envelope.time) = (hops, time);
+            wait = self.route(source, carried, false);
+        }
+        let inlet = self.inlet(source);
+        (inlet.records, inlet.wait) = (records, wait);
+        if wait.is_none() {
+            inlet.served.clear();
+        }
+        wait.is_none()
     }
 
     /// Keeps the records that wait from a new link. Its neighbor may have had them over an earlier one.
@@ -164,6 +176,17 @@ impl<'m> Broker<'m> {
     fn route(&mut self, source: Source, carried: &Carried<'_>, is_new: bool) -> Option<Wait> {
         let length = carried.length();
         self.find_targets(source, carried, carried.claim(length));
+        self.serve_targets(source, carried, length, is_new)
+    }
+
+    #[cfg_attr(target_os = "none", inline(never))]
+    fn serve_targets(
+        &mut self,
+        source: Source,
+        carried: &Carried<'_>,
+        length: usize,
+        is_new: bool,
+    ) -> Option<Wait> {
         if source == Source::Publisher && is_new {
             let leaves = self
                 .targets
@@ -209,7 +232,7 @@ impl<'m> Broker<'m> {
         })
     }
 
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn find_targets(&mut self, source: Source, carried: &Carried<'_>, claim: usize) {
         let may_leave_by = |slot: usize| match source {
             Source::Publisher => true,
@@ -276,7 +299,7 @@ impl<'m> Broker<'m> {
         }
         let replacement = match self.pipeline.run(Passage::Outbound(id), carried) {
             Outcome::Unchanged => None,
-            Outcome::Replaced => Carried::read(self.pipeline.replacement()),
+            Outcome::Replaced => self.pipeline.replacement().and_then(Carried::read),
             Outcome::Dropped => {
                 self.counters.dropped_by_plugins += 1;
                 return Admission::Take;

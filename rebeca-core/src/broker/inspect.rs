@@ -54,7 +54,7 @@ pub struct LinkInfo<'a> {
     pub is_calling: bool,
     /// The neighbor's id.
     pub neighbor: BrokerId,
-    /// The neighbor's name, which may hold any character.
+    /// The neighbor's name, which may hold any character. Empty without the feature `names`.
     pub name: Text<'a>,
     /// The neighbor's role.
     pub role: Role,

@@ -116,6 +116,7 @@ impl Broker<'_> {
         (words.into_iter().fold(self.seed, mix) as u32).max(1)
     }
 
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(super) fn handle_hello(
         &mut self,
         slot: usize,

@@ -138,6 +138,7 @@ impl<'m> Broker<'m> {
     }
 
     /// As [`new`](Self::new), but makes the broker in `place`, which spares a small stack a copy.
+    #[inline(never)]
     pub fn new_in<'p>(
         place: &'p mut MaybeUninit<Self>,
         memory: &'m mut [MaybeUninit<u8>],

@@ -118,6 +118,7 @@ impl Broker<'_> {
     }
 
     /// Leaves the record in the inlet, and gives the least `max_record` that takes it.
+    #[cfg_attr(target_os = "none", inline(never))]
     fn encode<'v>(
         &mut self,
         attributes: impl Iterator<Item = Attribute<'v>> + Clone,
@@ -141,8 +142,8 @@ impl Broker<'_> {
         self.publisher.sequence = id.sequence;
         self.counters.published += 1;
         let mut records = mem::take(&mut self.publisher.inlet.records);
-        if let Some(carried) = Carried::read(records.held()) {
-            let entered = self.enter(Source::Publisher, &carried);
+        if let Some(carried) = &Carried::read(records.held()) {
+            let entered = self.enter(Source::Publisher, carried);
             self.finish_entering(Source::Publisher, entered, &mut records, None);
         }
         self.publisher.inlet.records = records;

@@ -61,6 +61,7 @@ impl Broker<'_> {
         Ok(())
     }
 
+    #[cfg_attr(target_os = "none", inline(never))]
     fn handle_frame(&mut self, slot: usize, frame: &[u8]) -> Result<(), Fault> {
         let Some((message, extensions)) = Message::read(frame)? else { return Ok(()) };
         let (link, routing) = (&mut self.links[slot], &mut self.routing);
@@ -193,7 +194,7 @@ impl Broker<'_> {
         self.handle_record(slot, records, loose.filter(|_| expanded.is_none()))
     }
 
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn handle_record(
         &mut self,
         slot: usize,
@@ -201,11 +202,11 @@ impl Broker<'_> {
         loose: Option<&[u8]>,
     ) -> Result<(), Fault> {
         let link = &mut self.links[slot];
-        match Record::check(loose.unwrap_or(records.held()), link.aliases_in.are_agreed()) {
+        match &mut Record::check(loose.unwrap_or(records.held()), link.aliases_in.are_agreed()) {
             Ok(Record::Notification(carried)) if carried.claim(0) > records.capacity() => {
                 self.counters.unreadable += 1;
             }
-            Ok(Record::Notification(mut carried)) => {
+            Ok(Record::Notification(carried)) => {
                 link.counters.received += 1;
                 let Envelope { hops, time, id, .. } = carried.envelope;
                 if (id.origin, id.incarnation) == (self.id, self.incarnation) || hops == u8::MAX {
@@ -217,7 +218,7 @@ impl Broker<'_> {
                     let offset = link.peer.clock_offset;
                     carried.envelope.time = self.timestamp(micros.wrapping_add(offset));
                 }
-                let entered = self.enter(Source::Link(slot), &carried);
+                let entered = self.enter(Source::Link(slot), carried);
                 self.finish_entering(Source::Link(slot), entered, records, loose);
             }
             Ok(Record::Status) if mem::take(&mut link.awaits_status) && link.is_greeted() => {

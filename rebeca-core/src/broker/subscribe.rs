@@ -77,6 +77,7 @@ impl Broker<'_> {
     }
 
     /// The names of brokers that have not confirmed a subscription. A long list is cut short.
+    /// Without the feature `names`, each is empty.
     pub fn laggards(
         &self,
         id: SubscriptionId,

@@ -90,6 +90,7 @@ impl Broker<'_> {
         }
     }
 
+    #[cfg_attr(target_os = "none", inline(never))]
     fn handle_deadlines(&mut self) {
         let reports_missed = self.now >= self.timers.report_missed;
         if reports_missed {

@@ -68,6 +68,7 @@ impl Broker<'_> {
         }
     }
 
+    #[cfg_attr(target_os = "none", inline(never))]
     fn write_hello(&mut self, slot: usize) {
         let spare_incarnation = self.fresh_number(slot);
         let link = &mut self.links[slot];

@@ -117,7 +117,7 @@ impl<'m> Queue<'m> {
             && self.advance(self.is_repeat)
     }
 
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn peek(&self, subscriptions: &Subscriptions<'_>) -> Option<Delivery<'_>> {
         let subscription = self.next_id()?;
         Some(Delivery {

@@ -190,7 +190,6 @@ impl<'m> Link<'m> {
             + Size::bytes(limits.alias_bytes as usize).times(2)
     }
 
-    #[inline(never)]
     pub(crate) fn new(block: &mut Block<'m>, limits: &Limits) -> Self {
         Self {
             serial: 0,

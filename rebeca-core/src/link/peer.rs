@@ -3,7 +3,7 @@
 use crate::limits::{MIN_FRAME, MIN_WINDOW};
 use crate::notification::{BrokerId, Text};
 use crate::time::{Duration, Instant};
-use crate::wire::{Fault, Hello, Name, Role};
+use crate::wire::{Fault, Hello, NeighborName, Role};
 
 /// The features that this build offers. None is defined yet.
 pub(crate) const FEATURES: u32 = 0;
@@ -11,7 +11,7 @@ pub(crate) const FEATURES: u32 = 0;
 pub(crate) struct Peer {
     pub(crate) id: BrokerId,
     pub(crate) incarnation: u32,
-    pub(crate) name: Name,
+    pub(crate) name: NeighborName,
     pub(crate) role: Role,
     pub(crate) wants_demand: bool,
     pub(crate) timeout: Duration,
@@ -27,7 +27,7 @@ impl Peer {
         Self {
             id: BrokerId(0),
             incarnation: 0,
-            name: Name::default(),
+            name: NeighborName::default(),
             role: Role::Leaf,
             wants_demand: false,
             timeout,
@@ -47,7 +47,7 @@ impl Peer {
         let mut peer = Self {
             id: BrokerId(u64::from_le_bytes(hello.id)),
             incarnation: hello.incarnation,
-            name: Name::new(Text::from_utf8(hello.name).ok_or(Fault::Malformed)?),
+            name: NeighborName::new(Text::from_utf8(hello.name).ok_or(Fault::Malformed)?),
             role: hello.role,
             wants_demand: hello.wants_demand,
             timeout: Duration::from_millis(hello.timeout_millis),

@@ -90,7 +90,12 @@ impl<'m> Block<'m> {
 /// Appends what `make` gives to a table that has room. A large item is made in its place, and not
 /// on the stack.
 pub(crate) fn push_with<T>(table: &mut VecView<T>, make: impl FnOnce() -> T) {
-    table.spare_capacity_mut()[0].write(make());
+    // The compiler spares the copy only if the place is a function's argument.
+    #[cfg_attr(target_os = "none", inline(never))]
+    fn fill<T>(place: &mut MaybeUninit<T>, make: impl FnOnce() -> T) {
+        place.write(make());
+    }
+    fill(&mut table.spare_capacity_mut()[0], make);
     // SAFETY: the item after the last is within the capacity, and has just been written.
     unsafe { table.set_len(table.len() + 1) };
 }

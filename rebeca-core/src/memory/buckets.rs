@@ -1,21 +1,6 @@
 //! A hash table over items that lie in another table and carry the chain themselves.
 
-use super::{Block, NIL, Size, Table};
-
-/// Folds `word` into the hash `state`. Every bit of both reaches the low bits of the result.
-#[inline]
-pub(crate) const fn mix(state: u64, word: u64) -> u64 {
-    let spread = (state ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let spread = (spread ^ (spread >> 32)).wrapping_mul(0xd6e8_feb8_6659_fd93);
-    spread ^ (spread >> 32)
-}
-
-/// The table that holds the items of a `Buckets`.
-pub(crate) trait Keyed {
-    fn hash(&self, slot: u32) -> u32;
-    fn next(&self, slot: u32) -> u32;
-    fn set_next(&mut self, slot: u32, next: u32);
-}
+use super::{Block, Keyed, NIL, Size, Table};
 
 /// Linear hashing: each insertion splits at most one bucket. There is no pause for a rehash, and
 /// memory is touched in proportion to the most items ever held.
@@ -99,7 +84,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::memory::test_block;
+    use crate::memory::{mix, test_block};
 
     impl Keyed for Vec<u32> {
         fn hash(&self, slot: u32) -> u32 {

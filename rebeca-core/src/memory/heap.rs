@@ -8,12 +8,12 @@ use core::slice;
 
 use super::Block;
 
-// The size classes cost RAM, so small machines get few: up to 4 GiB here, and 1 MiB below. A
+// The size classes cost RAM, so small machines get few: up to 4 GiB here, and 16 KiB below. A
 // larger pool is managed as several.
 #[cfg(target_pointer_width = "64")]
 type Pool<'m> = rlsf::Tlsf<'m, u32, u8, 27, 8>;
 #[cfg(not(target_pointer_width = "64"))]
-type Pool<'m> = rlsf::Tlsf<'m, u16, u8, 16, 2>;
+type Pool<'m> = rlsf::Tlsf<'m, u16, u8, 10, 2>;
 
 /// Bytes that a `Heap` holds until they are given back to it.
 #[derive(Debug)]

@@ -5,20 +5,23 @@
 
 mod bits;
 mod block;
+#[cfg_attr(not(feature = "index"), path = "one_bucket.rs")]
 mod buckets;
 mod bytes;
 mod chains;
 mod fifo;
+mod hashing;
 mod heap;
 mod slab;
 mod worklist;
 
 pub(crate) use bits::Bits;
 pub(crate) use block::{Block, Size, Table, push_with};
-pub(crate) use buckets::{Buckets, Keyed, mix};
+pub(crate) use buckets::Buckets;
 pub(crate) use bytes::Bytes;
 pub(crate) use chains::{Chains, Hook};
 pub(crate) use fifo::Fifo;
+pub(crate) use hashing::{Keyed, mix};
 pub(crate) use heap::{Blob, Heap};
 pub(crate) use slab::Slab;
 pub(crate) use worklist::Worklist;

@@ -117,7 +117,11 @@ impl<'a> Attributes<'a> {
 
     #[inline]
     pub(crate) fn find(self, name: &[u8]) -> Option<Value<'a>> {
-        self.iter().find(|attribute| attribute.name.0 == name).map(|attribute| attribute.value)
+        let mut reader = Reader(self.0);
+        while reader.prefixed()? != name {
+            Value::skip(reader.byte()?, &mut reader)?;
+        }
+        Value::read(&mut reader)
     }
 
     /// The attributes in the order in which they were published.

@@ -109,13 +109,19 @@ impl<'a> Value<'a> {
     /// The bytes that follow a tag of any type.
     pub(crate) fn content(tag: u8, reader: &mut Reader<'a>) -> Option<&'a [u8]> {
         let start = reader.0;
+        Self::skip(tag, reader)?;
+        start.get(..start.len() - reader.0.len())
+    }
+
+    #[inline]
+    pub(super) fn skip(tag: u8, reader: &mut Reader<'a>) -> Option<()> {
         match tag & SHAPE {
             VARINT => _ = reader.varint()?,
             EIGHT_BYTES => _ = reader.bytes(8)?,
             PREFIXED => _ = reader.prefixed()?,
             _ => {}
         }
-        start.get(..start.len() - reader.0.len())
+        Some(())
     }
 
     #[inline]
@@ -159,7 +165,7 @@ impl<'a> Value<'a> {
 
     /// Numbers by their exact values, text and bytes by bytes. `None` for unlike types, for NaN,
     /// and for booleans, which have no order.
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn order(self, other: Value<'_>) -> Option<Ordering> {
         match (self, other) {
             (Self::Integer(a), Value::Integer(b)) => Some(a.cmp(&b)),
@@ -184,15 +190,22 @@ impl<'a> Value<'a> {
     }
 }
 
-/// Rounding keeps order, so only a tie needs a closer look, and then the double is whole.
+/// The integer is cut to a double by hand, which spares a small processor its routines for doubles.
+/// No double lies between the two, so what was cut off decides only a tie.
 #[inline]
 fn order_mixed(integer: i64, double: f64) -> Option<Ordering> {
-    const TWO_TO_THE_63: f64 = -(i64::MIN as f64);
-    match (integer as f64).partial_cmp(&double)? {
-        Ordering::Equal if double == TWO_TO_THE_63 => Some(Ordering::Less),
-        Ordering::Equal => Some(integer.cmp(&(double as i64))),
-        order => Some(order),
-    }
+    let zeros = integer.unsigned_abs().leading_zeros();
+    let Some(digits) = integer.unsigned_abs().checked_shl(zeros) else {
+        return 0f64.partial_cmp(&double);
+    };
+    // The leading one of the digits is carried into the exponent.
+    let magnitude = (u64::from(1023 + 62 - zeros) << 52) + (digits >> 11);
+    let cut = f64::from_bits(integer as u64 & 1 << 63 | magnitude);
+    Some(cut.partial_cmp(&double)?.then(if digits & 0x7ff == 0 {
+        Ordering::Equal
+    } else {
+        integer.cmp(&0)
+    }))
 }
 
 macro_rules! value_from {

@@ -29,7 +29,7 @@ impl<'m> Pipeline<'m> {
         Outcome::Unchanged
     }
 
-    pub(crate) fn replacement(&self) -> &[u8] {
-        &[]
+    pub(crate) fn replacement(&self) -> Option<&[u8]> {
+        None
     }
 }

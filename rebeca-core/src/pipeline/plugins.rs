@@ -175,8 +175,8 @@ impl<'m> Pipeline<'m> {
     }
 
     /// The record that the last run ended with, if that was not the one it began with.
-    pub(crate) fn replacement(&self) -> &[u8] {
-        self.current.get(0..self.replaced.unwrap_or(0))
+    pub(crate) fn replacement(&self) -> Option<&[u8]> {
+        self.replaced.map(|length| self.current.get(0..length))
     }
 
     /// Shows one plugin the original, or what has replaced it.

@@ -211,6 +211,7 @@ impl<'m> Port<'m> {
         });
     }
 
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn handle_packet<'a>(&mut self, packet: &'a [u8], now: Instant) -> Heard<'a> {
         let Some(arrival) = self.session.as_mut().and_then(|session| session.handle(packet)) else {
             return self.handle_call(packet).unwrap_or_else(|| {
@@ -247,6 +248,7 @@ impl<'m> Port<'m> {
 
     /// Makes the next packet from what the link has to transmit, unless the last one is still going
     /// out. True if it is one that was sent before.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn prepare(&mut self, transmit: [&[u8]; 2], now: Instant) -> bool {
         if !self.outgoing.rest().is_empty() {
             return false;

@@ -222,7 +222,10 @@ impl<'m> Barriers<'m> {
                 progress.report = Report::default();
                 ready.insert(link);
             }
-            if has_lag_changed && core::mem::take(&mut progress.report.is_current) {
+            if Names::ARE_KEPT
+                && has_lag_changed
+                && core::mem::take(&mut progress.report.is_current)
+            {
                 ready.insert(link);
             }
             if progress.oldest.is_none() {
@@ -235,7 +238,7 @@ impl<'m> Barriers<'m> {
     /// Notes the requests that have become overdue, and gives the time at which the next one will.
     pub(crate) fn handle_timeout(&mut self, now: Instant, ready: &mut Worklist<'_>) -> Instant {
         let mut next = Instant::NEVER;
-        for link in self.asking.iter() {
+        for link in self.asking.iter().take_while(|_| Names::ARE_KEPT) {
             let progress = &mut self.links[link];
             for request in [&mut progress.oldest, &mut progress.newest].into_iter().flatten() {
                 if request.overdue.take_if(|overdue| *overdue <= now).is_some() {
@@ -266,7 +269,8 @@ impl<'m> Barriers<'m> {
     /// The revision that the neighbor's request waits for, if it has to be told who lags.
     pub(crate) fn lag_to_tell(&self, link: usize) -> Option<Revision> {
         let progress = &self.links[link];
-        let is_due = !progress.report.is_current && progress.report.count < MOST_REPORTS;
+        let is_due =
+            Names::ARE_KEPT && !progress.report.is_current && progress.report.count < MOST_REPORTS;
         progress.overdue_request().filter(|_| is_due).map(|request| request.revision)
     }
 

@@ -162,6 +162,7 @@ impl<'m> Aliases<'m> {
 
     /// Looks at a record from the neighbor before anything else does. A short one is written out in
     /// full, to be checked like any other, and its length in `buffer` is given.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn receive(
         &mut self,
         record: &[u8],

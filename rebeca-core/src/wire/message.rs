@@ -224,6 +224,7 @@ pub(crate) enum Message<'a> {
 
 impl<'a> Message<'a> {
     /// Decodes a frame into its message and its ignorable extensions. `None` for an ignorable kind.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn read(frame: &'a [u8]) -> Result<Option<(Self, &'a [u8])>, Fault> {
         match *frame {
             [kind, ..] if kind & IGNORABLE != 0 => return Ok(None),

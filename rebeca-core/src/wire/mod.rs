@@ -7,6 +7,8 @@ mod aliases;
 mod assembler;
 mod message;
 mod name;
+#[cfg_attr(not(feature = "names"), path = "no_names.rs")]
+mod names;
 mod record;
 
 pub(crate) use aliases::Aliases;
@@ -14,7 +16,8 @@ pub(crate) use assembler::{Assembler, Handling, Piece};
 pub(crate) use message::{DATA, DATA_HEADER, Frames, Hello, Message, may_open};
 pub use message::{Fault, Role};
 pub use name::MAX_NAME;
-pub(crate) use name::{Name, Names};
+pub(crate) use name::Name;
+pub(crate) use names::{Names, NeighborName};
 pub(crate) use record::{Carried, Envelope, Record, STATUS, max_record};
 
 use crate::encoding::{IGNORABLE, Reader};

@@ -1,0 +1,52 @@
+//! A bare broker's events in words.
+
+use core::ffi::c_char;
+use core::mem::MaybeUninit;
+
+use rebeca_core::{Broker, Event, Widening};
+
+use crate::argument::TextOutput;
+
+const BYTES: usize = if cfg!(feature = "host") { 512 } else { 96 };
+
+pub(crate) struct Message([MaybeUninit<u8>; BYTES]);
+
+impl Message {
+    pub(crate) fn new(broker: &Broker<'_>, event: Event) -> Self {
+        let mut message = [MaybeUninit::uninit(); BYTES];
+        let mut text = TextOutput::new(&mut message);
+        words(event).iter().for_each(|words| text.push(words.as_bytes()));
+        if let Event::Partial(id) = event
+            && let Ok(names) = broker.laggards(id)
+        {
+            for name in names.filter(|name| !name.as_bytes().iter().any(u8::is_ascii_control)) {
+                text.push(b" ");
+                text.push(name.as_bytes());
+            }
+        }
+        Self(message)
+    }
+
+    pub(crate) fn as_ptr(&self) -> *const c_char {
+        self.0.as_ptr().cast()
+    }
+}
+
+fn words(event: Event) -> [&'static str; 2] {
+    match event {
+        Event::LinkUp(_) => ["link up", ""],
+        Event::LinkBroken(_, breakage) if breakage.by_neighbor => {
+            ["link down at the neighbor: ", breakage.fault.message()]
+        }
+        Event::LinkBroken(_, breakage) => ["link down: ", breakage.fault.message()],
+        Event::Widened(_, Widening::Limit(limit)) => ["widened: limits.", limit.name()],
+        Event::Widened(..) => ["widened: ", "unknown filter"],
+        Event::Asleep(_) => ["asleep", ""],
+        Event::InForce(_) => ["in force", ""],
+        Event::Partial(_) => ["not yet in force:", ""],
+        Event::Missed(..) => ["missed", ""],
+        Event::DemandChanged => ["demand has changed", ""],
+        Event::Writable => ["writable", ""],
+        _ => ["", ""],
+    }
+}
