@@ -51,7 +51,7 @@ impl<'a> Reader<'a> {
         self.0.split_off(..length)
     }
 
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn varint(&mut self) -> Option<u64> {
         match self.0.split_first()? {
             (&small, rest) if small < 0x80 => {
@@ -62,12 +62,18 @@ impl<'a> Reader<'a> {
         }
     }
 
-    #[inline(never)]
+    #[cfg_attr(not(target_os = "none"), inline(never))]
     fn long_varint(&mut self) -> Option<u64> {
-        // The tenth byte has room for one bit.
-        let last = self.0.iter().take(10).position(|&byte| byte < 0x80)?;
-        let bytes = self.bytes(last + 1).filter(|bytes| last < 9 || bytes[last] <= 1)?;
-        Some(bytes.iter().rfold(0, |number, &byte| number << 7 | u64::from(byte & 0x7f)))
+        let mut number = 0;
+        for shift in (0..10).map(|position| position * 7) {
+            // The tenth byte has room for one bit.
+            let byte = self.0.split_off_first().copied().filter(|&byte| shift < 63 || byte <= 1)?;
+            number |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                break;
+            }
+        }
+        Some(number)
     }
 
     #[inline]

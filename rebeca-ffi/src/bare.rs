@@ -123,9 +123,8 @@ impl Bare {
                 break;
             } else if let Some(event) = state.broker.poll_event() {
                 self.tell(handle, state, event);
-            } else if let Some(call) =
-                state.broker.poll_delivery(QueueId::Shared)?.as_ref().map(Call::new)
-            {
+            } else if let Ok(Some(delivery)) = &state.broker.poll_delivery(QueueId::Shared) {
+                let call = Call::new(delivery);
                 drop(state);
                 *is_delivered = true;
                 // SAFETY: the bytes stay in place until the next poll or completion of the shared

@@ -148,7 +148,8 @@ pub unsafe extern "C" fn rebeca_link_complete(
 ) -> rebeca_status_t {
     let complete = |broker: &mut Broker<'_>| {
         let link = LinkId::from_bits(link);
-        broker.link_info(link)?;
+        // With no bytes, it fails only for an unknown link.
+        broker.complete_transmit(link, 0)?;
         let too_many =
             |_| Failure::new(REBECA_INVALID, "`length` is more than there was to transmit");
         broker.complete_transmit(link, length).map_err(too_many)

@@ -12,6 +12,8 @@ impl Message {
     }
 
     pub(crate) fn as_ptr(&self) -> *const c_char {
-        c"".as_ptr()
+        // A literal would share its section with the texts of all statuses, and have those linked.
+        static EMPTY: c_char = 0;
+        &EMPTY
     }
 }

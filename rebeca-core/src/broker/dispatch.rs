@@ -80,7 +80,7 @@ impl<'m> Broker<'m> {
 
     /// Passes a new notification through the plugins and routes it. `finish_entering` must follow;
     /// it is a step of its own because it writes to the buffer that `carried` may be borrowed from.
-    #[inline]
+    #[inline(always)]
     pub(super) fn enter(&mut self, source: Source, carried: &Carried<'_>) -> Entered {
         let link = if let Source::Link(slot) = source { Some(self.link_id(slot)) } else { None };
         match self.pipeline.run(Passage::Inbound(link), carried) {
@@ -172,7 +172,7 @@ impl<'m> Broker<'m> {
     }
 
     /// Copies a notification to the outlets that want it, and says what it has to wait for.
-    #[inline]
+    #[inline(always)]
     fn route(&mut self, source: Source, carried: &Carried<'_>, is_new: bool) -> Option<Wait> {
         let length = carried.length();
         self.find_targets(source, carried, carried.claim(length));
@@ -277,7 +277,7 @@ impl<'m> Broker<'m> {
         }
     }
 
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn send(
         &mut self,
         source: Source,

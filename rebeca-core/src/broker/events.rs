@@ -41,6 +41,7 @@ pub enum Event {
 
 impl Broker<'_> {
     /// The next event.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn poll_event(&mut self) -> Option<Event> {
         if let Some(event) = self.poll_link_event() {
             return Some(event);

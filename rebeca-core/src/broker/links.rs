@@ -84,12 +84,17 @@ impl Broker<'_> {
             return Some(slot);
         }
         if !self.links.is_full() {
-            push_with(self.links, || Link::new(&mut self.reserve, &self.limits));
+            self.add_slot();
             return Some(self.links.len() - 1);
         }
         let slot = closed().next()?;
         self.clear_at_once(slot);
         Some(slot)
+    }
+
+    #[inline(never)]
+    fn add_slot(&mut self) {
+        push_with(self.links, || Link::new(&mut self.reserve, &self.limits));
     }
 
     fn clear_at_once(&mut self, slot: usize) {

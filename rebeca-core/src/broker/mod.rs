@@ -161,7 +161,8 @@ impl<'m> Broker<'m> {
         memory.get_mut(..needed).map(Block::new).ok_or(InitError::BlockTooSmall(needed))
     }
 
-    #[inline(never)]
+    // Its fields then go straight to where the broker stays.
+    #[inline(always)]
     fn lay_out(block: &mut Block<'m>, config: &Config<'_>, now: Instant) -> Self {
         let limits = &config.limits;
         let mut reserve = block.split(Self::reserve_size(limits));

@@ -177,7 +177,7 @@ impl Broker<'_> {
     }
 
     /// Takes the record `loose`, or else the one that `records` holds.
-    #[inline]
+    #[inline(always)]
     fn take_record(
         &mut self,
         slot: usize,
@@ -185,13 +185,9 @@ impl Broker<'_> {
         loose: Option<&[u8]>,
     ) -> Result<(), Fault> {
         let aliases = &mut self.links[slot].aliases_in;
-        if !aliases.are_agreed() {
-            return self.handle_record(slot, records, loose);
-        }
-        let buffer = self.expanded.get_mut(0..self.expanded.capacity());
-        let expanded = aliases.receive(loose.unwrap_or(records.held()), buffer)?;
-        records.keep(expanded.map(|length| &buffer[..length]));
-        self.handle_record(slot, records, loose.filter(|_| expanded.is_none()))
+        let is_short =
+            aliases.are_agreed() && aliases.receive(records, loose, &mut self.expanded)?;
+        self.handle_record(slot, records, loose.filter(|_| !is_short))
     }
 
     #[cfg_attr(target_os = "none", inline(never))]

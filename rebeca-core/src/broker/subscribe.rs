@@ -102,6 +102,7 @@ impl Broker<'_> {
     ///
     /// In the shared queue its bytes stay in place, whatever else is called, until the next
     /// `poll_delivery` or `complete_delivery` for that queue.
+    #[inline]
     pub fn poll_delivery(&mut self, queue: QueueId) -> Result<Option<Delivery<'_>>, UnknownId> {
         let slot = self.queue_slot(queue)?;
         while self.queues[usize::from(slot)].skip_ended(&self.subscriptions) {

@@ -71,6 +71,7 @@ impl Broker<'_> {
     }
 
     /// Acts on the deadlines that have passed, and takes a step in each long job.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn handle_timeout(&mut self) {
         if self.now >= self.timers.next {
             self.timers.next = Instant::NEVER;

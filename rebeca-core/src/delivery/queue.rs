@@ -111,7 +111,7 @@ impl<'m> Queue<'m> {
     }
 
     /// Passes over the next delivery if its subscription has ended, and says so.
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn skip_ended(&mut self, subscriptions: &Subscriptions<'_>) -> bool {
         self.next_id().is_some_and(|id| subscriptions.get(id).is_none())
             && self.advance(self.is_repeat)

@@ -1,7 +1,5 @@
 //! Whether a notification matches. With `NOT` at the predicates, unknown can count as false.
 
-use core::cmp::Ordering;
-
 use super::code::{AND, Comparison, Node, OR, Shape, Test};
 use super::{Filter, MAX_NESTING, arithmetic, pattern};
 use crate::encoding::Reader;
@@ -62,7 +60,7 @@ impl<'a> Node<'a> {
     }
 
     /// Evaluates a node that is neither `AND` nor `OR`.
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn is_true(self, attributes: Attributes<'_>) -> bool {
         match self.shape() {
             Shape::Test { name, test, negated } => {
@@ -98,13 +96,16 @@ impl Comparison {
     /// Compares two values, neither of them NaN.
     #[inline]
     pub(crate) fn holds(self, left: Value<'_>, right: Value<'_>) -> bool {
-        let accepts = match self {
-            Self::Equal => return left.equals(right),
-            Self::Less => Ordering::is_lt,
-            Self::LessOrEqual => Ordering::is_le,
-            Self::Greater => Ordering::is_gt,
-            Self::GreaterOrEqual => Ordering::is_ge,
-        };
-        left.order(right).is_some_and(accepts)
+        if self == Self::Equal {
+            return left.equals(right);
+        }
+        let Some(order) = left.order(right) else { return false };
+        match self {
+            Self::Equal => order.is_eq(),
+            Self::Less => order.is_lt(),
+            Self::LessOrEqual => order.is_le(),
+            Self::Greater => order.is_gt(),
+            Self::GreaterOrEqual => order.is_ge(),
+        }
     }
 }

@@ -190,6 +190,7 @@ impl<'m> Link<'m> {
             + Size::bytes(limits.alias_bytes as usize).times(2)
     }
 
+    #[inline(always)]
     pub(crate) fn new(block: &mut Block<'m>, limits: &Limits) -> Self {
         Self {
             serial: 0,

@@ -87,15 +87,11 @@ impl<'m> Block<'m> {
     }
 }
 
-/// Appends what `make` gives to a table that has room. A large item is made in its place, and not
-/// on the stack.
+/// Appends what `make` gives to a table that has room. Unlike `push`, it does not pass a large item
+/// from frame to frame.
+#[inline(always)]
 pub(crate) fn push_with<T>(table: &mut VecView<T>, make: impl FnOnce() -> T) {
-    // The compiler spares the copy only if the place is a function's argument.
-    #[cfg_attr(target_os = "none", inline(never))]
-    fn fill<T>(place: &mut MaybeUninit<T>, make: impl FnOnce() -> T) {
-        place.write(make());
-    }
-    fill(&mut table.spare_capacity_mut()[0], make);
+    table.spare_capacity_mut()[0].write(make());
     // SAFETY: the item after the last is within the capacity, and has just been written.
     unsafe { table.set_len(table.len() + 1) };
 }

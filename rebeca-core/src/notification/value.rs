@@ -29,7 +29,9 @@ impl<'a> Text<'a> {
     /// The text, if the bytes are UTF-8.
     #[inline]
     pub fn from_utf8(bytes: &'a [u8]) -> Option<Self> {
-        (bytes.is_ascii() || core::str::from_utf8(bytes).is_ok()).then_some(Self(bytes))
+        // The shortcut is not worth a microcontroller's flash.
+        let is_ascii = cfg!(not(target_os = "none")) && bytes.is_ascii();
+        (is_ascii || core::str::from_utf8(bytes).is_ok()).then_some(Self(bytes))
     }
 
     /// The text's bytes, at no cost.

@@ -5,8 +5,8 @@
 //! shape are sent as its number, two differences, and the bare values. Both ends keep the same list,
 //! and empty it when the next shape does not fit.
 
-use super::Fault;
 use super::record::{Carried, Envelope, LESSON, NOTIFICATION};
+use super::{Assembler, Fault};
 use crate::encoding::{Reader, Writer, prefixed_size, unzigzag, zigzag};
 use crate::memory::{Block, Bytes};
 use crate::notification::{BrokerId, NotificationId, Value};
@@ -161,24 +161,29 @@ impl<'m> Aliases<'m> {
     }
 
     /// Looks at a record from the neighbor before anything else does. A short one is written out in
-    /// full, to be checked like any other, and its length in `buffer` is given.
+    /// full, to be checked like any other, and is then held in `records`. True if it was.
+    /// The record is `loose`, or else the one that `records` holds.
     #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn receive(
         &mut self,
-        record: &[u8],
-        buffer: &mut [u8],
-    ) -> Result<Option<usize>, Fault> {
-        let mut writer = Writer::new(buffer);
-        let outcome = match record.first() {
-            Some(&LESSON) => {
-                Carried::read(record).filter(|carried| self.learn(carried)).map(|_| None)
-            }
+        records: &mut Assembler<'_>,
+        loose: Option<&[u8]>,
+        scratch: &mut Bytes<'_>,
+    ) -> Result<bool, Fault> {
+        let record = loose.unwrap_or(records.held());
+        match record.first() {
+            Some(&LESSON) => match &Carried::read(record) {
+                Some(carried) if self.learn(carried) => Ok(false),
+                _ => Err(Fault::Malformed),
+            },
             Some(SHORT..0x80) => {
-                self.expand(record, &mut writer).and(writer.finish()).map(|full| Some(full.len()))
+                let mut writer = Writer::new(scratch.get_mut(0..scratch.capacity()));
+                let full = self.expand(record, &mut writer).and(writer.finish());
+                records.keep(Some(full.ok_or(Fault::Malformed)?));
+                Ok(true)
             }
-            _ => Some(None),
-        };
-        outcome.ok_or(Fault::Malformed)
+            _ => Ok(false),
+        }
     }
 
     fn expand(&mut self, record: &[u8], writer: &mut Writer<'_>) -> Option<()> {
