@@ -66,7 +66,8 @@ pub(super) fn find_cover(
 }
 
 /// Whether there is proof that `wide` matches something that `narrow` does not.
+/// A build without the index has few filters and a small stack, and does not look for any.
 #[inline(never)]
 fn matches_more(wide: crate::Filter<'_>, narrow: crate::Filter<'_>) -> bool {
-    matches!(wide.witness(&mut [0; WITNESS_BYTES]), Witness::Found(edge) if !narrow.matches(edge))
+    cfg!(feature = "index") && matches!(wide.witness(&mut [0; WITNESS_BYTES]), Witness::Found(edge) if !narrow.matches(edge))
 }

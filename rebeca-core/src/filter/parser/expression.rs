@@ -48,6 +48,7 @@ impl Operand<'_> {
     }
 }
 
+#[inline(always)]
 pub(super) fn write_character(character: char, writer: &mut Writer<'_>) {
     writer.bytes(character.encode_utf8(&mut [0; 4]).as_bytes());
 }

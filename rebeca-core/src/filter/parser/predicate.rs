@@ -53,7 +53,8 @@ impl<'t> Parser<'t, '_> {
         Ok((condition, still_open))
     }
 
-    fn compare_with_next(
+    #[inline(always)]
+fn compare_with_next(
         &mut self,
         start: usize,
         comparison: Comparison,
