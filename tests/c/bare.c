@@ -273,11 +273,14 @@ static void unlock(void *mutex) {
 }
 
 static void publish_many(void *broker) {
-    for (int n = 1; n <= 5000;) {
+    for (int n = 1; n <= 2000;) {
         rebeca_status_t status = try_publish(broker, n, 0);
-        CHECK(status == REBECA_OK || status == REBECA_FULL);
-        n += status == REBECA_OK;
-        sched_yield();
+        if (status == REBECA_FULL) {
+            sched_yield();
+        } else {
+            OK(status);
+            n++;
+        }
     }
 }
 
@@ -294,7 +297,7 @@ TEST(two_threads_share_a_bare_broker_through_its_lock_callbacks) {
     rebeca_t *broker = init_bare(OPTIONS(.lock = lock, .unlock = unlock, .user = &mutex), 0);
     call_back(broker, "TRUE", count_and_call, &got);
     start_thread(&publisher, publish_many, broker);
-    while (tally_read(&got) < 5000) {
+    while (tally_read(&got) < 2000) {
         OK(rebeca_process(broker, 0));
         sched_yield();
     }

@@ -45,7 +45,8 @@ TEST(a_parameter_is_only_ever_a_value) {
     OK(rebeca_subscribe_compiled(broker, filter, NULL, NULL, &id));
     memset(code, 0, sizeof code);
     for (int n = 1; n <= 3; n++) {
-        rebeca_attribute_t sent[] = {rebeca_text("who", n == 2 ? "x" : odd), rebeca_integer("n", n)};
+        rebeca_attribute_t sent[] = {rebeca_text("who", n == 2 ? "x" : odd),
+                                     rebeca_integer("n", n)};
         OK(rebeca_publish(broker, sent, 2, NULL, 0, 0));
     }
     EQUAL(n_of(take(broker, id)), 3);

@@ -128,32 +128,34 @@ TEST(stopping_wakes_every_call_that_waits) {
     expect_stop_to_wake(REBECA_NO_THREADS);
 }
 
-TEST(unsubscribing_wakes_a_thread_that_waits_to_receive) {
+static void expect_receiver_to_wake(rebeca_status_t status, void (*wake)(rebeca_t *broker)) {
     for (uint32_t flags = 0; flags <= REBECA_NO_THREADS; flags += REBECA_NO_THREADS) {
         thread_t receiver;
         rebeca_t *broker = open_broker(OPTIONS(.flags = flags));
         subscription = pull(broker, "TRUE");
-        awaited = REBECA_UNKNOWN_ID;
+        awaited = status;
         start_thread(&receiver, block_in_receive, broker);
         await_asleep(&receiver);
-        OK(rebeca_unsubscribe(broker, subscription));
+        wake(broker);
         join_thread(&receiver);
         OK(rebeca_close(broker));
     }
 }
 
+static void unsubscribe(rebeca_t *broker) {
+    OK(rebeca_unsubscribe(broker, subscription));
+}
+
+TEST(unsubscribing_wakes_a_thread_that_waits_to_receive) {
+    expect_receiver_to_wake(REBECA_UNKNOWN_ID, unsubscribe);
+}
+
+static void publish_one(rebeca_t *broker) {
+    publish(broker, 1);
+}
+
 TEST(publishing_wakes_a_thread_that_waits_to_receive) {
-    for (uint32_t flags = 0; flags <= REBECA_NO_THREADS; flags += REBECA_NO_THREADS) {
-        thread_t receiver;
-        rebeca_t *broker = open_broker(OPTIONS(.flags = flags));
-        subscription = pull(broker, "TRUE");
-        awaited = REBECA_OK;
-        start_thread(&receiver, block_in_receive, broker);
-        await_asleep(&receiver);
-        publish(broker, 1);
-        join_thread(&receiver);
-        OK(rebeca_close(broker));
-    }
+    expect_receiver_to_wake(REBECA_OK, publish_one);
 }
 
 static void fail_otherwise(void *unused) {

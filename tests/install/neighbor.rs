@@ -2,5 +2,6 @@
 
 #[unsafe(no_mangle)]
 pub extern "C" fn neighbor_catches_its_panic() -> bool {
-    std::panic::catch_unwind(|| std::panic::resume_unwind(Box::new(String::from("caught")))).is_err()
+    std::panic::catch_unwind(|| std::panic::resume_unwind(Box::new(String::from("caught"))))
+        .is_err()
 }
