@@ -33,7 +33,7 @@ impl rebeca_filter_t {
         Filter::from_code(unsafe { argument::items(self.code, self.length, "filter.code") }?)
             .map_err(|error| {
                 Failure::new(
-                    if error == CodeError::Unsupported {
+                    if matches!(error, CodeError::Unsupported | CodeError::LeftOut(_)) {
                         REBECA_UNSUPPORTED
                     } else {
                         REBECA_BAD_FILTER

@@ -1,5 +1,6 @@
 //! What a broker is told when it starts.
 
+use crate::filter::Operators;
 use crate::limits::Limits;
 use crate::notification::BrokerId;
 use crate::time::Duration;
@@ -21,6 +22,9 @@ pub struct Config<'a> {
     /// A leaf asks for the network's filters, and sends only what matches one. Otherwise it sends
     /// everything, and its neighbor decides. A transit broker always asks.
     pub wants_demand: bool,
+    /// The operators that neighbors are asked to keep to in the filters that they send here. Those
+    /// that this build leaves out never count.
+    pub operators: Operators,
     /// Its tables and buffers.
     pub limits: Limits,
     /// How long neighbors bear this broker's silence, and how long it waits for a greeting. It
@@ -46,6 +50,7 @@ impl Config<'_> {
             name: "",
             role,
             wants_demand: is_transit,
+            operators: Operators::BUILT,
             limits,
             // A dead transit broker holds back the whole network, and a dead leaf nobody.
             timeout: Duration::from_secs(if is_transit { 10 } else { 60 }),

@@ -68,6 +68,8 @@ pub struct LinkInfo<'a> {
     pub filters_received: u32,
     /// Filters that the neighbor has from here.
     pub filters_sent: u32,
+    /// Filters that the neighbor has no room for, and that a few wider ones among those stand for.
+    pub filters_merged: u32,
     /// The neighbor gets every notification, because some filter did not fit.
     pub gets_all: bool,
     /// The neighbor was asked for every notification, for the same reason.
@@ -140,7 +142,7 @@ impl Broker<'_> {
     pub fn link_info(&self, id: LinkId) -> Result<LinkInfo<'_>, UnknownId> {
         let link = &self.links[self.link_slot(id)?];
         let routes =
-            if link.is_greeted() { self.routing.summary(id.slot()) } else { Default::default() };
+            if link.is_greeted() { self.routing.routes(id.slot()) } else { Default::default() };
         Ok(LinkInfo {
             state: link.state.ok_or(UnknownId)?,
             is_calling: link.port.is_calling(),
@@ -152,6 +154,7 @@ impl Broker<'_> {
             is_shedding: link.is_greeted() && link.outlet.is_shedding(),
             filters_received: routes.received,
             filters_sent: routes.sent,
+            filters_merged: routes.merged,
             gets_all: routes.gets_all,
             sends_all: routes.sends_all,
         })

@@ -31,6 +31,7 @@ pub use subscribe::{QueueId, SubscribeOptions};
 use timers::Timers;
 
 use crate::delivery::{Queue, SHARED, Subscriptions};
+use crate::filter::Operators;
 use crate::limits::Limits;
 use crate::link::Link;
 use crate::memory::{Block, Bytes, Size, Table, Worklist, push_with};
@@ -59,6 +60,7 @@ pub struct Broker<'m> {
     name: Name,
     role: Role,
     wants_demand: bool,
+    operators: Operators,
     limits: Limits,
     timeout: Duration,
     patience: Duration,
@@ -175,6 +177,7 @@ impl<'m> Broker<'m> {
             name: Name::new(config.name.into()),
             role: config.role,
             wants_demand: config.wants_demand || config.role == Role::Transit,
+            operators: config.operators,
             limits: *limits,
             timeout: config.timeout,
             patience: config.patience,

@@ -80,7 +80,10 @@ impl Broker<'_> {
             Message::Heartbeat { clock_micros } => link.peer.set_clock(clock_micros, self.now),
             Message::Credit { bytes } => link.handle_credit(bytes)?,
             Message::AskCredit => link.inflow.handle_ask(),
-            Message::Subscribe { id, code } => {
+            Message::Subscribe { id, code } | Message::Merged { id, code, .. } => {
+                if let Message::Merged { replaces, .. } = message {
+                    routing.handle_merged(slot, replaces)?;
+                }
                 let bytes = &frame[frame.len() - extensions.len() - code.len()..];
                 // A table that comes again after a reconnect takes the place of the old one.
                 self.clear_links(2);

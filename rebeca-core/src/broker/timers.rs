@@ -105,7 +105,7 @@ impl Broker<'_> {
             self.handle_patience(Destination::Queue(slot as u16));
         }
         self.routing.start_sweeps();
-        self.routing.start_narrowing();
+        self.routing.start_narrowing(self.now);
         let overdue = self.routing.barriers.handle_timeout(self.now, &mut self.routing.ready);
         let partial = self.subscriptions.handle_timeout(self.now);
         self.timers.schedule(self.timers.report_missed.min(overdue).min(partial));

@@ -2,6 +2,7 @@
 
 use super::{Broker, UnknownId};
 use crate::encoding::{Writer, varint_size};
+use crate::filter::Operators;
 use crate::link::{Destination, FEATURES, LinkId, LinkState, Transmit};
 use crate::routing::Pause;
 use crate::wire::{ALIAS_EXTENSION, Frames, Hello, Message, max_record};
@@ -92,7 +93,8 @@ impl Broker<'_> {
             max_frame: self.limits.frame_bytes,
             max_record: max_record(&self.limits) as u32,
             window: self.limits.window_bytes,
-            max_entries: self.limits.entries,
+            room: self.routing.room,
+            operators: self.operators.0 & Operators::BUILT.0,
             name: self.name.text().as_bytes(),
         });
         Frames(&mut link.head).send_extended(hello, extension.finish().unwrap_or_default());

@@ -6,7 +6,8 @@ use heapless::Vec;
 
 use super::arithmetic::Binding;
 use super::code::{self, Comparison, Node, Operator};
-use super::{Filter, MAX_CODE, MAX_NESTING, MAX_OPERANDS, MAX_PATTERN, pattern};
+use super::operators::{HAS_ARITHMETIC, HAS_PATTERNS};
+use super::{Filter, MAX_CODE, MAX_NESTING, MAX_OPERANDS, MAX_PATTERN, Operators, pattern};
 use crate::encoding::{IGNORABLE, Reader};
 use crate::notification::{Text, Unreadable, Value};
 
@@ -22,15 +23,23 @@ pub enum CodeError {
     TooLong,
     /// It is past [`MAX_NESTING`] or [`MAX_OPERANDS`].
     TooDeep,
+    /// It uses one of these operators, which this build leaves out.
+    LeftOut(Operators),
 }
 
 impl fmt::Display for CodeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+        f.write_str(match *self {
             Self::Malformed => "these bytes are not a compiled filter",
             Self::Unsupported => "the filter uses an operator or a type of a later version",
             Self::TooLong => "the filter or one of its patterns is too long",
             Self::TooDeep => "the filter is nested too deeply",
+            Self::LeftOut(Operators::PATTERNS) => {
+                "the filter uses LIKE or MATCHES: build with the feature `patterns`"
+            }
+            Self::LeftOut(_) => {
+                "the filter computes, or compares two attributes: build with the feature `arithmetic`"
+            }
         })
     }
 }
@@ -82,12 +91,15 @@ fn check_predicate(node: Node<'_>) -> Result<(), CodeError> {
                 check_literal(reader)?;
             }
         }
-        code::LIKE => return check_pattern(reader, pattern::is_like),
-        code::MATCHES => return check_pattern(reader, pattern::is_topic),
+        code::LIKE if HAS_PATTERNS => return check_pattern(reader, pattern::is_like),
+        code::MATCHES if HAS_PATTERNS => return check_pattern(reader, pattern::is_topic),
         code::PRESENT => check_name(reader)?,
-        code::COMPUTE => {
+        code::COMPUTE if HAS_ARITHMETIC => {
             check_comparison(reader)?;
             check_terms(reader)?;
+        }
+        code::LIKE | code::MATCHES | code::COMPUTE => {
+            return Err(CodeError::LeftOut(Operators::of(node.opcode)));
         }
         code::AND | code::OR => return Err(CodeError::Malformed),
         _ => return Err(CodeError::Unsupported),

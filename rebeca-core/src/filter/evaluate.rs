@@ -1,6 +1,7 @@
 //! Whether a notification matches. With `NOT` at the predicates, unknown can count as false.
 
 use super::code::{AND, Comparison, Node, OR, Shape, Test};
+use super::operators::{HAS_ARITHMETIC, HAS_PATTERNS};
 use super::{Filter, MAX_NESTING, arithmetic, pattern};
 use crate::encoding::Reader;
 use crate::notification::{Attributes, Value};
@@ -66,11 +67,11 @@ impl<'a> Node<'a> {
             Shape::Test { name, test, negated } => {
                 test.truth(attributes.find(name.0)) == Some(!negated)
             }
-            Shape::Compute { comparison, terms, negated } => {
+            Shape::Compute { comparison, terms, negated } if HAS_ARITHMETIC => {
                 arithmetic::operands(terms, attributes)
                     .is_some_and(|[left, right]| comparison.holds(left, right) != negated)
             }
-            Shape::And(_) | Shape::Or(_) | Shape::Later => true,
+            Shape::And(_) | Shape::Or(_) | Shape::Compute { .. } | Shape::Later => true,
         }
     }
 }
@@ -85,8 +86,12 @@ impl Test<'_> {
             (_, None) => return None,
             (&Test::Compare(comparison, literal), Some(value)) => comparison.holds(value, literal),
             (Test::In(members), Some(value)) => members.clone().any(|member| value.equals(member)),
-            (Test::Like(like), Some(Value::Text(text))) => pattern::like(like, text.0),
-            (Test::Matches(topic), Some(Value::Text(text))) => pattern::topic(topic, text.0),
+            (Test::Like(like), Some(Value::Text(text))) if HAS_PATTERNS => {
+                pattern::like(like, text.0)
+            }
+            (Test::Matches(topic), Some(Value::Text(text))) if HAS_PATTERNS => {
+                pattern::topic(topic, text.0)
+            }
             (Test::Like(_) | Test::Matches(_), Some(_)) => false,
         })
     }

@@ -6,6 +6,7 @@ mod arithmetic;
 mod check;
 pub(crate) mod code;
 mod evaluate;
+mod operators;
 #[cfg(any(test, feature = "parser"))]
 mod parser;
 mod pattern;
@@ -19,8 +20,11 @@ mod tests;
 mod words;
 
 pub use check::CodeError;
+pub use operators::Operators;
 #[cfg(any(test, feature = "parser"))]
 pub use parser::{ParseError, ParseErrorKind};
+#[cfg(feature = "merging")]
+pub(crate) use relation::Loss;
 #[cfg(feature = "covering")]
 pub(crate) use relation::Witness;
 

@@ -17,6 +17,10 @@ pub(crate) struct Peer {
     pub(crate) timeout: Duration,
     pub(crate) max_frame: usize,
     pub(crate) max_record: usize,
+    #[cfg(feature = "merging")]
+    pub(crate) room: crate::wire::Room,
+    #[cfg(feature = "merging")]
+    pub(crate) operators: crate::filter::Operators,
     /// Our monotonic clock less the neighbor's, in microseconds.
     pub(crate) clock_offset: i64,
 }
@@ -33,6 +37,10 @@ impl Peer {
             timeout,
             max_frame: 0,
             max_record: 0,
+            #[cfg(feature = "merging")]
+            room: Default::default(),
+            #[cfg(feature = "merging")]
+            operators: Default::default(),
             clock_offset: 0,
         }
     }
@@ -53,6 +61,10 @@ impl Peer {
             timeout: Duration::from_millis(hello.timeout_millis),
             max_frame: hello.max_frame as usize,
             max_record: hello.max_record as usize,
+            #[cfg(feature = "merging")]
+            room: hello.room,
+            #[cfg(feature = "merging")]
+            operators: crate::filter::Operators(hello.operators),
             clock_offset: 0,
         };
         peer.set_clock(hello.clock_micros, now);

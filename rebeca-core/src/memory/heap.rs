@@ -53,6 +53,9 @@ impl<'m> Heap<'m> {
         Self { pool, addresses: start..start + capacity, used: 0 }
     }
 
+    /// Blobs take multiples of this many bytes.
+    pub(crate) const UNIT: u8 = rlsf::GRANULARITY as u8;
+
     /// What a blob of this length takes from the capacity.
     const fn cost(length: usize) -> usize {
         (length + rlsf::GRANULARITY / 2).next_multiple_of(rlsf::GRANULARITY)

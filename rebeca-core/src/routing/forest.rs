@@ -7,20 +7,40 @@ use crate::limits::Limits;
 use crate::memory::{Block, Buckets, Chains, Hook, Keyed, NIL, Size, Slab, mix};
 
 /// A neighbor's lists of roots.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum List {
     /// Neither sent nor covered yet.
     Unplaced,
     Sent,
     /// The entry is gone, and the neighbor has yet to be told.
     Leaving,
+    /// The neighbor's summary covers it.
+    #[cfg(feature = "merging")]
+    Merged,
+    /// It is to be merged, and the neighbor still knows it.
+    #[cfg(feature = "merging")]
+    Evicted,
 }
 
-const LISTS: u32 = 3;
+impl List {
+    pub(super) const ALL: &[Self] = &[
+        Self::Unplaced,
+        Self::Sent,
+        Self::Leaving,
+        #[cfg(feature = "merging")]
+        Self::Merged,
+        #[cfg(feature = "merging")]
+        Self::Evicted,
+    ];
+}
+
+const LISTS: u32 = List::ALL.len() as u32;
 
 /// An id on the wire is a slot and this many bits that tell it from the slot's last uses, so that
 /// a late `Missed` does not land on a newer subscription.
 const GENERATION_BITS: u32 = 4;
+/// No relay has this generation. It marks the ids of a summary's filters.
+const SUMMARY: u8 = (1 << GENERATION_BITS) - 1;
 
 pub(super) struct Relay {
     /// `NIL` once it is leaving.
@@ -28,7 +48,11 @@ pub(super) struct Relay {
     next_in_bucket: u32,
     link: u16,
     generation: u8,
-    is_sent: bool,
+    /// The list that it was last moved to. Below another relay it counts as unplaced.
+    list: List,
+    /// The bytes that it takes at the neighbor, or would take. Only roots have it.
+    #[cfg(feature = "merging")]
+    pub(super) cost: u32,
 }
 
 fn hash_of(link: u16, entry: u32) -> u32 {
@@ -110,9 +134,25 @@ impl<'m> Forest<'m> {
         })
     }
 
-    /// Whether this slot holds a relay that stands for its entry at this neighbor.
+    /// Whether this slot holds a root that stands for its entry at this neighbor, merged or not.
     pub(super) fn is_sent(&self, link: usize, slot: u32) -> bool {
-        self.relays.get(slot).is_some_and(|relay| relay.is_sent && usize::from(relay.link) == link)
+        self.relays.get(slot).is_some_and(|relay| {
+            !matches!(relay.list, List::Unplaced | List::Leaving) && usize::from(relay.link) == link
+        })
+    }
+
+    #[cfg(feature = "merging")]
+    pub(super) fn is_in(&self, relay: u32, list: List) -> bool {
+        self.relays[relay].list == list
+    }
+
+    #[cfg(feature = "merging")]
+    pub(super) fn summary_id(slot: usize) -> u32 {
+        (slot as u32) << GENERATION_BITS | u32::from(SUMMARY)
+    }
+
+    pub(super) fn is_summary_id(id: u32) -> bool {
+        cfg!(feature = "merging") && id as u8 & SUMMARY == SUMMARY
     }
 
     pub(super) fn wire_id(&self, relay: u32) -> u32 {
@@ -129,9 +169,16 @@ impl<'m> Forest<'m> {
 
     /// Gives an entry an unplaced relay. False if the relays have run out.
     pub(super) fn add(&mut self, link: usize, entry: u32) -> bool {
-        self.generation = (self.generation + 1) % (1 << GENERATION_BITS);
-        let (link16, generation) = (link as u16, self.generation);
-        let relay = Relay { entry, next_in_bucket: NIL, link: link16, generation, is_sent: false };
+        self.generation = if self.generation + 1 == SUMMARY { 0 } else { self.generation + 1 };
+        let relay = Relay {
+            entry,
+            next_in_bucket: NIL,
+            link: link as u16,
+            generation: self.generation,
+            list: List::Unplaced,
+            #[cfg(feature = "merging")]
+            cost: 0,
+        };
         let Ok(relay) = self.relays.insert(relay) else { return false };
         self.by_entry.insert(&mut self.relays, relay);
         self.chains.grow(self.children(relay));
@@ -141,14 +188,14 @@ impl<'m> Forest<'m> {
 
     /// Makes a relay, with all below it, the last root in one of its neighbor's lists.
     pub(super) fn move_to(&mut self, relay: u32, list: List) {
-        self.relays[relay].is_sent = matches!(list, List::Sent);
+        self.relays[relay].list = list;
         self.chains.push_back(Self::head(self.relays[relay].link.into(), list), self.hook(relay));
     }
 
     /// Puts a relay, with all below it, under one that covers it. A twin, whose filter is the
     /// same, goes first, where it is found when its parent needs an heir.
     pub(super) fn attach(&mut self, relay: u32, parent: u32, is_twin: bool) {
-        self.relays[relay].is_sent = false;
+        self.relays[relay].list = List::Unplaced;
         match is_twin {
             true => self.chains.push_front(self.children(parent), self.hook(relay)),
             false => self.chains.push_back(self.children(parent), self.hook(relay)),
@@ -174,6 +221,10 @@ impl<'m> Forest<'m> {
     pub(super) fn withdraw(&mut self, relay: u32) {
         let link = self.relays[relay].link.into();
         self.chains.splice(Self::head(link, List::Unplaced), self.children(relay));
+        #[cfg(feature = "merging")]
+        if self.is_in(relay, List::Merged) {
+            return self.remove(relay);
+        }
         self.set_entry(relay, NIL);
         self.move_to(relay, List::Leaving);
     }

@@ -1,18 +1,24 @@
 //! The routing engine: keeps the table of filters, and keeps every neighbor that wants to know
 //! demand supplied with a set of filters that covers it.
 //!
-//! Nothing that a neighbor sends is refused. Where a table is full, a link is widened: it gets, or
-//! is asked for, every notification until the filters that did not fit have gone again.
+//! A neighbor that has too little room is sent fewer and wider filters. Still, nothing that a
+//! neighbor sends is refused. Where a table is full, a link is widened: it gets, or is asked for,
+//! every notification until the filters that did not fit have gone again.
 
 mod barrier;
 #[cfg_attr(not(feature = "covering"), path = "no_covering.rs")]
 mod covering;
 mod forest;
+#[cfg_attr(not(feature = "merging"), path = "no_merging.rs")]
+mod merging;
+#[cfg(feature = "merging")]
+mod summary;
 mod table;
 mod updates;
 
 pub(crate) use barrier::{Barriers, Revision};
 use forest::{Forest, List};
+use merging::Merging;
 pub(crate) use table::RoutingTable;
 pub(crate) use updates::Pause;
 
@@ -21,7 +27,7 @@ use crate::limits::{Limit, Limits};
 use crate::link::{Destination, Peer};
 use crate::memory::{Block, Size, Table, Worklist};
 use crate::time::Instant;
-use crate::wire::{Fault, Frames, Message, Role};
+use crate::wire::{Fault, Frames, Message, Role, Room};
 
 /// Which filters a neighbor gets.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -37,17 +43,18 @@ enum Strategy {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Widening {
-    /// This limit was reached. For `FrameBytes` it may be the neighbor's.
+    /// This limit was reached. It may be the neighbor's.
     Limit(Limit),
-    /// The neighbor sent a filter that this version cannot evaluate.
+    /// The neighbor sent a filter that this version or build cannot evaluate.
     UnsupportedFilter,
 }
 
 /// The filters on a link, in each direction.
 #[derive(Default)]
-pub(crate) struct Summary {
+pub(crate) struct Routes {
     pub(crate) received: u32,
     pub(crate) sent: u32,
+    pub(crate) merged: u32,
     pub(crate) gets_all: bool,
     pub(crate) sends_all: bool,
 }
@@ -59,6 +66,7 @@ const WALKED: u32 = u32::MAX;
 struct Neighbor {
     // Filters from the neighbor.
     stored: u32,
+    stored_bytes: u32,
     /// How many did not fit the table.
     unstored: u32,
     wants_all: bool,
@@ -66,7 +74,7 @@ struct Neighbor {
     /// Dropped notifications that matched no entry of its own, and that it has not been told of.
     missed_any: u32,
     /// One of its filters may stand for others, which stay when it goes.
-    is_transit: bool,
+    may_stand_in: bool,
 
     // Filters for the neighbor.
     strategy: Strategy,
@@ -74,7 +82,7 @@ struct Neighbor {
     /// Entries in lower slots have their relays, or are counted in `unrelayed`.
     walked: u32,
     unrelayed: u32,
-    /// The part of `unrelayed` that is too long for a frame.
+    /// The part of `unrelayed` that cannot be sent at all.
     oversized: u32,
     /// The slot at which a search for the others goes on, now that there are relays for them.
     rewalked: Option<u32>,
@@ -95,8 +103,11 @@ pub(crate) struct Routing<'m> {
     pub(crate) ready: Worklist<'m>,
     /// The table has changed since this was last cleared.
     pub(crate) changed: bool,
+    /// What each neighbor's filters may take.
+    pub(crate) room: Room,
     role: Role,
     forest: Forest<'m>,
+    merging: Merging<'m>,
     neighbors: Table<'m, Neighbor>,
     /// The links that get filters.
     informed: Worklist<'m>,
@@ -110,6 +121,7 @@ impl<'m> Routing<'m> {
         RoutingTable::size(limits)
             + Barriers::size(limits)
             + Forest::size(limits)
+            + Merging::size(limits)
             + Size::table::<Neighbor>(limits.links)
             + Worklist::size(limits.links).times(4)
     }
@@ -120,8 +132,10 @@ impl<'m> Routing<'m> {
             barriers: Barriers::new(block, limits),
             ready: Worklist::new(block, limits.links),
             changed: false,
+            room: Room::offered(limits),
             role,
             forest: Forest::new(block, limits),
+            merging: Merging::new(block, limits),
             neighbors: block.table(limits.links),
             informed: Worklist::new(block, limits.links),
             sweeping: Worklist::new(block, limits.links),
@@ -137,9 +151,10 @@ impl<'m> Routing<'m> {
             strategy: if covers { Strategy::Covering } else { Strategy::Simple },
             max_filter: max_frame - Message::SUBSCRIBE_OVERHEAD,
             walked: if peer.wants_demand { 0 } else { WALKED },
-            is_transit: peer.role == Role::Transit,
+            may_stand_in: peer.role == Role::Transit,
             ..Neighbor::default()
         };
+        self.merging.open(link, peer, self.neighbors[link].max_filter);
         if peer.wants_demand {
             self.informed.insert(link);
         }
@@ -156,10 +171,9 @@ impl<'m> Routing<'m> {
 
     /// Frees one entry or relay of a closed link. False if it has none left.
     pub(crate) fn clear_step(&mut self, link: usize) -> bool {
-        let lists = [List::Unplaced, List::Sent, List::Leaving];
         if let Some(entry) = self.table.first_of(link) {
             self.remove(entry);
-        } else if let Some(relay) = lists.into_iter().find_map(|list| self.forest.first(link, list))
+        } else if let Some(relay) = List::ALL.iter().find_map(|&list| self.forest.first(link, list))
         {
             self.forest.remove(relay);
         } else {
@@ -217,14 +231,13 @@ impl<'m> Routing<'m> {
     }
 
     fn is_oversized(&self, link: usize, slot: u32) -> bool {
-        let entry = &self.table.entries()[slot];
-        entry.filter().code().len() + entry.extensions().len() > self.neighbors[link].max_filter
+        self.obstacle(link, slot).is_some()
     }
 
     fn relay(&mut self, link: usize, slot: u32) {
-        let limit = if self.is_oversized(link, slot) {
+        let limit = if let Some(limit) = self.obstacle(link, slot) {
             self.neighbors[link].oversized += 1;
-            Limit::FrameBytes
+            limit
         } else if self.forest.add(link, slot) {
             return;
         } else {
@@ -248,8 +261,8 @@ impl<'m> Routing<'m> {
         } else if let Some(twin) = self.forest.first_child(relay).filter(is_twin) {
             self.forest.inherit(relay, twin);
         } else {
+            self.uproot(link, relay);
             self.forest.withdraw(relay);
-            self.neighbors[link].sent -= 1;
         }
     }
 
@@ -270,11 +283,9 @@ impl<'m> Routing<'m> {
         if checked == Err(CodeError::Malformed) || self.table.find(link, id).is_some() {
             return Err(Fault::Malformed);
         }
-        let stored = checked.map_err(|_| Widening::UnsupportedFilter).and_then(|filter| {
-            self.insert(Destination::Link(link as u16), id, Some((filter, bytes)))
-                .map_err(Widening::Limit)
-        });
-        self.neighbors[link].stored += u32::from(stored.is_ok());
+        let stored = checked
+            .map_err(|_| Widening::UnsupportedFilter)
+            .and_then(|filter| self.store(link, id, filter, bytes).map_err(Widening::Limit));
         if let Err(cause) = stored {
             let neighbor = &mut self.neighbors[link];
             neighbor.unstored = neighbor.unstored.saturating_add(1);
@@ -286,11 +297,44 @@ impl<'m> Routing<'m> {
         Ok(())
     }
 
+    /// A neighbor that passes its room is widened itself, so that the others keep theirs.
+    fn store(
+        &mut self,
+        link: usize,
+        id: u32,
+        filter: Filter<'_>,
+        bytes: &[u8],
+    ) -> Result<(), Limit> {
+        let Neighbor { stored, stored_bytes, .. } = self.neighbors[link];
+        let stored_bytes = stored_bytes.saturating_add(self.room.cost(bytes.len()));
+        if stored == self.room.filters {
+            return Err(Limit::Entries);
+        } else if stored_bytes > self.room.bytes {
+            return Err(Limit::FilterBytes);
+        }
+        self.insert(Destination::Link(link as u16), id, Some((filter, bytes)))?;
+        let neighbor = &mut self.neighbors[link];
+        (neighbor.stored, neighbor.stored_bytes) = (stored + 1, stored_bytes);
+        Ok(())
+    }
+
+    /// Makes way for the filter of a `Merged`, which has to be taken before any notification is.
+    pub(crate) fn handle_merged(
+        &mut self,
+        link: usize,
+        replaces: Option<u32>,
+    ) -> Result<(), Fault> {
+        self.neighbors[link].may_stand_in = true;
+        replaces.map_or(Ok(()), |id| self.handle_unsubscribe(link, id))
+    }
+
     pub(crate) fn handle_unsubscribe(&mut self, link: usize, id: u32) -> Result<(), Fault> {
         match self.table.find(link, id) {
             Some(entry) => {
-                self.neighbors[link].stored -= 1;
-                if self.neighbors[link].is_transit {
+                let neighbor = &mut self.neighbors[link];
+                neighbor.stored -= 1;
+                neighbor.stored_bytes -= self.room.cost(self.table.entries()[entry].length());
+                if neighbor.may_stand_in {
                     self.add_missed_any(link, self.table.entries()[entry].missed);
                 }
                 self.remove(entry);
@@ -345,8 +389,11 @@ impl<'m> Routing<'m> {
     }
 
     /// The id to count a neighbor's `Missed` for, if any. A filter that has gone meanwhile may have
-    /// stood for any of those that are left.
+    /// stood for any of those that are left, and so may a merged one.
     pub(crate) fn scope_of_missed(&self, link: usize, id: Option<u32>) -> Option<Option<u32>> {
+        if id.is_some_and(Forest::is_summary_id) {
+            return Some(None);
+        }
         match id.is_some_and(|id| self.forest.by_wire_id(link, id).is_none()) {
             true => (self.neighbors[link].strategy == Strategy::Covering).then_some(None),
             false => Some(id),
@@ -402,8 +449,10 @@ impl<'m> Routing<'m> {
         self.forest.relays.len()
     }
 
-    pub(crate) fn summary(&self, link: usize) -> Summary {
+    pub(crate) fn routes(&self, link: usize) -> Routes {
         let Neighbor { stored, sent, match_all, asked_for_all, .. } = self.neighbors[link];
-        Summary { received: stored, sent, gets_all: match_all.is_some(), sends_all: asked_for_all }
+        let (summary, merged) = self.merging.counts(link);
+        let (gets_all, sends_all) = (match_all.is_some(), asked_for_all);
+        Routes { received: stored, sent: sent + summary, merged, gets_all, sends_all }
     }
 }

@@ -34,6 +34,11 @@ impl Entry<'_> {
         self.bytes.as_ref().map_or(&[], |bytes| &bytes[self.code_length.into()..])
     }
 
+    /// The bytes of its code and extensions.
+    pub(super) fn length(&self) -> usize {
+        self.filter().code().len() + self.extensions().len()
+    }
+
     pub(crate) fn is_match_all(&self) -> bool {
         self.bytes.is_none()
     }

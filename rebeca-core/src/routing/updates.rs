@@ -5,7 +5,9 @@
 
 use super::forest::List;
 use super::{Neighbor, Routing, Strategy, WALKED, covering};
+use crate::filter::Filter;
 use crate::memory::NIL;
+use crate::time::Instant;
 use crate::wire::{Frames, Message};
 
 /// Steps between two looks at the notifications.
@@ -21,19 +23,32 @@ pub(crate) enum Pause {
     OutOfSteps,
 }
 
-struct Turn<'t, 'a, 'm> {
-    link: usize,
+pub(super) struct Turn<'t, 'a, 'm> {
+    pub(super) link: usize,
     frames: &'t mut Frames<'a, 'm>,
     steps: u32,
 }
 
 impl Turn<'_, '_, '_> {
     fn step(&mut self) -> Result<(), Pause> {
-        self.steps = self.steps.checked_sub(1).ok_or(Pause::OutOfSteps)?;
+        self.spend(1)
+    }
+
+    pub(super) fn spend(&mut self, steps: u32) -> Result<(), Pause> {
+        self.steps = self.steps.checked_sub(steps).ok_or(Pause::OutOfSteps)?;
         Ok(())
     }
 
-    fn send(&mut self, message: Message<'_>, extensions: &[u8]) -> Result<(), Pause> {
+    pub(super) fn subscribe(
+        &mut self,
+        id: u32,
+        filter: Filter<'_>,
+        extensions: &[u8],
+    ) -> Result<(), Pause> {
+        self.send(Message::Subscribe { id, code: filter.code() }, extensions)
+    }
+
+    pub(super) fn send(&mut self, message: Message<'_>, extensions: &[u8]) -> Result<(), Pause> {
         if self.frames.send_extended(message, extensions) { Ok(()) } else { Err(Pause::NoRoom) }
     }
 }
@@ -49,15 +64,19 @@ impl<'m> Routing<'m> {
         self.walk(turn)?;
         self.rewalk(turn)?;
         self.write_width(turn, true)?;
+        self.refit(turn)?;
         self.place(turn)?;
+        self.grow_summary(turn)?;
         if !self.barriers.write_sync(link, turn.frames) {
             return Err(Pause::NoRoom);
         }
         self.write_width(turn, false)?;
         while let Some(relay) = self.forest.first(link, List::Leaving) {
             turn.send(Message::Unsubscribe { id: self.forest.wire_id(relay) }, &[])?;
+            self.note_unsubscribed(link, relay);
             self.forest.remove(relay);
         }
+        self.shrink_summary(turn)?;
         self.sweep(turn)
     }
 
@@ -80,14 +99,18 @@ impl<'m> Routing<'m> {
         self.neighbors[link].walked == 0
     }
 
-    /// Has the links that were widened for want of relays try again, if there are enough now.
-    pub(crate) fn start_narrowing(&mut self) {
+    /// Has the links that were widened for want of relays try again, if there are enough now,
+    /// and has summaries tightened.
+    pub(crate) fn start_narrowing(&mut self, now: Instant) {
         let mut free = self.forest.relays.capacity() - self.forest.relays.len();
         for link in self.informed.iter() {
             let neighbor = &mut self.neighbors[link];
             if neighbor.oversized == 0 && (1..=free).contains(&neighbor.unrelayed) {
                 free -= neighbor.unrelayed;
                 neighbor.rewalked.get_or_insert(0);
+                self.ready.insert(link);
+            }
+            if self.merging.is_refit_due(link, now) {
                 self.ready.insert(link);
             }
         }
@@ -128,9 +151,9 @@ impl<'m> Routing<'m> {
                 self.forest.attach(relay, parent, is_twin);
                 continue;
             }
-            let entry = &self.table.entries()[self.forest.relays[relay].entry];
-            let (id, code) = (self.forest.wire_id(relay), entry.filter().code());
-            turn.send(Message::Subscribe { id, code }, entry.extensions())?;
+            if !self.send_root(turn, relay)? {
+                continue;
+            }
             self.forest.move_to(relay, List::Sent);
             self.barriers.note_change(turn.link);
             let neighbor = &mut self.neighbors[turn.link];
@@ -154,8 +177,9 @@ impl<'m> Routing<'m> {
             turn.step()?;
             if let Some((parent, is_twin)) = self.find_cover(link, relay) {
                 turn.send(Message::Unsubscribe { id: self.forest.wire_id(relay) }, &[])?;
+                self.note_unsubscribed(link, relay);
+                self.uproot(link, relay);
                 self.forest.attach(relay, parent, is_twin);
-                self.neighbors[link].sent -= 1;
             } else {
                 self.forest.move_to(relay, List::Sent);
                 self.neighbors[link].sweep_steps -= 1;

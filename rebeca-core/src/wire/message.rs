@@ -4,7 +4,7 @@ use core::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::check_extensions;
+use super::{Room, check_extensions};
 use crate::encoding::{IGNORABLE, Reader, Writer, prefixed_size};
 use crate::memory::Fifo;
 use crate::notification::Unreadable;
@@ -163,7 +163,9 @@ pub(crate) struct Hello<'a> {
     pub(crate) max_frame: u32,
     pub(crate) max_record: u32,
     pub(crate) window: u32,
-    pub(crate) max_entries: u32,
+    /// For the filters that it is sent over this link.
+    pub(crate) room: Room,
+    pub(crate) operators: u8,
     pub(crate) name: &'a [u8],
 }
 
@@ -214,6 +216,12 @@ pub(crate) enum Message<'a> {
         count: u32,
     },
     AskStatus,
+    /// A `Subscribe` whose filter stands for others. `replaces` is withdrawn in the same instant.
+    Merged {
+        replaces: Option<u32>,
+        id: u32,
+        code: &'a [u8],
+    },
     /// The sender is going to sleep for at most this long or, for 0, is awake again.
     Sleep {
         millis: u32,
@@ -317,7 +325,8 @@ mod tests {
             max_frame: most,
             max_record: most,
             window: most,
-            max_entries: most,
+            room: Room { filters: most, bytes: most, unit: u8::MAX },
+            operators: u8::MAX,
             name: &[b'n'; MAX_NAME],
         });
         let frame = encode(hello);

@@ -10,6 +10,7 @@ mod name;
 #[cfg_attr(not(feature = "names"), path = "no_names.rs")]
 mod names;
 mod record;
+mod room;
 
 pub(crate) use aliases::Aliases;
 pub(crate) use assembler::{Assembler, Handling, Piece};
@@ -19,6 +20,7 @@ pub use name::MAX_NAME;
 pub(crate) use name::Name;
 pub(crate) use names::{Names, NeighborName};
 pub(crate) use record::{Carried, Envelope, Record, STATUS, max_record};
+pub(crate) use room::Room;
 
 use crate::encoding::{IGNORABLE, Reader};
 use crate::notification::Unreadable;

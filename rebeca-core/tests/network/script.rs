@@ -59,8 +59,9 @@ impl Default for Hello {
 impl Hello {
     pub fn frame(&self) -> Vec<u8> {
         let start = [&b"RBCA"[..], &self.versions, &[self.offered, self.required]].concat();
-        // Incarnations, role, demand, timeout, clock, frame, record, window and entries.
-        let numbers = [1, 1, 1, 1, 10_000, 0, 1024, 4096, self.window, 100].map(varint).concat();
+        // Incarnations, role, demand, timeout, clock, frame, record, window; room and operators.
+        let numbers = [1, 1, 1, 1, 10_000, 0, 1024, 4096, self.window].map(varint).concat();
+        let numbers = [numbers, [1000, 100_000, 1, 3].map(varint).concat()].concat();
         let id = self.id.to_le_bytes().to_vec();
         item(0, &[start, id, numbers, prefixed(b"script"), self.extensions.clone()].concat())
     }

@@ -8,6 +8,8 @@ mod bounds;
 mod budget;
 mod candidate;
 mod constraint;
+#[cfg(feature = "merging")]
+mod merge;
 mod operands;
 mod search;
 mod shortcut;
@@ -17,6 +19,8 @@ mod theory;
 mod wildcard;
 mod witness;
 
+#[cfg(feature = "merging")]
+pub(crate) use merge::Loss;
 pub(crate) use witness::Witness;
 
 use super::Filter;

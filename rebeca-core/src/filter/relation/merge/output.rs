@@ -1,0 +1,77 @@
+//! Writes filter code into a buffer that may be too short for it.
+
+use crate::encoding::{Reader, Writer, prefixed_size, varint_size};
+use crate::filter::Filter;
+use crate::filter::code::Node;
+
+/// A method that gives `None` has found no room, and has written nothing.
+pub(super) struct Output<'b> {
+    buffer: &'b mut [u8],
+    pub(super) length: usize,
+}
+
+impl<'b> Output<'b> {
+    pub(super) fn new(buffer: &'b mut [u8]) -> Self {
+        Self { buffer, length: 0 }
+    }
+
+    pub(super) fn room(&self) -> usize {
+        self.buffer.len() - self.length
+    }
+
+    /// The one node that was written, or `TRUE` for none.
+    pub(super) fn finish(self) -> Filter<'b> {
+        if self.length == 0 { Filter::TRUE } else { Filter(&self.buffer[..self.length]) }
+    }
+
+    fn take(&mut self, length: usize) -> Option<&mut [u8]> {
+        let place = self.buffer.get_mut(self.length..self.length + length)?;
+        self.length += length;
+        Some(place)
+    }
+
+    pub(super) fn copy(&mut self, code: &[u8]) -> Option<()> {
+        self.take(code.len()).map(|place| place.copy_from_slice(code))
+    }
+
+    /// Writes a test of an attribute. `rest` gives what follows the name.
+    pub(super) fn test(
+        &mut self,
+        opcode: u8,
+        name: &[u8],
+        rest: &dyn Fn(&mut Writer<'_>),
+    ) -> Option<()> {
+        let mut measure = Writer::new(&mut []);
+        rest(&mut measure);
+        let length = prefixed_size(name.len()) + measure.length();
+        let mut writer = Writer::new(self.take(1 + prefixed_size(length))?);
+        writer.byte(opcode);
+        writer.varint(length as u64);
+        writer.prefixed(name);
+        rest(&mut writer);
+        Some(())
+    }
+
+    fn longest_head(&self) -> usize {
+        1 + varint_size(self.buffer.len().saturating_sub(2) as u64)
+    }
+
+    /// Starts an `AND` or an `OR`, and gives the place of its first child.
+    pub(super) fn open(&mut self, opcode: u8) -> Option<usize> {
+        self.take(self.longest_head())?[0] = opcode;
+        Some(self.length)
+    }
+
+    /// Ends the group whose first child is at `first`. An only child takes the group's place.
+    pub(super) fn close(&mut self, first: usize) {
+        let (start, length) = (first - self.longest_head(), self.length - first);
+        let mut children = Reader(&self.buffer[first..self.length]);
+        let mut place = start;
+        if Node::read(&mut children).is_none() || !children.is_empty() {
+            Writer::new(&mut self.buffer[start + 1..first]).varint(length as u64);
+            place += 1 + varint_size(length as u64);
+        }
+        self.buffer.copy_within(first..self.length, place);
+        self.length = place + length;
+    }
+}
