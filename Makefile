@@ -84,6 +84,9 @@ test: setup $(TESTS) ## Install what is missing, then run every test
 
 test-rust: need-cc
 	cargo test --locked --workspace
+	for features in arithmetic device; do \
+		cargo test --locked -p rebeca-core --no-default-features --features $$features --test lesser_builds || exit; \
+	done
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 TEST_CC = $(CC) -std=c99 -g -O1 $(C_WARNINGS) -Iinclude

@@ -7,7 +7,7 @@
 //! use rebeca_core::*;
 //!
 //! let config = Config::new(BrokerId(1), Role::Leaf, Limits::DEVICE);
-//! let mut memory = [MaybeUninit::uninit(); 16384];
+//! let mut memory = [MaybeUninit::uninit(); 32768];
 //! let mut broker = Broker::new(&mut memory, &config, Instant::ZERO)?;
 //!
 //! broker.subscribe(Filter::parse("temp > 30", &mut [0; 64])?, SubscribeOptions::default())?;

@@ -14,7 +14,8 @@ pub struct Limits {
     pub subscriptions: u32,
     /// How many of those may have a queue of their own. At most 65,534.
     pub queues: u32,
-    /// Filters that neighbors sent. Past it, a neighbor gets every notification.
+    /// Filters that neighbors sent. Below 1,024 each of the `links` has an equal share, and else
+    /// one link may take seven eighths. A neighbor that has more sends wider ones instead.
     pub entries: u32,
     /// One for each filter and each neighbor that it is due to. Past it, that neighbor is asked
     /// for every notification.
@@ -22,7 +23,8 @@ pub struct Limits {
     /// Places in the matching index: one for most filters, and one for each member of an `IN` or
     /// branch of an `OR`. Past it, matching gets slower.
     pub postings: u32,
-    /// Bytes for compiled filters. Each takes its length plus up to six machine words.
+    /// Bytes for compiled filters. Each takes its length plus up to six machine words. Neighbors
+    /// are offered two thirds, in the same shares as `entries` below 1,024.
     pub filter_bytes: u32,
     /// The longest frame that a neighbor may send, which also bounds the filters on a link. At
     /// least 128.

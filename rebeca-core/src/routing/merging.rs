@@ -1,7 +1,7 @@
 //! Keeps what a neighbor is sent within the room and the operators that it has announced.
 //!
 //! Roots go out one by one while they fit, each rewritten if it has to be. The rest are merged into
-//! a summary, for which some of the room is then set aside: all of it, at a small device.
+//! a summary, for which some of the room is then set aside: nearly all, at a small device.
 
 use core::ops::{Add, Sub};
 
@@ -272,24 +272,26 @@ impl Routing<'_> {
         *held = *held - Load::one(self.forest.relays[relay].cost);
     }
 
+    /// Roots that leave during one walk may make the next one due at once.
+    fn current_refit(&mut self, link: usize) -> Option<(Refit, u32)> {
+        let account = &mut self.merging.accounts[link];
+        if account.refit.is_none() && self.forest.first(link, List::Evicted).is_none() {
+            account.refit = Some((account.start_refit()?, account.merged.filters));
+            self.merging.summary(link).clear();
+        }
+        self.merging.accounts[link].refit
+    }
+
     /// Makes the summary anew from the roots that are left, when that is due.
     pub(super) fn refit(&mut self, turn: &mut Turn<'_, '_, '_>) -> Result<(), Pause> {
         let link = turn.link;
-        let account = &mut self.merging.accounts[link];
-        if account.refit.is_none()
-            && self.forest.first(link, List::Evicted).is_none()
-            && let Some(refit) = account.start_refit()
-        {
-            account.refit = Some((refit, account.merged.filters));
-            self.merging.summary(link).clear();
-        }
-        while let Some((refit, steps)) = self.merging.accounts[link].refit {
+        while let Some((refit, steps)) = self.current_refit(link) {
             let Some(relay) = self.forest.first(link, List::Merged).filter(|_| steps > 0) else {
                 if refit == Refit::Regroup {
                     self.merging.summary(link).align();
                 }
                 self.merging.accounts[link].refit = None;
-                break;
+                continue;
             };
             turn.spend(MERGE_STEPS)?;
             self.merging.accounts[link].refit = Some((refit, steps - 1));

@@ -17,7 +17,7 @@ const MAGIC: [u8; 4] = *b"RBCA";
 const HELLO: u8 = 0;
 const BYE: u8 = 1;
 pub(crate) const DATA: u8 = 2;
-const KINDS: u8 = 16;
+const KINDS: u8 = 17;
 
 /// The most that a data frame's length and kind take.
 pub(crate) const DATA_HEADER: usize = 6;
@@ -216,18 +216,18 @@ pub(crate) enum Message<'a> {
         count: u32,
     },
     AskStatus,
-    /// A `Subscribe` whose filter stands for others. `replaces` is withdrawn in the same instant.
-    Merged {
-        replaces: Option<u32>,
-        id: u32,
-        code: &'a [u8],
-    },
     /// The sender is going to sleep for at most this long or, for 0, is awake again.
     Sleep {
         millis: u32,
     },
     /// Answers that. The sender has sent what it had, and is quiet from now on.
     Rest,
+    /// A `Subscribe` whose filter stands for others. `replaces` is withdrawn in the same instant.
+    Merged {
+        replaces: Option<u32>,
+        id: u32,
+        code: &'a [u8],
+    },
 }
 
 impl<'a> Message<'a> {
@@ -305,7 +305,7 @@ mod tests {
     fn kinds_keep_their_numbers() {
         assert_eq!(encode(Message::Bye { fault: 6 }), Fault::Silent.frame()[1..]);
         assert_eq!(encode(Message::Data), [DATA]);
-        assert_eq!(encode(Message::Rest), [KINDS - 1]);
+        assert_eq!(encode(Message::Merged { replaces: None, id: 0, code: &[] })[0], KINDS - 1);
     }
 
     #[test]

@@ -50,7 +50,8 @@ fn tables_are_rebuilt_after_a_reconnect_with_what_changed_meanwhile() {
 fn a_table_that_fills_a_broker_fits_again_when_it_comes_back_before_the_old_one_is_cleared() {
     let large = |config| with(config, |it: &mut Config<'_>| it.limits.subscriptions = 1024);
     let (mut net, [client, broker]) = Net::chain([large(leaf("client")), transit("broker")]);
-    (0..1024).for_each(|x| _ = net[client].subscribe(&format!("x = {x}")));
+    // All that one link may take of the broker's 1,024 entries.
+    (0..896).for_each(|x| _ = net[client].subscribe(&format!("x = {x}")));
     net.settle();
     let (old, side) = net.wire(client, broker);
     net.close(old, side);
@@ -65,10 +66,7 @@ fn a_table_that_fills_a_broker_fits_again_when_it_comes_back_before_the_old_one_
     net.settle();
     net[broker].is_frozen = false;
     net.settle();
-    assert_eq!(
-        (net.info(broker, client).filters_received, net[broker].widenings()),
-        (1024, vec![])
-    );
+    assert_eq!((net.info(broker, client).filters_received, net[broker].widenings()), (896, vec![]));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Real brokers, joined by pipes in virtual time and driven only through the public interface.
 
-#![cfg(all(feature = "parser", feature = "covering", feature = "index", feature = "plugins"))]
+#![cfg(all(feature = "parser", feature = "merging", feature = "index", feature = "plugins"))]
 
 mod faulty_line;
 mod net;
@@ -21,6 +21,7 @@ mod framing;
 mod later_versions;
 mod links;
 mod lossy;
+mod merging;
 mod model;
 mod overload;
 mod plugins;

@@ -17,6 +17,7 @@ struct Interest {
     values: std::ops::Range<i64>,
     kinds: Vec<i64>,
     is_long: bool,
+    is_computed: bool,
 }
 
 impl Interest {
@@ -24,7 +25,12 @@ impl Interest {
         let start = rng.i64(0..VALUES / 2) * 2;
         let end = if rng.bool() { VALUES } else { rng.i64(start..VALUES) + 1 };
         let kinds = (0..4).filter(|_| rng.u8(0..4) == 0).collect();
-        Self { values: start..end, kinds, is_long: rng.u8(0..16) == 0 }
+        Self {
+            values: start..end,
+            kinds,
+            is_long: rng.u8(0..16) == 0,
+            is_computed: rng.u8(0..8) == 0,
+        }
     }
 
     fn text(&self) -> String {
@@ -34,12 +40,15 @@ impl Interest {
             (self.values.end < VALUES).then(|| format!("x < {}", self.values.end)),
             (!kinds.is_empty()).then(|| format!("k IN ({})", kinds.join(", "))),
             self.is_long.then(|| format!("{} IS NULL", "n".repeat(130))),
+            self.is_computed.then(|| "x > k".into()),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" AND ")
     }
 
     fn matches(&self, x: i64) -> bool {
-        self.values.contains(&x) && (self.kinds.is_empty() || self.kinds.contains(&(x % 4)))
+        self.values.contains(&x)
+            && (self.kinds.is_empty() || self.kinds.contains(&(x % 4)))
+            && (!self.is_computed || x >= 4)
     }
 }
 
@@ -88,6 +97,9 @@ impl World {
             (config.limits, config.patience) = (limits(&mut rng), Duration::FOREVER);
             config.wants_demand |= rng.bool();
             is_roomy &= config.limits == roomy();
+            if config.limits != roomy() && rng.bool() {
+                config.operators = rebeca_core::filter::Operators::NONE;
+            }
             let parent = match free_links.len() {
                 0 if at > 0 => break,
                 0 => 0,
@@ -310,7 +322,19 @@ fn subscribers_get_exactly_what_they_asked_for_over_the_fewest_links() {
 #[test]
 fn devices_lose_nothing_when_their_tables_fill() {
     let (arrived, widened) = churn(200, |_| Limits::DEVICE);
-    assert!(arrived > 20_000 && widened > 1000, "{arrived} {widened}");
+    assert!(arrived > 20_000 && widened > 100, "{arrived} {widened}");
+}
+
+#[test]
+fn brokers_with_few_entries_are_sent_merged_filters_and_never_widened() {
+    let (arrived, widened) = churn(200, |rng| {
+        with(Limits::DEVICE, |limits| {
+            (limits.links, limits.subscriptions) = (rng.u32(2..5), 16);
+            (limits.entries, limits.relays) = (rng.u32(4..12), 256);
+            limits.filter_bytes = 16_384;
+        })
+    });
+    assert!(arrived > 20_000 && widened == 0, "{arrived} {widened}");
 }
 
 #[test]

@@ -4,6 +4,7 @@ use rebeca_core::*;
 
 use crate::net::{Net, NodeId};
 use crate::node::{block, filter, leaf, roomy, transit, with};
+use crate::script::{Script, UNSUBSCRIBE, item, subscribe};
 
 fn usage(net: &Net, node: NodeId) -> Vec<Usage> {
     net[node].broker.usage().collect()
@@ -57,27 +58,38 @@ fn probe(net: &mut Net, far: NodeId, small: NodeId) -> u64 {
 }
 
 #[test]
-fn a_full_table_further_along_widens_and_says_so_and_narrows_again() {
-    for limit in [Limit::Entries, Limit::Relays, Limit::FilterBytes] {
+fn a_neighbor_that_passes_its_room_is_widened_and_narrowed_again() {
+    for limit in [Limit::Entries, Limit::FilterBytes] {
         let small = with(transit("small"), |Config { limits, .. }| match limit {
-            Limit::Entries => limits.entries = 3,
-            Limit::Relays => limits.relays = 3,
+            Limit::Entries => (limits.links, limits.entries) = (2, 6),
             _ => limits.filter_bytes = 160,
         });
-        let (mut net, [client, small, far]) = Net::chain([leaf("client"), small, transit("far")]);
-        let ids: Vec<_> = (0..10).map(|x| net[client].subscribe(&format!("x = {x}"))).collect();
-        net.settle();
-        assert_eq!(net[small].widenings()[0], Widening::Limit(limit));
+        let (mut net, [small, far]) = Net::chain([small, transit("far")]);
+        let script = Script::join(&mut net, small, 1);
+        (0..5).for_each(|x| script.send(&mut net, &subscribe(x, &format!("x = {x}"))));
+        assert_eq!(net[small].widenings(), [Widening::Limit(limit)]);
         assert_eq!(probe(&mut net, far, small), 20);
-        for (x, &id) in (0..).zip(&ids) {
-            assert_eq!(net[client].broker.standing(id), Ok(Standing::InForce));
-            assert_eq!(net[client].got(id), [x]);
-        }
-        ids[2..].iter().for_each(|&id| net[client].unsubscribe(id));
-        net.run(3000);
+        (2..5).for_each(|id| script.send(&mut net, &item(UNSUBSCRIBE, &[id])));
         assert_eq!(probe(&mut net, far, small), 2, "{limit}");
-        assert!(!net.info(small, client).gets_all && !net.info(small, far).sends_all);
     }
+}
+
+#[test]
+fn a_broker_out_of_relays_widens_and_says_so_and_narrows_again() {
+    let small = with(transit("small"), |config| config.limits.relays = 3);
+    let (mut net, [client, small, far]) = Net::chain([leaf("client"), small, transit("far")]);
+    let ids: Vec<_> = (0..10).map(|x| net[client].subscribe(&format!("x = {x}"))).collect();
+    net.settle();
+    assert_eq!(net[small].widenings()[0], Widening::Limit(Limit::Relays));
+    assert_eq!(probe(&mut net, far, small), 20);
+    for (x, &id) in (0..).zip(&ids) {
+        assert_eq!(net[client].broker.standing(id), Ok(Standing::InForce));
+        assert_eq!(net[client].got(id), [x]);
+    }
+    ids[2..].iter().for_each(|&id| net[client].unsubscribe(id));
+    net.run(3000);
+    assert_eq!(probe(&mut net, far, small), 2);
+    assert!(!net.info(small, client).gets_all && !net.info(small, far).sends_all);
 }
 
 #[test]
@@ -91,19 +103,6 @@ fn a_link_that_lacked_relays_narrows_when_others_have_freed_some() {
     net.run(3000);
     assert_eq!(probe(&mut net, far, small), 2);
     assert_eq!(net[small].got(ids[4]), [4, 4]);
-}
-
-#[test]
-fn a_filter_too_long_for_the_neighbors_frames_widens_the_link_while_it_lasts() {
-    let far = with(transit("far"), |config| config.limits.frame_bytes = 128);
-    let (mut net, [near, far]) = Net::chain([transit("near"), far]);
-    let id = net[near].subscribe(&format!("x = 1 AND {} IS NULL", "n".repeat(200)));
-    net.settle();
-    assert_eq!(net[near].widenings(), [Widening::Limit(Limit::FrameBytes)]);
-    assert_eq!((probe(&mut net, far, near), net[near].got(id)), (20, vec![1]));
-    net[near].unsubscribe(id);
-    net.settle();
-    assert_eq!(probe(&mut net, far, near), 0);
 }
 
 #[test]

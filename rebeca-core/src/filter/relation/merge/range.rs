@@ -67,7 +67,7 @@ impl<'a> Bound<'a> {
         let text = self.text()?;
         // The last byte of a character can be raised without making it any less UTF-8.
         let can_rise = |&at: &usize| {
-            matches!(text[at], 0..0x7f | 0x80..0xbf)
+            matches!(text[at], 0..=0x7e | 0x80..=0xbe)
                 && !text.get(at + 1).is_some_and(|&next| is_continuation(next))
         };
         let Some(last) = (0..text.len()).rfind(can_rise) else { return Some(()) };

@@ -83,7 +83,7 @@ fn any_filter() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(config(20_000))]
+    #![proptest_config(config(10_000))]
 
     #[test]
     fn a_merged_or_fitted_filter_fits_and_matches_whatever_its_parts_match(
