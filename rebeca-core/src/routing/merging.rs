@@ -12,7 +12,7 @@ use super::updates::{Pause, Turn};
 use crate::filter::Filter;
 use crate::limits::{Limit, Limits};
 use crate::link::Peer;
-use crate::memory::{Block, Size, Table};
+use crate::memory::{Block, Size, Table, push_with};
 use crate::time::{Duration, Instant};
 use crate::wire::{Message, Room};
 
@@ -182,8 +182,8 @@ impl<'m> Merging<'m> {
         let account = &mut self.accounts[link];
         if account.merged.filters + account.summary.filters == 0 {
             account.divide(filter.code().len());
-            while self.slots.len() < (link + 1) * MOST_SLOTS && self.slots.push(Slot::EMPTY).is_ok()
-            {
+            while self.slots.len() < (link + 1) * MOST_SLOTS {
+                push_with(self.slots, || Slot::EMPTY);
             }
             self.summary(link).slots.fill(Slot::EMPTY);
         }
