@@ -61,7 +61,7 @@ fn a_neighbor_that_sends_such_a_filter_anyway_gets_everything() {
 
 /// Subscribes at one device, and gives how its link to another then stands at each end.
 fn subscribe_across(codes: &[Vec<u8>]) -> (bool, bool) {
-    let mut ends = [1, 2].map(|id| device(id));
+    let mut ends = [1, 2].map(device);
     for code in codes {
         let filter = Filter::from_code(code).unwrap();
         ends[0].0.subscribe(filter, SubscribeOptions::default()).unwrap();
