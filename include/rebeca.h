@@ -237,7 +237,7 @@ typedef struct rebeca_limits_t {
   uint32_t subscriptions;
   /// How many of those may be without a callback, and so have a queue of their own.
   uint32_t queues;
-  /// Filters that neighbors sent. Past it, a neighbor gets every notification.
+  /// Filters that neighbors sent. Below 1,024, each of the `links` has an equal share.
   uint32_t entries;
   /// One for each filter and each neighbor that it is due to. Past it, that neighbor is asked
   /// for every notification.

@@ -40,7 +40,7 @@ pub struct rebeca_limits_t {
     pub subscriptions: u32,
     /// How many of those may be without a callback, and so have a queue of their own.
     pub queues: u32,
-    /// Filters that neighbors sent. Past it, a neighbor gets every notification.
+    /// Filters that neighbors sent. Below 1,024, each of the `links` has an equal share.
     pub entries: u32,
     /// One for each filter and each neighbor that it is due to. Past it, that neighbor is asked
     /// for every notification.
