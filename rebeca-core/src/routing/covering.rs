@@ -19,7 +19,7 @@ const MOST_VISITS: u32 = 256;
 const MOST_COMPARISONS: u32 = 16;
 
 /// A relay under which `relay` may go. If the search is cut short by a crowd of overlapping
-/// filters, those of `likely` that are still sent are tried.
+/// filters, or has no sure witness to go by, those of `likely` that are still sent are tried.
 pub(super) fn find_cover(
     table: &mut RoutingTable<'_>,
     forest: &Forest<'_>,
@@ -61,7 +61,8 @@ pub(super) fn find_cover(
             ControlFlow::Continue(())
         }
     });
-    let is_usable = |parent| is_cut_short && parent != relay && forest.is_sent(link, parent);
+    let may_have_missed = is_cut_short || !is_sure;
+    let is_usable = |parent| may_have_missed && parent != relay && forest.is_sent(link, parent);
     found.or_else(|| likely.into_iter().find(|&parent| is_usable(parent) && fits(parent)))
 }
 
@@ -69,5 +70,6 @@ pub(super) fn find_cover(
 /// A build without the index has few filters and a small stack, and does not look for any.
 #[inline(never)]
 fn matches_more(wide: crate::Filter<'_>, narrow: crate::Filter<'_>) -> bool {
-    cfg!(feature = "index") && matches!(wide.witness(&mut [0; WITNESS_BYTES]), Witness::Found(edge) if !narrow.matches(edge))
+    cfg!(feature = "index")
+        && matches!(wide.witness(&mut [0; WITNESS_BYTES]), Witness::Found(edge) if !narrow.matches(edge))
 }

@@ -234,3 +234,13 @@ fn nothing_circles_forever_in_a_cycle_of_three() {
     net.run(10_000);
     assert!(bytes_sent(&net, [a, b, c]) - before < 150, "more than heartbeats");
 }
+
+#[test]
+fn a_filter_that_matches_nothing_does_not_multiply_in_a_cycle() {
+    let (mut net, [a, b, c]) = Net::chain([transit("a"), transit("b"), transit("c")]);
+    net.connect(c, a);
+    net.settle();
+    net[b].subscribe("FALSE");
+    net.run(100);
+    assert!(bytes_sent(&net, [a, b, c]) < 1000);
+}

@@ -54,7 +54,7 @@ impl<'t> Parser<'t, '_> {
     }
 
     #[inline(always)]
-fn compare_with_next(
+    fn compare_with_next(
         &mut self,
         start: usize,
         comparison: Comparison,
