@@ -48,6 +48,8 @@ pub enum Notice {
         /// Why.
         cause: Widening,
     },
+    /// A notification has gone round in a circle. This comes once.
+    Cycle,
     /// A subscription is in force at every reachable transit broker.
     InForce(SubscriptionId),
     /// It was not in time, at these brokers. `InForce` may yet follow.
@@ -75,6 +77,9 @@ impl fmt::Display for Notice {
                     _ => f.write_str("it sent a filter of a later version"),
                 }
             }
+            Self::Cycle => f.write_str(
+                "the links form a cycle, so notifications arrive more than once; remove one link",
+            ),
             Self::InForce(_) => f.write_str("the subscription is in force"),
             Self::Partial(_, names) => crate::Error::NotInForce(names.clone()).fmt(f),
             Self::Missed(_, count) => write!(f, "missed {count} notifications"),

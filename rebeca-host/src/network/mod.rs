@@ -44,6 +44,7 @@ pub(crate) struct Network {
     listed: Vec<usize>,
     /// Those that wait for a slow line, and until when.
     resting: BTreeMap<usize, Instant>,
+    has_told_of_cycle: bool,
     registry: Registry,
     waker: Arc<Waker>,
     buffer: Vec<u8>,
@@ -62,6 +63,7 @@ impl Network {
             peers: HashMap::new(),
             listed: Vec::new(),
             resting: BTreeMap::new(),
+            has_told_of_cycle: false,
             registry,
             waker,
             buffer: vec![0; READ_BYTES],
@@ -114,12 +116,20 @@ impl Network {
         }
         self.broker.get_mut().handle_timeout();
         self.collect();
+        self.tell_of_cycle();
         self.wake_rested(now);
         for key in mem::take(&mut self.listed) {
             self.write(key);
         }
         (0..self.dials.len()).for_each(|dial| self.dial(dial, now));
         self.collect();
+    }
+
+    fn tell_of_cycle(&mut self) {
+        if !self.has_told_of_cycle && self.broker.get().counters().circled > 0 {
+            self.has_told_of_cycle = true;
+            self.notices.push(Notice::Cycle);
+        }
     }
 
     fn wake_rested(&mut self, now: Instant) {
@@ -301,6 +311,14 @@ impl Network {
         connection.transport.end(&self.registry);
         let info = connection.link.and_then(|link| self.broker.get().link_info(link).ok());
         let reason = match info.map(|info| info.state) {
+            // Either end may be the first to find these, and the dialer tries again for good. So
+            // it alone reports them, and in the same words each time.
+            Some(LinkState::Broken(
+                breakage @ Breakage { fault: Fault::Doubled | Fault::SameId, .. },
+            )) => {
+                connection.breakage = Some(breakage);
+                breakage.fault.to_string()
+            }
             Some(LinkState::Broken(breakage)) => breakage.to_string(),
             _ => reason.to_owned(),
         };
