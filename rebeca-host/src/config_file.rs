@@ -196,13 +196,33 @@ fn limits(limits: &mut Limits, section: &Item<'_>) -> Outcome<()> {
             "a whole number"
         };
         let number = number.ok_or_else(|| problem(item, format!("expected {expected}")))?;
-        *field(limits) =
-            number.try_into().map_err(|_| problem(item, "this number is too large"))?;
-        if let Err(error @ InitError::OutOfRange(_)) = Broker::bytes_needed(limits) {
-            return Err(problem(item, error));
+        let allowed = nearest_allowed(*limits, field, number);
+        if number != u64::from(allowed) {
+            let side = if number > u64::from(allowed) { "most" } else { "least" };
+            let what = format!("limits.{} must be at {side} {allowed}", key.get_ref());
+            return Err(problem(item, what));
         }
+        *field(limits) = allowed;
     }
     Ok(())
+}
+
+/// Only the core knows the ranges, so their ends are found by bisection from the present value.
+fn nearest_allowed(mut limits: Limits, field: Field, wanted: u64) -> u32 {
+    let mut good = *field(&mut limits);
+    let mut is_allowed = |number| {
+        *field(&mut limits) = number;
+        !matches!(Broker::bytes_needed(&limits), Err(InitError::OutOfRange(_)))
+    };
+    let mut bad = wanted.try_into().unwrap_or(u32::MAX);
+    if is_allowed(bad) {
+        return bad;
+    }
+    while good.abs_diff(bad) > 1 {
+        let middle = good.midpoint(bad);
+        *(if is_allowed(middle) { &mut good } else { &mut bad }) = middle;
+    }
+    good
 }
 
 #[cfg(test)]
@@ -268,7 +288,12 @@ mod tests {
             ("timeout = '1ms'", "FILE:1:11: the timeout must be"),
             ("connect = ['tcp://a', 'b']", "FILE:1:23: bad URL \"b\""),
             ("[limits]\nlinks = -1", "FILE:2:9: expected a whole number"),
-            ("[limits]\nframe_bytes = 5", "FILE:2:15: limits.frame_bytes is out of its range"),
+            ("[limits]\nframe_bytes = 5", "FILE:2:15: limits.frame_bytes must be at least 128"),
+            ("limits.links = 70_000", "FILE:1:16: limits.links must be at most 65535"),
+            (
+                "limits.send_bytes = '9 GiB'",
+                "FILE:1:21: limits.send_bytes must be at most 1073741824",
+            ),
             ("routing = 'x'", "FILE:1:11: the only routing strategy"),
             ("name = hall", "FILE:1:8: "),
         ] {
