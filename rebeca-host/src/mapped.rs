@@ -18,7 +18,8 @@ pub(crate) struct MappedBroker {
 impl MappedBroker {
     pub(crate) fn new(config: &Config<'_>) -> Result<Self, Error> {
         let length = Broker::bytes_needed(&config.limits).map_err(Error::Init)?;
-        let action = format!("reserve {} MiB of address space (lower limits.links)", length >> 20);
+        let advice = "raise `ulimit -v`, or lower a broker's limits.links";
+        let action = format!("reserve {} MiB of address space ({advice})", length >> 20);
         let mut memory = map(length).map_err(Error::io(action))?;
         // SAFETY: the mapping stays at this address until it is dropped, after the broker, and
         // nothing else touches it.

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use rebeca_core::{BrokerId, Config, Limits, Role};
+use rebeca_core::{Broker, BrokerId, Config, Limits, Role};
+use rustix::process::{Resource, getrlimit};
 
 use crate::Url;
 
@@ -36,7 +37,7 @@ pub struct Settings {
 impl Settings {
     /// The defaults for a node of this role.
     pub fn new(role: Role) -> Self {
-        let limits = if role == Role::Leaf { Limits::CLIENT } else { Limits::SERVER };
+        let limits = if role == Role::Leaf { Limits::CLIENT } else { server_limits() };
         let defaults = Config::new(BrokerId(0), role, limits);
         let command = std::env::args_os().next().unwrap_or_default();
         let program = Path::new(&command).file_name().unwrap_or_default().display();
@@ -67,4 +68,17 @@ impl Settings {
         config.seed = getrandom::u64()?;
         Ok(config)
     }
+}
+
+/// The defaults, halved until they leave the program half of the address space that it may have.
+fn server_limits() -> Limits {
+    let room = getrlimit(Resource::As).current.map_or(u64::MAX, |bytes| bytes / 2);
+    let mut limits = Limits::SERVER;
+    while limits.links > Limits::CLIENT.links
+        && Broker::bytes_needed(&limits).is_ok_and(|bytes| bytes as u64 > room)
+    {
+        let Limits { links, entries, relays, postings, filter_bytes, .. } = &mut limits;
+        [links, entries, relays, postings, filter_bytes].into_iter().for_each(|limit| *limit /= 2);
+    }
+    limits
 }

@@ -162,3 +162,23 @@ fn thousands_of_reconnects_leave_tables_and_descriptors_as_they_were() {
     until(|| tables() == before);
     until(|| descriptors().count() == open);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn default_limits_shrink_to_the_address_space_and_stated_ones_do_not() {
+    let start = |config: &File| {
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", "ulimit -v 1000000 && exec \"$@\"", "sh", env!("CARGO_BIN_EXE_rebeca")]);
+        shell.args(["run", config.path(), "--listen", ANY_PORT]);
+        Process::spawn(shell.stderr(std::process::Stdio::piped()))
+    };
+    let (empty, stated) = (File::with(""), File::with("limits.links = 1024"));
+    let process = start(&empty);
+    let url = process.stderr.next().strip_prefix("listening on ").unwrap().to_owned();
+    let broker = Broker { process, url };
+    broker.assert_reaches(&broker, 3, 1_000_000);
+    assert!(broker.status()["tables"]["links"]["limit"].as_u64().unwrap() < 1024);
+
+    let (status, error) = start(&stated).finish();
+    assert!(status == 2 && error.contains("ulimit -v"), "{error}");
+}
