@@ -35,6 +35,8 @@ enum Fit {
     /// The line has nothing but separators.
     Blank,
     Splits,
+    /// It leaves half a pair of quotes in a cell, so it may stand between another separator's.
+    Cuts,
     /// It comes right after a comma or semicolon, as a tab that lines up columns does.
     Pads,
     /// It only follows the line's one cell.
@@ -52,6 +54,7 @@ impl Line {
             1 => Fit::Absent,
             _ if self.has_one_cell() => Fit::Trails,
             _ if self.values().next().is_some_and(|cell| cell.ends_with([',', ';'])) => Fit::Pads,
+            _ if self.values().any(|cell| cell.matches('"').count() % 2 == 1) => Fit::Cuts,
             _ => Fit::Splits,
         }
     }

@@ -67,7 +67,11 @@ fn check_shape(header: &Header, record: &Record) -> std::result::Result<(), Stri
     let or_title = format_args!("if line {line} is a title, give the header's with --header-line");
     if found < expected || record.cells().skip(expected).any(|cell| !cell.is_empty()) {
         let separator = char::from(*separator);
-        let advice = if found < expected { "add the missing" } else { "quote cells that hold a" };
+        let advice = match found {
+            1 => "give another --separator, add the missing",
+            _ if found < expected => "add the missing",
+            _ => "quote cells that hold a",
+        };
         return Err(format!(
             "the row has {found} cell{}, but the header on line {line} has {expected}; \
              {advice} `{separator}`, or {or_title}",

@@ -41,6 +41,9 @@ fn a_stray_quote_does_not_swallow_rows() {
 fn commas_in_names_do_not_hide_the_separator() {
     gives("", "t, C;v, m/s\n1;2", r#"{"t, C":1,"v, m/s":2}"#);
     gives("", "\"a;b\",c\n1,2", r#"{"a;b":1,"c":2}"#);
+    gives("", "a,\"b;c\"\n1,\"x;y\"", r#"{"a":1,"b;c":"x;y"}"#);
+    gives("", "a;b 5\"\n1;2", r#"{"a":1,"b 5\"":2}"#);
+    fails("", "a;b,c\n1,2", "line 2", "--separator");
     gives("--separator ,", "a;b,c\n1,2", r#"{"a;b":1,"c":2}"#);
 }
 
