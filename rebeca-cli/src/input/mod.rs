@@ -61,8 +61,15 @@ pub(crate) struct InputOptions {
 pub(crate) struct SizeOption {
     /// The most bytes that a notification's attributes and payload may have together
     #[arg(long, value_name = "BYTES", default_value_t = Limits::CLIENT.notification_bytes)]
-    #[arg(value_parser = clap::value_parser!(u32).range(1024..=1 << 28))]
+    #[arg(value_parser = size)]
     pub(crate) max_size: u32,
+}
+
+fn size(text: &str) -> std::result::Result<u32, &'static str> {
+    match parse_size::parse_size(text) {
+        Ok(bytes @ 1024..=0x1000_0000) => Ok(bytes as u32),
+        _ => Err("expected a number of bytes or a size such as 4MiB, from 1KiB to 256MiB"),
+    }
 }
 
 impl InputOptions {

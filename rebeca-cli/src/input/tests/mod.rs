@@ -154,6 +154,7 @@ fn attributes_and_payload_together_have_a_limit() {
     // The attribute takes 4 bytes.
     let row = |payload| format!(r#"{{"a":1,"$payload":"{}"}}"#, "x".repeat(payload));
     gives("--max-size 1024", row(1020), &row(1020));
+    gives("--max-size 2KiB", row(2040), &row(2040));
     for file in [row(1021), row(1025), format!("\"{}\",b\n1,2", "x".repeat(1024))] {
         let line = format!("line {}", file.lines().count());
         fails("--max-size 1024", file, &line, "a notification may have 1024 bytes");
