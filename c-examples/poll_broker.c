@@ -45,6 +45,9 @@ static bool publish_lines(rebeca_t *broker) {
     char chunk[512];
     ssize_t count = read(STDIN_FILENO, chunk, sizeof chunk);
 
+    if (count == 0 && length > 0) {
+        chunk[count++] = '\n'; /* The last line had none. */
+    }
     for (ssize_t i = 0; i < count; i++) {
         if (chunk[i] != '\n') {
             line[length++] = chunk[i];
@@ -82,7 +85,9 @@ int main(int argc, char **argv) {
     check(rebeca_open(&options, &broker));
     check(rebeca_descriptor(broker, &watched[BROKER].fd));
     check(rebeca_listen(broker, argc > 1 ? argv[1] : NULL, &port));
-    fprintf(stderr, "listening on port %d\n", port);
+    if (port != 0) {
+        fprintf(stderr, "listening on port %d\n", port);
+    }
     for (int i = 2; i < argc; i++) {
         check(rebeca_connect(broker, argv[i], 0));
     }

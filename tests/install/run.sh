@@ -6,7 +6,7 @@ checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-cp "$checkout"/c-examples/hello.c "$checkout"/tests/install/{client.cpp,neighbor.c,neighbor.rs} .
+cp "$checkout"/c-examples/{hello,poll_broker}.c "$checkout"/tests/install/{client.cpp,neighbor.c,neighbor.rs} .
 
 prefix=$work/prefix
 make -C "$checkout" --no-print-directory install PREFIX="$prefix" DESTDIR=
@@ -61,6 +61,18 @@ test_the_static_library_links_beside_another_one_in_rust() {
     cc "${cflags[@]}" neighbor.c "${static[@]/#-lrebeca/-l:librebeca.a}" libneighbor.a -o before
     timeout 30 ./after
     timeout 30 ./before
+}
+
+test_the_poll_loop_publishes_a_last_line_that_has_no_line_end() {
+    cc "${cflags[@]}" poll_broker.c "${shared[@]}" -o poll_broker
+    mkfifo typed said
+    LD_LIBRARY_PATH=$prefix/lib timeout 30 ./poll_broker unix://socket <typed &
+    local broker=$!
+    timeout 30 "$prefix/bin/rebeca" sub --connect unix://socket --count 2 TRUE >lines 2>said &
+    { read -r _ && printf 'one\ntwo'; } <said >typed
+    wait $!
+    kill "$broker"
+    diff lines <(printf '{"line":"%s"}\n' one two)
 }
 
 test_a_cpp_program_links() {
