@@ -31,6 +31,21 @@ pub(crate) const fn unzigzag(number: u64) -> i64 {
     (number >> 1) as i64 ^ -((number & 1) as i64)
 }
 
+/// The varint at the start of `bytes`, and its length.
+#[cfg_attr(not(target_os = "none"), inline(never))]
+fn long_varint(bytes: &[u8]) -> Option<(u64, usize)> {
+    let mut number = 0;
+    for position in 0..10 {
+        // The tenth byte has room for one bit.
+        let byte = *bytes.get(position).filter(|&&byte| position < 9 || byte <= 1)?;
+        number |= u64::from(byte & 0x7f) << (7 * position);
+        if byte < 0x80 {
+            return Some((number, position + 1));
+        }
+    }
+    None
+}
+
 /// Reads from the front of a slice. Every method gives `None` where the bytes do not hold it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Reader<'a>(pub(crate) &'a [u8]);
@@ -41,12 +56,12 @@ impl<'a> Reader<'a> {
         self.0.is_empty()
     }
 
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn byte(&mut self) -> Option<u8> {
         self.0.split_off_first().copied()
     }
 
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn bytes(&mut self, length: usize) -> Option<&'a [u8]> {
         self.0.split_off(..length)
     }
@@ -58,22 +73,12 @@ impl<'a> Reader<'a> {
                 self.0 = rest;
                 Some(small.into())
             }
-            _ => self.long_varint(),
-        }
-    }
-
-    #[cfg_attr(not(target_os = "none"), inline(never))]
-    fn long_varint(&mut self) -> Option<u64> {
-        let mut number = 0;
-        for shift in (0..10).map(|position| position * 7) {
-            // The tenth byte has room for one bit.
-            let byte = self.0.split_off_first().copied().filter(|&byte| shift < 63 || byte <= 1)?;
-            number |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                break;
+            _ => {
+                let (number, length) = long_varint(self.0)?;
+                self.0 = self.0.get(length..)?;
+                Some(number)
             }
         }
-        Some(number)
     }
 
     #[inline]

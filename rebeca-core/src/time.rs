@@ -107,6 +107,8 @@ impl Sub for Duration {
 /// When a notification was published.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+// A tag of one word takes a small processor the least code.
+#[repr(u32)]
 pub enum Timestamp {
     /// Microseconds since 1970-01-01 UTC.
     Wall(i64),

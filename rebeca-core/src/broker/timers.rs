@@ -104,7 +104,10 @@ impl Broker<'_> {
         for slot in 0..self.queues.len() {
             self.handle_patience(Destination::Queue(slot as u16));
         }
-        self.routing.start_sweeps();
+
+        if self.routing.needs_sweeping() {
+            self.routing.start_sweeps();
+        }
         self.routing.start_narrowing(self.now);
         let overdue = self.routing.barriers.handle_timeout(self.now, &mut self.routing.ready);
         let partial = self.subscriptions.handle_timeout(self.now);

@@ -138,12 +138,12 @@ impl<'a> Node<'a> {
     }
 
     /// Of checked code, only a node of a later version is `Later`.
-    #[inline]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(crate) fn shape(self) -> Shape<'a> {
         self.decode().unwrap_or(Shape::Later)
     }
 
-    #[inline]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn decode(self) -> Option<Shape<'a>> {
         let mut reader = Reader(self.content);
         let negated = self.opcode & NEGATED != 0;

@@ -64,7 +64,7 @@ impl<'a> Node<'a> {
     #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn is_true(self, attributes: Attributes<'_>) -> bool {
         match self.shape() {
-            Shape::Test { name, test, negated } => {
+            Shape::Test { name, ref test, negated } => {
                 test.truth(attributes.find(name.0)) == Some(!negated)
             }
             Shape::Compute { comparison, terms, negated } if HAS_ARITHMETIC => {
@@ -78,7 +78,7 @@ impl<'a> Node<'a> {
 
 impl Test<'_> {
     /// The test's truth for an attribute's value. `None` is missing going in, unknown coming out.
-    #[inline]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(crate) fn truth(&self, value: Option<Value<'_>>) -> Option<bool> {
         let known = value.filter(|value| !value.is_nan());
         Some(match (self, known) {
@@ -99,7 +99,7 @@ impl Test<'_> {
 
 impl Comparison {
     /// Compares two values, neither of them NaN.
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn holds(self, left: Value<'_>, right: Value<'_>) -> bool {
         if self == Self::Equal {
             return left.equals(right);

@@ -40,6 +40,9 @@ pub const MAX_OPERANDS: usize = 16;
 /// The most bytes in a pattern of `LIKE` or `MATCHES`.
 pub const MAX_PATTERN: usize = 1024;
 
+// A constant that ends in zero would share its section with all C strings, and have those linked.
+static TRUE_CODE: [u8; 2] = [code::AND, 0];
+
 /// A compiled filter that is known to be well formed, borrowed from the bytes that hold it.
 ///
 /// `==` compares the code, byte by byte.
@@ -48,7 +51,7 @@ pub struct Filter<'a>(pub(crate) &'a [u8]);
 
 impl<'a> Filter<'a> {
     /// Matches every notification.
-    pub const TRUE: Filter<'static> = Filter(&[code::AND, 0]);
+    pub const TRUE: Filter<'static> = Filter(&TRUE_CODE);
 
     /// The compiled form, as it travels. [`from_code`](Self::from_code) reads it back, in this
     /// version and every later one.

@@ -30,6 +30,7 @@ fn skip_character(text: &[u8]) -> Option<&[u8]> {
 }
 
 /// Only the latest `%` is ever tried again, so the time is at most the product of the lengths.
+#[cfg_attr(target_os = "none", inline(never))]
 pub(super) fn like(mut pattern: &[u8], mut text: &[u8]) -> bool {
     let mut retry = None;
     loop {
@@ -53,6 +54,7 @@ pub(super) fn like(mut pattern: &[u8], mut text: &[u8]) -> bool {
 }
 
 /// `+` is one level. `#` is any number of them, so `a/#` also matches `a`.
+#[cfg_attr(target_os = "none", inline(never))]
 pub(super) fn topic(pattern: &[u8], text: &[u8]) -> bool {
     let mut given = levels(text);
     for wanted in levels(pattern) {

@@ -18,6 +18,8 @@ pub(crate) enum Source {
 }
 
 #[derive(Clone, Copy)]
+// A tag of one word takes a small processor the least code.
+#[repr(u32)]
 enum Pressure {
     /// The reader had caught up at this time, and has not held anybody back since.
     Open { since: Instant },

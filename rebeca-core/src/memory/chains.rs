@@ -94,8 +94,11 @@ impl<'m> Chains<'m> {
     }
 
     pub(crate) fn iter(&self, head: Hook) -> impl Iterator<Item = Hook> {
-        core::iter::successors(Some(self.next(head)), |&hook| Some(self.next(hook)))
-            .take_while(move |&hook| hook != head)
+        let mut hook = head;
+        core::iter::from_fn(move || {
+            hook = Some(self.next(hook)).filter(|&next| next != head)?;
+            Some(hook)
+        })
     }
 }
 

@@ -118,7 +118,9 @@ impl<'a> Attributes<'a> {
     #[inline]
     pub(crate) fn find(self, name: &[u8]) -> Option<Value<'a>> {
         let mut reader = Reader(self.0);
-        while reader.prefixed()? != name {
+        // Most names of one length differ at once, which spares the call that compares them.
+        let is_wanted = |other: &[u8]| other.first() == name.first() && other == name;
+        while !is_wanted(reader.prefixed()?) {
             Value::skip(reader.byte()?, &mut reader)?;
         }
         Value::read(&mut reader)

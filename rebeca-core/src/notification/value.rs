@@ -66,6 +66,8 @@ impl fmt::Display for Text<'_> {
 /// The value of an attribute. `==` tells an integer from a double; filters do not.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
+// A tag of one word takes a small processor the least code.
+#[repr(u32)]
 pub enum Value<'a> {
     /// True or false.
     Boolean(bool),
@@ -89,7 +91,7 @@ impl<'a> Value<'a> {
     pub(crate) const BYTES_TAG: u8 = BYTES;
 
     /// Reads a value that `read_checked` has accepted before.
-    #[inline]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(crate) fn read(reader: &mut Reader<'a>) -> Option<Self> {
         let tag = reader.byte()?;
         let known = match tag & SHAPE {

@@ -3,6 +3,7 @@
 //! A relay is an entry's place in one neighbor's forest. Sent relays are roots, and every relay
 //! covers those below it. When a root goes, only its children need a new place.
 
+use super::COVERS;
 use crate::limits::Limits;
 use crate::memory::{Block, Buckets, Chains, Hook, Keyed, NIL, Size, Slab, mix};
 
@@ -125,7 +126,7 @@ impl<'m> Forest<'m> {
     }
 
     pub(super) fn first_child(&self, relay: u32) -> Option<u32> {
-        self.chains.first(self.children(relay)).map(|hook| self.relay_of(hook))
+        COVERS.then(|| self.chains.first(self.children(relay)))?.map(|hook| self.relay_of(hook))
     }
 
     pub(super) fn find(&self, link: usize, entry: u32) -> Option<u32> {
@@ -241,7 +242,7 @@ impl<'m> Forest<'m> {
 
     /// The relay after `relay` in a walk over the tree of `root`, parents first.
     pub(super) fn next_below(&self, root: u32, relay: u32) -> Option<u32> {
-        let mut hook = self.chains.next(self.children(relay));
+        let mut hook = COVERS.then(|| self.chains.next(self.children(relay)))?;
         // Coming to a children's head means that its relay's subtree is done.
         while (hook - self.first_relay_hook) % 2 == 1 {
             let done = Some(self.relay_of(hook)).filter(|&done| done != root)?;

@@ -29,6 +29,9 @@ use crate::memory::{Block, Size, Table, Worklist};
 use crate::time::Instant;
 use crate::wire::{Fault, Frames, Message, Role, Room};
 
+/// Without covering, every relay is a root, and nothing is swept.
+const COVERS: bool = cfg!(feature = "covering");
+
 /// Which filters a neighbor gets.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Strategy {
@@ -146,7 +149,7 @@ impl<'m> Routing<'m> {
     /// Starts to route over a link that has been greeted. Its frames hold `max_frame` bytes.
     pub(crate) fn open(&mut self, link: usize, peer: &Peer, max_frame: usize) {
         while self.neighbors.len() <= link && self.neighbors.push(Neighbor::default()).is_ok() {}
-        let covers = cfg!(feature = "covering") && self.role == Role::Transit;
+        let covers = COVERS && self.role == Role::Transit;
         self.neighbors[link] = Neighbor {
             strategy: if covers { Strategy::Covering } else { Strategy::Simple },
             max_filter: max_frame - Message::SUBSCRIBE_OVERHEAD,

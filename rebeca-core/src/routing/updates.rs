@@ -4,7 +4,7 @@
 //! force, hop by hop, before that filter goes.
 
 use super::forest::List;
-use super::{Neighbor, Routing, Strategy, WALKED, covering};
+use super::{COVERS, Neighbor, Routing, Strategy, WALKED, covering};
 use crate::filter::Filter;
 use crate::memory::NIL;
 use crate::time::Instant;
@@ -77,7 +77,7 @@ impl<'m> Routing<'m> {
             self.forest.remove(relay);
         }
         self.shrink_summary(turn)?;
-        self.sweep(turn)
+        if COVERS { self.sweep(turn) } else { Ok(()) }
     }
 
     /// Goes through the entries that were there before the neighbor.
@@ -159,7 +159,7 @@ impl<'m> Routing<'m> {
             let neighbor = &mut self.neighbors[turn.link];
             neighbor.sent += 1;
             neighbor.likely_covers[0] = relay;
-            if neighbor.strategy == Strategy::Covering && neighbor.sent > 1 {
+            if COVERS && neighbor.strategy == Strategy::Covering && neighbor.sent > 1 {
                 neighbor.unswept = neighbor.sent;
                 self.sweeping.insert(turn.link);
             }
@@ -197,7 +197,7 @@ impl<'m> Routing<'m> {
 
     /// Whether `start_sweeps` has work.
     pub(crate) fn needs_sweeping(&self) -> bool {
-        !self.sweeping.is_empty()
+        COVERS && !self.sweeping.is_empty()
     }
 
     /// Gives the links whose turn it is some steps to sweep with.

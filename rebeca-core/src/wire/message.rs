@@ -170,6 +170,8 @@ pub(crate) struct Hello<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+// A tag of one word takes a small processor the least code.
+#[repr(u32)]
 pub(crate) enum Message<'a> {
     #[serde(borrow)]
     Hello(Hello<'a>),

@@ -71,7 +71,7 @@ fn partial_names_the_broker_that_lags_three_hops_away_and_in_force_follows() {
     let id = net[client].subscribe("x > 0");
     let millis = net.run_until(|net| net[client].events.contains(&Event::Partial(id)));
     assert!((5000..5050).contains(&millis), "{millis}");
-    assert_eq!(laggards(&net, client, id), ["c"]);
+    assert_eq!(laggards(&net, client, id), [if cfg!(feature = "names") { "c" } else { "" }]);
     net[c].is_frozen = false;
     net.settle();
     assert!(net[client].events.contains(&Event::InForce(id)));
@@ -79,6 +79,7 @@ fn partial_names_the_broker_that_lags_three_hops_away_and_in_force_follows() {
 }
 
 #[test]
+#[cfg(feature = "names")]
 fn a_broker_that_has_caught_up_is_no_longer_named() {
     let (mut net, [client, _, b, c]) = row();
     let d = net.attach(transit("d"), b);
@@ -92,6 +93,7 @@ fn a_broker_that_has_caught_up_is_no_longer_named() {
 }
 
 #[test]
+#[cfg(feature = "names")]
 fn the_laggard_of_a_later_subscription_is_named_as_soon_as_an_earlier_one_is_in_force() {
     let (mut net, [client, _, b, c]) = row();
     let d = net.attach(transit("d"), b);

@@ -120,6 +120,7 @@ fn identical_filters_take_one_message_in_any_order() {
 }
 
 #[test]
+#[cfg(feature = "index")]
 fn a_chain_of_filters_takes_a_linear_number_of_messages_in_any_order() {
     let most = most_messages(|number| format!("x > {number}"));
     assert!(most <= 2500, "{most}");

@@ -106,6 +106,7 @@ fn a_link_that_lacked_relays_narrows_when_others_have_freed_some() {
 }
 
 #[test]
+#[cfg(feature = "index")]
 fn matching_stays_exact_when_postings_run_out() {
     let far = with(transit("far"), |config| config.limits.postings = 4);
     let (mut net, [near, far]) = Net::chain([transit("near"), far]);
