@@ -155,6 +155,7 @@ TEST(garbage_breaks_a_link_and_a_new_one_works) {
     OK(rebeca_link_open(broker, NULL, &link));
     OK(rebeca_link_receive(broker, link, garbage, strlen(garbage)) || rebeca_process(broker, 0));
     CHECK(await_event(events, REBECA_EVENT_LINK_DOWN)->link == link);
+    EQUAL(await_event(events, REBECA_EVENT_LINK_DOWN)->reason, REBECA_DOWN_NOT_REBECA);
     EQUAL(info_of(broker, link).state, REBECA_LINK_STATE_BROKEN);
     OK(rebeca_link_close(broker, link));
 

@@ -63,12 +63,13 @@ impl<'a> Node<'a> {
     /// Evaluates a node that is neither `AND` nor `OR`.
     #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn is_true(self, attributes: Attributes<'_>) -> bool {
-        match self.shape() {
+        let Some(shape) = &self.decode() else { return true };
+        match *shape {
             Shape::Test { name, ref test, negated } => {
                 test.truth(attributes.find(name.0)) == Some(!negated)
             }
-            Shape::Compute { comparison, terms, negated } if HAS_ARITHMETIC => {
-                arithmetic::operands(terms, attributes)
+            Shape::Compute { comparison, ref terms, negated } if HAS_ARITHMETIC => {
+                arithmetic::operands(terms.clone(), attributes)
                     .is_some_and(|[left, right]| comparison.holds(left, right) != negated)
             }
             Shape::And(_) | Shape::Or(_) | Shape::Compute { .. } | Shape::Later => true,
