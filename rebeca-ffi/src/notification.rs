@@ -120,6 +120,22 @@ pub unsafe extern "C" fn rebeca_get_boolean(
     }
 }
 
+/// The integer that a double equals. Casts would cost a small processor 1.6 KB of routines.
+fn whole(real: f64) -> Option<i64> {
+    let bits = real.to_bits();
+    if bits << 1 == 0 {
+        return Some(0);
+    }
+    let digits = 1 << 63 | bits << 11;
+    let shift = (1023 + 63u32).checked_sub((bits << 1 >> 53) as u32)?;
+    let magnitude = digits.checked_shr(shift).filter(|magnitude| magnitude << shift == digits)?;
+    if real.is_sign_negative() {
+        0i64.checked_sub_unsigned(magnitude)
+    } else {
+        magnitude.try_into().ok()
+    }
+}
+
 /// The same for an integer, or a double that equals one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_get_integer(
@@ -129,10 +145,7 @@ pub unsafe extern "C" fn rebeca_get_integer(
 ) -> rebeca_status_t {
     let convert = |value: Value<'_>| match value {
         Value::Integer(integer) => Some(integer),
-        // 2^63 saturates to the largest integer, which rounds back to it.
-        Value::Double(real) => {
-            Some(real as i64).filter(|&whole| whole as f64 == real && whole != i64::MAX)
-        }
+        Value::Double(real) => whole(real),
         _ => None,
     };
     unsafe { get(notification, name, value, convert) }
@@ -225,4 +238,19 @@ pub unsafe extern "C" fn rebeca_filter_matches(
             .write(filter.read()?.matches(attributes(notification)?));
         Ok(())
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_double_is_whole_if_a_cast_keeps_it() {
+        let powers = (-70..70).map(|power| 2f64.powi(power));
+        let near = powers.flat_map(|real| [real, real.next_up(), real.next_down(), real * 3.0]);
+        for real in
+            near.chain([0.0, 5e-324, f64::INFINITY, f64::NAN]).flat_map(|real| [real, -real])
+        {
+            let expected = i64::try_from(real as i128).ok().filter(|&whole| whole as f64 == real);
+            assert_eq!(super::whole(real), expected, "{real}");
+        }
+    }
 }

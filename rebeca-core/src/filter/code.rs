@@ -139,6 +139,7 @@ impl<'a> Node<'a> {
 
     /// Of checked code, only a node of a later version is `Later`.
     #[cfg_attr(not(target_os = "none"), inline(always))]
+    #[cfg_attr(not(feature = "covering"), allow(dead_code))]
     pub(crate) fn shape(self) -> Shape<'a> {
         self.decode().unwrap_or(Shape::Later)
     }
