@@ -72,7 +72,8 @@ unsafe impl Growing for rebeca_limits_t {
     const LEAST: usize = core::mem::offset_of!(Self, alias_bytes) + size_of::<u32>();
 }
 
-/// Converts between the two kinds of limits, whose fields have the same names.
+/// Converts between the two kinds of limits, whose fields have the same names. A field past `LEAST`
+/// reads as 0 from an older program, and must then keep its default instead.
 macro_rules! convert_limits {
     ($($field:ident),*) => {
         fn limits_to_c(limits: Limits) -> rebeca_limits_t {

@@ -33,6 +33,7 @@ fn link(info: LinkInfo<'_>, connection: &Connection) -> Value {
         "shedding": info.is_shedding,
         "filters_received": info.filters_received,
         "filters_sent": info.filters_sent,
+        "filters_merged": info.filters_merged,
         "gets_all": info.gets_all,
         "sends_all": info.sends_all,
     });
