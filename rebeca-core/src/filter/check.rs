@@ -129,7 +129,10 @@ fn check_literal<'a>(reader: &mut Reader<'a>) -> Result<Value<'a>, CodeError> {
     }
 }
 
-fn check_pattern(reader: &mut Reader<'_>, is_valid: fn(&[u8]) -> bool) -> Result<(), CodeError> {
+fn check_pattern(
+    reader: &mut Reader<'_>,
+    is_valid: impl Fn(&[u8]) -> bool,
+) -> Result<(), CodeError> {
     check_name(reader)?;
     if reader.0.len() > MAX_PATTERN { Err(CodeError::TooLong) } else { require(is_valid(reader.0)) }
 }

@@ -144,7 +144,7 @@ impl<'a> Node<'a> {
         self.decode().unwrap_or(Shape::Later)
     }
 
-    #[cfg_attr(not(target_os = "none"), inline(always))]
+    #[inline(always)]
     pub(super) fn decode(self) -> Option<Shape<'a>> {
         let mut reader = Reader(self.content);
         let negated = self.opcode & NEGATED != 0;

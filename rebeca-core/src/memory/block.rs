@@ -44,7 +44,6 @@ impl Size {
 
 impl Add for Size {
     type Output = Self;
-    #[inline(never)]
     fn add(self, other: Self) -> Self {
         Self(self.0.saturating_add(other.0))
     }

@@ -1,15 +1,9 @@
 //! Circular lists over numbered hooks. Leaving a list and moving a whole one take constant time.
 
-use super::{Block, Size, Table, push_with};
+use super::{Block, Size, Stored, Table, push_with};
 
 /// A place in a list. A list is named by a hook of its own, its head, that stands for no item.
 pub(crate) type Hook = u32;
-
-/// A hook in a table. The limits keep a microcontroller's within 16 bits.
-#[cfg(target_os = "none")]
-type Stored = u16;
-#[cfg(not(target_os = "none"))]
-type Stored = u32;
 
 #[derive(Clone, Copy)]
 struct Neighbors {

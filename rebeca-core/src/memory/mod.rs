@@ -29,6 +29,28 @@ pub(crate) use worklist::Worklist;
 /// The slot number that stands for no slot.
 pub(crate) const NIL: u32 = u32::MAX;
 
+/// A slot number or a hook in a table. The limits keep a microcontroller's within 16 bits.
+#[cfg(target_os = "none")]
+type Stored = u16;
+#[cfg(not(target_os = "none"))]
+type Stored = u32;
+
+/// A slot number or `NIL`, in as few bytes as the limits allow.
+#[derive(Clone, Copy)]
+pub(crate) struct Packed(Stored);
+
+impl Packed {
+    #[inline]
+    pub(crate) fn new(slot: u32) -> Self {
+        Self(slot.wrapping_add(1) as Stored)
+    }
+
+    #[inline]
+    pub(crate) fn get(self) -> u32 {
+        (self.0 as Hook).wrapping_sub(1)
+    }
+}
+
 /// A block for tests, filled with a pattern so that nothing can rely on zeroes.
 #[cfg(test)]
 pub(crate) fn test_block(size: Size) -> Block<'static> {

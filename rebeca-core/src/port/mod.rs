@@ -164,8 +164,10 @@ impl<'m> Port<'m> {
     /// The time for an answer to come, behind this many packets of ours and two of the peer's.
     fn round_trip(&self, packets: u32) -> Duration {
         // Without a session there are only calls. Framing adds about seven bytes.
-        let bytes =
-            self.session.as_ref().map_or(MIN_PACKET, |session| session.content_bytes as u32 + 7);
+        let bytes = self
+            .session
+            .as_ref()
+            .map_or(MIN_PACKET, |session| u32::from(session.content_bytes) + 7);
         let sending = u64::from(self.byte_micros) * u64::from(bytes * (packets + 2));
         Duration::from_micros(sending) + Duration::from_millis(self.latency_millis)
     }
@@ -240,7 +242,7 @@ impl<'m> Port<'m> {
         if ours != self.nonce {
             return Some(Heard::Call);
         }
-        self.session = Some(Session::new(ours, theirs, content_bytes.into()));
+        self.session = Some(Session::new(ours, theirs, content_bytes));
         self.nonce = self.nonce.wrapping_add(1).max(1);
         (self.deadline, self.doublings) = (Instant::NEVER, 0);
         Some(Heard::NewSession)

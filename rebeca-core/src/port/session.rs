@@ -12,7 +12,7 @@ pub(super) struct Session {
     pub(super) own_nonce: u32,
     pub(super) peer_nonce: u32,
     /// The content of a full packet.
-    pub(super) content_bytes: usize,
+    pub(super) content_bytes: u16,
     /// The peer has used the session, so it has our nonce.
     pub(super) is_confirmed: bool,
     /// The first packet that has not been acknowledged.
@@ -48,7 +48,7 @@ fn expand(bits: u8, near: u32) -> u32 {
 }
 
 impl Session {
-    pub(super) fn new(own_nonce: u32, peer_nonce: u32, content_bytes: usize) -> Self {
+    pub(super) fn new(own_nonce: u32, peer_nonce: u32, content_bytes: u16) -> Self {
         let (base, next, fresh, expected, owes_ack) = (0, 0, 0, 0, false);
         Self {
             own_nonce,
@@ -90,14 +90,14 @@ impl Session {
         self.owes_ack |= !content.is_empty();
         let is_next = number == self.expected && !content.is_empty();
         self.expected = self.expected.wrapping_add(is_next.into());
-        let acknowledged = done as usize * self.content_bytes;
+        let acknowledged = done as usize * usize::from(self.content_bytes);
         Some(Arrival { acknowledged, bytes: if is_next { content } else { &[] } })
     }
 
     /// The next packet of `transmit`, which starts at `base`, or else an acknowledgement if one is due.
     pub(super) fn plan<'a>(&mut self, transmit: [&'a [u8]; 2]) -> Option<Plan<'a>> {
-        let mut skip = self.next as usize * self.content_bytes;
-        let mut room = if self.next < self.window { self.content_bytes } else { 0 };
+        let mut skip = self.next as usize * usize::from(self.content_bytes);
+        let mut room = if self.next < self.window { usize::from(self.content_bytes) } else { 0 };
         let content = transmit.map(|bytes| {
             let rest = &bytes[skip.min(bytes.len())..];
             let taken = &rest[..room.min(rest.len())];

@@ -214,7 +214,7 @@ impl<'m> Routing<'m> {
     }
 
     /// Applies a change of an entry to each neighbor that it concerns.
-    fn for_each_due(&mut self, entry: u32, apply: fn(&mut Self, usize, u32)) {
+    fn for_each_due(&mut self, entry: u32, apply: impl Fn(&mut Self, usize, u32)) {
         self.changed = true;
         let mut next = self.informed.first();
         while let Some(link) = next {

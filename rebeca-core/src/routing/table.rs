@@ -6,7 +6,7 @@ use crate::filter::Filter;
 use crate::index::Index;
 use crate::limits::{Limit, Limits};
 use crate::link::Destination;
-use crate::memory::{Blob, Block, Buckets, Chains, Heap, Keyed, NIL, Size, Slab, mix};
+use crate::memory::{Blob, Block, Buckets, Chains, Heap, Keyed, NIL, Packed, Size, Slab, mix};
 use crate::notification::Attributes;
 
 pub(crate) struct Entry<'m> {
@@ -21,7 +21,7 @@ pub(crate) struct Entry<'m> {
     pub(super) missed: u32,
     /// While a notification is matched: the next entry of this destination that it matched.
     pub(crate) next_hit: u32,
-    next_in_bucket: u32,
+    next_in_bucket: Packed,
 }
 
 impl Entry<'_> {
@@ -61,10 +61,10 @@ impl Keyed for Entries<'_> {
         self.hash_of(self.slab[slot].destination, self.slab[slot].id)
     }
     fn next(&self, slot: u32) -> u32 {
-        self.slab[slot].next_in_bucket
+        self.slab[slot].next_in_bucket.get()
     }
     fn set_next(&mut self, slot: u32, next: u32) {
-        self.slab[slot].next_in_bucket = next;
+        self.slab[slot].next_in_bucket = Packed::new(next);
     }
 }
 
@@ -149,7 +149,7 @@ impl<'m> RoutingTable<'m> {
             id,
             missed: 0,
             next_hit: NIL,
-            next_in_bucket: NIL,
+            next_in_bucket: Packed::new(NIL),
         };
         let slot = self.entries.slab.insert(entry).map_err(|_| Limit::Entries)?;
         self.index.insert(slot, filter);

@@ -35,9 +35,9 @@ pub(crate) enum Form {
 /// One direction's shapes, each behind its length.
 pub(crate) struct Aliases<'m> {
     shapes: Bytes<'m>,
-    used: usize,
+    used: u16,
     /// What both ends have room for.
-    capacity: usize,
+    capacity: u16,
     /// Of the last notification that was learned or short. Steady readings come at steady
     /// intervals, so time travels as the change of `interval`.
     sequence: u64,
@@ -61,23 +61,21 @@ fn split<'a>(carried: &Carried<'a>) -> impl Iterator<Item = (&'a [u8], u8, &'a [
     })
 }
 
-/// Hands the notification's shape to `take`, piece by piece.
-#[inline(never)]
-fn walk_shape(carried: &Carried<'_>, take: &mut dyn FnMut(&[u8])) {
-    let Envelope { hops, time, id, .. } = carried.envelope;
-    take(&[hops, matches!(time, Timestamp::Monotonic(_)).into(), id.lane]);
-    take(&id.origin.0.to_le_bytes());
-    take(&id.incarnation.to_le_bytes());
-    for (name, tag, _) in split(carried) {
-        take(name);
-        take(&[tag]);
-    }
+fn shape_start(envelope: &Envelope<'_>) -> [u8; SHAPE_START] {
+    let mut start = [0; SHAPE_START];
+    let is_monotonic = matches!(envelope.time, Timestamp::Monotonic(_));
+    start[..3].copy_from_slice(&[envelope.hops, is_monotonic.into(), envelope.id.lane]);
+    start[3..11].copy_from_slice(&envelope.id.origin.0.to_le_bytes());
+    start[11..].copy_from_slice(&envelope.id.incarnation.to_le_bytes());
+    start
 }
 
-fn shape_length(carried: &Carried<'_>) -> usize {
-    let mut length = 0;
-    walk_shape(carried, &mut |piece| length += piece.len());
-    length
+fn has_shape(carried: &Carried<'_>, shape: &[u8]) -> bool {
+    let rest = shape.strip_prefix(&shape_start(&carried.envelope)[..]).and_then(|names| {
+        split(carried)
+            .try_fold(names, |names, (name, tag, _)| names.strip_prefix(name)?.strip_prefix(&[tag]))
+    });
+    rest.is_some_and(<[u8]>::is_empty)
 }
 
 fn micros(time: Timestamp) -> i64 {
@@ -94,7 +92,7 @@ impl<'m> Aliases<'m> {
 
     /// Starts over, with room for no more than the other end has.
     pub(crate) fn reset(&mut self, capacity: usize) {
-        (self.used, self.capacity) = (0, capacity.min(self.shapes.capacity()));
+        (self.used, self.capacity) = (0, capacity.min(self.shapes.capacity()) as u16);
     }
 
     #[inline]
@@ -103,23 +101,26 @@ impl<'m> Aliases<'m> {
     }
 
     fn shapes(&self) -> impl Iterator<Item = &[u8]> {
-        let mut reader = Reader(self.shapes.get(0..self.used));
+        let mut reader = Reader(self.shapes.get(0..self.used.into()));
         core::iter::from_fn(move || reader.prefixed())
     }
 
     /// Adds a notification's shape. False if it cannot fit.
     fn learn(&mut self, carried: &Carried<'_>) -> bool {
-        let length = shape_length(carried);
-        let size = prefixed_size(length);
-        if size > self.capacity {
-            return false;
-        }
+        let length = split(carried).fold(SHAPE_START, |length, (name, ..)| length + name.len() + 1);
+        let size = u16::try_from(prefixed_size(length)).ok();
+        let Some(size) = size.filter(|&size| size <= self.capacity) else { return false };
         if size > self.capacity - self.used || self.shapes().count() == MOST_SHAPES {
             self.used = 0;
         }
-        let mut writer = Writer::new(self.shapes.get_mut(self.used..self.used + size));
+        let mut writer =
+            Writer::new(self.shapes.get_mut(self.used.into()..(self.used + size).into()));
         writer.varint(length as u64);
-        walk_shape(carried, &mut |piece| writer.bytes(piece));
+        writer.bytes(&shape_start(&carried.envelope));
+        for (name, tag, _) in split(carried) {
+            writer.bytes(name);
+            writer.byte(tag);
+        }
         self.used += size;
         (self.sequence, self.time) = (carried.envelope.id.sequence, micros(carried.envelope.time));
         self.interval = 0;
@@ -137,11 +138,7 @@ impl<'m> Aliases<'m> {
         if !hop_extensions.is_empty() || !extensions.is_empty() {
             return Form::Full;
         }
-        let known = self.shapes().position(|shape| {
-            let mut rest = Some(shape);
-            walk_shape(carried, &mut |piece| rest = rest.and_then(|rest| rest.strip_prefix(piece)));
-            rest.is_some_and(<[u8]>::is_empty)
-        });
+        let known = self.shapes().position(|shape| has_shape(carried, shape));
         let Some(shape) = known else {
             return if self.learn(carried) { Form::Lesson } else { Form::Full };
         };
@@ -202,7 +199,10 @@ impl<'m> Aliases<'m> {
             (BrokerId(u64::from_le_bytes(origin)), u32::from_le_bytes([a, b, c, d]));
         let envelope = Envelope {
             hops,
-            time: if is_monotonic == 1 { Timestamp::Monotonic } else { Timestamp::Wall }(self.time),
+            time: match is_monotonic {
+                1 => Timestamp::Monotonic(self.time),
+                _ => Timestamp::Wall(self.time),
+            },
             id: NotificationId { origin, incarnation, lane, sequence: self.sequence },
             hop_extensions: &[],
             extensions: &[],
