@@ -34,11 +34,12 @@ pub(crate) const fn unzigzag(number: u64) -> i64 {
 /// The varint at the start of `bytes`, and its length.
 #[cfg_attr(not(target_os = "none"), inline(never))]
 fn long_varint(bytes: &[u8]) -> Option<(u64, usize)> {
-    let mut number = 0;
+    let (mut number, mut unit) = (0, 1u64);
     for position in 0..10 {
         // The tenth byte has room for one bit.
         let byte = *bytes.get(position).filter(|&&byte| position < 9 || byte <= 1)?;
-        number |= u64::from(byte & 0x7f) << (7 * position);
+        number += u64::from(byte & 0x7f) * unit;
+        unit <<= 7;
         if byte < 0x80 {
             return Some((number, position + 1));
         }

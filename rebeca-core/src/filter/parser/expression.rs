@@ -80,6 +80,7 @@ impl<'t> Operands<'t> {
         self.held.push(operand).map_err(|_| Fault::MANY_OPERANDS)
     }
 
+    #[inline(always)]
     pub(super) fn flush(&mut self, output: &mut Output<'_>) -> Parsed<()> {
         for operand in &self.held {
             output.append(|writer| {
