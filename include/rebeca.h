@@ -201,6 +201,13 @@
 /// datagram. The link comes back by itself.
 #define REBECA_DATAGRAM 2
 
+/// A queue for `count` notifications needs `REBECA_INTERRUPT_QUEUE_OVERHEAD +
+/// count * (notification_bytes + REBECA_INTERRUPT_SLOT_OVERHEAD)` bytes.
+#define REBECA_INTERRUPT_QUEUE_OVERHEAD 192
+
+/// See `REBECA_INTERRUPT_QUEUE_OVERHEAD`.
+#define REBECA_INTERRUPT_SLOT_OVERHEAD 4
+
 #if defined(REBECA_HAS_PLUGINS)
 /// The notification goes on, with the content of `rebeca_replace` if that was called.
 #define REBECA_PASS 0
@@ -220,6 +227,9 @@ typedef struct rebeca_bus_t rebeca_bus_t;
 /// What a plugin acts through. It lasts until the plugin's function returns.
 typedef struct rebeca_context_t rebeca_context_t;
 #endif
+
+/// Notifications on their way from an interrupt handler to a bare broker.
+typedef struct rebeca_interrupt_queue_t rebeca_interrupt_queue_t;
 
 /// A broker, hosted or bare.
 typedef struct rebeca_t rebeca_t;
@@ -995,7 +1005,8 @@ rebeca_status_t rebeca_link_info(struct rebeca_t *broker,
                                  struct rebeca_link_info_t *info);
 
 /// The size of the block that `rebeca_init` needs for these options, or for NULL the default ones.
-/// It may grow in later versions, so ask, or leave room.
+/// It may grow in later versions. The header beside a firmware archive also has it as a constant,
+/// `REBECA_BYTES_NEEDED`.
 rebeca_status_t rebeca_bytes_needed(const struct rebeca_options_t *options, size_t *needed);
 
 /// Starts a bare broker in `memory`, which may hold anything and lie at any address, and is the
@@ -1127,6 +1138,32 @@ rebeca_status_t rebeca_bus_station(struct rebeca_bus_t *bus,
                                    uint32_t address,
                                    struct rebeca_station_info_t *info);
 #endif
+
+/// Gives a bare broker a queue for notifications of up to `notification_bytes`, at most 65,535.
+/// `memory` may hold anything and lie at any address, and is the library's until `rebeca_close`.
+/// Handlers that can interrupt each other need a queue each. The one opened last is served first.
+rebeca_status_t rebeca_interrupt_queue_open(struct rebeca_t *broker,
+                                            void *memory,
+                                            size_t size,
+                                            size_t notification_bytes,
+                                            struct rebeca_interrupt_queue_t **queue);
+
+/// Copies a notification into the queue. It takes no lock and never waits, so an interrupt handler
+/// may call it, on attributes from `rebeca_integer` and its kin. Calls on one queue must not overlap.
+/// `REBECA_FULL` is counted as a loss.
+///
+/// Wake the loop afterwards. `rebeca_process` publishes each queue in order, as far as the network
+/// takes it, and `rebeca_next_timeout` is 0 until then. That is when a notification gets its time.
+rebeca_status_t rebeca_interrupt_publish(struct rebeca_interrupt_queue_t *queue,
+                                         const struct rebeca_attribute_t *attributes,
+                                         size_t count,
+                                         const void *payload,
+                                         size_t payload_length);
+
+/// How many notifications found the queue full, or were too large for the broker or its neighbor.
+/// The count wraps. This is not for an interrupt handler.
+rebeca_status_t rebeca_interrupt_queue_lost(struct rebeca_interrupt_queue_t *queue,
+                                            uint32_t *count);
 
 #if defined(REBECA_HAS_PLUGINS)
 /// Plugs a plugin behind those that are there. The first is nearest to the links: it is the first to

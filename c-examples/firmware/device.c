@@ -26,6 +26,12 @@
 static uint8_t rebeca_block[REBECA_BYTES_NEEDED(LIMITS)];
 static rebeca_t *broker;
 
+#define TICK_BYTES 12
+static uint8_t tick_memory[REBECA_INTERRUPT_QUEUE_OVERHEAD +
+                           8 * (TICK_BYTES + REBECA_INTERRUPT_SLOT_OVERHEAD)];
+static rebeca_interrupt_queue_t *tick_queue;
+static volatile int32_t next_tick, tick_count;
+
 static struct {
     int32_t next, count;
     uint32_t period_ms, due;
@@ -63,6 +69,14 @@ static uint32_t publish_reading(void) {
     return clock_until(readings.due);
 }
 
+/* This runs in the timer's interrupt. The queue counts the ticks that it has no room for. */
+static void on_timer(void) {
+    const rebeca_attribute_t tick = rebeca_integer("tick", next_tick);
+    rebeca_interrupt_publish(tick_queue, &tick, 1, NULL, 0);
+    if (++next_tick == tick_count) clock_every(0, NULL);
+    clock_wake();
+}
+
 static void publish_echoes(void) {
     for (; echoes.answered != echoes.asked; echoes.answered++) {
         int32_t n = echoes.numbers[echoes.answered % COUNT(echoes.numbers)];
@@ -74,13 +88,15 @@ static void publish_echoes(void) {
 static void publish_report(void) {
     rebeca_counters_t counters = {.size = sizeof counters};
     rebeca_link_info_t link = {.size = sizeof link};
+    uint32_t ticks_lost;
+    check(rebeca_interrupt_queue_lost(tick_queue, &ticks_lost));
     check(rebeca_counters(broker, &counters));
     check(rebeca_link_info(broker, port_link(0), &link));
     const rebeca_attribute_t report[] = {
         rebeca_text("report", "device"),
         rebeca_integer("published", (int64_t)counters.published),
         rebeca_integer("quenched", (int64_t)counters.quenched),
-        rebeca_integer("lost", (int64_t)counters.missed + echoes.lost),
+        rebeca_integer("lost", (int64_t)counters.missed + echoes.lost + ticks_lost),
         rebeca_integer("filters", link.filters_received),
         rebeca_integer("tx_bytes", (int64_t)link.bytes_sent),
         rebeca_integer("rx_bytes", (int64_t)link.bytes_received),
@@ -110,6 +126,11 @@ static void on_command(rebeca_t *from, const rebeca_notification_t *command, voi
         readings.count = number_or(command, "count", ENDLESS);
         readings.period_ms = (uint32_t)number_or(command, "period_ms", 1000);
         readings.due = board_millis();
+    } else if (is(name, "tick")) {
+        clock_every(0, NULL);
+        next_tick = 0;
+        tick_count = number_or(command, "count", 1);
+        if (tick_count > 0) clock_every((uint32_t)number_or(command, "period_ms", 1000), on_timer);
     } else if (is(name, "echo") && echoes.asked - echoes.answered == COUNT(echoes.numbers)) {
         echoes.lost++;
     } else if (is(name, "echo")) {
@@ -131,6 +152,8 @@ static void start_broker(void) {
     check(rebeca_init(&options, rebeca_block, sizeof rebeca_block, NULL, board_millis(), &broker));
     const rebeca_filter_t filter = {commands, sizeof commands};
     check(rebeca_subscribe_compiled(broker, filter, on_command, NULL, NULL));
+    check(rebeca_interrupt_queue_open(broker, tick_memory, sizeof tick_memory, TICK_BYTES,
+                                      &tick_queue));
     port_open(broker, 1);
 }
 

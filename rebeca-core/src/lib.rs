@@ -54,8 +54,8 @@ mod bus;
 #[cfg(feature = "plugins")]
 pub use broker::PlugError;
 pub use broker::{
-    Broker, Config, Counters, Demand, Event, InitError, LimitReached, LinkInfo, PublishError,
-    QueueId, SubscribeOptions, UnknownId, Usage,
+    Broker, Config, Counters, Demand, Event, InitError, InterruptPublisher, InterruptQueue,
+    LimitReached, LinkInfo, PublishError, QueueId, SubscribeOptions, UnknownId, Usage,
 };
 #[cfg(feature = "bus")]
 pub use bus::{Bus, BusConfig, BusError, StationInfo};

@@ -11,6 +11,7 @@ use spin::mutex::{SpinMutex, SpinMutexGuard};
 use crate::argument;
 use crate::event::*;
 use crate::handle::{Kind, Level, rebeca_t};
+use crate::interrupt::InterruptQueues;
 use crate::message::Message;
 use crate::options::{REBECA_WANTS_DEMAND, rebeca_lock_fn, rebeca_options_t, set_span};
 use crate::status::*;
@@ -21,6 +22,7 @@ const CALLBACKS_PER_TURN: usize = 64;
 
 pub(crate) struct Clocked {
     pub(crate) broker: &'static mut Broker<'static>,
+    pub(crate) interrupts: Option<&'static dyn InterruptQueues>,
     /// The caller's last tick, which wraps, and the same instant on a clock that does not.
     tick_ms: u32,
     now: Instant,
@@ -106,14 +108,20 @@ impl Bare {
     }
 
     pub(crate) fn next_timeout(&self) -> Outcome<Option<Duration>> {
-        let Clocked { broker, now, .. } = &mut *self.lock()?;
-        let is_due = broker.has_events() || broker.has_deliveries(QueueId::Shared);
+        let Clocked { broker, now, interrupts, .. } = &mut *self.lock()?;
+        let is_due = broker.has_events()
+            || broker.has_deliveries(QueueId::Shared)
+            || interrupts.is_some_and(|queues| queues.are_due(broker));
         Ok(if is_due { Some(Duration::ZERO) } else { broker.poll_timeout().map(|at| at - *now) })
     }
 
     pub(crate) fn process(&self, handle: *mut rebeca_t) -> Outcome {
         let mut is_delivered = self.start_dispatching()?;
-        self.lock()?.broker.handle_timeout();
+        {
+            let Clocked { broker, interrupts, .. } = &mut *self.lock()?;
+            broker.handle_timeout();
+            interrupts.inspect(|queues| queues.drain(broker));
+        }
         for turn in 0.. {
             let mut state = self.lock()?;
             if core::mem::take(&mut *is_delivered) {
@@ -151,7 +159,8 @@ fn block_size(limits: &Limits) -> Outcome<usize> {
 }
 
 /// The size of the block that `rebeca_init` needs for these options, or for NULL the default ones.
-/// It may grow in later versions, so ask, or leave room.
+/// It may grow in later versions. The header beside a firmware archive also has it as a constant,
+/// `REBECA_BYTES_NEEDED`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_bytes_needed(
     options: *const rebeca_options_t,
@@ -199,6 +208,7 @@ pub unsafe extern "C" fn rebeca_init(
         let bare = header.bare.write(Bare {
             state: SpinMutex::new(Clocked {
                 broker: Broker::new_in(&mut header.broker, block, &config, now)?,
+                interrupts: None,
                 tick_ms: now_ms,
                 now,
             }),

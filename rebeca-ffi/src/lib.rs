@@ -34,6 +34,8 @@ pub mod link;
 #[cfg(feature = "bus")]
 pub mod bus;
 
+pub mod interrupt;
+
 #[cfg(feature = "plugins")]
 pub mod plugin;
 

@@ -5,6 +5,7 @@ mod dispatch;
 mod error;
 mod events;
 mod inspect;
+mod interrupts;
 mod links;
 mod lossy;
 #[cfg(feature = "plugins")]
@@ -24,6 +25,7 @@ use dispatch::Target;
 pub use error::{InitError, LimitReached, PublishError, UnknownId};
 pub use events::Event;
 pub use inspect::{Counters, Demand, LinkInfo, Usage};
+pub use interrupts::{InterruptPublisher, InterruptQueue};
 #[cfg(feature = "plugins")]
 pub use plugging::PlugError;
 use publish::Publisher;

@@ -1,4 +1,5 @@
-//! The caller's block, cut into tables. All of the core's `unsafe` is in `block`, `bytes` and `heap`.
+//! The caller's block, cut into tables. All of the core's `unsafe` is in `block`, `bytes`,
+//! `handoff` and `heap`.
 //!
 //! Every structure here has a `size` that says what its `new` takes from the block. None of them
 //! writes to memory before it needs it, so on a host a generous limit costs only address space.
@@ -10,6 +11,7 @@ mod buckets;
 mod bytes;
 mod chains;
 mod fifo;
+mod handoff;
 mod hashing;
 mod heap;
 mod slab;
@@ -21,6 +23,7 @@ pub(crate) use buckets::Buckets;
 pub(crate) use bytes::Bytes;
 pub(crate) use chains::{Chains, Hook};
 pub(crate) use fifo::Fifo;
+pub(crate) use handoff::{SlotReader, SlotWriter, handoff};
 pub(crate) use hashing::{Keyed, mix};
 pub(crate) use heap::{Blob, Heap};
 pub(crate) use slab::Slab;
