@@ -76,7 +76,7 @@ clean: ## Remove what was built, and the tools in build/tools
 
 # --- Tests
 
-TESTS := test-rust test-c test-c-sanitized demo test-demo-sanitized test-install \
+TESTS := test-rust test-firmware test-c test-c-sanitized demo test-demo-sanitized test-install \
 	$(BARE_METAL_TARGETS:%=test-core-on-%) $(BARE_METAL_TARGETS:%=test-ffi-on-%)
 .PHONY: test $(TESTS)
 
@@ -141,6 +141,7 @@ lint-format: need-rustfmt
 
 lint-clippy: need-cc need-clippy
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked -p rebeca-cli --test firmware -- -D warnings
 
 lint-features: lint-features-of-rebeca-core lint-features-of-rebeca-ffi
 
@@ -156,6 +157,6 @@ lint-header: need-cbindgen
 	$(CBINDGEN) | diff -u include/rebeca.h - || { echo 'The header is stale: run make header.'; exit 1; }
 
 lint-shell: need-shellcheck
-	shellcheck $(SHELL_SCRIPTS)
+	shellcheck --external-sources $(SHELL_SCRIPTS)
 
 include firmware.mk

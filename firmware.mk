@@ -8,9 +8,7 @@ TARGETS := thumbv6m-none-eabi thumbv7m-none-eabi thumbv7em-none-eabi thumbv7em-n
 SETS := device router
 
 FIRMWARE := build/firmware
-CARGO_OUT := $(abspath $(or $(CARGO_TARGET_DIR),target))
-DEBUG_REBECA := $(CARGO_OUT)/debug/rebeca
-EMULATE := c-examples/firmware/emulate.sh
+DEBUG_REBECA := $(TARGET_DIR)/debug/rebeca
 # Where each target's code can run.
 board.thumbv6m-none-eabi := microbit
 board.thumbv7m-none-eabi := mps2-an385
@@ -23,8 +21,10 @@ library = $(addprefix $(FIRMWARE)/lib/$(1)/$(2)/,librebeca.a rebeca.h rebeca.cma
 # $(call image,BOARD,APP,SET,TARGET), followed by more variables for the examples' Makefile
 image = $(MAKE) -s -C c-examples/firmware BOARD=$(1) APP=$(2) TARGET=$(4) REBECA=$(DEBUG_REBECA) \
 	REBECA_LIB=../../$(FIRMWARE)/lib/$(3)/$(4)
+# $(call run,BOARD,IMAGE [QEMU OPTION]...), to its end. The MPS2's network card is left unconnected.
+run = timeout 120 c-examples/firmware/emulate.sh $(1) $(2) </dev/null 2> >(grep -v 'has no peer' >&2)
 
-.PHONY: firmware firmware-examples footprint footprint-docs test-footprint debug-command FORCE
+.PHONY: firmware firmware-examples demo-firmware footprint footprint-docs debug-command FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -33,7 +33,7 @@ firmware: $(foreach set,$(SETS),$(foreach target,$(TARGETS),$(call library,$(set
 
 # --- Archives. Here the stem is SET/TARGET.
 
-CARGO_ARCHIVE = $(CARGO_OUT)/$(*F)/firmware/librebeca.a
+CARGO_ARCHIVE = $(TARGET_DIR)/$(*F)/firmware/librebeca.a
 STRING_CALLS := $(foreach name,memcpy memmove memset memcmp strlen,$(name)=private_$(name)) \
 	$(foreach name,memcpy memmove,$(foreach align,_ 4_ 8_,__aeabi_$(name)$(align:_=)=private_$(name))) \
 	$(foreach name,memset memclr,$(foreach align,_ 4_ 8_,__aeabi_$(name)$(align:_=)=private_aeabi_$(name)))
@@ -70,15 +70,15 @@ $(FIRMWARE)/work/%/rebeca.h: include/rebeca.h $(FIRMWARE)/lib/%/librebeca.a
 			tr 'a-z,-' 'A-Z\n_' | sed 's/^/#define REBECA_HAS_/'; \
 		echo; cat $<; } >$@
 
-LIMIT_NAMES = -D'LIMIT_NAMES(each)=$(shell sed -n \
-	'/struct rebeca_limits_t {/,/^}/{/ size;/d;s/^ *uint32_t \(.*\);/each(\1)/p}' include/rebeca.h)'
+LIMITS = $(shell sed -n \
+	'/struct rebeca_limits_t {/,/^}/{/ size;/d;s/^ *uint32_t \(.*\);/\1/p}' include/rebeca.h)
+LIMIT_NAMES = -D'LIMIT_NAMES(each)=$(LIMITS:%=each(%))'
 
 $(FIRMWARE)/lib/%/rebeca.h: $(FIRMWARE)/work/%/rebeca.h rebeca-ffi/firmware/print_memory_macros.c | need-qemu
 	@cp $(@D)/librebeca.a $(<D)/
 	@$(call image,$(board.$(*F)),macros,$(*D),$(*F)) REBECA_LIB=../../$(<D) OUT=../../$(<D) \
 		MAIN=../../rebeca-ffi/firmware/print_memory_macros.c CFLAGS="$(LIMIT_NAMES)"
-	@$(EMULATE) $(board.$(*F)) $(<D)/macros.elf </dev/null 2>$(<D)/macros.log | cat $< - >$@ || \
-		{ tail -n 1 $@ $(<D)/macros.log; exit 1; }
+	@$(call run,$(board.$(*F)),$(<D)/macros.elf) | cat $< - >$@ || { tail -n 1 $@; exit 1; }
 
 $(FIRMWARE)/lib/%/rebeca.cmake: rebeca-ffi/firmware/rebeca.cmake
 	@mkdir -p $(@D) && cp $< $@
@@ -96,9 +96,69 @@ debug-command: need-cc
 $(IMAGES): $(FIRMWARE)/%.elf: $$(call library,$$(call set_of,$$*),$$(target.$$(*D))) debug-command
 	@$(call image,$(*D),$(*F),$(call set_of,$*),$(target.$(*D)))
 
-# --- Footprint
+$(FIRMWARE)/mps2-an385/freertos.elf: $(call library,device,thumbv7m-none-eabi) debug-command need-freertos
+	@$(call image,mps2-an385,freertos,device,thumbv7m-none-eabi) FREERTOS=../../$(TOOLS)/FreeRTOS-Kernel
 
-MEASURED := $(foreach set,device router,$(FIRMWARE)/mps2-an385/$(set).elf)
+demo-firmware: $(patsubst %,$(FIRMWARE)/%.elf,mps2-an385/device mps2-an385/router microbit/device) ## Run a sensor and a router in QEMU, linked to `rebeca run`
+	@scripts/demo-firmware.sh $(DEBUG_REBECA) $(FIRMWARE)
 
-footprint: $(MEASURED) need-python3 ## Print the library's share of flash, RAM and stack on a Cortex-M3
-	@scripts/footprint/report.py $(FIRMWARE)/mps2-an385
+# --- Footprint. Here the stem is the set.
+
+M3 := $(FIRMWARE)/mps2-an385
+MEASURED := $(foreach set,device router,$(M3)/$(set).elf $(M3)/measure-$(set).txt) need-python3
+
+$(M3)/hot.h: debug-command
+	@mkdir -p $(@D) && $(DEBUG_REBECA) compile --name hot 'temp > 30' >$@
+
+$(M3)/measure-%.txt: $$(call library,$$*,thumbv7m-none-eabi) $(M3)/hot.h
+	@$(call image,mps2-an385,measure-$*,$*,thumbv7m-none-eabi) MAIN='../../scripts/footprint/measure.c port.c'
+	@$(call run,mps2-an385,$(@:.txt=.elf) -icount shift=10) >$@ || { cat $@; exit 1; }
+
+footprint: $(MEASURED) ## Print the library's flash, RAM, stack and instructions on a Cortex-M3
+	@scripts/footprint/report.py $(M3)
+
+footprint-docs: $(MEASURED) ## Write those figures into docs/firmware.md
+	@scripts/footprint/report.py $(M3) --write docs/firmware.md
+
+# --- Tests
+
+# `device` for every target, and `router` where an image needs it.
+TESTED := $(TARGETS:%=device/%) router/thumbv7m-none-eabi
+FIRMWARE_TESTS := $(TESTED:%=test-archive/%) test-memory-macro-on-host test-cmake test-images \
+	demo-firmware test-footprint
+.PHONY: $(FIRMWARE_TESTS)
+
+test-firmware: $(FIRMWARE_TESTS)
+
+MEMORY_TEST_FLAGS = $(LIMIT_NAMES) -D'GIVEN(set)=$(foreach name,$(LIMITS),set($(name), limits.$(name)))'
+
+$(TESTED:%=test-archive/%): test-archive/%: $$(call library,$$(*D),$$(*F))
+	tests/firmware/archive.sh $(FIRMWARE)/lib/$* $(cross.$(*F)) $(flags.$(*F))
+	@$(call image,$(board.$(*F)),memory,$(*D),$(*F)) OUT=../../$(FIRMWARE)/work/$* \
+		MAIN=../../tests/firmware/memory.c CFLAGS="$(MEMORY_TEST_FLAGS)"
+	@$(call run,$(board.$(*F)),$(FIRMWARE)/work/$*/memory.elf)
+
+HOST_WORK := $(FIRMWARE)/work/host
+HOST_CC = $(CC) -std=c99 -O1 $(C_WARNINGS) -Ic-examples/firmware/platform tests/firmware/host_console.c
+
+test-memory-macro-on-host: library
+	@mkdir -p $(HOST_WORK)
+	@$(HOST_CC) -Iinclude $(LIMIT_NAMES) rebeca-ffi/firmware/print_memory_macros.c -o $(HOST_WORK)/macros $(LINK_REBECA)
+	$(HOST_WORK)/macros | cat include/rebeca.h - >$(HOST_WORK)/rebeca.h
+	@$(HOST_CC) -I$(HOST_WORK) $(MEMORY_TEST_FLAGS) tests/firmware/memory.c -o $(HOST_WORK)/memory $(LINK_REBECA)
+	$(HOST_WORK)/memory
+
+# With a copy of the archive's folder, as a user gets it.
+test-cmake: $(call library,device,thumbv7em-none-eabihf) debug-command need-cmake
+	rm -rf build/$@ && mkdir -p build/$@ && cp -r $(<D) 'build/$@/third party'
+	$(DEBUG_REBECA) compile --name warm 'temp > 20.25' >build/$@/warm.h
+	cmake -S tests/firmware/cmake -B build/$@ -DREBECA_DIR='$(CURDIR)/build/$@/third party' >/dev/null
+	cmake --build build/$@ >/dev/null
+	@$(call run,mps2-an386,build/$@/thermostat)
+
+# ONLY=TEXT picks the tests whose names contain it.
+test-images: $(IMAGES) $(M3)/freertos.elf
+	cargo test --locked -p rebeca-cli --test firmware -- $(ONLY)
+
+test-footprint: $(MEASURED)
+	scripts/footprint/report.py $(M3) --check docs/firmware.md

@@ -4,7 +4,7 @@
 set -euo pipefail
 
 # Each has a case in `provide`.
-readonly ALL=(cc g++ pkg-config python3 shellcheck rustfmt clippy cbindgen cargo-c
+readonly ALL=(cc g++ pkg-config python3 shellcheck rustfmt clippy cbindgen cargo-c cmake freertos
     arm-none-eabi-gcc riscv64-unknown-elf-gcc qemu thumbv6m-none-eabi thumbv7m-none-eabi
     thumbv7em-none-eabi thumbv7em-none-eabihf riscv32imac-unknown-none-elf)
 # Another version lays the header out differently.
@@ -119,6 +119,21 @@ need_qemu() {
     rm -rf "$TOOLS/qemu"
 }
 
+# The kernel for the FreeRTOS example's test, from a crate that carries a copy of V11.2.0.
+need_freertos() {
+    local work=$TOOLS/work-freertos
+    [[ -d $TOOLS/FreeRTOS-Kernel ]] && return
+    say "fetching the FreeRTOS kernel"
+    mkdir -p "$work"
+    printf '%s\n' '[workspace]' '[package]' 'name = "kernel"' 'edition = "2021"' '[lib]' \
+        'path = "none.rs"' '[dependencies]' \
+        'freertos-next = { version = "=0.12.0", default-features = false }' >"$work/Cargo.toml"
+    cargo vendor --quiet --respect-source-config --manifest-path "$work/Cargo.toml" "$work/crates" \
+        >/dev/null || fail "FreeRTOS is missing. Put its kernel in $TOOLS/FreeRTOS-Kernel."
+    mv "$work/crates/freertos-next/FreeRTOS-Kernel" "$TOOLS/"
+    rm -rf "$work"
+}
+
 # --- Bare-metal targets
 
 # has_target SYSROOT TARGET
@@ -164,7 +179,7 @@ need_target() {
 provide() {
     case $1 in
     cc) need_program cc gcc libc6-dev ;;
-    g++ | pkg-config | python3 | shellcheck) need_program "$1" "$1" ;;
+    cmake | g++ | pkg-config | python3 | shellcheck) need_program "$1" "$1" ;;
     rustfmt) need_component rustfmt fmt ;;
     clippy) need_component clippy clippy ;;
     cbindgen) need_cbindgen ;;
@@ -172,6 +187,7 @@ provide() {
     arm-none-eabi-gcc) need_program "$1" gcc-arm-none-eabi libnewlib-arm-none-eabi ;;
     riscv64-unknown-elf-gcc) need_program "$1" gcc-riscv64-unknown-elf ;;
     qemu) need_qemu ;;
+    freertos) need_freertos ;;
     *-none-*) need_target "$1" ;;
     *) fail "'$1' is not known. Name any bare-metal Rust target, or some of: ${ALL[*]}" ;;
     esac

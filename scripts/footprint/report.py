@@ -12,6 +12,9 @@ import callgraph
 import linkmap
 
 KIB = 1024
+# Another version of the compiler moves the figures a little.
+TOLERANCE = 0.03
+IN_DOCS = re.compile(r"(?<=<!-- make footprint-docs -->\n).*?(?=\n<!-- end -->)", re.DOTALL)
 TARGETS = {
     "device": {"Flash": 18 * KIB, "RAM": 4 * KIB, "Stack": 1 * KIB},
     "router": {"Flash": 48 * KIB, "RAM": 16 * KIB, "Stack": 2 * KIB},
@@ -19,7 +22,7 @@ TARGETS = {
 
 
 class Image:
-    def __init__(self, folder, name):
+    def __init__(self, folder, name, features):
         text = (folder / f"{name}.map").read_text()
         files, everything = linkmap.library_files(text), linkmap.pieces(text)
         ours = [piece for piece in everything if piece.file in files]
@@ -28,7 +31,7 @@ class Image:
         # The application's, but given to the library.
         self.ram += [piece for piece in everything if piece.name.startswith(".bss.rebeca_")]
         self.functions = callgraph.functions(folder / f"{name}.elf")
-        archive = folder.parent / "lib" / name / "thumbv7m-none-eabi" / "librebeca.a"
+        archive = folder.parent / "lib" / features / "thumbv7m-none-eabi" / "librebeca.a"
         taken = callgraph.sections_pointed_to(archive)
         pointed_to = {self.function_in(piece) for piece in ours if piece.name in taken}
         stacks = callgraph.Stacks(pointed_to)
@@ -75,23 +78,53 @@ class Image:
             yield from (f"{function.frame:14}  {function.name}" for function in chain)
 
 
-def table(images):
-    yield "| Set | Flash | Target | RAM | Target | Stack | Target |"
-    yield "|---|--:|--:|--:|--:|--:|--:|"
+def measured(folder, name):
+    """What measure.c has printed. No call may have taken more stack than its call graph allows."""
+    lines = (folder / f"measure-{name}.txt").read_text().splitlines()
+    found = {what: int(number) for what, number in map(str.split, lines)}
+    bounds = Image(folder, f"measure-{name}", name).calls
+    painted = {call: size for call, size in found.items() if call.startswith("rebeca_")}
+    for call, size in painted.items():
+        if size > bounds[call][0]:
+            sys.exit(f"{call} took {size} bytes of stack, but its call graph has {bounds[call][0]}")
+    return found | {"painted": max(painted.values())}
+
+
+def tables(images, runs):
+    yield "| Set | Flash | Target | RAM | Target | Stack | Target | Stack seen in a run |"
+    yield "|---|--:|--:|--:|--:|--:|--:|--:|"
     for name, image in images.items():
         cells = (f"{size:,} | {TARGETS[name][what]:,}" for what, size in image.figures().items())
-        yield f"| `{name}` | {' | '.join(cells)} |"
+        yield f"| `{name}` | {' | '.join(cells)} | {runs[name]['painted']:,} |"
+    yield "\n| Instructions for a reading | Not wanted | Published | Forwarded |"
+    yield "|---|--:|--:|--:|"
+    for name, run in runs.items():
+        yield f"| `{name}` | {run['quenched']:,} | {run['published']:,} | {run['forwarded']:,} |"
+
+
+def is_close(stated, found):
+    """Whether two texts have the same words, and about the same numbers."""
+    stated, found = (re.split(r"(\d+)", text.replace(",", "")) for text in (stated, found))
+    numbers = zip(map(int, stated[1::2]), map(int, found[1::2]))
+    return stated[::2] == found[::2] and all(abs(a - b) <= TOLERANCE * b for a, b in numbers)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where the images and their maps are")
+    parser.add_argument("--check", type=Path, help="a page that must have these figures")
+    parser.add_argument("--write", type=Path, help="a page that gets these figures")
     arguments = parser.parse_args()
-    images = {name: Image(arguments.folder, name) for name in TARGETS}
+    folder = arguments.folder
+    images = {name: Image(folder, name, name) for name in TARGETS}
     for name, image in images.items():
-        (arguments.folder / f"{name}.sizes").write_text("\n".join(image.listing()) + "\n")
-    print("\n".join(table(images)))
-    print(f"\nWhat takes the bytes: {arguments.folder}/{{device,router}}.sizes")
+        (folder / f"{name}.sizes").write_text("\n".join(image.listing()) + "\n")
+    text = "\n".join(tables(images, {name: measured(folder, name) for name in TARGETS}))
+    print(f"{text}\n\nWhat takes the bytes: {folder}/device.sizes and router.sizes")
+    if page := arguments.write:
+        page.write_text(IN_DOCS.sub(text, page.read_text()))
+    if (page := arguments.check) and not is_close(IN_DOCS.search(page.read_text())[0], text):
+        sys.exit(f"{page} has other figures: run make footprint-docs.")
 
 
 main()

@@ -1,6 +1,7 @@
 //! Runs the `rebeca` command as a user does, with real sockets on loopback.
 
 mod broker;
+mod compile;
 mod matching;
 mod network;
 mod process;

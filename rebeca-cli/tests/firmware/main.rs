@@ -1,0 +1,9 @@
+//! Runs the example images in QEMU against `rebeca run`. `make test-firmware` builds them first.
+
+mod board;
+mod examples;
+mod host;
+#[allow(dead_code)]
+#[path = "../command/process.rs"]
+mod process;
+mod wire;
