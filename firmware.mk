@@ -72,7 +72,7 @@ $(FIRMWARE)/work/%/rebeca.h: include/rebeca.h $(FIRMWARE)/lib/%/librebeca.a
 
 LIMITS = $(shell sed -n \
 	'/struct rebeca_limits_t {/,/^}/{/ size;/d;s/^ *uint32_t \(.*\);/\1/p}' include/rebeca.h)
-LIMIT_NAMES = -D'LIMIT_NAMES(each)=$(LIMITS:%=each(%))'
+LIMIT_NAMES = -D'LIMIT_NAMES(each)=$(foreach name,$(LIMITS),each($(name)))'
 
 $(FIRMWARE)/lib/%/rebeca.h: $(FIRMWARE)/work/%/rebeca.h rebeca-ffi/firmware/print_memory_macros.c | need-qemu
 	@cp $(@D)/librebeca.a $(<D)/

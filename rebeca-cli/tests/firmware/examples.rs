@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use crate::board::Board;
 use crate::host::Host;
@@ -82,22 +83,17 @@ fn ticks_that_find_the_interrupt_queue_full_are_counted() {
     let (host, _board, wire) = linked("mps2-an385/device");
     host.quiet_device();
     let ticks = host.subscribe("tick >= 0 OR report = 'device'");
-    host.tell("command=tick count=200 period_ms=1");
-    assert_eq!(ticks.numbers("tick", 1), [0]);
-
-    // Without acknowledgements the device can only repeat itself, while its queues fill up.
-    let (repeat, repeats) = std::sync::mpsc::channel();
+    // Once the ticks flow, the line is cut for longer than all of them take.
+    let (mut sent, mut cut) = (0, None);
     wire.tap(move |from, bytes| {
-        let _ = repeat.send(from);
-        bytes.clear();
+        sent += if from == 0 { bytes.len() } else { 0 };
+        if sent > 100 && cut.get_or_insert_with(Instant::now).elapsed() < Duration::from_secs(1) {
+            bytes.clear();
+        }
     });
-    let started = std::time::Instant::now();
-    while started.elapsed().as_millis() < 1000 {
-        repeats.recv_timeout(crate::process::LONG).unwrap();
-    }
-    wire.tap(|_, _| {});
+    host.tell("command=tick count=200 period_ms=1");
 
-    let (mut got, mut lost) = (vec![0], 0);
+    let (mut got, mut lost) = (ticks.numbers("tick", 1), 0);
     until(|| {
         host.tell("command=report");
         loop {
@@ -109,7 +105,7 @@ fn ticks_that_find_the_interrupt_queue_full_are_counted() {
             got.push(tick);
         }
     });
-    assert!(got.is_sorted_by(|a, b| a < b), "{got:?}");
+    assert!(lost > 0 && got.is_sorted_by(|a, b| a < b), "{got:?}");
     assert_eq!(got.len() as u64 + lost, 200);
 }
 
