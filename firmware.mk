@@ -134,9 +134,9 @@ MEMORY_TEST_FLAGS = $(LIMIT_NAMES) -D'GIVEN(set)=$(foreach name,$(LIMITS),set($(
 
 $(TESTED:%=test-archive/%): test-archive/%: $$(call library,$$(*D),$$(*F))
 	tests/firmware/archive.sh $(FIRMWARE)/lib/$* $(cross.$(*F)) $(flags.$(*F))
-	@$(call image,$(board.$(*F)),memory,$(*D),$(*F)) OUT=../../$(FIRMWARE)/work/$* \
+	@$(call image,$(board.$(*F)),memory,$(*D),$(*F)) OUT=../../$(FIRMWARE)/work/$*/test \
 		MAIN=../../tests/firmware/memory.c CFLAGS="$(MEMORY_TEST_FLAGS)"
-	@$(call run,$(board.$(*F)),$(FIRMWARE)/work/$*/memory.elf)
+	@$(call run,$(board.$(*F)),$(FIRMWARE)/work/$*/test/memory.elf)
 
 HOST_WORK := $(FIRMWARE)/work/host
 HOST_CC = $(CC) -std=c99 -O1 $(C_WARNINGS) -Ic-examples/firmware/platform tests/firmware/host_console.c

@@ -72,15 +72,25 @@ def functions(image):
 
     for function, body in bodies.items():
         read_body(function, body, containing)
+    # Outlined code is a piece of each function that calls it, and so is its use of a pointer.
+    outlined = {f for f in bodies if f.calls_pointer and f.name.startswith("OUTLINED")}
+    for function in bodies:
+        uses_outlined = bool(outlined & (function.calls | function.tail_calls))
+        function.calls_pointer = function not in outlined and (function.calls_pointer or uses_outlined)
     return found
 
 
-def sections_pointed_to(archive):
-    """The code sections whose address the archive takes, for a call through a pointer."""
-    pattern = r"R_ARM_(?:ABS32|THM_MOVW_ABS_NC) +(?:\.text\.)?(\S+)"
-    tables = objdump("-r", archive).split("RELOCATION RECORDS FOR ")
-    loaded = "".join(table for table in tables if not table.startswith("[.debug"))
-    return {".text." + name for name in re.findall(pattern, loaded)}
+def addresses_taken(archive):
+    """For each section of the archive, the names of those whose address it takes."""
+    pattern = r"R_ARM_(?:ABS32|THM_MOVW_ABS_NC) +(\S+)"
+    tables = objdump("-r", archive).split("RELOCATION RECORDS FOR [")[1:]
+    taken = {}
+    for table in tables:
+        for name in re.findall(pattern, table):
+            # A function and a constant are each named after their section.
+            sections = {name, ".text." + name, ".rodata." + name}
+            taken.setdefault(table.split("]")[0], set()).update(sections)
+    return taken
 
 
 def reachable(start):
@@ -93,11 +103,27 @@ def reachable(start):
     return seen
 
 
-class Stacks:
-    """`pointed_to` are the functions that any call through a pointer may reach."""
+def is_c_api(function):
+    """Those that take and give back the lock are left out: their pointers are the firmware's."""
+    name = function.name
+    return re.fullmatch(r"rebeca_\w+|<?rebeca::.*", name) and not re.search(r"::lock$|Locked", name)
 
-    def __init__(self, pointed_to):
-        self.pointed_to = {function: reachable(function) for function in pointed_to}
+
+class Stacks:
+    """`takers` has, for each function, those whose address it takes.
+
+    The core only ever passes a function down, so a pointer is called below where it was taken.
+    The C API also keeps some, for any of its own functions to call.
+    """
+
+    def __init__(self, takers):
+        self.pointed_to = {}
+        for taker, targets in takers.items():
+            callers = reachable(taker).union(*map(reachable, targets))
+            if is_c_api(taker):
+                callers |= set(filter(is_c_api, takers))
+            for caller in callers:
+                self.pointed_to.setdefault(caller, set()).update(targets)
         self.known = {}
 
     def deepest(self, function, path=(), followed=frozenset()):
@@ -111,8 +137,8 @@ class Stacks:
             inner = [(function.frame, f, path, followed) for f in function.calls - {function}]
             inner += [(0, f, path, followed) for f in function.tail_calls]
             # The core has no recursion, so no pointer leads back, or is followed twice on one path.
-            for callee, below in self.pointed_to.items() if function.calls_pointer else ():
-                if callee not in followed and function not in below:
+            for callee in self.pointed_to.get(function, ()) if function.calls_pointer else ():
+                if callee not in followed and function not in reachable(callee):
                     inner.append((function.frame, callee, (), followed | {callee}))
             found = [(function.frame, [function])]
             for held, *call in inner:

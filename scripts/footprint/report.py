@@ -32,11 +32,20 @@ class Image:
         self.ram += [piece for piece in everything if piece.name.startswith(".bss.rebeca_")]
         self.functions = callgraph.functions(folder / f"{name}.elf")
         archive = folder.parent / "lib" / features / "thumbv7m-none-eabi" / "librebeca.a"
-        taken = callgraph.sections_pointed_to(archive)
-        pointed_to = {self.function_in(piece) for piece in ours if piece.name in taken}
-        stacks = callgraph.Stacks(pointed_to)
+        stacks = callgraph.Stacks(self.takers(callgraph.addresses_taken(archive)))
         calls = filter(None, map(self.function_in, self.flash))
         self.calls = {f.name: stacks.deepest(f) for f in calls if re.fullmatch(r"rebeca_\w+", f.name)}
+
+    def takers(self, taken):
+        """For each function, those whose address it takes, directly or in a table."""
+        code = {piece.name: self.function_in(piece) for piece in self.flash}
+        code = {name: function for name, function in code.items() if function}
+        takers = {}
+        for section, function in code.items():
+            names = taken.get(section, set())
+            names = names.union(*(taken.get(name, ()) for name in names if name not in code))
+            takers.setdefault(function, set()).update(code[name] for name in names if name in code)
+        return takers
 
     def function_in(self, piece):
         addresses = range(piece.address, piece.address + piece.size)

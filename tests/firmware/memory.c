@@ -20,7 +20,9 @@ static bool compare(void) {
     size_t needed;
     if (rebeca_bytes_needed(&options, &needed) != REBECA_OK) return false;
     unsigned long long stated = REBECA_BYTES_NEEDED(GIVEN);
-    if (stated >= needed && stated <= needed + needed / 50 + 256) return true;
+    /* Every queue is reckoned as if all subscriptions shared it. */
+    size_t spare = needed / 50 + 256 + 8 * limits.queues * limits.subscriptions;
+    if (stated >= needed && stated <= needed + spare) return true;
 #define PRINT(name) console_print(#name " = "), console_print_number(limits.name), console_print(", ");
     LIMIT_NAMES(PRINT)
     console_print("needs ");
