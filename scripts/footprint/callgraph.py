@@ -3,6 +3,7 @@
 import re
 import subprocess
 from dataclasses import dataclass, field
+from itertools import filterfalse
 
 BRANCH = re.compile(r"(bl|b|cbn?z)(eq|ne|cs|cc|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?(\.[nw])?$")
 
@@ -104,9 +105,12 @@ def reachable(start):
 
 
 def is_c_api(function):
-    """Those that take and give back the lock are left out: their pointers are the firmware's."""
-    name = function.name
-    return re.fullmatch(r"rebeca_\w+|<?rebeca::.*", name) and not re.search(r"::lock$|Locked", name)
+    return re.fullmatch(r"rebeca_\w+|<?rebeca::.*", function.name)
+
+
+def calls_only_firmware(function):
+    """Its pointer is the callback of the lock, or of events."""
+    return re.search(r"rebeca::bare::(Bare::lock|Bare::tell|Locked)\b", function.name)
 
 
 class Stacks:
@@ -122,7 +126,7 @@ class Stacks:
             callers = reachable(taker).union(*map(reachable, targets))
             if is_c_api(taker):
                 callers |= set(filter(is_c_api, takers))
-            for caller in callers:
+            for caller in filterfalse(calls_only_firmware, callers):
                 self.pointed_to.setdefault(caller, set()).update(targets)
         self.known = {}
 
