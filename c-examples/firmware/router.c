@@ -7,11 +7,11 @@
 #include "cpu.h"
 #include "port.h"
 
+/* Notifications and packets are as long as those of device.c. */
 #define LIMITS(set)                                                                      \
-    set(links, 4) set(subscriptions, 4) set(entries, 60) set(relays, 64)                 \
-    set(filter_bytes, 3072) set(frame_bytes, 256) set(notification_bytes, 256)           \
-    set(send_bytes, 512) set(window_bytes, 256) set(queue_bytes, 256)                    \
-    set(packet_bytes, 128) set(alias_bytes, 128)
+    set(links, 4) set(subscriptions, 1) set(entries, 63) set(relays, 64)                 \
+    set(filter_bytes, 2048) set(frame_bytes, 256) set(notification_bytes, 128)           \
+    set(window_bytes, 128) set(packet_bytes, 64) set(alias_bytes, 64)
 
 static uint8_t rebeca_block[REBECA_BYTES_NEEDED(LIMITS)];
 static rebeca_t *broker;
