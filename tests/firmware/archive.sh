@@ -47,7 +47,7 @@ done
 if [[ $cross == arm* ]]; then
     for order in "-lc $archive" "$archive -lc"; do
         # shellcheck disable=SC2086
-        link -DCALLS_MEMCPY "$here/linked.c" $order -lgcc
+        link -DCALLS_MEMCPY -u "$multiply" "$here/linked.c" $order -lgcc
         [[ $(origin memcpy) == */libc.a* ]] || fail "memcpy is from $(origin memcpy) after $order"
         [[ $(origin "$multiply") == */libgcc.a* ]] || fail "$multiply is not libgcc's after $order"
     done
