@@ -87,7 +87,7 @@ test-rust: need-cc
 	for features in arithmetic device; do \
 		cargo test --locked -p rebeca-core --no-default-features --features $$features --test lesser_builds || exit; \
 	done
-	cargo test --locked -p rebeca-core --no-default-features --features router,merging,plugins --test network -- \
+	cargo test --locked -p rebeca-core --no-default-features --features router,printer,merging,plugins --test network -- \
 		acknowledgement:: covering:: demand:: links:: pools::
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all

@@ -147,6 +147,7 @@ fn a_broad_filter_covers_narrow_ones_however_many_of_them_overlap() {
 }
 
 #[test]
+#[cfg(feature = "index")]
 fn a_broad_filter_comes_and_goes_over_100000_narrow_ones_while_notifications_flow() {
     const NARROW: usize = 100_000;
     let (mut net, near, far) = pair();

@@ -1,6 +1,6 @@
 //! Real brokers, joined by pipes in virtual time and driven only through the public interface.
 
-#![cfg(all(feature = "parser", feature = "merging", feature = "plugins"))]
+#![cfg(all(feature = "parser", feature = "printer", feature = "merging", feature = "plugins"))]
 
 mod faulty_line;
 mod net;
