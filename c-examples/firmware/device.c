@@ -43,6 +43,7 @@ static struct {
     uint32_t asked, answered, lost;
 } echoes;
 static bool is_report_due;
+static uint32_t commands_missed;
 
 /* Returns false if it has to be tried again after the next sleep. */
 static bool publish(const rebeca_attribute_t *attributes, size_t count) {
@@ -96,7 +97,7 @@ static void publish_report(void) {
         rebeca_text("report", "device"),
         rebeca_integer("published", (int64_t)counters.published),
         rebeca_integer("quenched", (int64_t)counters.quenched),
-        rebeca_integer("lost", (int64_t)counters.missed + echoes.lost + ticks_lost),
+        rebeca_integer("lost", (int64_t)link.missed + commands_missed + echoes.lost + ticks_lost),
         rebeca_integer("filters", link.filters_received),
         rebeca_integer("tx_bytes", (int64_t)link.bytes_sent),
         rebeca_integer("rx_bytes", (int64_t)link.bytes_received),
@@ -140,6 +141,12 @@ static void on_command(rebeca_t *from, const rebeca_notification_t *command, voi
     }
 }
 
+/* A command that is too large for this device is dropped by its neighbor, which says so. */
+static void on_event(rebeca_t *from, const rebeca_event_t *event, void *user) {
+    (void)from, (void)user;
+    if (event->kind == REBECA_EVENT_MISSED) commands_missed += (uint32_t)event->count;
+}
+
 static void start_broker(void) {
     static const rebeca_limits_t limits = REBECA_LIMITS(LIMITS);
     const rebeca_options_t options = {
@@ -148,6 +155,7 @@ static void start_broker(void) {
         .id = board_serial_number() ^ 0xde71ce0000000000,
         .flags = REBECA_WANTS_DEMAND,
         .limits = &limits,
+        .on_event = on_event,
     };
     check(rebeca_init(&options, rebeca_block, sizeof rebeca_block, NULL, board_millis(), &broker));
     const rebeca_filter_t filter = {commands, sizeof commands};
