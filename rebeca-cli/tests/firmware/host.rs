@@ -36,7 +36,11 @@ impl Host {
     }
 
     pub fn subscribe(&self, filter: &str) -> Subscriber {
-        let mut process = self.0.subscribe(&[filter]);
+        self.subscribe_with(&[filter])
+    }
+
+    pub fn subscribe_with(&self, arguments: &[&str]) -> Subscriber {
+        let mut process = self.0.subscribe(arguments);
         Subscriber { lines: process.stdout(), _process: process }
     }
 

@@ -1,9 +1,13 @@
 //! Runs the example images in QEMU against `rebeca run`. `make test-firmware` builds them first.
 
 mod board;
+mod capacity;
 mod examples;
+mod faults;
 mod host;
 #[allow(dead_code)]
 #[path = "../command/process.rs"]
 mod process;
+mod recovery;
+mod traffic;
 mod wire;
