@@ -5,7 +5,7 @@ use crate::encoding::{Writer, varint_size};
 use crate::filter::Operators;
 use crate::link::{Destination, FEATURES, LinkId, LinkState, Transmit};
 use crate::routing::Pause;
-use crate::wire::{ALIAS_EXTENSION, Frames, Hello, Message, max_record};
+use crate::wire::{ALIAS_EXTENSION, Frames, Hello, Message, Role, max_record};
 
 impl Broker<'_> {
     /// A link that may have got something to transmit. It is named once, and again only after more
@@ -60,11 +60,15 @@ impl Broker<'_> {
         }
         if self.links[slot].is_greeted() && self.write_waking(slot) {
             self.links[slot].write_upkeep(self.now);
-            if self.write_routing(slot) {
+            let is_up_to_date = self.write_routing(slot);
+            if is_up_to_date {
                 self.write_resting(slot);
             }
-            if !self.links[slot].is_resting() {
-                self.links[slot].write_data();
+            // No acknowledgement waits for a leaf. So it gets its filters before any notification,
+            // or it might discard the answer to a request that had overtaken them.
+            let link = &mut self.links[slot];
+            if !link.is_resting() && (is_up_to_date || link.peer.role == Role::Transit) {
+                link.write_data();
             }
         }
     }

@@ -92,3 +92,17 @@ fn a_sensor_that_loses_its_link_is_told_that_it_no_longer_knows_demand() {
     net.cut(probe, broker);
     assert!(was_told(&mut net, probe) && !net[probe].broker.knows_demand());
 }
+
+#[test]
+fn a_request_does_not_overtake_the_filters_for_its_answer_on_the_way_to_a_sensor() {
+    let (mut net, [probe, hub]) = Net::chain([sensor("probe"), transit("hub")]);
+    let requests = net[probe].subscribe("x = -1");
+    net.settle();
+    net.way(hub, probe).line.chunk = 16;
+    (0..200).for_each(|x| _ = net[hub].subscribe(&format!("x = {x}")));
+    net[hub].publish(-1);
+    while net[probe].got(requests).is_empty() {
+        assert!(net.round());
+    }
+    assert!((0..200).all(|x| wants(&mut net, probe, x)));
+}
