@@ -52,8 +52,6 @@ fn a_thousand_subscriptions_get_exactly_their_matches_from_a_device_with_16_entr
     host.device_report();
     let subscriber = host.subscribe_with(&["--filters", filters.path()]);
 
-    // Nobody waits for a leaf to take its filters, so the first runs may start without some.
-    until(|| read_all(&host, &subscriber, 3500).0 == matches);
     let (readings, quenched, report) = read_all(&host, &subscriber, 3500);
     assert_eq!(readings, matches);
     assert!((1..=16).contains(&report["filters"].as_u64().unwrap()), "{report}");
@@ -86,7 +84,9 @@ fn a_notification_too_large_for_the_device_is_counted_and_the_link_stays_up() {
     assert_eq!(echoes.numbers("echo", 2), [1, 3]);
 
     assert_eq!(link_count(&host, "missed"), 1);
-    assert_eq!(host.device_report()["lost"], 1, "the device is told");
+    // Misses collect for a moment before the device is told.
+    until(|| host.device_report()["lost"] != 0);
+    assert_eq!(host.device_report()["lost"], 1);
     let log = Vec::from_iter(host.0.process.stderr.ready());
     assert!(!log.iter().any(|line| line.contains("link down: device")), "{log:#?}");
 }
