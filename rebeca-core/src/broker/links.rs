@@ -6,7 +6,7 @@ use crate::link::{Breakage, Link, LinkId, LinkOptions, LinkState, Outflow, Peer,
 use crate::memory::{mix, push_with};
 use crate::port::Medium;
 use crate::time::Duration;
-use crate::wire::{ALIAS_EXTENSION, Fault, Hello, Role, find_extension};
+use crate::wire::{ALIAS_EXTENSION, Fault, Features, Hello, Role, find_extension};
 
 /// Entries and relays that are freed between two looks at the notifications.
 pub(super) const CLEARING_STEPS: u32 = 512;
@@ -121,6 +121,11 @@ impl Broker<'_> {
         (words.into_iter().fold(self.seed, mix) as u32).max(1)
     }
 
+    /// The features that greetings offer.
+    pub(super) fn offered(&self) -> Features {
+        Features::default()
+    }
+
     #[cfg_attr(target_os = "none", inline(never))]
     pub(super) fn handle_hello(
         &mut self,
@@ -128,7 +133,7 @@ impl Broker<'_> {
         hello: &Hello<'_>,
         extensions: &[u8],
     ) -> Result<(), Fault> {
-        let mut peer = Peer::from_hello(hello, self.now)?;
+        let mut peer = Peer::from_hello(hello, self.offered(), self.now)?;
         if peer.id == self.id {
             return Err(Fault::SameId);
         }

@@ -6,7 +6,7 @@ use super::{Broker, UnknownId};
 use crate::link::{Breakage, Destination, LinkId, Source, Wait};
 use crate::notification::Unreadable;
 use crate::time::{Duration, Timestamp};
-use crate::wire::{self, Assembler, Envelope, Fault, Handling, Message, Piece, Record};
+use crate::wire::{self, Assembler, Envelope, Fault, Feature, Handling, Message, Piece, Record};
 
 impl Broker<'_> {
     /// Takes bytes that arrived on a link, in chunks of any size, or one datagram. It always takes
@@ -63,6 +63,16 @@ impl Broker<'_> {
 
     #[cfg_attr(target_os = "none", inline(never))]
     fn handle_frame(&mut self, slot: usize, frame: &[u8]) -> Result<(), Fault> {
+        if let Some((feature, _content)) = self.links[slot].peer.features.claim(frame) {
+            self.routing.ready.insert(slot);
+            return match feature {
+                Feature::Advertisements => Err(Fault::Unsupported),
+
+                Feature::Leases => Err(Fault::Unsupported),
+
+                Feature::Tree => Err(Fault::Unsupported),
+            };
+        }
         let Some((message, extensions)) = Message::read(frame)? else { return Ok(()) };
         let (link, routing) = (&mut self.links[slot], &mut self.routing);
         routing.ready.insert(slot);

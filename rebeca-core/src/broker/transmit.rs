@@ -3,7 +3,7 @@
 use super::{Broker, UnknownId};
 use crate::encoding::{Writer, varint_size};
 use crate::filter::Operators;
-use crate::link::{Destination, FEATURES, LinkId, LinkState, Transmit};
+use crate::link::{Destination, LinkId, LinkState, Transmit};
 use crate::routing::Pause;
 use crate::wire::{ALIAS_EXTENSION, Frames, Hello, Message, Role, max_record};
 
@@ -76,6 +76,7 @@ impl Broker<'_> {
     #[cfg_attr(target_os = "none", inline(never))]
     fn write_hello(&mut self, slot: usize) {
         let spare_incarnation = self.fresh_number(slot);
+        let offered = self.offered().0.into();
         let link = &mut self.links[slot];
         let mut buffer = [0; 5];
         let mut extension = Writer::new(&mut buffer);
@@ -85,7 +86,7 @@ impl Broker<'_> {
         }
         let hello = Message::Hello(Hello {
             preamble: Default::default(),
-            offered: FEATURES,
+            offered,
             required: 0,
             id: self.id.0.to_le_bytes(),
             incarnation: self.incarnation,

@@ -11,7 +11,7 @@ use core::fmt;
 pub(crate) use flow::{Inflow, Outflow};
 pub(crate) use inlet::{Inlet, Wait};
 pub(crate) use outlet::{Admission, Destination, Outlet, Source};
-pub(crate) use peer::{FEATURES, Peer};
+pub(crate) use peer::Peer;
 pub(crate) use sleep::{Sleep, Vigil};
 
 use crate::encoding::prefixed_size;

@@ -3,10 +3,7 @@
 use crate::limits::{MIN_FRAME, MIN_WINDOW};
 use crate::notification::{BrokerId, Text};
 use crate::time::{Duration, Instant};
-use crate::wire::{Fault, Hello, NeighborName, Role};
-
-/// The features that this build offers. None is defined yet.
-pub(crate) const FEATURES: u32 = 0;
+use crate::wire::{Fault, Features, Hello, NeighborName, Role};
 
 pub(crate) struct Peer {
     pub(crate) id: BrokerId,
@@ -14,6 +11,8 @@ pub(crate) struct Peer {
     pub(crate) name: NeighborName,
     pub(crate) role: Role,
     pub(crate) wants_demand: bool,
+    /// Those that both sides offer.
+    pub(crate) features: Features,
     pub(crate) timeout: Duration,
     pub(crate) max_frame: usize,
     pub(crate) max_record: usize,
@@ -34,6 +33,7 @@ impl Peer {
             name: NeighborName::default(),
             role: Role::Leaf,
             wants_demand: false,
+            features: Features::default(),
             timeout,
             max_frame: 0,
             max_record: 0,
@@ -45,8 +45,12 @@ impl Peer {
         }
     }
 
-    pub(crate) fn from_hello(hello: &Hello<'_>, now: Instant) -> Result<Self, Fault> {
-        if hello.required & !FEATURES != 0 {
+    pub(crate) fn from_hello(
+        hello: &Hello<'_>,
+        offered: Features,
+        now: Instant,
+    ) -> Result<Self, Fault> {
+        if hello.required & !u32::from(offered.0) != 0 {
             return Err(Fault::Incompatible);
         }
         if hello.max_frame < MIN_FRAME || hello.window < MIN_WINDOW {
@@ -58,6 +62,7 @@ impl Peer {
             name: NeighborName::new(Text::from_utf8(hello.name).ok_or(Fault::Malformed)?),
             role: hello.role,
             wants_demand: hello.wants_demand,
+            features: Features(hello.offered as u8 & offered.0),
             timeout: Duration::from_millis(hello.timeout_millis),
             max_frame: hello.max_frame as usize,
             max_record: hello.max_record as usize,

@@ -4,7 +4,7 @@ use core::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Room, check_extensions};
+use super::{Feature, Room, check_extensions};
 use crate::encoding::{IGNORABLE, Reader, Writer, prefixed_size};
 use crate::memory::Fifo;
 use crate::notification::Unreadable;
@@ -17,7 +17,8 @@ const MAGIC: [u8; 4] = *b"RBCA";
 const HELLO: u8 = 0;
 const BYE: u8 = 1;
 pub(crate) const DATA: u8 = 2;
-const KINDS: u8 = 17;
+/// The kinds from here on belong to a [`Feature`] each.
+pub(super) const KINDS: u8 = 17;
 
 /// The most that a data frame's length and kind take.
 pub(crate) const DATA_HEADER: usize = 6;
@@ -270,16 +271,27 @@ impl Frames<'_, '_> {
 
     #[inline(never)]
     pub(crate) fn send_extended(&mut self, message: Message<'_>, extensions: &[u8]) -> bool {
+        self.write(&[], &message, extensions)
+    }
+
+    /// Sends a frame of a feature that the link has agreed on. False if there is no room now.
+    #[allow(dead_code)]
+    pub(crate) fn send_for(&mut self, feature: Feature, message: &impl Serialize) -> bool {
+        self.write(&[feature as u8 + KINDS], message, &[])
+    }
+
+    fn write(&mut self, prefix: &[u8], message: &impl Serialize, extensions: &[u8]) -> bool {
         let mut measure = Writer::new(&mut []);
-        measure.put(&message);
-        let length = measure.length() + extensions.len();
+        measure.put(message);
+        let length = prefix.len() + measure.length() + extensions.len();
         let size = prefixed_size(length);
         if size + DATA_HEADER > self.0.room() {
             return false;
         }
         let mut writer = Writer::new(self.0.push(size).unwrap_or_default());
         writer.varint(length as u64);
-        writer.put(&message);
+        writer.bytes(prefix);
+        writer.put(message);
         writer.bytes(extensions);
         true
     }

@@ -5,6 +5,7 @@
 
 mod aliases;
 mod assembler;
+mod feature;
 mod message;
 mod name;
 #[cfg_attr(not(feature = "names"), path = "no_names.rs")]
@@ -14,6 +15,8 @@ mod room;
 
 pub(crate) use aliases::Aliases;
 pub(crate) use assembler::{Assembler, Handling, Piece};
+#[allow(unused_imports)]
+pub(crate) use feature::{Feature, Features, read_content};
 pub(crate) use message::{DATA, DATA_HEADER, Frames, Hello, Message, may_open};
 pub use message::{Fault, Role};
 pub use name::MAX_NAME;

@@ -1,0 +1,46 @@
+//! Parts of the protocol that a link uses only if both greetings offer them.
+
+use serde::Deserialize;
+
+use super::message::KINDS;
+use super::{Fault, check_extensions};
+use crate::encoding::Reader;
+
+/// The number is its bit in a greeting. Its frames have a kind of their own, in the same order.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Feature {
+    Advertisements,
+    Leases,
+    Tree,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Features(pub(crate) u8);
+
+#[allow(dead_code)]
+impl Features {
+    pub(crate) const fn with(self, feature: Feature, is_on: bool) -> Self {
+        Self(self.0 | (is_on as u8) << feature as u8)
+    }
+
+    pub(crate) const fn has(self, feature: Feature) -> bool {
+        self.0 >> feature as u8 & 1 == 1
+    }
+
+    /// Which of these a frame belongs to, and what follows its kind.
+    pub(crate) fn claim(self, frame: &[u8]) -> Option<(Feature, &[u8])> {
+        let (kind, content) = frame.split_first()?;
+        let all = [Feature::Advertisements, Feature::Leases, Feature::Tree];
+        let feature = *all.get(usize::from(kind.checked_sub(KINDS)?))?;
+        self.has(feature).then_some((feature, content))
+    }
+}
+
+/// Decodes the content of a feature's frame, and passes its ignorable extensions by.
+#[allow(dead_code)]
+pub(crate) fn read_content<'a, T: Deserialize<'a>>(content: &'a [u8]) -> Result<T, Fault> {
+    let mut reader = Reader(content);
+    let message = reader.take().ok_or(Fault::Malformed)?;
+    check_extensions(reader.0)?;
+    Ok(message)
+}
