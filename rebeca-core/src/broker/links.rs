@@ -1,5 +1,6 @@
 //! The life of a link: opening, greeting, breaking and closing.
 
+use super::routes::CLEARING_STEPS;
 use super::{Broker, LimitReached, UnknownId};
 use crate::limits::Limit;
 use crate::link::{Breakage, Link, LinkId, LinkOptions, LinkState, Outflow, Peer, Source, Wait};
@@ -7,9 +8,6 @@ use crate::memory::{mix, push_with};
 use crate::port::Medium;
 use crate::time::Duration;
 use crate::wire::{ALIAS_EXTENSION, Fault, Features, Hello, Role, find_extension};
-
-/// Entries and relays that are freed between two looks at the notifications.
-pub(super) const CLEARING_STEPS: u32 = 512;
 
 impl Broker<'_> {
     /// Starts a link. Its first bytes are ready to transmit.
@@ -99,8 +97,7 @@ impl Broker<'_> {
 
     fn clear_at_once(&mut self, slot: usize) {
         self.discard_backlog(slot);
-        while self.routing.clear_step(slot) {}
-        self.clearing.remove(slot);
+        self.clear_routes(slot);
     }
 
     /// Starts a link that has ended, or has not been greeted, over again under the same id.
@@ -154,20 +151,13 @@ impl Broker<'_> {
         }
         link.outflow = Outflow::new(hello.window);
         (link.state, link.heard) = (Some(LinkState::Syncing), self.now);
-        self.routing.open(slot, &peer, peer.max_frame.min(self.limits.frame_bytes as usize));
-        // Until its table is here, nothing is discarded that a neighbor may want. Only a leaf that
-        // attaches to a transit broker is spared that: it has been promised nothing yet.
-        if peer.role == Role::Transit || self.role == Role::Leaf {
-            self.flooded.insert(slot);
-            self.routing.changed = true;
-        }
         link.peer = peer;
         self.timers.schedule(link.silence_deadline());
         let patience = self.patience_of(slot);
         self.links[slot].outlet.set_patience(patience, self.now);
         self.schedule_heartbeat(slot);
         self.greeted.insert(slot);
-        self.exclude_from_stalled(slot);
+        self.open_routes(slot);
         self.routing.ready.insert(slot);
         self.pipeline.link_changed(self.link_id(slot), true);
         Ok(())
@@ -239,11 +229,8 @@ impl Broker<'_> {
         }
         link.outlet.set_patience(Duration::ZERO, self.now);
         self.is_relieved = true;
-        self.routing.changed |= self.flooded.contains(slot) || self.role == Role::Leaf;
         self.greeted.remove(slot);
-        self.flooded.remove(slot);
-        self.routing.close(slot);
-        self.clearing.insert(slot);
+        self.close_routes(slot);
         self.pipeline.link_changed(self.link_id(slot), false);
     }
 
@@ -254,15 +241,5 @@ impl Broker<'_> {
         self.counters.discarded_bytes += (held + inlet.backlog.len()) as u64;
         inlet.clear();
         self.stalled.remove(Source::Link(slot).position());
-    }
-
-    /// Frees some of the entries and relays of links that have ended.
-    pub(super) fn clear_links(&mut self, steps: u32) {
-        for _ in 0..steps {
-            let Some(slot) = self.clearing.first() else { break };
-            if !self.routing.clear_step(slot) {
-                self.clearing.remove(slot);
-            }
-        }
     }
 }

@@ -12,6 +12,7 @@ mod lossy;
 mod plugging;
 mod publish;
 mod receive;
+mod routes;
 mod sleep;
 mod status;
 mod subscribe;

@@ -1,7 +1,7 @@
 //! The clock, deadlines, and the long jobs that go in steps between notifications.
 
 use super::Broker;
-use super::links::CLEARING_STEPS;
+use super::routes::CLEARING_STEPS;
 use crate::link::{Breakage, Destination, Sleep};
 use crate::time::{Duration, Instant};
 use crate::wire::Fault;
