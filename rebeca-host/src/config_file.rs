@@ -1,59 +1,25 @@
 //! Reads settings from a TOML file. Every error has its line and column.
 
-use std::fmt;
-use std::fs::File;
-use std::io::{self, Read};
-use std::ops::Range;
 use std::path::Path;
-use std::time::Duration;
 
-use rebeca_core::{Broker, BrokerId, InitError, Limits, MAX_NAME};
-use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use rebeca_core::{BrokerId, MAX_NAME};
+use rebeca_toml::{
+    ConfigError, Item, LIMITS, Outcome, Problem, duration, limits, nearest, problem, text, timeout,
+};
 
 use crate::{Settings, Url};
-
-const MAX_FILE: u64 = 1 << 20;
-
-/// What is wrong with a configuration file, and where.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ConfigError(String);
-
-impl fmt::Display for ConfigError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for ConfigError {}
 
 impl Settings {
     /// Changes what the file at `path` sets, and nothing after an error. An empty file is valid.
     pub fn load(&mut self, path: &Path) -> Result<(), ConfigError> {
-        let name = path.display();
-        let read = File::open(path).and_then(|file| io::read_to_string(file.take(MAX_FILE + 1)));
-        let text = read.map_err(|error| ConfigError(format!("cannot read {name}: {error}")))?;
-        if text.len() as u64 > MAX_FILE {
-            return Err(ConfigError(format!("{name}: a configuration file has at most 1 MiB")));
-        }
-        *self = parse(self.clone(), &text).map_err(|Problem { span, what }| {
-            let before = text[..span.start].trim_start_matches('\u{feff}');
-            let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
-            ConfigError(format!("{name}:{}:{column}: {what}", before.split('\n').count()))
-        })?;
+        let text = rebeca_toml::read(path)?;
+        *self =
+            parse(self.clone(), &text).map_err(|problem| problem.place(path.display(), &text))?;
         Ok(())
     }
 }
 
-struct Problem {
-    span: Range<usize>,
-    what: String,
-}
-
-type Item<'a> = Spanned<DeValue<'a>>;
-type Outcome<T> = Result<T, Problem>;
 type Setter = fn(&mut Settings, &Item<'_>) -> Outcome<()>;
-type Field = fn(&mut Limits) -> &mut u32;
 
 const KEYS: [(&str, Setter); 9] = [
     ("name", |settings, item| name(item).map(|name| settings.name = name)),
@@ -64,68 +30,31 @@ const KEYS: [(&str, Setter); 9] = [
     ("timeout", |settings, item| timeout(item).map(|span| settings.timeout = span)),
     ("patience", |settings, item| duration(item).map(|span| settings.patience = span)),
     ("ack_timeout", |settings, item| duration(item).map(|span| settings.ack_timeout = span)),
-    ("limits", |settings, item| limits(&mut settings.limits, item)),
-];
-
-const LIMITS: [(&str, Field); 15] = [
-    ("links", |limits| &mut limits.links),
-    ("subscriptions", |limits| &mut limits.subscriptions),
-    ("queues", |limits| &mut limits.queues),
-    ("entries", |limits| &mut limits.entries),
-    ("relays", |limits| &mut limits.relays),
-    ("postings", |limits| &mut limits.postings),
-    ("filter_bytes", |limits| &mut limits.filter_bytes),
-    ("frame_bytes", |limits| &mut limits.frame_bytes),
-    ("notification_bytes", |limits| &mut limits.notification_bytes),
-    ("send_bytes", |limits| &mut limits.send_bytes),
-    ("window_bytes", |limits| &mut limits.window_bytes),
-    ("queue_bytes", |limits| &mut limits.queue_bytes),
-    ("plugins", |limits| &mut limits.plugins),
-    ("packet_bytes", |limits| &mut limits.packet_bytes),
-    ("alias_bytes", |limits| &mut limits.alias_bytes),
+    ("limits", |settings, item| limits(&mut settings.limits, item, |key| unknown(key, "limits"))),
 ];
 
 fn parse(mut settings: Settings, text: &str) -> Outcome<Settings> {
-    let table = DeTable::parse(text).map_err(|error| Problem {
-        span: error.span().unwrap_or_default(),
-        what: error.message().to_owned(),
-    })?;
-    for (key, item) in table.get_ref() {
-        let set =
-            look_up(&KEYS, key.get_ref(), "").map_err(|what| Problem { span: key.span(), what })?;
+    for (key, item) in &rebeca_toml::parse(text)? {
+        let (_, set) = KEYS
+            .iter()
+            .find(|(known, _)| known == key.get_ref())
+            .ok_or_else(|| Problem { span: key.span(), what: unknown(key.get_ref(), "") })?;
         set(&mut settings, item)?;
     }
     Ok(settings)
 }
 
-/// Finds a key of `section`, or suggests the nearest one of any section.
-fn look_up<T: Copy>(keys: &[(&str, T)], key: &str, section: &str) -> Result<T, String> {
-    keys.iter().find(|(known, _)| *known == key).map(|&(_, found)| found).ok_or_else(|| {
-        let top = KEYS.iter().map(|&(known, _)| (known, ""));
-        let all = top.chain(LIMITS.iter().map(|&(known, _)| (known, "limits")));
-        let lower = key.to_lowercase();
-        let likeness = |known: &str| strsim::jaro_winkler(known, &lower);
-        let (nearest, home) =
-            all.max_by(|a, b| likeness(a.0).total_cmp(&likeness(b.0))).unwrap_or_default();
-        let place = match home {
-            _ if home == section => "",
-            "" => ", above every [section]",
-            _ => ", under [limits]",
-        };
-        format!("unknown key {key:?}; the nearest is \"{nearest}\"{place}")
-    })
-}
-
-fn problem(item: &Item<'_>, what: impl ToString) -> Problem {
-    Problem { span: item.span(), what: what.to_string() }
-}
-
-fn text<'a>(item: &'a Item<'_>, example: &str) -> Outcome<&'a str> {
-    let found = item.get_ref().type_str();
-    let wrong = || {
-        problem(item, format!("expected text in quotes, such as \"{example}\", not this {found}"))
+/// Suggests the nearest key of any section for one that `section` does not have.
+fn unknown(key: &str, section: &str) -> String {
+    let top = KEYS.iter().map(|&(known, _)| (known, ""));
+    let all = top.chain(LIMITS.iter().map(|&(known, _)| (known, "limits")));
+    let (nearest, home) = nearest(key, all, |known| known.0).unwrap_or_default();
+    let place = match home {
+        _ if home == section => "",
+        "" => ", above every [section]",
+        _ => ", under [limits]",
     };
-    item.get_ref().as_str().map(str::trim).ok_or_else(wrong)
+    format!("unknown key {key:?}; the nearest is \"{nearest}\"{place}")
 }
 
 fn name(item: &Item<'_>) -> Outcome<String> {
@@ -142,12 +71,7 @@ fn id(item: &Item<'_>) -> Outcome<BrokerId> {
 fn urls(item: &Item<'_>) -> Outcome<Vec<Url>> {
     let url =
         |item| text(item, "tcp://127.0.0.1:7322")?.parse().map_err(|error| problem(item, error));
-    item.get_ref()
-        .as_array()
-        .map_or(std::slice::from_ref(item), |items| items)
-        .iter()
-        .map(url)
-        .collect()
+    rebeca_toml::one_or_more(item).iter().map(url).collect()
 }
 
 fn routing(item: &Item<'_>) -> Outcome<()> {
@@ -157,76 +81,10 @@ fn routing(item: &Item<'_>) -> Outcome<()> {
     }
 }
 
-fn duration(item: &Item<'_>) -> Outcome<Duration> {
-    match text(item, "1.5s")?.to_ascii_lowercase().as_str() {
-        "forever" => Ok(Duration::MAX),
-        span => humantime::parse_duration(span).map_err(|_| {
-            problem(
-                item,
-                "expected a time with its unit, such as \"200ms\" or \"1.5s\", or \"forever\"",
-            )
-        }),
-    }
-}
-
-fn timeout(item: &Item<'_>) -> Outcome<Duration> {
-    let allowed = Duration::from_millis(100)..=Duration::from_millis(u32::MAX.into());
-    Some(duration(item)?)
-        .filter(|span| allowed.contains(span))
-        .ok_or_else(|| problem(item, InitError::Timeout))
-}
-
-fn limits(limits: &mut Limits, section: &Item<'_>) -> Outcome<()> {
-    let table = section
-        .get_ref()
-        .as_table()
-        .ok_or_else(|| problem(section, "expected a [limits] section"))?;
-    for (key, item) in table {
-        let field = look_up(&LIMITS, key.get_ref(), "limits")
-            .map_err(|what| Problem { span: key.span(), what })?;
-        let is_size = key.get_ref().ends_with("_bytes");
-        let number = match item.get_ref() {
-            DeValue::Integer(number) => u64::from_str_radix(number.as_str(), number.radix()).ok(),
-            DeValue::String(size) if is_size => parse_size::parse_size(size.trim()).ok(),
-            _ => None,
-        };
-        let expected = if is_size {
-            "a number of bytes, or a size such as \"2 MiB\""
-        } else {
-            "a whole number"
-        };
-        let number = number.ok_or_else(|| problem(item, format!("expected {expected}")))?;
-        let allowed = nearest_allowed(*limits, field, number);
-        if number != u64::from(allowed) {
-            let side = if number > u64::from(allowed) { "most" } else { "least" };
-            let what = format!("limits.{} must be at {side} {allowed}", key.get_ref());
-            return Err(problem(item, what));
-        }
-        *field(limits) = allowed;
-    }
-    Ok(())
-}
-
-/// Only the core knows the ranges, so their ends are found by bisection from the present value.
-fn nearest_allowed(mut limits: Limits, field: Field, wanted: u64) -> u32 {
-    let mut good = *field(&mut limits);
-    let mut is_allowed = |number| {
-        *field(&mut limits) = number;
-        !matches!(Broker::bytes_needed(&limits), Err(InitError::OutOfRange(_)))
-    };
-    let mut bad = wanted.try_into().unwrap_or(u32::MAX);
-    if is_allowed(bad) {
-        return bad;
-    }
-    while good.abs_diff(bad) > 1 {
-        let middle = good.midpoint(bad);
-        *(if is_allowed(middle) { &mut good } else { &mut bad }) = middle;
-    }
-    good
-}
-
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use rebeca_core::Role;
 
     use super::*;
@@ -239,7 +97,7 @@ mod tests {
         assert!(loaded.is_ok() || settings == Settings::new(Role::Transit));
         loaded
             .map(|()| settings)
-            .map_err(|error| error.0.replace(file.path().to_str().unwrap(), "FILE"))
+            .map_err(|error| error.to_string().replace(file.path().to_str().unwrap(), "FILE"))
     }
 
     #[test]

@@ -51,11 +51,11 @@ mod handle;
 mod node;
 mod shared;
 
-pub use config_file::ConfigError;
 pub use dispatch::Handler;
 pub use error::Error;
 pub use handle::{DialId, Handle};
 pub use node::{Driver, Node};
 pub use notice::Notice;
+pub use rebeca_toml::ConfigError;
 pub use settings::Settings;
 pub use url::{DEFAULT_PORT, Url, UrlError};

@@ -1,0 +1,12 @@
+//! What configuration files and scenarios share: reading TOML, the forms of values, and errors with
+//! their line and column. It serves Rebeca's other crates, and promises nothing to anybody else.
+
+mod file;
+mod limits;
+mod values;
+
+pub use file::{ConfigError, Item, Outcome, Problem, parse, problem, read};
+pub use limits::{LIMITS, limits};
+pub use toml::Spanned;
+pub use toml::de::{DeTable, DeValue};
+pub use values::{duration, nearest, one_or_more, size, text, timeout, whole};

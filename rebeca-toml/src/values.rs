@@ -1,0 +1,70 @@
+//! Text, numbers, sizes and times.
+
+use std::time::Duration;
+
+use rebeca_core::InitError;
+
+use crate::{Item, Outcome, problem};
+
+/// Text in quotes, without the blanks around it.
+pub fn text<'a>(item: &'a Item<'_>, example: &str) -> Outcome<&'a str> {
+    let found = item.get_ref().type_str();
+    let wrong = || {
+        problem(item, format!("expected text in quotes, such as \"{example}\", not this {found}"))
+    };
+    item.get_ref().as_str().map(str::trim).ok_or_else(wrong)
+}
+
+/// The items of a list, or the one value that stands in its place.
+pub fn one_or_more<'a, 'i>(item: &'a Item<'i>) -> &'a [Item<'i>] {
+    item.get_ref().as_array().map_or(std::slice::from_ref(item), |items| items)
+}
+
+/// A whole number that is not negative.
+pub fn whole(item: &Item<'_>) -> Outcome<u64> {
+    let integer = item.get_ref().as_integer();
+    integer
+        .and_then(|number| u64::from_str_radix(number.as_str(), number.radix()).ok())
+        .ok_or_else(|| problem(item, "expected a whole number"))
+}
+
+/// A number of bytes, plain or with its unit.
+pub fn size(item: &Item<'_>) -> Outcome<u64> {
+    let with_unit =
+        item.get_ref().as_str().and_then(|size| parse_size::parse_size(size.trim()).ok());
+    with_unit
+        .or_else(|| whole(item).ok())
+        .ok_or_else(|| problem(item, "expected a number of bytes, or a size such as \"2 MiB\""))
+}
+
+/// A time with its unit. "forever" is [`Duration::MAX`].
+pub fn duration(item: &Item<'_>) -> Outcome<Duration> {
+    match text(item, "1.5s")?.to_ascii_lowercase().as_str() {
+        "forever" => Ok(Duration::MAX),
+        span => humantime::parse_duration(span).map_err(|_| {
+            problem(
+                item,
+                "expected a time with its unit, such as \"200ms\" or \"1.5s\", or \"forever\"",
+            )
+        }),
+    }
+}
+
+/// A time that a broker takes as its timeout.
+pub fn timeout(item: &Item<'_>) -> Outcome<Duration> {
+    let allowed = Duration::from_millis(100)..=Duration::from_millis(u32::MAX.into());
+    Some(duration(item)?)
+        .filter(|span| allowed.contains(span))
+        .ok_or_else(|| problem(item, InitError::Timeout))
+}
+
+/// The one of `known` whose name is most like `word`.
+pub fn nearest<T>(
+    word: &str,
+    known: impl IntoIterator<Item = T>,
+    name: impl Fn(&T) -> &str,
+) -> Option<T> {
+    let lower = word.to_lowercase();
+    let likeness = |known: &T| strsim::jaro_winkler(name(known), &lower);
+    known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+}
