@@ -33,6 +33,7 @@
  */
 #ifndef REBECA_FEATURES
 #define REBECA_HAS_HOST
+#define REBECA_HAS_PATTERNS
 #define REBECA_HAS_PARSER
 #define REBECA_HAS_PRINTER
 #define REBECA_HAS_COVERING
@@ -214,18 +215,34 @@
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)
-/// It goes no further this way, and is counted.
+/// It goes no further this way, and is counted. A verdict that is not known counts as this one.
 #define REBECA_DROP 1
+#endif
+
+#if defined(REBECA_HAS_PLUGINS)
+/// It waits, and so do those behind it. The plugin sees it again, as it was, when it is woken and
+/// maybe earlier. If the plugin is unplugged, it goes on.
+#define REBECA_DEFER 2
+#endif
+
+#if defined(REBECA_HAS_PLUGINS)
+/// The bytes that a broker keeps for each plugin and link. Later versions may keep more.
+#define REBECA_SINK_STATE_BYTES 32
+#endif
+
+#if defined(REBECA_HAS_PLUGINS)
+/// The lane of the notifications that a broker's plugins insert.
+#define REBECA_INSERTED_LANE 255
+#endif
+
+#if defined(REBECA_HAS_PLUGINS)
+/// The most arguments that a filter's function may take.
+#define REBECA_MAX_ARGUMENTS 8
 #endif
 
 #if defined(REBECA_HAS_BUS)
 /// A broker's place on a half-duplex bus such as RS-485, as its controller or as a station.
 typedef struct rebeca_bus_t rebeca_bus_t;
-#endif
-
-#if defined(REBECA_HAS_PLUGINS)
-/// What a plugin acts through. It lasts until the plugin's function returns.
-typedef struct rebeca_context_t rebeca_context_t;
 #endif
 
 /// Notifications on their way from an interrupt handler to a bare broker.
@@ -266,7 +283,7 @@ typedef struct rebeca_limits_t {
   uint32_t window_bytes;
   /// Each queue of notifications for subscribers. It is raised to hold the largest one.
   uint32_t queue_bytes;
-  /// Plugins that are plugged at one time.
+  /// Plugins that are plugged at one time, and as many functions for filters.
   uint32_t plugins;
   /// The longest packet on a serial or datagram link, from 20 to 65,507, or 0 for no such links.
   uint32_t packet_bytes;
@@ -576,9 +593,23 @@ typedef struct rebeca_station_info_t {
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)
-/// Sees a notification at one stage, once, and returns `REBECA_PASS` or `REBECA_DROP`. It runs inside
-/// the broker's lock, on whichever thread moves the notification, and must not call a function that
-/// takes a broker: that gives `REBECA_WRONG_MOMENT`, or in firmware finds the lock held.
+/// What a plugin acts through. Only the library makes one, and may add fields at its end. It lasts
+/// until the plugin's function returns. On a host, any use after that or from another thread gives
+/// `REBECA_WRONG_MOMENT`.
+typedef struct rebeca_context_t {
+  /// The broker's monotonic time, in microseconds.
+  uint64_t now_us;
+  /// `REBECA_SINK_STATE_BYTES` of this plugin's own for the link that the call is about, or NULL if
+  /// there is none. They are zero at `link_up`, and aligned for a `uint64_t`. Their content lasts
+  /// until `link_down`, and their address for this call.
+  void *sink_state;
+  /// The library's own.
+  void *internal;
+} rebeca_context_t;
+#endif
+
+#if defined(REBECA_HAS_PLUGINS)
+/// Sees a notification at one stage, and returns `REBECA_PASS`, `REBECA_DROP` or `REBECA_DEFER`.
 typedef uint32_t (*rebeca_stage_fn)(struct rebeca_context_t *context,
                                     rebeca_link_t link,
                                     const struct rebeca_notification_t *notification,
@@ -586,28 +617,120 @@ typedef uint32_t (*rebeca_stage_fn)(struct rebeca_context_t *context,
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)
-/// Is told that a link has started or ended. It runs like a `rebeca_stage_fn`.
-typedef void (*rebeca_link_fn)(rebeca_link_t link, bool is_up, void *user);
+/// Who is at the other end of a link. Only the library makes one, and may add fields at its end.
+typedef struct rebeca_neighbor_t {
+  /// Its id.
+  uint64_t id;
+  /// Its name, which may hold any character.
+  struct rebeca_text_t name;
+  /// `REBECA_LEAF` or `REBECA_TRANSIT`.
+  uint32_t role;
+} rebeca_neighbor_t;
+#endif
+
+#if defined(REBECA_HAS_PLUGINS)
+/// Is told of a link. `neighbor` lasts for the call.
+typedef void (*rebeca_link_up_fn)(struct rebeca_context_t *context,
+                                  rebeca_link_t link,
+                                  const struct rebeca_neighbor_t *neighbor,
+                                  void *user);
+#endif
+
+#if defined(REBECA_HAS_PLUGINS)
+/// Is told that it will hear no more of a link.
+typedef void (*rebeca_link_down_fn)(struct rebeca_context_t *context, rebeca_link_t link, void *user);
+#endif
+
+#if defined(REBECA_HAS_PLUGINS)
+/// Is told of a moment in a plugin's life.
+typedef void (*rebeca_moment_fn)(struct rebeca_context_t *context, void *user);
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)
 /// An engine in the broker, and a sink on every link. Any function may be NULL.
+///
+/// They run one at a time inside the broker's lock, on whichever thread is at work, and must not call
+/// a function that takes a broker: that gives `REBECA_WRONG_MOMENT`, or in firmware finds the lock held.
 typedef struct rebeca_plugin_t {
   /// The struct's sizeof.
   uint32_t size;
-  /// The name by which it is unplugged.
+  /// The lowest is nearest to the links: it is the first to see what comes in, and the last to see
+  /// what goes out. Of two with one order, the one plugged first is nearer.
+  int32_t order;
+  /// The name by which it is found and unplugged.
   const char *name;
+  /// What it needs to see although nobody subscribes to it, because it makes of it something that
+  /// somebody may. The broker asks the network for that while the plugin is plugged. Zero for nothing.
+  struct rebeca_filter_t input;
   /// The sink, for what has come in on `link`.
   rebeca_stage_fn incoming;
-  /// The engine, for every notification before it is routed. `link` is 0 for one published here.
+  /// The engine, for every notification before it is routed. `link` is 0 for one of this broker.
   rebeca_stage_fn process;
   /// The sink, for what was routed to `link`.
   rebeca_stage_fn outgoing;
-  /// The sink, for links that come and go, and those that are there when it is plugged.
-  rebeca_link_fn on_link;
+  /// The sink, for a link that starts, or is there when the plugin is plugged.
+  rebeca_link_up_fn link_up;
+  /// The sink, for a link that has ended and from which nothing waits, or is there when the plugin
+  /// is unplugged.
+  rebeca_link_down_fn link_down;
+  /// The first call.
+  rebeca_moment_fn plugged;
+  /// After `rebeca_wake_at`, `rebeca_wake_plugin`, or `REBECA_FULL` from `rebeca_insert`. What it has
+  /// deferred follows.
+  rebeca_moment_fn wake;
+  /// The last call, from `rebeca_unplug` and not from `rebeca_close`. What it inserts is still sent.
+  rebeca_moment_fn unplugged;
   /// Is passed to each of them.
   void *user;
 } rebeca_plugin_t;
+#endif
+
+#if defined(REBECA_HAS_PLUGINS)
+/// A plugin as it stands.
+typedef struct rebeca_plugin_info_t {
+  /// The struct's sizeof.
+  uint32_t size;
+  /// How many plugins are nearer to the links.
+  uint32_t position;
+  /// What was plugged.
+  const struct rebeca_plugin_t *plugin;
+  /// The subscription that stands for its `input`, or 0. It delivers nothing, and has events.
+  rebeca_subscription_t input;
+  /// Notifications that it passed with other content.
+  uint64_t changed;
+  /// Notifications that it dropped.
+  uint64_t dropped;
+  /// Times that it deferred one.
+  uint64_t deferred;
+  /// Notifications that it inserted.
+  uint64_t inserted;
+} rebeca_plugin_info_t;
+#endif
+
+#if defined(REBECA_HAS_PLUGINS)
+/// Stores its result and returns true, or returns false for unknown. The arguments may have any type,
+/// and none is missing or NaN. Text or bytes in the result are borrowed until the next call. It runs
+/// inside the broker's lock, like a plugin.
+typedef bool (*rebeca_function_fn)(const struct rebeca_value_t *arguments,
+                                   struct rebeca_value_t *result,
+                                   void *user);
+#endif
+
+#if defined(REBECA_HAS_PLUGINS)
+/// A function for filters. Its result must follow from its arguments alone, and be the same at every
+/// broker that has a function of its name.
+typedef struct rebeca_function_t {
+  /// The struct's sizeof.
+  uint32_t size;
+  /// How many arguments it takes: at most `REBECA_MAX_ARGUMENTS`.
+  uint32_t arguments;
+  /// What filters call it. Case-sensitive.
+  const char *name;
+  /// The function.
+  rebeca_function_fn call;
+  /// Is passed to it.
+  void *user;
+} rebeca_function_t;
 #endif
 
 /// The call did what was asked.
@@ -634,7 +757,7 @@ typedef struct rebeca_plugin_t {
 /// A leaf that has had a link, or is connecting, has none now.
 #define REBECA_NO_LINK 7
 
-/// There is no such attribute or plugin, or no further item.
+/// There is no such attribute, plugin or function, or no further item.
 #define REBECA_NOT_FOUND 8
 
 /// The attribute has another type.
@@ -670,11 +793,14 @@ typedef struct rebeca_plugin_t {
 /// An argument uses a field, a flag or filter code that this version of the library lacks.
 #define REBECA_UNSUPPORTED 19
 
-/// A plugin of that name is plugged already.
+/// There is a plugin or a function of that name already.
 #define REBECA_NAME_TAKEN 20
 
 /// A defect in the library. The broker can only be closed.
 #define REBECA_INTERNAL 21
+
+/// A filter calls a function that the broker lacks, or has with another number of arguments.
+#define REBECA_UNKNOWN_FUNCTION 22
 
 /// `limits.links` is reached.
 #define REBECA_LIMIT_LINKS 100
@@ -769,7 +895,8 @@ rebeca_status_t rebeca_get_attributes(const struct rebeca_notification_t *notifi
                                       size_t capacity,
                                       size_t *count);
 
-/// Whether a notification matches a compiled filter.
+/// Whether a notification matches a compiled filter. One that calls a function gives
+/// `REBECA_UNKNOWN_FUNCTION`, since functions belong to a broker.
 rebeca_status_t rebeca_filter_matches(struct rebeca_filter_t filter,
                                       const struct rebeca_notification_t *notification,
                                       bool *answer);
@@ -996,6 +1123,21 @@ rebeca_status_t rebeca_filter_overlaps(struct rebeca_filter_t one,
 rebeca_status_t rebeca_filter_satisfiable(struct rebeca_filter_t filter, bool *answer);
 #endif
 
+#if defined(REBECA_HAS_PATTERNS)
+/// The attribute that gives a notification a type. That is a path from the most general type down,
+/// such as "vehicle/car". It cannot fail, like `rebeca_text`.
+struct rebeca_attribute_t rebeca_type(const char *path);
+#endif
+
+#if defined(REBECA_HAS_PATTERNS)
+/// Makes the filter "type IS OF 'path'", for a type and its subtypes, without the parser. `*filter`
+/// then borrows `buffer`, for which the path's length plus 10 bytes suffice.
+rebeca_status_t rebeca_filter_of_type(const char *path,
+                                      void *buffer,
+                                      size_t capacity,
+                                      struct rebeca_filter_t *filter);
+#endif
+
 /// Fills `counters`, whose `size` must be set.
 rebeca_status_t rebeca_counters(struct rebeca_t *broker, struct rebeca_counters_t *counters);
 
@@ -1166,26 +1308,78 @@ rebeca_status_t rebeca_interrupt_queue_lost(struct rebeca_interrupt_queue_t *que
                                             uint32_t *count);
 
 #if defined(REBECA_HAS_PLUGINS)
-/// Plugs a plugin behind those that are there. The first is nearest to the links: it is the first to
-/// see what comes in, and the last to see what goes out. The struct and its name are NOT copied, and
+/// Plugs a plugin at the place that its `order` says. The struct and its name are NOT copied, and
 /// must last unchanged until it is unplugged or the broker is closed.
-rebeca_status_t rebeca_plug(struct rebeca_t *broker,
-                            const struct rebeca_plugin_t *plugin);
+rebeca_status_t rebeca_plug(struct rebeca_t *broker, const struct rebeca_plugin_t *plugin);
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)
-/// Unplugs the plugin of this name. When this returns, none of its functions is running.
-rebeca_status_t rebeca_unplug(struct rebeca_t *broker, const char *name);
+/// Unplugs the plugin of this name. What it has deferred goes on as if it had been passed. When this
+/// returns, none of its functions is running.
+rebeca_status_t rebeca_unplug(struct rebeca_t *broker,
+                              const char *name);
+#endif
+
+#if defined(REBECA_HAS_PLUGINS)
+/// Wakes the plugin of this name now, and shows it what it has deferred.
+rebeca_status_t rebeca_wake_plugin(struct rebeca_t *broker, const char *name);
+#endif
+
+#if defined(REBECA_HAS_PLUGINS)
+/// Finds the plugin of this name and fills `info`, whose `size` must be set, or gives
+/// `REBECA_NOT_FOUND`.
+rebeca_status_t rebeca_plugin_info(struct rebeca_t *broker,
+                                   const char *name,
+                                   struct rebeca_plugin_info_t *info);
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)
 /// Gives the notification that a plugin is looking at other attributes and another payload, which
-/// may be borrowed from it. It keeps its id and its time. After a failure it may be as it came.
+/// may be borrowed from it. That counts if the plugin then passes it. It keeps its id and its time.
+/// After a failure it may be as it came.
 rebeca_status_t rebeca_replace(struct rebeca_context_t *context,
                                const struct rebeca_attribute_t *attributes,
                                size_t count,
                                const void *payload,
                                size_t payload_length);
+#endif
+
+#if defined(REBECA_HAS_PLUGINS)
+/// Inserts a notification of this broker, in `REBECA_INSERTED_LANE`. For a `link` it passes the sinks
+/// that are nearer to that, and is sent whatever the neighbor's filters. For 0 it passes the engines
+/// behind this one, and is routed. After `REBECA_FULL` the plugin is woken when there is room.
+rebeca_status_t rebeca_insert(struct rebeca_context_t *context,
+                              rebeca_link_t link,
+                              const struct rebeca_attribute_t *attributes,
+                              size_t count,
+                              const void *payload,
+                              size_t payload_length);
+#endif
+
+#if defined(REBECA_HAS_PLUGINS)
+/// Asks to be woken once, no later than at this time on the clock of `now_us`. Of several times the
+/// earliest counts, and the others are forgotten.
+rebeca_status_t rebeca_wake_at(struct rebeca_context_t *context, uint64_t time_us);
+#endif
+
+#if defined(REBECA_HAS_PLUGINS)
+/// Finds another plugin of the same broker, or gives `REBECA_NOT_FOUND`.
+rebeca_status_t rebeca_find_plugin(struct rebeca_context_t *context,
+                                   const char *name,
+                                   const struct rebeca_plugin_t **plugin);
+#endif
+
+#if defined(REBECA_HAS_PLUGINS)
+/// Adds a function that filters may call, as in "distance(lat, lon, 52.5, 13.4) < 1000". The struct
+/// and its name are NOT copied, and must last unchanged until it is removed or the broker is closed.
+rebeca_status_t rebeca_add_function(struct rebeca_t *broker,
+                                    const struct rebeca_function_t *function);
+#endif
+
+#if defined(REBECA_HAS_PLUGINS)
+/// Removes the function of this name. While a subscription of this broker calls it, that gives
+/// `REBECA_WRONG_MOMENT`.
+rebeca_status_t rebeca_remove_function(struct rebeca_t *broker, const char *name);
 #endif
 
 #ifdef __cplusplus

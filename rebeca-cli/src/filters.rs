@@ -27,7 +27,12 @@ pub(crate) struct FilterOptions {
 impl FilterOptions {
     /// Compiles the FILTER argument or the file, whichever was given. There is at least one.
     pub(crate) fn load(&self, argument: Option<&str>) -> Result<Filters> {
+        self.load_with(argument, false)
+    }
+
+    fn load_with(&self, argument: Option<&str>, may_call: bool) -> Result<Filters> {
         let mut compiler = Compiler {
+            may_call,
             parameters: self.parameters.iter().map(|text| typing::argument(text)).collect(),
             buffer: vec![0; MAX_CODE],
             filters: Filters(Vec::new()),
@@ -46,7 +51,7 @@ impl FilterOptions {
 /// The code of one filter, with `parameters` as for `--param`.
 pub(crate) fn compile(text: &str, parameters: &[String]) -> Result<Box<[u8]>> {
     let options = FilterOptions { filters: None, parameters: parameters.to_vec() };
-    Ok(options.load(Some(text))?.0.remove(0))
+    Ok(options.load_with(Some(text), true)?.0.remove(0))
 }
 
 /// Compiled filters, in the order in which they were given.
@@ -61,17 +66,25 @@ impl Filters {
 }
 
 struct Compiler<'a> {
+    /// The filters are not for this command, which has no functions.
+    may_call: bool,
     parameters: Vec<Value<'a>>,
     buffer: Vec<u8>,
     filters: Filters,
 }
 
 impl Compiler<'_> {
-    fn add(&mut self, text: &str, place: impl FnOnce() -> String) -> Result<()> {
+    fn add(&mut self, text: &str, place: impl Fn() -> String) -> Result<()> {
         let filter =
             Filter::parse_with(text, &self.parameters, &mut self.buffer).map_err(|error| {
                 Error::new(format_args!("{}, {error}", place())).pointing_into(text, error.column())
             })?;
+        if let Some(call) = filter.calls().next().filter(|_| !self.may_call) {
+            return Err(Error::new(format_args!(
+                "{}: it calls {call}, and this command has no functions",
+                place()
+            )));
+        }
         self.filters.0.push(filter.code().into());
         Ok(())
     }
@@ -101,7 +114,8 @@ mod tests {
 
     fn compile(file: impl Into<Vec<u8>>) -> std::result::Result<Vec<Box<[u8]>>, String> {
         let filters = Filters(Vec::new());
-        let mut compiler = Compiler { parameters: vec![7.into()], buffer: vec![0; 99], filters };
+        let mut compiler =
+            Compiler { may_call: false, parameters: vec![7.into()], buffer: vec![0; 99], filters };
         let source = Source::new("f.txt".into(), Cursor::new(file.into()), MAX_LINE);
         compiler.add_lines(source).map(|()| compiler.filters.0).map_err(|error| error.to_string())
     }

@@ -51,12 +51,13 @@ mod broker;
 #[cfg(feature = "bus")]
 mod bus;
 
-#[cfg(feature = "plugins")]
-pub use broker::PlugError;
 pub use broker::{
     Broker, Config, Counters, Demand, Event, InitError, InterruptPublisher, InterruptQueue,
-    LimitReached, LinkInfo, PublishError, QueueId, SubscribeOptions, UnknownId, Usage,
+    LimitReached, LinkInfo, PublishError, QueueId, SubscribeError, SubscribeOptions, UnknownId,
+    Usage,
 };
+#[cfg(feature = "plugins")]
+pub use broker::{PlugError, PluginInfo};
 #[cfg(feature = "bus")]
 pub use bus::{Bus, BusConfig, BusError, StationInfo};
 pub use delivery::{Cookie, Delivery, Standing, SubscriptionId};
@@ -68,7 +69,10 @@ pub use notification::{
     NotificationId, Text, Value,
 };
 #[cfg(feature = "plugins")]
-pub use pipeline::{Context, Engine, Plugin, Sink, Verdict};
+pub use pipeline::{
+    Context, ContextError, Engine, Function, INSERTED_LANE, Neighbor, Plugin, PluginCounters, Sink,
+    SinkState, Verdict,
+};
 pub use port::{Knock, Line, Medium, Screening};
 pub use routing::Widening;
 pub use time::{Duration, Instant, Timestamp};

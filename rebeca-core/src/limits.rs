@@ -38,7 +38,7 @@ pub struct Limits {
     /// Each queue of notifications for subscribers. It is raised to hold the largest one, with
     /// 8 bytes for each subscription that may share the queue.
     pub queue_bytes: u32,
-    /// Plugins that are plugged at one time.
+    /// Plugins that are plugged at one time, and as many functions for filters.
     pub plugins: u32,
     /// The longest packet on a serial or datagram link, from 20 to 65,507. With 0 there are no such
     /// links.
@@ -86,7 +86,7 @@ impl Limits {
         send_bytes: 2 * MIB,
         window_bytes: MIB,
         queue_bytes: 2 * MIB,
-        plugins: 8,
+        plugins: 32,
         packet_bytes: 1200,
         alias_bytes: 4 * KIB,
     };

@@ -29,7 +29,7 @@ impl Level {
     #[inline]
     pub(crate) unsafe fn of(broker: *const rebeca_t) -> Outcome<Self> {
         #[cfg(feature = "host")]
-        crate::plugin::check_outside()?;
+        crate::context::check_outside()?;
         Ok(match &unsafe { argument::input(broker, "broker") }?.0 {
             Kind::Bare(bare) if bare.is_closed() => return Err(Failure::plain(REBECA_STOPPED)),
             Kind::Bare(bare) => Self::Bare(bare),

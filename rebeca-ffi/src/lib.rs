@@ -26,6 +26,9 @@ pub mod subscribe;
 
 pub mod event;
 pub mod filter;
+#[cfg(feature = "patterns")]
+pub mod types;
+
 pub mod inspect;
 
 pub mod bare;
@@ -38,6 +41,11 @@ pub mod interrupt;
 
 #[cfg(feature = "plugins")]
 pub mod plugin;
+
+#[cfg(feature = "plugins")]
+pub mod context;
+#[cfg(feature = "plugins")]
+pub mod function;
 
 #[cfg(all(target_os = "none", not(test)))]
 #[panic_handler]

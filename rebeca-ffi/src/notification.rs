@@ -226,7 +226,8 @@ pub unsafe extern "C" fn rebeca_get_attributes(
     })
 }
 
-/// Whether a notification matches a compiled filter.
+/// Whether a notification matches a compiled filter. One that calls a function gives
+/// `REBECA_UNKNOWN_FUNCTION`, since functions belong to a broker.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_filter_matches(
     filter: crate::filter::rebeca_filter_t,
@@ -234,8 +235,11 @@ pub unsafe extern "C" fn rebeca_filter_matches(
     answer: *mut bool,
 ) -> rebeca_status_t {
     call(|| unsafe {
-        argument::output(answer, "answer")?
-            .write(filter.read()?.matches(attributes(notification)?));
+        let (answer, filter) = (argument::output(answer, "answer")?, filter.read()?);
+        if filter.calls().next().is_some() {
+            return Err(Failure::plain(crate::status::REBECA_UNKNOWN_FUNCTION));
+        }
+        answer.write(filter.matches(attributes(notification)?));
         Ok(())
     })
 }

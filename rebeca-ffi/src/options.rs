@@ -59,7 +59,7 @@ pub struct rebeca_limits_t {
     pub window_bytes: u32,
     /// Each queue of notifications for subscribers. It is raised to hold the largest one.
     pub queue_bytes: u32,
-    /// Plugins that are plugged at one time.
+    /// Plugins that are plugged at one time, and as many functions for filters.
     pub plugins: u32,
     /// The longest packet on a serial or datagram link, from 20 to 65,507, or 0 for no such links.
     pub packet_bytes: u32,

@@ -3,7 +3,9 @@
 use core::ffi::{CStr, c_char};
 use core::fmt::Display;
 
-use rebeca_core::{AttributeError, InitError, Limit, LimitReached, PublishError, UnknownId};
+use rebeca_core::{
+    AttributeError, InitError, Limit, LimitReached, PublishError, SubscribeError, UnknownId,
+};
 
 /// `REBECA_OK`, or why a call failed. Later versions may add reasons.
 pub type rebeca_status_t = i32;
@@ -24,7 +26,7 @@ pub const REBECA_TIMEOUT: rebeca_status_t = 5;
 pub const REBECA_FULL: rebeca_status_t = 6;
 /// A leaf that has had a link, or is connecting, has none now.
 pub const REBECA_NO_LINK: rebeca_status_t = 7;
-/// There is no such attribute or plugin, or no further item.
+/// There is no such attribute, plugin or function, or no further item.
 pub const REBECA_NOT_FOUND: rebeca_status_t = 8;
 /// The attribute has another type.
 pub const REBECA_WRONG_TYPE: rebeca_status_t = 9;
@@ -48,10 +50,12 @@ pub const REBECA_STOPPED: rebeca_status_t = 17;
 pub const REBECA_FORKED: rebeca_status_t = 18;
 /// An argument uses a field, a flag or filter code that this version of the library lacks.
 pub const REBECA_UNSUPPORTED: rebeca_status_t = 19;
-/// A plugin of that name is plugged already.
+/// There is a plugin or a function of that name already.
 pub const REBECA_NAME_TAKEN: rebeca_status_t = 20;
 /// A defect in the library. The broker can only be closed.
 pub const REBECA_INTERNAL: rebeca_status_t = 21;
+/// A filter calls a function that the broker lacks, or has with another number of arguments.
+pub const REBECA_UNKNOWN_FUNCTION: rebeca_status_t = 22;
 /// `limits.links` is reached.
 pub const REBECA_LIMIT_LINKS: rebeca_status_t = 100;
 /// `limits.subscriptions` is reached.
@@ -103,6 +107,7 @@ fn message(status: rebeca_status_t) -> &'static CStr {
         REBECA_UNSUPPORTED => c"this version of the library lacks that",
         REBECA_NAME_TAKEN => c"the name is taken",
         REBECA_INTERNAL => c"an internal error",
+        REBECA_UNKNOWN_FUNCTION => c"the filter calls a function that is not known",
         REBECA_LIMIT_LINKS => c"limits.links is reached",
         REBECA_LIMIT_SUBSCRIPTIONS => c"limits.subscriptions is reached",
         REBECA_LIMIT_QUEUES => c"limits.queues is reached",
@@ -208,6 +213,15 @@ impl From<LimitReached> for Failure {
     }
 }
 
+impl From<SubscribeError> for Failure {
+    fn from(error: SubscribeError) -> Self {
+        match error {
+            SubscribeError::Limit(limit) => LimitReached(limit).into(),
+            _ => Self::new(REBECA_UNKNOWN_FUNCTION, error),
+        }
+    }
+}
+
 impl From<InitError> for Failure {
     fn from(error: InitError) -> Self {
         let is_short = matches!(error, InitError::BlockTooSmall(_));
@@ -242,6 +256,7 @@ impl From<rebeca_host::Error> for Failure {
             Error::Limit(error) => return error.into(),
             Error::Publish(error) => return error.into(),
             Error::UnknownId => REBECA_UNKNOWN_ID,
+            Error::UnknownFunction(_) => REBECA_UNKNOWN_FUNCTION,
             Error::Io { .. } => REBECA_IO,
             Error::TimedOut | Error::NotConnected(_) | Error::NotInForce(_) => REBECA_TIMEOUT,
             Error::Unconfirmed => REBECA_UNCONFIRMED,

@@ -79,9 +79,12 @@ unsafe fn subscribe(
     (options.own_queue, options.cookie) = (callback.is_none(), Call::cookie(callback, user));
     // The id is stored under the lock, and so before the first callback.
     level.with(|broker| {
+        #[cfg(feature = "host")]
+        rebeca_host::Error::check_functions(broker, filter)?;
         broker
             .subscribe(filter, options)
             .map(|id| unsafe { argument::offer(subscription, id.to_bits()) })
+            .map_err(Failure::from)
     })
 }
 

@@ -2,7 +2,9 @@
 
 use std::{fmt, io};
 
-use rebeca_core::{InitError, LimitReached, PublishError, UnknownId};
+use rebeca_core::{
+    Broker, Filter, InitError, LimitReached, PublishError, SubscribeError, UnknownId,
+};
 
 /// Why a call on a node failed.
 #[derive(Debug)]
@@ -16,6 +18,8 @@ pub enum Error {
     UnknownId,
     /// A notification was not published. `Full` and `NoLink` have lasted for the whole timeout.
     Publish(PublishError),
+    /// A filter calls a function that the broker lacks. This is its name and number of arguments.
+    UnknownFunction(String),
     /// The operating system refused.
     Io {
         /// What was being done, such as "listen on tcp://127.0.0.1:7322".
@@ -42,6 +46,12 @@ pub enum Error {
 }
 
 impl Error {
+    /// Fails with the name of a function that `filter` calls and `broker` lacks, if there is one.
+    pub fn check_functions(broker: &Broker<'_>, filter: Filter<'_>) -> Result<(), Self> {
+        let missing = broker.missing_function(filter);
+        missing.map_or(Ok(()), |call| Err(Self::UnknownFunction(call.to_string())))
+    }
+
     pub(crate) fn io(action: impl fmt::Display) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Io { action: action.to_string(), cause }
     }
@@ -54,6 +64,9 @@ impl fmt::Display for Error {
             Self::Limit(error) => error.fmt(f),
             Self::UnknownId => UnknownId.fmt(f),
             Self::Publish(error) => error.fmt(f),
+            Self::UnknownFunction(call) => {
+                write!(f, "the filter calls {call}, and the subscriber has no such function")
+            }
             Self::Io { action, cause } => write!(f, "cannot {action}: {cause}"),
             Self::TimedOut => f.write_str("the time ran out"),
             Self::NotConnected(reason) => write!(f, "cannot connect to {reason}"),
@@ -75,6 +88,15 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+impl From<SubscribeError> for Error {
+    fn from(error: SubscribeError) -> Self {
+        match error {
+            SubscribeError::Limit(limit) => Self::Limit(LimitReached(limit)),
+            _ => Self::UnknownFunction("something of a later version".to_owned()),
+        }
+    }
+}
 
 impl From<UnknownId> for Error {
     fn from(_: UnknownId) -> Self {

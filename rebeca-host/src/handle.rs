@@ -124,7 +124,10 @@ impl Handle {
         filter: Filter<'_>,
         options: SubscribeOptions,
     ) -> Result<SubscriptionId, Error> {
-        self.with(|broker| broker.subscribe(filter, options))?.map_err(Error::Limit)
+        self.with(|broker| {
+            Error::check_functions(broker, filter)?;
+            Ok(broker.subscribe(filter, options)?)
+        })?
     }
 
     /// Waits until a subscription is in force at every reachable transit broker.

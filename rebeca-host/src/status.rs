@@ -1,6 +1,6 @@
 //! A node's status as JSON. `docs/command-line.md` lists the fields.
 
-use rebeca_core::{LinkInfo, LinkState, Role};
+use rebeca_core::{LinkInfo, LinkState, PluginInfo, Role};
 use serde_json::{Map, Value, json};
 
 use crate::connection::Connection;
@@ -44,6 +44,17 @@ fn link(info: LinkInfo<'_>, connection: &Connection) -> Value {
     link
 }
 
+fn plugin(info: PluginInfo<'_>) -> Value {
+    json!({
+        "name": info.plugin.name(),
+        "order": info.plugin.order(),
+        "changed": info.counters.changed,
+        "dropped": info.counters.dropped,
+        "deferred": info.counters.deferred,
+        "inserted": info.counters.inserted,
+    })
+}
+
 pub(crate) fn status<'a>(
     mapped: &MappedBroker,
     listening: Vec<String>,
@@ -76,6 +87,8 @@ pub(crate) fn status<'a>(
             "discarded_bytes": counters.discarded_bytes,
         },
         "tables": broker.usage().map(table).collect::<Map<_, _>>(),
+        "plugins": broker.plugins().map(plugin).collect::<Value>(),
+        "functions": broker.functions().map(|function| function.name()).collect::<Value>(),
         "links": listed,
         "links_not_listed": links.count(),
     })

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use rebeca_core::{Delivery, Filter, SubscribeOptions, SubscriptionId};
+use rebeca_core::{Delivery, Filter, SubscribeError, SubscribeOptions, SubscriptionId};
 use rebeca_host::{Driver, Handle, Handler, Node, Notice};
 
 use crate::client::{self, ClientOptions, GLANCE};
@@ -89,7 +89,7 @@ fn subscribe(node: &Handle, filters: &Filters) -> Result<Vec<SubscriptionId>> {
         each.collect::<std::result::Result<_, _>>()
     });
     subscribed?.map_err(|error| {
-        let limit = error.0;
+        let SubscribeError::Limit(limit) = error else { return Error::new(error) };
         Error::new(format_args!("the filters are past {limit}; share them among several commands"))
     })
 }

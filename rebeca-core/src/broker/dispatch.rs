@@ -9,20 +9,18 @@ use core::ops::ControlFlow;
 use super::Broker;
 use crate::delivery::Queue;
 use crate::encoding::{Writer, prefixed_size};
-use crate::link::{Admission, Destination, Inlet, Outlet, Source, Wait};
+use crate::link::{Admission, Destination, Inlet, Link, Outlet, Source, Wait};
 use crate::memory::NIL;
-use crate::pipeline::{Outcome, Passage};
+#[cfg(feature = "plugins")]
+use crate::pipeline::Place;
 use crate::routing::RoutingTable;
-use crate::time::Timestamp;
-use crate::wire::{Assembler, Carried, Role, max_record};
+use crate::time::{Instant, Timestamp};
+use crate::wire::{Assembler, Carried, Role};
 
 impl Source {
-    /// Its number in `Broker::stalled`.
+    /// Its number in `Broker::stalled`, which never holds the inlet of the plugins.
     pub(super) fn position(self) -> usize {
-        match self {
-            Self::Publisher => 0,
-            Self::Link(slot) => slot + 1,
-        }
+        if let Self::Link(slot) = self { slot + 1 } else { 0 }
     }
 
     fn at(position: usize) -> Self {
@@ -45,8 +43,9 @@ pub(super) struct Target {
 pub(super) enum Entered {
     Done,
     Waits(Wait),
-    /// A plugin replaced it, and the replacement has not been routed.
-    Replaced,
+    /// A plugin replaced it, and the replacement has not been routed. Another may have deferred it.
+    #[cfg(feature = "plugins")]
+    Replaced(Option<Place>),
 }
 
 fn hits<'t>(table: &'t RoutingTable<'_>, first: u32) -> impl Iterator<Item = u32> + 't {
@@ -54,11 +53,30 @@ fn hits<'t>(table: &'t RoutingTable<'_>, first: u32) -> impl Iterator<Item = u32
     core::iter::successors(some(first), move |&slot| some(table.entries()[slot].next_hit))
 }
 
+/// Writes a notification of this `length` into a link's outlet, which has room for it.
+#[inline(always)]
+pub(super) fn emit(
+    link: &mut Link<'_>,
+    source: Source,
+    carried: &Carried<'_>,
+    length: usize,
+    now: Instant,
+) {
+    let form = link.aliases_out.choose(carried);
+    let length = form.length(carried, length);
+    let mut writer = Writer::new(link.outlet.push(source, prefixed_size(length), now));
+    writer.varint(length as u64);
+    form.write(carried, &mut writer);
+    link.counters.sent += 1;
+}
+
 impl<'m> Broker<'m> {
-    fn inlet(&mut self, source: Source) -> &mut Inlet<'m> {
+    pub(super) fn inlet(&mut self, source: Source) -> &mut Inlet<'m> {
         match source {
             Source::Publisher => &mut self.publisher.inlet,
             Source::Link(slot) => &mut self.links[slot].inlet,
+            #[cfg(feature = "plugins")]
+            Source::Inserted => &mut self.pipeline.inserted.inlet,
         }
     }
 
@@ -71,7 +89,7 @@ impl<'m> Broker<'m> {
     }
 
     /// The number of an outlet in `Inlet::served`.
-    fn outlet_number(&self, destination: Destination) -> usize {
+    pub(super) fn outlet_number(&self, destination: Destination) -> usize {
         match destination {
             Destination::Queue(slot) => slot.into(),
             Destination::Link(slot) => self.queues.capacity() + usize::from(slot),
@@ -82,17 +100,11 @@ impl<'m> Broker<'m> {
     /// it is a step of its own because it writes to the buffer that `carried` may be borrowed from.
     #[inline(always)]
     pub(super) fn enter(&mut self, source: Source, carried: &Carried<'_>) -> Entered {
-        let link = if let Source::Link(slot) = source { Some(self.link_id(slot)) } else { None };
-        match self.pipeline.run(Passage::Inbound(link), carried) {
-            Outcome::Unchanged => {
-                self.route(source, carried, true).map_or(Entered::Done, Entered::Waits)
-            }
-            Outcome::Replaced => Entered::Replaced,
-            Outcome::Dropped => {
-                self.counters.dropped_by_plugins += 1;
-                Entered::Done
-            }
+        #[cfg(feature = "plugins")]
+        if self.pipeline.len() > 0 {
+            return self.enter_at(Place::INBOUND, source, carried);
         }
+        self.route(source, carried, true).map_or(Entered::Done, Entered::Waits)
     }
 
     /// Leaves a record that has to wait in `records`, where it is already unless it is `loose`.
@@ -104,41 +116,58 @@ impl<'m> Broker<'m> {
         records: &mut Assembler<'_>,
         loose: Option<&[u8]>,
     ) {
-        let wait = match entered {
+        let wait = self.conclude(source, entered, records, loose);
+        if wait.is_some() {
+            self.inlet(source).wait = wait;
+            self.stalled.insert(source.position());
+        }
+        self.pass_inserted();
+    }
+
+    #[inline(always)]
+    #[cfg_attr(not(feature = "plugins"), expect(unused_variables))]
+    pub(super) fn conclude(
+        &mut self,
+        source: Source,
+        entered: Entered,
+        records: &mut Assembler<'_>,
+        loose: Option<&[u8]>,
+    ) -> Option<Wait> {
+        match entered {
             Entered::Done => None,
             Entered::Waits(wait) => {
                 records.keep(loose);
                 Some(wait)
             }
-            Entered::Replaced => self.route_replacement(source, records),
-        };
-        if wait.is_some() {
-            self.inlet(source).wait = wait;
-            self.stalled.insert(source.position());
+            #[cfg(feature = "plugins")]
+            Entered::Replaced(deferred) => self.forward_replacement(source, records, deferred),
         }
     }
 
-    fn route_replacement(&mut self, source: Source, records: &mut Assembler<'_>) -> Option<Wait> {
-        records.keep(Some(self.pipeline.replacement()?));
-        self.route(source, &Carried::read(records.held())?, true)
-    }
-
-    /// Gives the inlets whose outlets are open again a turn, in the order in which they stalled.
-    /// One that still cannot pass its record on keeps its place.
+    /// Gives the inlets whose outlets are open again, or whose plugins were woken, a turn, in the
+    /// order in which they stalled. One that still cannot pass its record on keeps its place.
     pub(super) fn resume_stalled(&mut self) {
+        self.resume_plugins();
         let mut next = self.stalled.first();
         while let Some(position) = next {
             next = self.stalled.after(position);
-            let source = Source::at(position);
-            let Some(Wait::Room { at, hops, time }) = self.inlet(source).wait else { continue };
-            if self.outlet(at).is_holding() {
-                continue;
-            }
-            if self.retry(source, hops, time) {
+            let (source, mut outlet) = (Source::at(position), None);
+            let has_gone = match self.inlet(source).wait {
+                Some(Wait::Room { at, hops, time }) => {
+                    outlet = Some(at);
+                    !self.outlet(at).is_holding() && self.retry(source, hops, time)
+                }
+                #[cfg(feature = "plugins")]
+                Some(Wait::Plugin) => self.resume_deferred(source),
+                _ => false,
+            };
+            self.pass_inserted();
+            if has_gone {
                 self.stalled.remove(position);
-                match source {
-                    Source::Publisher => self.resume_publisher(at),
-                    Source::Link(slot) => self.read_backlog(slot),
+                match (source, outlet) {
+                    (Source::Link(slot), _) => self.read_backlog(slot),
+                    (_, Some(outlet)) => self.resume_publisher(outlet),
+                    _ => {}
                 }
             }
         }
@@ -146,7 +175,7 @@ impl<'m> Broker<'m> {
 
     /// Routes the record that waits in an inlet again. True if it has gone.
     #[inline(never)]
-    fn retry(&mut self, source: Source, hops: u8, time: Timestamp) -> bool {
+    pub(super) fn retry(&mut self, source: Source, hops: u8, time: Timestamp) -> bool {
         let records = mem::take(&mut self.inlet(source).records);
         let mut wait = None;
         if let Some(carried) = &mut Carried::read(records.held()) {
@@ -173,7 +202,12 @@ impl<'m> Broker<'m> {
 
     /// Copies a notification to the outlets that want it, and says what it has to wait for.
     #[inline(always)]
-    fn route(&mut self, source: Source, carried: &Carried<'_>, is_new: bool) -> Option<Wait> {
+    pub(super) fn route(
+        &mut self,
+        source: Source,
+        carried: &Carried<'_>,
+        is_new: bool,
+    ) -> Option<Wait> {
         let length = carried.length();
         self.find_targets(source, carried, carried.claim(length));
         self.serve_targets(source, carried, length, is_new)
@@ -235,8 +269,8 @@ impl<'m> Broker<'m> {
     #[cfg_attr(target_os = "none", inline(never))]
     fn find_targets(&mut self, source: Source, carried: &Carried<'_>, claim: usize) {
         let may_leave_by = |slot: usize| match source {
-            Source::Publisher => true,
             Source::Link(from) => from != slot && self.role == Role::Transit,
+            _ => true,
         };
         let (links, queues, targets) = (&mut *self.links, &mut *self.queues, &mut *self.targets);
         let has_sinks = self.pipeline.len() > 0;
@@ -255,7 +289,10 @@ impl<'m> Broker<'m> {
         };
         self.routing.table.candidates(carried.attributes, |slot, entry| {
             let outlet = match entry.destination {
-                Destination::Queue(queue) => &mut queues[usize::from(queue)].outlet,
+                Destination::Queue(queue) => match queues.get_mut(usize::from(queue)) {
+                    Some(queue) => &mut queue.outlet,
+                    None => return ControlFlow::Continue(()),
+                },
                 Destination::Link(to) => {
                     let link = &mut links[usize::from(to)];
                     let may_miss =
@@ -267,7 +304,7 @@ impl<'m> Broker<'m> {
                     &mut link.outlet
                 }
             };
-            if entry.filter().matches(carried.attributes) {
+            if self.pipeline.matches(entry.filter(), carried.attributes) {
                 aim(outlet, entry.destination, Some((slot, &mut entry.next_hit)));
             }
             ControlFlow::Continue(())
@@ -285,37 +322,21 @@ impl<'m> Broker<'m> {
         carried: &Carried<'_>,
         length: usize,
     ) -> Admission {
-        let id = self.link_id(slot);
         let link = &mut self.links[slot];
-        // A sink sees a notification once, so there has to be room for whatever it makes of it.
-        let longest = if self.pipeline.len() > 0 { max_record(&self.limits) } else { length };
+        // A sink may yet make it smaller.
         let is_too_large = self.pipeline.len() == 0 && carried.claim(length) > link.peer.max_record;
         if is_too_large || prefixed_size(length) > link.outlet.fifo.capacity() {
             return Admission::Miss;
         }
-        let admission = link.outlet.admit(source, prefixed_size(longest.max(length)), self.now);
+        let admission = link.outlet.admit(source, prefixed_size(length), self.now);
         if admission != Admission::Take {
             return admission;
         }
-        let replacement = match self.pipeline.run(Passage::Outbound(id), carried) {
-            Outcome::Unchanged => None,
-            Outcome::Replaced => self.pipeline.replacement().and_then(Carried::read),
-            Outcome::Dropped => {
-                self.counters.dropped_by_plugins += 1;
-                return Admission::Take;
-            }
-        };
-        let (carried, length) =
-            replacement.as_ref().map_or((carried, length), |new| (new, new.length()));
-        if carried.claim(length) > link.peer.max_record {
-            return Admission::Miss;
+        #[cfg(feature = "plugins")]
+        if self.pipeline.len() > 0 {
+            return self.send_through_sinks(source, slot, carried);
         }
-        let form = link.aliases_out.choose(carried);
-        let length = form.length(carried, length);
-        let mut writer = Writer::new(link.outlet.push(source, prefixed_size(length), self.now));
-        writer.varint(length as u64);
-        form.write(carried, &mut writer);
-        link.counters.sent += 1;
+        emit(link, source, carried, length, self.now);
         self.routing.ready.insert(slot);
         Admission::Take
     }
@@ -360,10 +381,19 @@ impl<'m> Broker<'m> {
         }
     }
 
-    /// Looks whether an outlet that was read from can stop holding.
+    /// Counts a notification that a link did not get, and whose entries are not known.
+    #[cfg(feature = "plugins")]
+    pub(super) fn miss_unmatched(&mut self, slot: usize) {
+        let destination = Destination::Link(slot as u16);
+        self.miss(Target { destination, first_hit: NIL, hits: 0, is_served: true });
+    }
+
+    /// Looks whether an outlet that was read from can stop holding. Behind a bar, what the plugins
+    /// hold may have waited for the room.
     #[inline]
     pub(super) fn relieve(&mut self, destination: Destination) {
         let now = self.now;
-        self.is_relieved |= self.outlet(destination).relieve(now);
+        let outlet = self.outlet(destination);
+        self.is_relieved |= outlet.relieve(now) || outlet.is_barred();
     }
 }

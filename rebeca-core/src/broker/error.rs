@@ -45,6 +45,30 @@ impl fmt::Display for LimitReached {
 
 impl Error for LimitReached {}
 
+/// Why there is no subscription.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SubscribeError {
+    /// This limit is reached.
+    Limit(Limit),
+    /// The filter calls a function that this broker lacks.
+    /// [`Broker::missing_function`](crate::Broker::missing_function) says which.
+    UnknownFunction,
+}
+
+impl fmt::Display for SubscribeError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Limit(limit) => LimitReached(limit).fmt(f),
+            Self::UnknownFunction => {
+                f.write_str("the filter calls a function that this broker does not have")
+            }
+        }
+    }
+}
+
+impl Error for SubscribeError {}
+
 /// An id names nothing, or nothing any more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct UnknownId;

@@ -159,7 +159,7 @@ impl Broker<'_> {
         self.greeted.insert(slot);
         self.open_routes(slot);
         self.routing.ready.insert(slot);
-        self.pipeline.link_changed(self.link_id(slot), true);
+        self.tell_plugins(slot, true);
         Ok(())
     }
 
@@ -231,7 +231,7 @@ impl Broker<'_> {
         self.is_relieved = true;
         self.greeted.remove(slot);
         self.close_routes(slot);
-        self.pipeline.link_changed(self.link_id(slot), false);
+        self.tell_plugins(slot, false);
     }
 
     /// Gives up what a link has received and could not pass on yet.

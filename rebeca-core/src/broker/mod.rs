@@ -14,6 +14,8 @@ mod publish;
 mod receive;
 mod routes;
 mod sleep;
+#[cfg_attr(not(feature = "plugins"), path = "no_stages.rs")]
+mod stages;
 mod status;
 mod subscribe;
 mod timers;
@@ -23,12 +25,12 @@ use core::mem::MaybeUninit;
 
 pub use config::Config;
 use dispatch::Target;
-pub use error::{InitError, LimitReached, PublishError, UnknownId};
+pub use error::{InitError, LimitReached, PublishError, SubscribeError, UnknownId};
 pub use events::Event;
 pub use inspect::{Counters, Demand, LinkInfo, Usage};
 pub use interrupts::{InterruptPublisher, InterruptQueue};
 #[cfg(feature = "plugins")]
-pub use plugging::PlugError;
+pub use plugging::{PlugError, PluginInfo};
 use publish::Publisher;
 pub use subscribe::{QueueId, SubscribeOptions};
 use timers::Timers;
@@ -217,6 +219,7 @@ impl<'m> Broker<'m> {
         while core::mem::take(&mut self.is_relieved) {
             self.resume_stalled();
         }
+        self.settle_plugins();
         if let Some(confirmed) = self.routing.barriers.settle(&mut self.routing.ready)
             && !self.is_cut_off()
         {

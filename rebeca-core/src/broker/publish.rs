@@ -17,8 +17,8 @@ pub(super) struct Publisher<'m> {
     sequence: u64,
     /// A publisher was told that the inlet is full.
     pub(super) was_refused: bool,
-    /// A flush starts when the waiting record has gone.
-    is_flush_due: bool,
+    /// A flush starts when what was published is in the outlets.
+    pub(super) is_flush_due: bool,
 }
 
 impl<'m> Publisher<'m> {
@@ -65,7 +65,7 @@ impl Broker<'_> {
         let (attributes, mut is_wanted) = (attributes.unwrap_or_default(), false);
         self.routing.table.candidates(attributes, |_, entry| {
             let is_gone = matches!(entry.destination, Destination::Link(slot) if !self.links[usize::from(slot)].is_greeted());
-            is_wanted = !is_gone && entry.filter().matches(attributes);
+            is_wanted = !is_gone && self.pipeline.matches(entry.filter(), attributes);
             if is_wanted { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
         Ok(is_wanted)
@@ -78,7 +78,7 @@ impl Broker<'_> {
 
     /// Asks the neighbors to confirm everything that was published so far.
     pub fn start_flush(&mut self) {
-        self.publisher.is_flush_due = self.publisher.inlet.wait.is_some();
+        self.publisher.is_flush_due = self.holds_published();
         for slot in self.greeted.iter() {
             let link = &mut self.links[slot];
             link.outflow.flush(link.unsent());
@@ -91,6 +91,12 @@ impl Broker<'_> {
     pub fn is_flushed(&self) -> bool {
         !self.publisher.is_flush_due
             && self.greeted.iter().all(|slot| self.links[slot].outflow.is_flushed())
+    }
+
+    /// Whether a notification of this broker's has yet to reach an outlet.
+    #[inline]
+    pub(super) fn holds_published(&self) -> bool {
+        self.publisher.inlet.wait.is_some() || self.pipeline.holds_own()
     }
 
     /// The record that waited for this outlet has gone.

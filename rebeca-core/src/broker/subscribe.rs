@@ -1,13 +1,16 @@
 //! Subscribing, and taking what has arrived.
 
-use super::{Broker, LimitReached, UnknownId};
+use super::{Broker, SubscribeError, UnknownId};
 use crate::delivery::{Cookie, Delivery, Queue, SHARED, Standing, SubscriptionId};
-use crate::filter::Filter;
+use crate::filter::{Call, Filter};
 use crate::limits::Limit;
 use crate::link::Destination;
 use crate::memory::push_with;
 use crate::notification::Text;
 use crate::time::Duration;
+
+/// The queue of an entry that only draws notifications to this broker. The limits keep it free.
+const NO_QUEUE: u16 = u16::MAX;
 
 /// How a subscription's notifications are taken.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -36,17 +39,43 @@ impl Broker<'_> {
         &mut self,
         filter: Filter<'_>,
         options: SubscribeOptions,
-    ) -> Result<SubscriptionId, LimitReached> {
+    ) -> Result<SubscriptionId, SubscribeError> {
+        self.subscribe_for(filter, options, true)
+    }
+
+    /// The first call in a filter of a function that this broker lacks, or has with another number
+    /// of arguments.
+    pub fn missing_function<'f>(&self, filter: Filter<'f>) -> Option<Call<'f>> {
+        filter.calls().find(|call| !self.pipeline.can_answer(call))
+    }
+
+    /// Has what matches `filter` come to this broker, and delivered to nobody.
+    #[cfg(feature = "plugins")]
+    pub(super) fn attract(&mut self, filter: Filter<'_>) -> Result<SubscriptionId, SubscribeError> {
+        self.subscribe_for(filter, SubscribeOptions::default(), false)
+    }
+
+    #[inline(always)]
+    fn subscribe_for(
+        &mut self,
+        filter: Filter<'_>,
+        options: SubscribeOptions,
+        delivers: bool,
+    ) -> Result<SubscriptionId, SubscribeError> {
+        if !self.pipeline.can_evaluate(filter) {
+            return Err(SubscribeError::UnknownFunction);
+        }
         let queue = match options.own_queue {
-            true => self.free_queue().ok_or(LimitReached(Limit::Queues))?,
+            true => self.free_queue().ok_or(SubscribeError::Limit(Limit::Queues))?,
             false => SHARED,
         };
         let deadline = self.now + self.ack_timeout;
         let slot = self.subscriptions.reserve(queue, options.cookie, deadline);
-        let slot = slot.ok_or(LimitReached(Limit::Subscriptions))?;
-        let routed = self.routing.subscribe(queue, slot, filter);
-        let (entry, revision) =
-            routed.inspect_err(|_| self.subscriptions.remove(slot)).map_err(LimitReached)?;
+        let slot = slot.ok_or(SubscribeError::Limit(Limit::Subscriptions))?;
+        let routed = self.routing.subscribe(if delivers { queue } else { NO_QUEUE }, slot, filter);
+        let (entry, revision) = routed
+            .inspect_err(|_| self.subscriptions.remove(slot))
+            .map_err(SubscribeError::Limit)?;
         self.subscriptions.start(slot, entry, revision);
         if options.own_queue {
             self.queues[usize::from(queue)].open(self.patience, self.now);

@@ -66,7 +66,8 @@ impl Broker<'_> {
         if has_steps {
             Some(self.now)
         } else {
-            Some(self.timers.next).filter(|&next| next != Instant::NEVER)
+            Some(self.timers.next.min(self.plugins_deadline()))
+                .filter(|&next| next != Instant::NEVER)
         }
     }
 
@@ -81,6 +82,7 @@ impl Broker<'_> {
             self.routing.ready.insert(slot);
         }
         self.clear_links(CLEARING_STEPS);
+        self.wake_plugins();
         self.settle();
     }
 

@@ -93,7 +93,7 @@ fn check_predicate(node: Node<'_>) -> Result<(), CodeError> {
         }
         code::LIKE if HAS_PATTERNS => return check_pattern(reader, pattern::is_like),
         code::MATCHES if HAS_PATTERNS => return check_pattern(reader, pattern::is_topic),
-        code::PRESENT => check_name(reader)?,
+        code::PRESENT => _ = check_name(reader)?,
         code::COMPUTE if HAS_ARITHMETIC => {
             check_comparison(reader)?;
             check_terms(reader)?;
@@ -111,8 +111,9 @@ fn require(holds: bool) -> Result<(), CodeError> {
     if holds { Ok(()) } else { Err(CodeError::Malformed) }
 }
 
-fn check_name(reader: &mut Reader<'_>) -> Result<(), CodeError> {
-    require(reader.prefixed().and_then(Text::from_utf8).is_some_and(|name| !name.0.is_empty()))
+pub(super) fn check_name<'a>(reader: &mut Reader<'a>) -> Result<Text<'a>, CodeError> {
+    let name = reader.prefixed().and_then(Text::from_utf8);
+    name.filter(|name| !name.0.is_empty()).ok_or(CodeError::Malformed)
 }
 
 fn check_comparison(reader: &mut Reader<'_>) -> Result<(), CodeError> {
@@ -121,7 +122,7 @@ fn check_comparison(reader: &mut Reader<'_>) -> Result<(), CodeError> {
 }
 
 /// Literals are finite, so that every filter has a text.
-fn check_literal<'a>(reader: &mut Reader<'a>) -> Result<Value<'a>, CodeError> {
+pub(super) fn check_literal<'a>(reader: &mut Reader<'a>) -> Result<Value<'a>, CodeError> {
     match Value::read_checked(reader) {
         Ok(Value::Double(double)) if !double.is_finite() => Err(CodeError::Malformed),
         Ok(Value::Opaque) | Err(Unreadable::Unsupported) => Err(CodeError::Unsupported),
@@ -153,7 +154,7 @@ pub(super) fn check_terms(reader: &mut Reader<'_>) -> Result<(), CodeError> {
         let mut pop = || stack.pop().filter(|top| top.may_be_number).ok_or(CodeError::Malformed);
         let mut result = Operand { may_be_number: true, binding: Binding::Factor, depth: 0 };
         match term {
-            code::TERM_ATTRIBUTE => check_name(reader)?,
+            code::TERM_ATTRIBUTE => _ = check_name(reader)?,
             code::TERM_LITERAL => {
                 let literal = check_literal(reader)?;
                 result.may_be_number = matches!(literal, Value::Integer(_) | Value::Double(_));

@@ -25,6 +25,8 @@ pub(crate) const MATCHES: u8 = 6;
 pub(crate) const PRESENT: u8 = 7;
 /// Content: comparison, then terms in postfix order that leave the left and the right operand.
 pub(crate) const COMPUTE: u8 = 8;
+/// Content: comparison, a function's name, a term for each argument, and a literal's for the right side.
+pub(crate) const CALL: u8 = IGNORABLE | 0x10;
 
 /// `%` and `_` in a compiled pattern. UTF-8 has neither byte, so nothing needs an escape.
 pub(crate) const ANY_RUN: u8 = 0xff;
@@ -117,8 +119,8 @@ pub(crate) enum Shape<'a> {
         terms: Terms<'a>,
         negated: bool,
     },
-    /// An ignorable node of a later version. Here it counts as true, which can only widen the
-    /// filter. A broker that knows it may find it false, so relations must not rely on its truth.
+    /// A call, or an ignorable node of a later version. Here it counts as true, which can only widen
+    /// the filter. A broker that knows it may find it false, so relations must not rely on its truth.
     Later,
 }
 
@@ -137,7 +139,7 @@ impl<'a> Node<'a> {
         Some(Self { opcode: reader.byte()?, content: reader.prefixed()? })
     }
 
-    /// Of checked code, only a node of a later version is `Later`.
+    /// Of checked code, only an ignorable node is `Later`.
     #[cfg_attr(not(target_os = "none"), inline(always))]
     #[cfg_attr(not(feature = "covering"), allow(dead_code))]
     pub(crate) fn shape(self) -> Shape<'a> {

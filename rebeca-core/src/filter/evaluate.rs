@@ -7,7 +7,8 @@ use crate::encoding::Reader;
 use crate::notification::{Attributes, Value};
 
 impl Filter<'_> {
-    /// Whether the filter is true, rather than false or unknown, for these attributes.
+    /// Whether the filter is true, rather than false or unknown, for these attributes. Its
+    /// [`calls`](Self::calls) count as true, negated or not.
     pub fn matches(self, attributes: Attributes<'_>) -> bool {
         self.root().holds(|predicate| predicate.is_true(attributes))
     }

@@ -3,6 +3,7 @@
 #[cfg(test)]
 pub(crate) mod arbitrary;
 mod arithmetic;
+mod call;
 mod check;
 pub(crate) mod code;
 mod evaluate;
@@ -16,9 +17,12 @@ mod printer;
 mod relation;
 #[cfg(test)]
 mod tests;
+#[cfg(any(test, feature = "patterns"))]
+mod types;
 #[cfg(any(test, feature = "parser", feature = "printer"))]
 mod words;
 
+pub use call::Call;
 pub use check::CodeError;
 pub use operators::Operators;
 #[cfg(any(test, feature = "parser"))]
@@ -27,6 +31,8 @@ pub use parser::{ParseError, ParseErrorKind};
 pub(crate) use relation::Loss;
 #[cfg(feature = "covering")]
 pub(crate) use relation::Witness;
+#[cfg(any(test, feature = "patterns"))]
+pub use types::{TYPE, TypeError};
 
 /// The most bytes that a filter's text may have. Every compiled filter prints within it.
 pub const MAX_TEXT: usize = 512 * 1024;
@@ -39,6 +45,8 @@ pub const MAX_NESTING: usize = 64;
 pub const MAX_OPERANDS: usize = 16;
 /// The most bytes in a pattern of `LIKE` or `MATCHES`.
 pub const MAX_PATTERN: usize = 1024;
+/// The most arguments in a call of a function.
+pub const MAX_ARGUMENTS: usize = 8;
 
 // A constant that ends in zero would share its section with all C strings, and have those linked.
 static TRUE_CODE: [u8; 2] = [code::AND, 0];

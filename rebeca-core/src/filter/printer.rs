@@ -9,7 +9,7 @@ use super::code::{
     AND, ANY_CHARACTER, ANY_RUN, Comparison, Node, OR, Operator, Shape, Term, Terms, Test,
 };
 use super::words::{Keyword, leading_word};
-use super::{Filter, MAX_NESTING, MAX_OPERANDS};
+use super::{Call, Filter, MAX_NESTING, MAX_OPERANDS};
 use crate::encoding::Reader;
 use crate::notification::{Text, Value};
 
@@ -65,6 +65,9 @@ fn write_if(f: &mut Formatter<'_>, wanted: bool, text: &str) -> fmt::Result {
 }
 
 fn predicate(f: &mut Formatter<'_>, node: Node<'_>) -> fmt::Result {
+    if let Some(call) = &Call::read(node) {
+        return function_call(f, call);
+    }
     match node.shape() {
         Shape::And(_) | Shape::Later => f.write_str("TRUE"),
         Shape::Or(_) => f.write_str("FALSE"),
@@ -75,6 +78,23 @@ fn predicate(f: &mut Formatter<'_>, node: Node<'_>) -> fmt::Result {
             arithmetic(f, terms, between)
         }
     }
+}
+
+fn function_call(f: &mut Formatter<'_>, call: &Call<'_>) -> fmt::Result {
+    let is_bare = call.comparison == Comparison::Equal && call.value == Value::Boolean(true);
+    let (before, between) = comparison_words(call.comparison, call.negated);
+    let before = if is_bare && call.negated { "NOT " } else { before };
+    write!(f, "{before}{}(", Name(call.name.as_str()))?;
+    for (position, term) in call.terms.clone().take(call.arguments).enumerate() {
+        write_if(f, position > 0, ", ")?;
+        match term {
+            Term::Attribute(name) => write!(f, "{}", Name(name.as_str()))?,
+            Term::Literal(value) => literal(f, value)?,
+            Term::Negate | Term::Apply(_) => return Err(fmt::Error),
+        }
+    }
+    f.write_char(')')?;
+    if is_bare { Ok(()) } else { f.write_str(between).and_then(|()| literal(f, call.value)) }
 }
 
 /// What goes before the left side, and what goes between the sides.

@@ -13,6 +13,9 @@ pub(crate) enum Wait {
     Room { at: Destination, hops: u8, time: Timestamp },
     /// It is a status, which the caller has yet to read.
     Reader,
+    /// The plugins have not let it pass yet.
+    #[cfg(feature = "plugins")]
+    Plugin,
 }
 
 /// While one record waits, those behind it collect in the backlog, which credit keeps from

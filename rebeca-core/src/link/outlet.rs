@@ -15,6 +15,9 @@ pub(crate) enum Destination {
 pub(crate) enum Source {
     Publisher,
     Link(usize),
+    /// What plugins insert.
+    #[cfg(feature = "plugins")]
+    Inserted,
 }
 
 #[derive(Clone, Copy)]
@@ -57,6 +60,9 @@ pub(crate) struct Outlet<'m> {
     kept: usize,
     /// While a notification is matched: this outlet's place among its targets.
     pub(crate) target: Option<u32>,
+    /// A sink holds a notification back, so the outlet counts as full.
+    #[cfg(feature = "plugins")]
+    pub(crate) is_barred: bool,
 }
 
 impl<'m> Outlet<'m> {
@@ -71,6 +77,8 @@ impl<'m> Outlet<'m> {
             unconfirmed: 0,
             kept: 0,
             target: None,
+            #[cfg(feature = "plugins")]
+            is_barred: false,
         }
     }
 
@@ -101,6 +109,24 @@ impl<'m> Outlet<'m> {
         matches!(self.pressure, Pressure::Shedding { .. })
     }
 
+    #[inline(always)]
+    pub(crate) fn is_barred(&self) -> bool {
+        #[cfg(feature = "plugins")]
+        return self.is_barred;
+        #[cfg(not(feature = "plugins"))]
+        false
+    }
+
+    #[inline(always)]
+    fn room(&self) -> usize {
+        if self.is_barred() { 0 } else { self.fifo.room() }
+    }
+
+    #[inline(always)]
+    fn is_empty(&self) -> bool {
+        self.fifo.is_empty() && !self.is_barred()
+    }
+
     /// What one inlet may fill in its turn, when several wait. Every turn matches a notification
     /// again, so turns must not be short.
     fn share(&self) -> usize {
@@ -115,8 +141,8 @@ impl<'m> Outlet<'m> {
     /// Decides on a record that needs `size` bytes, which is at most the capacity.
     #[inline]
     pub(crate) fn admit(&mut self, source: Source, size: usize, now: Instant) -> Admission {
-        let fits = size <= self.fifo.room();
-        let is_welcome = size + self.kept <= self.fifo.room() || self.fifo.is_empty();
+        let fits = size <= self.room();
+        let is_welcome = size + self.kept <= self.room() || self.is_empty();
         match self.pressure {
             Pressure::Open { .. } | Pressure::Behind if is_welcome => Admission::Take,
             Pressure::Shedding { overflowed } if fits => {
@@ -185,12 +211,12 @@ impl<'m> Outlet<'m> {
             self.move_mark(0, now);
             if now >= self.deadline() {
                 self.pressure = Pressure::Shedding { overflowed: now };
-            } else if self.fifo.is_empty() || self.fifo.room() >= need + self.share() + self.kept {
+            } else if self.is_empty() || self.room() >= need + self.share() + self.kept {
                 (self.held, self.kept) = (self.held + (now - since), 0);
                 self.pressure = Pressure::Behind;
             }
         }
-        if matches!(self.pressure, Pressure::Behind) && self.fifo.is_empty() {
+        if matches!(self.pressure, Pressure::Behind) && self.is_empty() {
             self.pressure = Pressure::Open { since: now };
         }
         was_holding && !self.is_holding()

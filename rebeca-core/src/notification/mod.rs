@@ -28,7 +28,7 @@ pub struct NotificationId {
     pub origin: BrokerId,
     /// Tells that broker's runs apart.
     pub incarnation: u32,
-    /// Order holds within a lane. This version publishes in lane 0.
+    /// Order holds within a lane. Programs publish in lane 0, and plugins insert in lane 255.
     pub lane: u8,
     /// Counts the lane's notifications from 1, including those that nobody wanted.
     pub sequence: u64,

@@ -2,11 +2,10 @@
 
 use core::marker::PhantomData;
 
-use super::{Outcome, Passage};
+use crate::filter::{Call, Filter};
 use crate::limits::Limits;
-use crate::link::LinkId;
 use crate::memory::{Block, Size};
-use crate::wire::Carried;
+use crate::notification::Attributes;
 
 pub(crate) struct Pipeline<'m>(PhantomData<&'m ()>);
 
@@ -23,13 +22,20 @@ impl<'m> Pipeline<'m> {
         0
     }
 
-    pub(crate) fn link_changed(&mut self, _: LinkId, _is_up: bool) {}
-
-    pub(crate) fn run(&mut self, _: Passage, _: &Carried<'_>) -> Outcome {
-        Outcome::Unchanged
+    pub(crate) fn holds_own(&self) -> bool {
+        false
     }
 
-    pub(crate) fn replacement(&self) -> Option<&[u8]> {
-        None
+    #[inline(always)]
+    pub(crate) fn matches(&self, filter: Filter<'_>, attributes: Attributes<'_>) -> bool {
+        filter.matches(attributes)
+    }
+
+    pub(crate) fn can_answer(&self, _: &Call<'_>) -> bool {
+        false
+    }
+
+    pub(crate) fn can_evaluate(&self, filter: Filter<'_>) -> bool {
+        !filter.has_calls()
     }
 }

@@ -150,7 +150,7 @@ impl World {
                 let owed = Vec::new();
                 self.subscribers.push(Subscriber { at, id, interest, is_settled: false, owed });
             }
-            Err(LimitReached(limit)) => assert!(!self.is_roomy, "{limit}"),
+            Err(error) => assert!(!self.is_roomy, "{error}"),
         }
     }
 

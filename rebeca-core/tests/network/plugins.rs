@@ -49,10 +49,10 @@ impl Engine for Probe {
 }
 
 impl Sink for Probe {
-    fn link_up(&mut self, _: LinkId) {
+    fn link_up(&mut self, _: LinkId, _: &Neighbor<'_>, _: &mut Context<'_>) {
         self.note(Stage::Up, 0);
     }
-    fn link_down(&mut self, _: LinkId) {
+    fn link_down(&mut self, _: LinkId, _: &mut Context<'_>) {
         self.note(Stage::Down, 0);
     }
     fn incoming(&mut self, _: LinkId, it: &Notification<'_>, cx: &mut Context<'_>) -> Verdict {
@@ -169,7 +169,7 @@ fn a_replacement_that_fails_leaves_the_notification_as_it_came() {
     let mut scene = Scene::new();
     let act = |stage, x, context: &mut Context<'_>| {
         add_one(stage, x, context);
-        assert_eq!(context.replace([], &[0; 2049]), Err(AttributeError::TooLarge));
+        assert_eq!(context.replace([], &[0; 2049]), Err(ContextError::TooLarge));
         Verdict::Pass
     };
     scene.plug("a", act).unwrap();

@@ -28,7 +28,7 @@ fn a_full_table_at_the_subscribers_broker_is_an_error_that_names_it_and_changes_
         };
         let before = state(&net);
         let error = subscribe(&mut net).unwrap_err();
-        assert_eq!(error, LimitReached(limit));
+        assert_eq!(error, SubscribeError::Limit(limit));
         assert!(error.to_string().contains(limit.name()));
         net.settle();
         assert_eq!(state(&net), before);
@@ -152,7 +152,7 @@ fn a_broker_with_room_for_nothing_refuses_everything_in_good_order() {
     let (mut net, [node]) = Net::chain([with(leaf("empty"), |it| it.limits = zero_limits())]);
     let broker = &mut net[node].broker;
     let refused = broker.subscribe(Filter::TRUE, SubscribeOptions::default());
-    assert_eq!(refused, Err(LimitReached(Limit::Subscriptions)));
+    assert_eq!(refused, Err(SubscribeError::Limit(Limit::Subscriptions)));
     assert_eq!(broker.open_link(LinkOptions::default()), Err(LimitReached(Limit::Links)));
     assert_eq!(broker.publish([], b"x"), Err(PublishError::TooLarge));
     assert!(broker.publish([], b"").is_ok());

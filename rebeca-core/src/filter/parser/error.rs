@@ -79,6 +79,8 @@ impl Fault {
         Self::deep("expected at most 64 levels of parentheses and signs in arithmetic");
     pub(super) const MANY_OPERANDS: Self =
         Self::deep("expected at most 16 operands waiting for their operators");
+    pub(super) const MISPLACED_CALL: Self =
+        Self::syntax("expected an operator; a call stands first in its comparison, as in f(x) > 1");
     pub(super) const SMALL_BUFFER: Self = Self {
         kind: ParseErrorKind::BufferTooSmall,
         message: "expected a filter that fits the buffer; shorten it or enlarge the buffer",

@@ -27,6 +27,12 @@ impl Operand<'_> {
         matches!(self, Self::Name(_))
     }
 
+    #[inline(always)]
+    pub(super) fn write_term(self, writer: &mut Writer<'_>) {
+        writer.byte(if self.is_name() { TERM_ATTRIBUTE } else { TERM_LITERAL });
+        self.write(writer);
+    }
+
     pub(super) fn write(self, writer: &mut Writer<'_>) {
         match self {
             Self::Name(spelling) | Self::Text(spelling) => {
@@ -83,10 +89,7 @@ impl<'t> Operands<'t> {
     #[inline(always)]
     pub(super) fn flush(&mut self, output: &mut Output<'_>) -> Parsed<()> {
         for operand in &self.held {
-            output.append(|writer| {
-                writer.byte(if operand.is_name() { TERM_ATTRIBUTE } else { TERM_LITERAL });
-                operand.write(writer);
-            })?;
+            output.append(|writer| operand.write_term(writer))?;
         }
         self.written += self.held.len();
         self.held.clear();

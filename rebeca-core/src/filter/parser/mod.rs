@@ -3,6 +3,7 @@
 //! This file reads `AND`, `OR`, `NOT` and their parentheses. A `NOT` is known before what it
 //! negates, so De Morgan's laws apply as the text is read.
 
+mod call;
 mod error;
 mod expression;
 mod number;

@@ -1,4 +1,4 @@
-//! Everything between `AND`, `OR` and `NOT`: comparisons, `BETWEEN`, `IN`, patterns and `IS NULL`.
+//! Everything between `AND`, `OR` and `NOT`: comparisons, `BETWEEN`, `IN`, patterns and `IS`.
 
 use super::Parser;
 use super::error::{Fault, Parsed};
@@ -8,10 +8,13 @@ use super::tokens::{Spelling, Token, Tokens};
 use crate::encoding::{Reader, Writer};
 use crate::filter::code::{self, Comparison, NEGATED, Term, Terms};
 use crate::filter::words::Keyword;
-use crate::filter::{MAX_PATTERN, check, pattern};
+use crate::filter::{MAX_PATTERN, check, pattern, types};
 use crate::notification::Value;
 
-fn opcode(predicate: u8, negated: bool) -> u8 {
+/// A build without functions has no use for their calls.
+const HAS_CALLS: bool = cfg!(any(test, feature = "plugins"));
+
+pub(super) fn opcode(predicate: u8, negated: bool) -> u8 {
     if negated { predicate | NEGATED } else { predicate }
 }
 
@@ -39,6 +42,12 @@ impl<'t> Parser<'t, '_> {
                 self.operands.push(Operand::Value(Value::Boolean(true)))?;
                 self.compare(start, Comparison::Equal, negated)?
             }
+            Token::Open if HAS_CALLS => match self.operands.plain() {
+                Some(&[name]) if name.is_name() && still_open == opened => {
+                    self.call(name, negated)?
+                }
+                _ => return Err(Fault::MISPLACED_CALL),
+            },
             _ => {
                 let not = self.tokens.take(Keyword::Not);
                 if self.tokens.take(Keyword::Between) {
@@ -61,6 +70,9 @@ impl<'t> Parser<'t, '_> {
         negated: bool,
     ) -> Parsed<Condition> {
         self.expression(0)?;
+        if HAS_CALLS && matches!(self.tokens.current, Token::Open) {
+            return Err(Fault::MISPLACED_CALL);
+        }
         self.compare(start, comparison, negated)
     }
 
@@ -135,7 +147,7 @@ impl<'t> Parser<'t, '_> {
             Token::Keyword(Keyword::Is) if !not => code::PRESENT,
             Token::Keyword(Keyword::In) => code::IN,
             Token::Keyword(Keyword::Like) => code::LIKE,
-            _ if self.tokens.is_matches() => code::MATCHES,
+            _ if self.tokens.is_word("MATCHES") => code::MATCHES,
             _ if not => return Err(Fault::syntax("expected BETWEEN, IN, LIKE or MATCHES")),
             _ => {
                 return Err(Fault::syntax(
@@ -151,7 +163,13 @@ impl<'t> Parser<'t, '_> {
         match predicate {
             code::PRESENT => {
                 let is_null = !self.tokens.take(Keyword::Not);
-                let message = if is_null { "expected NULL or NOT NULL" } else { "expected NULL" };
+                if self.tokens.is_word("OF") {
+                    self.tokens.advance();
+                    self.pattern(code::PRESENT)?;
+                    return Ok(opcode(code::MATCHES, !is_null));
+                }
+                let message =
+                    if is_null { "expected NULL, NOT or OF" } else { "expected NULL or OF" };
                 self.tokens.require(Keyword::Null, message)?;
                 return Ok(opcode(predicate, is_null));
             }
@@ -189,9 +207,14 @@ impl<'t> Parser<'t, '_> {
         Ok(())
     }
 
+    /// The pattern of `LIKE` or `MATCHES`, or for `PRESENT` that for the type after `IS OF`.
     fn pattern(&mut self, predicate: u8) -> Parsed<()> {
         let (start, place) = (self.output.length(), self.tokens);
-        let text = self.text("expected a pattern in single quotes")?;
+        let text = self.text(if predicate == code::PRESENT {
+            "expected a type in single quotes"
+        } else {
+            "expected a pattern in single quotes"
+        })?;
         self.tokens.advance();
         if predicate == code::LIKE {
             let escape = self.escape()?;
@@ -200,7 +223,12 @@ impl<'t> Parser<'t, '_> {
             self.output
                 .append(|writer| text.characters().for_each(|c| write_character(c, writer)))?;
         }
+        let is_bad_type = predicate == code::PRESENT && !types::is_type(self.output.since(start));
+        if predicate == code::PRESENT {
+            self.output.append(|writer| writer.bytes(types::SUBTYPES))?;
+        }
         let fault = match self.output.since(start) {
+            _ if is_bad_type => Fault::syntax("expected names between slashes, without + or #"),
             long if long.len() > MAX_PATTERN => Fault::LONG_PATTERN,
             topic if predicate == code::MATCHES && !pattern::is_topic(topic) => {
                 Fault::syntax("expected each + and # to be a whole level, and # to be the last")

@@ -79,9 +79,9 @@ impl<'t> Tokens<'t> {
         matches!(self.current, Token::Keyword(current) if current == keyword)
     }
 
-    /// Whether the current token is an unquoted `MATCHES`.
-    pub(super) fn is_matches(&self) -> bool {
-        self.rest.get(..self.length).is_some_and(|word| word.eq_ignore_ascii_case("MATCHES"))
+    /// Whether the current token is this word, unquoted. Such words are not reserved.
+    pub(super) fn is_word(&self, wanted: &str) -> bool {
+        self.rest.get(..self.length).is_some_and(|word| word.eq_ignore_ascii_case(wanted))
     }
 
     /// Passes the keyword, if it is next.
