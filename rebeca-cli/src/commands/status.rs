@@ -88,6 +88,16 @@ fn summary(status: &Value) -> Vec<String> {
             lossy.iter().map(|link| keys.map(|key| shown(&link[key]))),
         ));
     }
+    if items(&status["plugins"]).next().is_some() {
+        let keys = ["name", "order", "changed", "dropped", "deferred", "inserted"];
+        lines.extend(table(
+            ["PLUGIN", "ORDER", "CHANGED", "DROPPED", "DEFERRED", "INSERTED"],
+            items(&status["plugins"]).map(|plugin| keys.map(|key| shown(&plugin[key]))),
+        ));
+    }
+    if items(&status["functions"]).next().is_some() {
+        lines.extend(table(["FUNCTION"], items(&status["functions"]).map(|name| [shown(name)])));
+    }
     let usage = |(name, usage): (_, &Value)| [name, shown(&usage["used"]), shown(&usage["limit"])];
     lines.extend(table(["TABLE", "USED", "LIMIT"], members(&status["tables"]).map(usage)));
     let counter = |(name, count)| [name, shown(count)];

@@ -222,12 +222,15 @@ impl Broker<'_> {
     }
 
     /// Sends what was inserted for one link, or gives the place at which it waits. It passes a bar,
-    /// since the sink that holds the link may be waiting for room to insert more.
+    /// since the sink that holds the link may be waiting for room to insert more. It never passes
+    /// one of its own lane.
     fn send_inserted(&mut self, slot: usize, carried: &Carried<'_>) -> Option<Place> {
+        let held = self.pipeline.links.slots[slot].held;
+        let may_pass = held.is_some_and(|held| held.source != Source::Inserted);
         let (link, length) = (&mut self.links[slot], carried.length());
         let admission = match prefixed_size(length) {
             _ if carried.claim(length) > link.peer.max_record => Admission::Miss,
-            size if link.outlet.is_barred && size <= link.outlet.fifo.room() => Admission::Take,
+            size if may_pass && size <= link.outlet.fifo.room() => Admission::Take,
             size => link.outlet.admit(Source::Inserted, size, self.now),
         };
         match admission {
@@ -253,8 +256,7 @@ impl Broker<'_> {
             Sent::Gone => {}
             Sent::TooLarge => return Admission::Miss,
             Sent::Stopped(place) => {
-                let is_own = !matches!(source, Source::Link(_));
-                self.pipeline.hold(slot, place, Some((carried, is_own)));
+                self.pipeline.hold(slot, place, source, Some(carried));
                 self.links[slot].outlet.is_barred = true;
             }
         }
@@ -291,14 +293,13 @@ impl Broker<'_> {
         let held = self.pipeline.links.slots[slot].held;
         let Some(held) = held.filter(|held| self.pipeline.has_turn(held.place)) else { return };
         let record = mem::take(&mut self.pipeline.links.slots[slot].record);
-        let sent = Carried::read(record.get(0..held.length)).map_or(Sent::Gone, |carried| {
-            self.pass_sinks(held.place, Source::Inserted, slot, &carried)
-        });
+        let sent = Carried::read(record.get(0..held.length))
+            .map_or(Sent::Gone, |carried| self.pass_sinks(held.place, held.source, slot, &carried));
         self.pipeline.links.slots[slot].record = record;
         match sent {
             Sent::Gone => {}
             Sent::TooLarge => self.miss_unmatched(slot),
-            Sent::Stopped(place) => return self.pipeline.hold(slot, place, None),
+            Sent::Stopped(place) => return self.pipeline.hold(slot, place, held.source, None),
         }
         self.pipeline.links.release(slot);
         // What the sinks have inserted belongs before the next notification.

@@ -74,8 +74,23 @@ const MISTAKES: &[(&str, &str)] = &[
     ("s LIKE 'a' ESCAPE ^''", "one character"),
     ("s MATCHES ^'a/#/b'", "a whole level"),
     ("s MATCHES ^'a+'", "a whole level"),
-    ("n IS^", "NULL or NOT NULL"),
-    ("n IS NOT^", "NULL"),
+    ("n IS^", "NULL, NOT or OF"),
+    ("n IS NOT^", "NULL or OF"),
+    ("type IS OF ^car", "a type in single quotes"),
+    ("type IS OF ^''", "names between slashes"),
+    ("type IS OF ^'/car'", "names between slashes"),
+    ("type IS OF ^'vehicle/'", "names between slashes"),
+    ("type IS OF ^'vehicle//car'", "names between slashes"),
+    ("type IS NOT OF ^'vehicle/#'", "without + or #"),
+    ("f(a ^b)", ", or )"),
+    ("f(a,^)", "a name or a value"),
+    ("f(a, b, c, d, e, f, g, h^, i)", "at most 8 arguments"),
+    ("f(^a + 1)", "a name or a value as an argument"),
+    ("f(a) > ^b", "a value to compare the call with"),
+    ("f(a) ^+ 1 > 2", "a comparison or BETWEEN after a call"),
+    ("f(a) BETWEEN 1^", "AND and the upper bound"),
+    ("1 < f^(a)", "a call stands first"),
+    ("2 * f^(a) > 1", "a call stands first"),
 ];
 
 #[test]
@@ -108,7 +123,7 @@ fn assert_is_placed_error_or_filter(text: &str) {
 
 fn token() -> impl Strategy<Value = &'static str> {
     let all = "( ) ( ) , + - * / = <> < ! AND OR NOT BETWEEN IN LIKE ESCAPE MATCHES IS NULL TRUE \
-               FALSE a b é 0 1 .5 1e 0x 'a' ' \" X' %0 %1 % .";
+               OF f( f(a) FALSE a b é 0 1 .5 1e 0x 'a' ' \" X' %0 %1 % .";
     select(all.split(' ').collect::<Vec<_>>())
 }
 

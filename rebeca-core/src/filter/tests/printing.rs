@@ -16,6 +16,7 @@ fn text_in_normal_form_prints_as_it_was_written() {
         "a IN (1, 1.0, -0.0, 0.1, 1e21, 5e-324, 'it''s', X'00ff', FALSE)",
         "\"and\" IS NULL OR \"1a\" = \"a b\" OR \"a.\" = \"\"\"\" OR pos.lat = größe",
         "s NOT LIKE '_''!%' OR s LIKE '100!%%!!' ESCAPE '!' OR s NOT MATCHES 'a''/+/#'",
+        "f() OR NOT geo.near(a, 1.5, 'b') AND \"g h\"(a) <> X'00' OR NOT f(\"in\") < -1",
     ];
     for text in texts {
         assert_eq!(compile(text).to_string(), text);

@@ -3,7 +3,7 @@
 use super::{Deferral, Moment, Neighbor, Pipeline, Place, SinkState};
 use crate::encoding::Writer;
 use crate::limits::Limits;
-use crate::link::LinkId;
+use crate::link::{LinkId, Source};
 use crate::memory::{Block, Bytes, Size, Table, Worklist, push_with};
 use crate::wire::{Carried, max_record};
 
@@ -20,8 +20,7 @@ enum Phase {
 pub(crate) struct Held {
     pub(crate) place: Place,
     pub(crate) length: usize,
-    /// It has this broker as its origin, so a flush waits for it.
-    is_own: bool,
+    pub(crate) source: Source,
 }
 
 pub(crate) struct PluggedLink<'m> {
@@ -155,25 +154,25 @@ impl Pipeline<'_> {
         &mut self,
         slot: usize,
         place: Place,
-        original: Option<(&Carried<'_>, bool)>,
+        source: Source,
+        original: Option<&Carried<'_>>,
     ) {
         let link = &mut self.links.slots[slot];
-        let is_own = original.map_or(link.held.is_some_and(|held| held.is_own), |new| new.1);
         let replacement = self.replaced.and_then(|end| Carried::read(self.current.get(0..end)));
         let mut length = link.held.map_or(0, |held| held.length);
-        if let Some(carried) = replacement.as_ref().or(original.map(|new| new.0)) {
+        if let Some(carried) = replacement.as_ref().or(original) {
             length = carried.length();
             carried.write(&mut Writer::new(link.record.get_mut(0..length)));
         }
-        link.held = Some(Held { place, length, is_own });
+        link.held = Some(Held { place, length, source });
         self.links.holding.insert(slot);
     }
 
     /// Whether a notification of this broker's is inserted or held back, and in no outlet yet.
     pub(crate) fn holds_own(&self) -> bool {
-        let is_own = |slot: usize| self.links.slots[slot].held.is_some_and(|held| held.is_own);
+        let mut held = self.links.holding.iter().filter_map(|slot| self.links.slots[slot].held);
         self.inserted.queued() > 0
             || self.inserted.inlet.wait.is_some()
-            || self.links.holding.iter().any(is_own)
+            || held.any(|held| !matches!(held.source, Source::Link(_)))
     }
 }

@@ -81,6 +81,30 @@ pub trait Sink {
 }
 
 /// An engine in the broker and a sink on every link.
+///
+/// ```
+/// use rebeca_core::*;
+///
+/// struct Privacy;
+///
+/// impl Engine for Privacy {}
+///
+/// impl Sink for Privacy {
+///     fn outgoing(&mut self, _: LinkId, it: &Notification<'_>, _: &mut Context<'_>) -> Verdict {
+///         if it.attributes.get("private").is_some() { Verdict::Drop } else { Verdict::Pass }
+///     }
+/// }
+///
+/// impl Plugin for Privacy {
+///     fn name(&self) -> &str {
+///         "privacy"
+///     }
+/// }
+///
+/// fn protect(broker: &mut Broker<'_>) -> Result<(), PlugError> {
+///     broker.plug(Box::leak(Box::new(Privacy)))
+/// }
+/// ```
 #[allow(unused_variables)]
 pub trait Plugin: Engine + Sink + Any + Send {
     /// The name by which it is found and unplugged.
