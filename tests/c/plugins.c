@@ -369,6 +369,30 @@ TEST(a_plugin_with_an_input_gets_what_nobody_subscribes_to) {
     CHECK(!wants(source, 2));
 }
 
+STAGE(answer) {
+    rebeca_attribute_t reply = rebeca_integer("n", -n_of(notification));
+    (void)user;
+    OK(rebeca_insert(context, link, &reply, 1, NULL, 0));
+    return REBECA_PASS;
+}
+
+TEST(a_sink_inserts_for_its_link_alone_in_both_directions) {
+    rebeca_subscription_t ids[2];
+    pair_t pair = subscribed_pair(ids);
+    rebeca_plugin_t plugin = {
+        .size = sizeof plugin, .name = "answer", .incoming = answer, .outgoing = answer};
+    OK(rebeca_plug(pair.broker[0], &plugin));
+    settle(pair, SIZE_MAX);
+    for (int side = 0; side < 2; side++) {
+        publish(pair.broker[side], 1 + side);
+        settle(pair, SIZE_MAX);
+        EQUAL(n_of(take(pair.broker[0], ids[0])), 1 + side);
+        EQUAL(n_of(take(pair.broker[1], ids[1])), 1 + side);
+        EQUAL(n_of(take(pair.broker[1], ids[1])), -1 - side);
+    }
+    GIVES(try_take(pair.broker[0], ids[0], 0), REBECA_TIMEOUT);
+}
+
 STAGE(give_no_verdict) {
     (void)context, (void)link, (void)notification, (void)user;
     return 77;

@@ -5,7 +5,7 @@ use std::io;
 use rustix::process::Signal;
 use serde_json::Value;
 
-use crate::process::{ANY_PORT, Broker, File, row, until};
+use crate::process::{ANY_PORT, Broker, File, failure, row, until};
 
 #[test]
 fn a_notification_that_several_filters_match_is_printed_once() {
@@ -24,6 +24,24 @@ fn a_hundred_thousand_filters_are_all_in_force_when_it_says_so() {
     let mut subscriber = far.subscribe(&["--filters", filters.path(), "--count", "2"]);
     near.publish(&["--file", File::with("n\n199998\n199999\n0\n").path()]);
     assert_eq!(subscriber.stdout().rest(), "{\"n\":199998}\n{\"n\":0}\n");
+}
+
+#[test]
+fn a_type_gets_its_subtypes_from_arguments_and_from_a_column_across_brokers() {
+    let near = Broker::start();
+    let far = Broker::with("", ANY_PORT, &[&near]);
+    let mut subscriber = far.subscribe(&["type IS OF %0", "--param", "alarm", "--count", "2"]);
+    near.publish(&["--file", File::with("type\nalarmist\nalarm\nfire/alarm\n").path()]);
+    near.publish(&["type=alarm/fire"]);
+    assert_eq!(subscriber.stdout().rest(), "{\"type\":\"alarm\"}\n{\"type\":\"alarm/fire\"}\n");
+}
+
+#[test]
+fn a_filter_that_calls_a_function_is_refused_by_name() {
+    for command in ["sub", "match"] {
+        let error = failure(&[command, "a = 1 OR NOT near(lat, lon)"]);
+        assert!(error.contains("`near` with 2 arguments"), "{error}");
+    }
 }
 
 #[test]

@@ -1,5 +1,9 @@
 //! Engines and sinks that are plugged at run time.
 
+mod deferring;
+mod inserting;
+
+use std::any::Any;
 use std::sync::{Arc, Mutex};
 
 use rebeca_core::*;
@@ -16,12 +20,15 @@ enum Stage {
     Down,
 }
 
+const STAGES: [Stage; 3] = [Stage::In, Stage::Engine, Stage::Out];
+
 /// Which plugin saw which `x` at which stage.
 type Log = Arc<Mutex<Vec<(&'static str, Stage, i64)>>>;
 type Act = Box<dyn Fn(Stage, i64, &mut Context<'_>) -> Verdict + Send>;
 
 struct Probe {
     name: &'static str,
+    order: i32,
     log: Log,
     act: Act,
 }
@@ -67,6 +74,10 @@ impl Plugin for Probe {
     fn name(&self) -> &str {
         self.name
     }
+
+    fn order(&self) -> i32 {
+        self.order
+    }
 }
 
 /// A publisher, a broker for plugins, and a subscriber.
@@ -90,8 +101,26 @@ impl Scene {
         name: &'static str,
         act: impl Fn(Stage, i64, &mut Context<'_>) -> Verdict + Send + 'static,
     ) -> Result<(), PlugError> {
-        let probe = Probe { name, log: self.log.clone(), act: Box::new(act) };
-        self.net[self.nodes[1]].broker.plug(Box::leak(Box::new(probe)))
+        self.plug_at(0, name, Box::new(act))
+    }
+
+    fn plug_at(&mut self, order: i32, name: &'static str, act: Act) -> Result<(), PlugError> {
+        let probe = Probe { name, order, log: self.log.clone(), act };
+        self.broker().plug(Box::leak(Box::new(probe)))
+    }
+
+    fn broker(&mut self) -> &mut Broker<'static> {
+        &mut self.net[self.nodes[1]].broker
+    }
+
+    /// Has the publisher count from 0, as fast as it may.
+    fn feed(&mut self, count: i64) {
+        self.net[self.nodes[0]].feed = Feed::new(count, 10, Pace::UNLIMITED);
+        self.net.settle();
+    }
+
+    fn got(&self) -> Vec<i64> {
+        self.net[self.nodes[2]].got(self.id)
     }
 
     fn seen(&self) -> Vec<(&'static str, Stage, i64)> {
@@ -103,7 +132,7 @@ impl Scene {
         self.net[self.nodes[2]].inbox.clear();
         self.net[self.nodes[0]].publish(x);
         self.net.settle();
-        self.net[self.nodes[2]].got(self.id)
+        self.got()
     }
 }
 
@@ -138,7 +167,7 @@ fn the_first_plugin_is_nearest_to_the_links_and_each_sees_what_the_last_made() {
 
 #[test]
 fn a_verdict_at_each_stage_reaches_exactly_those_behind_it() {
-    for at in [Stage::In, Stage::Engine, Stage::Out] {
+    for at in STAGES {
         let mut scene = Scene::new();
         let broker = scene.nodes[1];
         let local = scene.net[broker].subscribe("x >= 0");
@@ -253,4 +282,61 @@ fn a_sink_can_shrink_a_notification_to_fit_a_small_neighbor() {
     (0..2).for_each(|x| _ = scene.net[publisher].try_publish(x, &[0; 500]).unwrap());
     scene.net.run(200);
     assert_eq!((scene.net[small].got(id), scene.net[small].told_missed(id)), (vec![2], 1));
+}
+
+#[test]
+fn the_order_decides_the_place_and_then_the_time_of_plugging() {
+    let mut scene = Scene::new();
+    for (order, name) in [(5, "c"), (i32::MAX, "d"), (i32::MIN, "a"), (5, "b")] {
+        scene.plug_at(order, name, Box::new(pass)).unwrap();
+    }
+    scene.broker().unplug("c");
+    scene.plug_at(5, "c", Box::new(pass)).unwrap();
+    scene.seen();
+    scene.publish(0);
+    assert_eq!(String::from_iter(scene.seen().iter().map(|seen| seen.0)), "abcdabcddcba");
+    assert_eq!(String::from_iter(scene.broker().plugins().map(|it| it.plugin.name())), "abcd");
+}
+
+#[test]
+fn a_plugin_is_found_by_its_name_by_the_program_and_by_another_plugin() {
+    let mut scene = Scene::new();
+    scene.plug_at(7, "seven", Box::new(pass)).unwrap();
+    let act = |stage, x, context: &mut Context<'_>| {
+        assert!(context.find("eight").is_none());
+        let other: &dyn Any = context.find("seven").unwrap();
+        add_one(stage, x + i64::from(other.downcast_ref::<Probe>().unwrap().order), context)
+    };
+    scene.plug("finder", act).unwrap();
+    assert_eq!(scene.publish(0), [24]);
+
+    let found: &mut dyn Any = scene.broker().plugin("finder").unwrap();
+    found.downcast_mut::<Probe>().unwrap().act = Box::new(pass);
+    assert_eq!(scene.publish(0), [0]);
+    assert!(scene.broker().plugin("eight").is_none());
+}
+
+#[test]
+fn each_plugin_has_a_state_for_each_link_that_starts_as_zero() {
+    let mut scene = Scene::new();
+    let [publisher, broker, _] = scene.nodes;
+    let count = |stage, x, context: &mut Context<'_>| {
+        if stage == Stage::In {
+            let state = context.sink_state().unwrap();
+            state[0] += 1;
+            let digit = state[0] as i64;
+            context.replace([Attribute::new("x", 10 * x + digit)], &[]).unwrap();
+        }
+        Verdict::Pass
+    };
+    scene.plug_at(1, "old", Box::new(count)).unwrap();
+    assert_eq!([0, 0].map(|x| scene.publish(x)), [[1], [2]]);
+    scene.plug("new", count).unwrap();
+    assert_eq!(scene.publish(0), [13]);
+    scene.broker().unplug("new");
+    assert_eq!(scene.publish(0), [4]);
+    scene.net.cut(publisher, broker);
+    scene.net.connect(publisher, broker);
+    scene.net.settle();
+    assert_eq!(scene.publish(0), [1]);
 }

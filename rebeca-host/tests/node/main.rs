@@ -2,6 +2,7 @@
 
 mod callbacks;
 mod caller;
+mod plugins;
 mod sockets;
 
 use std::sync::mpsc::{self, Receiver, Sender};
