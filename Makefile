@@ -112,7 +112,8 @@ test-demo-sanitized: build
 	@# The demo does not look at how the programs that it stops end, so reports go to files.
 	rm -f build/$@/report.*
 	export {A,UB}SAN_OPTIONS=log_path=build/$@/report; \
-		scripts/demo.sh $(RELEASE)/rebeca build/$@ >/dev/null
+		scripts/demo.sh $(RELEASE)/rebeca build/$@ >/dev/null; \
+		tests/examples.sh $(RELEASE)/rebeca build/$@
 	! grep -s '' build/$@/report.*
 
 test-install: need-g++ need-pkg-config

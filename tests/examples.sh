@@ -1,0 +1,85 @@
+#!/usr/bin/env bash
+# Runs the C examples of plugins and of a transport against the `rebeca` command, on loopback.
+#
+#     examples.sh REBECA EXAMPLES_DIRECTORY
+set -euo pipefail
+
+rebeca=$1
+examples=$2
+any_port=tcp://127.0.0.1:0
+# shellcheck source=scripts/background.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../scripts/background.sh"
+
+# subscribe NAME URL FILTER
+subscribe() {
+    start "$1" "$rebeca" sub --connect "$2" "$3"
+    await "$1.err" subscribed
+}
+
+# publish URL [ARGUMENT]..., with the rows on standard input
+publish() {
+    timeout 60 "$rebeca" pub --connect "$@" --file -
+}
+
+# expect NAME, with all that it is to print on standard input
+expect() {
+    cat >"$logs/expected"
+    await "$1.out" '' "$(wc -l <"$logs/expected")"
+    diff "$logs/expected" "$logs/$1.out"
+}
+
+# rows FIRST LAST
+rows() {
+    seq -f '{"n":%.0f}' "$1" "$2"
+}
+
+heading "rate_limiter.c slows a publisher down, and loses nothing when it is unplugged"
+start limiter "$examples/rate_limiter" 50 $any_port
+limiter=${started[-1]}
+url=$(url_of limiter)
+subscribe limited "$url" 'n > 0'
+before=$(date +%s%3N)
+rows 1 21 | publish "$url"
+expect limited < <(rows 1 21)
+took=$(($(date +%s%3N) - before))
+((took >= 390)) || { echo "21 notifications took only $took ms." >&2 && exit 1; }
+# With the limit these would take over three minutes.
+rows 22 10000 >"$logs/many.jsonl"
+start many "$rebeca" pub --connect "$url" --file "$logs/many.jsonl"
+await limited.out '' 25
+"$rebeca" status --connect "$url" >"$logs/status"
+grep -Eq '^limiter +0 +0 +0 +[1-9][0-9]* +0$' "$logs/status" || { cat "$logs/status" && exit 1; }
+kill -USR1 "$limiter"
+await limiter.err 'the limit is off, after deferring [1-9]'
+expect limited < <(rows 1 10000)
+
+heading "unit_converter.c draws Fahrenheit from another broker, and filters see Celsius"
+start source "$rebeca" run --listen $any_port
+source=$(url_of source)
+start converter "$examples/unit_converter" $any_port "$source"
+subscribe hot "$(url_of converter)" "unit = 'C' AND temp > 30"
+publish "$source" <<'ROWS'
+{"room":"attic","temp":95,"unit":"F"}
+{"room":"cellar","temp":50.0,"unit":"F"}
+{"room":"broken","temp":"hot","unit":"F"}
+{"room":"oven","temp":180,"unit":"C"}
+{"unit":"F","temp":212.0}
+ROWS
+expect hot <<'ROWS'
+{"room":"attic","temp":35.0,"unit":"C"}
+{"room":"oven","temp":180,"unit":"C"}
+{"unit":"C","temp":100.0}
+ROWS
+
+heading "own_transport.c gets a type and its subtypes through two pipes"
+start piped "$examples/own_transport" "type IS OF 'alarm'" \
+    bash -c "exec 3<>/dev/tcp/127.0.0.1/${source##*:}; cat <&3 & cat >&3; kill \$! 2>/dev/null"
+await piped.err 'in force'
+subscribe fires "$source" "type IS OF 'alarm/fire'"
+publish "$source" <<'ROWS'
+{"type":"alarm","text":"general"}
+{"type":"alarmist","text":"no alarm"}
+{"type":"alarm/fire/smoke","text":"smoke"}
+ROWS
+expect piped <<<$'general\nsmoke'
+expect fires <<<'{"type":"alarm/fire/smoke","text":"smoke"}'
