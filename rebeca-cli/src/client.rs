@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use rebeca_core::Role;
+use rebeca_core::{Role, Strategy};
 use rebeca_host::{DialId, Handle, Settings, Url};
 
 use crate::interrupt::Interrupt;
@@ -50,6 +50,8 @@ impl ClientOptions {
 pub(crate) fn settings(command: &str) -> Settings {
     let mut settings = Settings::new(Role::Leaf);
     settings.name = format!("{command}-{}@{}", std::process::id(), host_name());
+    // So it promises to publish nothing, and draws no subscriptions to its broker.
+    settings.advertising = Some(Strategy::Simple);
     settings
 }
 

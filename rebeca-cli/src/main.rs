@@ -5,6 +5,7 @@
 mod client;
 mod commands;
 mod filters;
+mod hangup;
 mod input;
 mod interrupt;
 mod json_form;

@@ -5,7 +5,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use rebeca_core::{Broker, LinkId, LinkState};
+use rebeca_core::{Broker, Filter, LinkId, LinkState};
 use rebeca_host::{Driver, Handle, Handler, Node, Notice, Settings};
 
 use crate::client::{ClientOptions, GLANCE};
@@ -45,11 +45,16 @@ impl Uplink {
     /// `None` if the interrupt came before the link.
     pub(crate) fn connect(
         settings: &Settings,
+        advertised: &[Box<[u8]>],
         client: &ClientOptions,
         interrupt: &Interrupt,
     ) -> Result<Option<Self>> {
         let ending = Ending::default();
         let node = Node::start(settings, Driver::Caller, ending.clone())?;
+        for code in advertised {
+            let filter = Filter::from_code(code).map_err(Error::new)?;
+            node.with(|broker| broker.advertise(filter))?.map_err(Error::new)?;
+        }
         if client.connect(&node, interrupt)?.is_none() {
             return Ok(None);
         }

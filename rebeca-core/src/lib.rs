@@ -51,6 +51,8 @@ mod broker;
 #[cfg(feature = "bus")]
 mod bus;
 
+#[cfg(feature = "advertisements")]
+pub use broker::AdvertiseError;
 pub use broker::{
     Broker, Config, Counters, Demand, Event, InitError, InterruptPublisher, InterruptQueue,
     LimitReached, LinkInfo, PublishError, QueueId, SubscribeError, SubscribeOptions, UnknownId,
@@ -74,6 +76,10 @@ pub use pipeline::{
     SinkState, Verdict,
 };
 pub use port::{Knock, Line, Medium, Screening};
-pub use routing::Widening;
+#[cfg(feature = "advertisements")]
+pub use routing::AdvertisementId;
+#[cfg(feature = "tampering")]
+pub use routing::Tampering;
+pub use routing::{Strategy, UnknownStrategy, Widening};
 pub use time::{Duration, Instant, Timestamp};
 pub use wire::{Fault, MAX_NAME, Role};

@@ -46,6 +46,9 @@ pub struct Limits {
     /// For each direction of a serial, datagram or slow link: room for the sets of attribute names
     /// that it has short numbers for. A set takes 16 bytes, and each name its length plus 2.
     pub alias_bytes: u32,
+    /// The broker's own advertisements, and as many from its neighbors, of about 80 bytes each.
+    /// Past it, a neighbor counts as advertising everything. On a microcontroller at most 4,096.
+    pub advertisements: u32,
 }
 
 const KIB: u32 = 1 << 10;
@@ -69,6 +72,7 @@ impl Limits {
         plugins: 0,
         packet_bytes: 64,
         alias_bytes: 64,
+        advertisements: 0,
     };
 
     /// For a program on a host that connects to a broker. A payload of 1 MiB fits, with 4 KiB of
@@ -89,6 +93,7 @@ impl Limits {
         plugins: 32,
         packet_bytes: 1200,
         alias_bytes: 4 * KIB,
+        advertisements: 16 * KIB,
     };
 
     /// For a broker on a host. It is meant for memory that costs nothing until it is touched.
@@ -98,6 +103,7 @@ impl Limits {
         relays: 4 * MIB,
         postings: 4 * MIB,
         filter_bytes: 256 * MIB,
+        advertisements: 64 * KIB,
         ..Self::CLIENT
     };
 
@@ -119,7 +125,8 @@ impl Limits {
         require(Limit::WindowBytes, (MIN_WINDOW..=MOST_BYTES).contains(&self.window_bytes))?;
         require(Limit::QueueBytes, self.queue_bytes <= MOST_BYTES)?;
         require(Limit::PacketBytes, matches!(self.packet_bytes, 0 | MIN_PACKET..=65_507))?;
-        require(Limit::AliasBytes, self.alias_bytes <= 0xffff)
+        require(Limit::AliasBytes, self.alias_bytes <= 0xffff)?;
+        require(Limit::Advertisements, self.advertisements <= (MOST_ITEMS / 2).min(1 << 22))
     }
 }
 
@@ -149,6 +156,7 @@ pub enum Limit {
     Plugins,
     PacketBytes,
     AliasBytes,
+    Advertisements,
 }
 
 impl Limit {
@@ -170,6 +178,7 @@ impl Limit {
             Self::Plugins => "plugins",
             Self::PacketBytes => "packet_bytes",
             Self::AliasBytes => "alias_bytes",
+            Self::Advertisements => "advertisements",
         }
     }
 }

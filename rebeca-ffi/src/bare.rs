@@ -14,6 +14,7 @@ use crate::handle::{Kind, Level, rebeca_t};
 use crate::interrupt::InterruptQueues;
 use crate::message::Message;
 use crate::options::{REBECA_WANTS_DEMAND, rebeca_lock_fn, rebeca_options_t, set_span};
+use crate::routing::strategy;
 use crate::status::*;
 use crate::subscribe::Call;
 
@@ -242,6 +243,9 @@ unsafe fn config<'a>(options: &rebeca_options_t) -> Outcome<Config<'a>> {
     set_span(&mut config.timeout, options.timeout_ms);
     set_span(&mut config.patience, options.patience_ms);
     set_span(&mut config.ack_timeout, options.ack_timeout_ms);
+    set_span(&mut config.refresh, options.refresh_ms);
+    config.routing = strategy(options.routing)?.unwrap_or(config.routing);
+    config.advertising = strategy(options.advertising)?;
     Ok(config)
 }
 

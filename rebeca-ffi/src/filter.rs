@@ -182,3 +182,25 @@ pub unsafe extern "C" fn rebeca_filter_satisfiable(
 ) -> rebeca_status_t {
     unsafe { relate([filter; 2], answer, |filter, _| filter.is_satisfiable()) }
 }
+
+/// Shows `body` the filter whose text is the argument `filter`.
+#[cfg(feature = "parser")]
+#[inline(always)]
+pub(crate) unsafe fn with_parsed(
+    filter: *const core::ffi::c_char,
+    body: impl FnOnce(Filter<'_>) -> Outcome,
+) -> Outcome {
+    let (text, small) = (unsafe { argument::string(filter, "filter") }?, &mut [0; 256]);
+    let parsed = Filter::parse(text, small);
+    #[cfg(feature = "host")]
+    let mut large;
+    #[cfg(feature = "host")]
+    let parsed = match parsed {
+        Err(error) if error.kind() == rebeca_core::filter::ParseErrorKind::BufferTooSmall => {
+            large = vec![0; rebeca_core::filter::MAX_CODE];
+            Filter::parse(text, &mut large)
+        }
+        parsed => parsed,
+    };
+    body(parsed?)
+}

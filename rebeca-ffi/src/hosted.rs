@@ -12,6 +12,7 @@ use crate::argument::{self, TextOutput};
 use crate::event::*;
 use crate::handle::{Kind, Level, rebeca_t, timeout};
 use crate::options::{REBECA_NO_THREADS, REBECA_WANTS_DEMAND, rebeca_options_t, set_span};
+use crate::routing::strategy;
 use crate::status::*;
 use crate::subscribe::Call;
 
@@ -71,6 +72,9 @@ unsafe fn settings(options: &rebeca_options_t) -> Outcome<Settings> {
     set_span(&mut settings.timeout, options.timeout_ms);
     set_span(&mut settings.patience, options.patience_ms);
     set_span(&mut settings.ack_timeout, options.ack_timeout_ms);
+    set_span(&mut settings.refresh, options.refresh_ms);
+    settings.routing = strategy(options.routing)?.unwrap_or(settings.routing);
+    settings.advertising = strategy(options.advertising)?;
     if !options.config_file.is_null() {
         let path = OsStr::from_bytes(unsafe { CStr::from_ptr(options.config_file) }.to_bytes());
         settings.load(path.as_ref()).map_err(|error| Failure::new(REBECA_BAD_CONFIG, error))?;

@@ -9,6 +9,7 @@ use crate::argument::{self, Growing, TextOutput};
 use crate::handle::{Level, rebeca_t};
 use crate::link::rebeca_link_t;
 use crate::options::{REBECA_LEAF, REBECA_TRANSIT};
+use crate::routing::rebeca_routing_t;
 use crate::status::{Failure, call, rebeca_status_t};
 
 /// What a broker has done since it started.
@@ -62,6 +63,14 @@ pub struct rebeca_link_info_t {
     pub filters_received: u32,
     /// Filters that the neighbor has from here.
     pub filters_sent: u32,
+    /// The strategy by which the neighbor is sent filters.
+    pub routing: rebeca_routing_t,
+    /// Advertisements from the neighbor, or `UINT32_MAX` if it counts as advertising everything.
+    pub advertisements_received: u32,
+    /// Advertisements that the neighbor has from here.
+    pub advertisements_sent: u32,
+    /// How often a refresh found that what is held here for the neighbor was wrong.
+    pub repairs: u32,
     /// The neighbor's name, which may hold any character.
     pub name: [c_char; 52],
     /// The neighbor's id.
@@ -76,6 +85,8 @@ pub struct rebeca_link_info_t {
     pub bytes_sent: u64,
     /// Bytes received, control messages included.
     pub bytes_received: u64,
+    /// Messages that changed the subscriptions or advertisements which the neighbor has from here.
+    pub updates: u64,
     /// Packets that were sent again.
     pub resent: u32,
     /// Packets that came damaged, or out of their time.
@@ -132,6 +143,10 @@ pub unsafe extern "C" fn rebeca_link_info(
             role: if link.role == Role::Leaf { REBECA_LEAF } else { REBECA_TRANSIT },
             filters_received: link.filters_received,
             filters_sent: link.filters_sent,
+            routing: crate::routing::to_c(link.routing),
+            advertisements_received: link.advertisements_received.unwrap_or(u32::MAX),
+            advertisements_sent: link.advertisements_sent,
+            repairs: link.repairs,
             // SAFETY: every byte was zero to begin with.
             name: name.map(|byte| unsafe { byte.assume_init() } as c_char),
             neighbor: link.neighbor.0,
@@ -140,6 +155,7 @@ pub unsafe extern "C" fn rebeca_link_info(
             missed: link.counters.missed,
             bytes_sent: link.counters.bytes_sent,
             bytes_received: link.counters.bytes_received,
+            updates: link.counters.updates,
             resent: link.counters.resent,
             damaged: link.counters.damaged,
         }

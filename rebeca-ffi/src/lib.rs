@@ -24,6 +24,10 @@ pub mod hosted;
 pub mod publish;
 pub mod subscribe;
 
+#[cfg(feature = "advertisements")]
+pub mod advertise;
+pub mod routing;
+
 pub mod event;
 pub mod filter;
 #[cfg(feature = "patterns")]

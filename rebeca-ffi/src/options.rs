@@ -6,6 +6,7 @@ use rebeca_core::{Duration, Limits, Role};
 
 use crate::argument::{self, Growing};
 use crate::event::rebeca_event_fn;
+use crate::routing::rebeca_routing_t;
 use crate::status::{Failure, Outcome, REBECA_INVALID, call, rebeca_status_t};
 
 /// A timeout, or a patience, without end.
@@ -66,10 +67,12 @@ pub struct rebeca_limits_t {
     /// For each direction of a serial, datagram or slow link: room for the sets of attribute names
     /// that it has short numbers for. A set takes 16 bytes, and each name its length plus 2.
     pub alias_bytes: u32,
+    /// The broker's own advertisements, and as many from its neighbors, of about 80 bytes each.
+    pub advertisements: u32,
 }
 
 unsafe impl Growing for rebeca_limits_t {
-    const LEAST: usize = core::mem::offset_of!(Self, alias_bytes) + size_of::<u32>();
+    const LEAST: usize = core::mem::offset_of!(Self, advertisements) + size_of::<u32>();
 }
 
 /// Converts between the two kinds of limits, whose fields have the same names. A field past `LEAST`
@@ -89,7 +92,8 @@ macro_rules! convert_limits {
 
 convert_limits! {
     links, subscriptions, queues, entries, relays, postings, filter_bytes, frame_bytes,
-    notification_bytes, send_bytes, window_bytes, queue_bytes, plugins, packet_bytes, alias_bytes
+    notification_bytes, send_bytes, window_bytes, queue_bytes, plugins, packet_bytes, alias_bytes,
+    advertisements
 }
 
 /// Takes or gives back the lock of a bare broker, such as a mutex of the RTOS.
@@ -113,6 +117,14 @@ pub struct rebeca_options_t {
     pub patience_ms: u32,
     /// How long a subscription is pending before it is reported as partial. By default 5 s.
     pub ack_timeout_ms: u32,
+    /// How often it compares tables with its neighbors and puts them right, in a build that can: at
+    /// least 100, or `REBECA_FOREVER`. By default 30 s.
+    pub refresh_ms: u32,
+    /// Which filters its neighbors are sent.
+    pub routing: rebeca_routing_t,
+    /// Unless 0, it uses advertisements, which travel by this strategy: not flooding, nor adaptive.
+    /// See `rebeca_advertise`.
+    pub advertising: rebeca_routing_t,
     /// For people. It is cut to 48 bytes.
     pub name: *const c_char,
     /// The sizes of tables and buffers.

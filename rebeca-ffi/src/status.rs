@@ -14,7 +14,7 @@ pub type rebeca_status_t = i32;
 pub const REBECA_OK: rebeca_status_t = 0;
 /// An argument is NULL, out of its range, or not UTF-8.
 pub const REBECA_INVALID: rebeca_status_t = 1;
-/// An id names no link or subscription, or not any more.
+/// An id names no link, subscription or advertisement, or not any more.
 pub const REBECA_UNKNOWN_ID: rebeca_status_t = 2;
 /// The call is not possible from this callback, or on this kind of broker or subscription.
 pub const REBECA_WRONG_MOMENT: rebeca_status_t = 3;
@@ -56,6 +56,8 @@ pub const REBECA_NAME_TAKEN: rebeca_status_t = 20;
 pub const REBECA_INTERNAL: rebeca_status_t = 21;
 /// A filter calls a function that the broker lacks, or has with another number of arguments.
 pub const REBECA_UNKNOWN_FUNCTION: rebeca_status_t = 22;
+/// The broker uses advertisements, and none of its own matches the notification.
+pub const REBECA_NOT_ADVERTISED: rebeca_status_t = 23;
 /// `limits.links` is reached.
 pub const REBECA_LIMIT_LINKS: rebeca_status_t = 100;
 /// `limits.subscriptions` is reached.
@@ -70,6 +72,8 @@ pub const REBECA_LIMIT_NOTIFICATION_BYTES: rebeca_status_t = 104;
 pub const REBECA_LIMIT_PLUGINS: rebeca_status_t = 105;
 /// `limits.packet_bytes` is 0, so there can be no serial or datagram link.
 pub const REBECA_LIMIT_PACKET_BYTES: rebeca_status_t = 106;
+/// `limits.advertisements` is reached.
+pub const REBECA_LIMIT_ADVERTISEMENTS: rebeca_status_t = 107;
 
 /// The library's version, such as "0.1.0". The text is never freed.
 #[unsafe(no_mangle)]
@@ -87,7 +91,7 @@ fn message(status: rebeca_status_t) -> &'static CStr {
     match status {
         REBECA_OK => c"no error",
         REBECA_INVALID => c"an argument is not valid",
-        REBECA_UNKNOWN_ID => c"there is no such link or subscription",
+        REBECA_UNKNOWN_ID => c"there is no such link, subscription or advertisement",
         REBECA_WRONG_MOMENT => c"this call is not possible here",
         REBECA_BUSY => c"the broker is in the middle of another call",
         REBECA_TIMEOUT => c"the time ran out",
@@ -108,6 +112,7 @@ fn message(status: rebeca_status_t) -> &'static CStr {
         REBECA_NAME_TAKEN => c"the name is taken",
         REBECA_INTERNAL => c"an internal error",
         REBECA_UNKNOWN_FUNCTION => c"the filter calls a function that is not known",
+        REBECA_NOT_ADVERTISED => c"the notification matches no advertisement",
         REBECA_LIMIT_LINKS => c"limits.links is reached",
         REBECA_LIMIT_SUBSCRIPTIONS => c"limits.subscriptions is reached",
         REBECA_LIMIT_QUEUES => c"limits.queues is reached",
@@ -115,6 +120,7 @@ fn message(status: rebeca_status_t) -> &'static CStr {
         REBECA_LIMIT_NOTIFICATION_BYTES => c"the notification is past limits.notification_bytes",
         REBECA_LIMIT_PLUGINS => c"limits.plugins is reached",
         REBECA_LIMIT_PACKET_BYTES => c"limits.packet_bytes is 0",
+        REBECA_LIMIT_ADVERTISEMENTS => c"limits.advertisements is reached",
         _ => c"an unknown status",
     }
 }
@@ -235,6 +241,7 @@ impl From<PublishError> for Failure {
             PublishError::Full => REBECA_FULL,
             PublishError::NoLink => REBECA_NO_LINK,
             PublishError::TooLarge => REBECA_LIMIT_NOTIFICATION_BYTES,
+            PublishError::NotAdvertised => REBECA_NOT_ADVERTISED,
             _ => REBECA_BAD_ATTRIBUTE,
         };
         Self::new(status, error)

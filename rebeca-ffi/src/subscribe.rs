@@ -104,21 +104,9 @@ pub unsafe extern "C" fn rebeca_subscribe(
     user: *mut c_void,
     subscription: *mut rebeca_subscription_t,
 ) -> rebeca_status_t {
-    call(|| {
-        let (level, text) = unsafe { (Level::of(broker)?, argument::string(filter, "filter")?) };
-        let small = &mut [0; 256];
-        let parsed = Filter::parse(text, small);
-        #[cfg(feature = "host")]
-        let mut large;
-        #[cfg(feature = "host")]
-        let parsed = match parsed {
-            Err(error) if error.kind() == rebeca_core::filter::ParseErrorKind::BufferTooSmall => {
-                large = vec![0; rebeca_core::filter::MAX_CODE];
-                Filter::parse(text, &mut large)
-            }
-            parsed => parsed,
-        };
-        unsafe { subscribe(level, parsed?, callback, user, subscription) }
+    call(|| unsafe {
+        let level = Level::of(broker)?;
+        crate::filter::with_parsed(filter, |it| subscribe(level, it, callback, user, subscription))
     })
 }
 

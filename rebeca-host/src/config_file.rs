@@ -4,7 +4,8 @@ use std::path::Path;
 
 use rebeca_core::{BrokerId, MAX_NAME};
 use rebeca_toml::{
-    ConfigError, Item, LIMITS, Outcome, Problem, duration, limits, nearest, problem, text, timeout,
+    ConfigError, Item, LIMITS, Outcome, Problem, advertising, duration, limits, nearest, problem,
+    refresh, routing, text, timeout,
 };
 
 use crate::{Settings, Url};
@@ -21,12 +22,14 @@ impl Settings {
 
 type Setter = fn(&mut Settings, &Item<'_>) -> Outcome<()>;
 
-const KEYS: [(&str, Setter); 9] = [
+const KEYS: [(&str, Setter); 11] = [
     ("name", |settings, item| name(item).map(|name| settings.name = name)),
     ("id", |settings, item| id(item).map(|id| settings.id = Some(id))),
     ("listen", |settings, item| urls(item).map(|urls| settings.listen = urls)),
     ("connect", |settings, item| urls(item).map(|urls| settings.connect = urls)),
-    ("routing", |_, item| routing(item)),
+    ("routing", |settings, item| routing(item).map(|chosen| settings.routing = chosen)),
+    ("advertising", |settings, item| advertising(item).map(|chosen| settings.advertising = chosen)),
+    ("refresh", |settings, item| refresh(item).map(|span| settings.refresh = span)),
     ("timeout", |settings, item| timeout(item).map(|span| settings.timeout = span)),
     ("patience", |settings, item| duration(item).map(|span| settings.patience = span)),
     ("ack_timeout", |settings, item| duration(item).map(|span| settings.ack_timeout = span)),
@@ -74,18 +77,11 @@ fn urls(item: &Item<'_>) -> Outcome<Vec<Url>> {
     rebeca_toml::one_or_more(item).iter().map(url).collect()
 }
 
-fn routing(item: &Item<'_>) -> Outcome<()> {
-    match text(item, "covering")?.eq_ignore_ascii_case("covering") {
-        true => Ok(()),
-        false => Err(problem(item, "the only routing strategy of this version is \"covering\"")),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::time::Duration;
 
-    use rebeca_core::Role;
+    use rebeca_core::{Role, Strategy};
 
     use super::*;
 
@@ -108,7 +104,8 @@ mod tests {
     #[test]
     fn every_key_takes_effect_also_with_a_bom_and_crlf() {
         let clean = "name = 'hall'\nid = 'c0ffee'\nlisten = 'unix://a'\nconnect = ['tcp://b:1', 'tcp://c']\n\
-            routing = 'Covering'\ntimeout = '2 s'\npatience = 'forever'\nack_timeout = '1.5s'\n\n\
+            routing = 'Imperfect-Merging:9'\nadvertising = 'identity'\nrefresh = '1m'\n\
+            timeout = '2 s'\npatience = 'forever'\nack_timeout = '1.5s'\n\n\
             [limits]\nlinks = 1_000\nsend_bytes = '3 MiB'\n";
         let mut expected = Settings::new(Role::Transit);
         (expected.name, expected.id) = ("hall".into(), Some(BrokerId(0xc0ffee)));
@@ -116,6 +113,9 @@ mod tests {
         expected.connect = vec!["tcp://b:1".parse().unwrap(), "tcp://c:7322".parse().unwrap()];
         (expected.timeout, expected.patience) = (Duration::from_secs(2), Duration::MAX);
         expected.ack_timeout = Duration::from_millis(1500);
+        expected.routing = Strategy::ImperfectMerging { budget: 9.try_into().unwrap() };
+        (expected.advertising, expected.refresh) =
+            (Some(Strategy::Identity), Duration::from_secs(60));
         (expected.limits.links, expected.limits.send_bytes) = (1000, 3 << 20);
         assert_eq!(load(clean).as_ref(), Ok(&expected));
         assert_eq!(load(format!("\u{feff}{}", clean.replace('\n', "\r\n"))), Ok(expected));
@@ -152,7 +152,9 @@ mod tests {
                 "limits.send_bytes = '9 GiB'",
                 "FILE:1:21: limits.send_bytes must be at most 1073741824",
             ),
-            ("routing = 'x'", "FILE:1:11: the only routing strategy"),
+            ("routing = 'x'", "FILE:1:11: expected flooding, simple,"),
+            ("advertising = 'flooding'", "FILE:1:15: expected true, false,"),
+            ("refresh = '1ms'", "FILE:1:11: the time between refreshes"),
             ("name = hall", "FILE:1:8: "),
         ] {
             let error = load(content).unwrap_err();

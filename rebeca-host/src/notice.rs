@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt;
 
-use rebeca_core::{LinkId, SubscriptionId, Text, Widening};
+use rebeca_core::{Limit, LinkId, SubscriptionId, Text, Widening};
 
 /// News from a node. It displays as a line for a log.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,6 +70,11 @@ impl fmt::Display for Notice {
             Self::LinkUp { name, address, .. } => write!(f, "link up: {name} ({address})"),
             Self::LinkDown { name, reason, .. } => write!(f, "link down: {name}: {reason}"),
             Self::LinkFailed { address, reason } => write!(f, "no link with {address}: {reason}"),
+            Self::Widened {
+                name, cause: Widening::Limit(limit @ Limit::Advertisements), ..
+            } => {
+                write!(f, "the link with {name} carries every subscription: {limit} is reached")
+            }
             Self::Widened { name, cause, .. } => {
                 write!(f, "the link with {name} is no longer filtered in one direction: ")?;
                 match cause {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use rebeca_core::{Broker, BrokerId, Config, Limits, Role};
+use rebeca_core::{Broker, BrokerId, Config, Limits, Role, Strategy};
 use rustix::process::{Resource, getrlimit};
 
 use crate::Url;
@@ -30,6 +30,12 @@ pub struct Settings {
     pub patience: Duration,
     /// See [`Config::ack_timeout`].
     pub ack_timeout: Duration,
+    /// See [`Config::routing`].
+    pub routing: Strategy,
+    /// See [`Config::advertising`].
+    pub advertising: Option<Strategy>,
+    /// See [`Config::refresh`]. With [`Duration::MAX`] tables are never compared.
+    pub refresh: Duration,
     /// Its tables and buffers.
     pub limits: Limits,
 }
@@ -51,6 +57,9 @@ impl Settings {
             timeout: defaults.timeout.into(),
             patience: defaults.patience.into(),
             ack_timeout: defaults.ack_timeout.into(),
+            routing: defaults.routing,
+            advertising: defaults.advertising,
+            refresh: defaults.refresh.into(),
             limits,
         }
     }
@@ -65,6 +74,8 @@ impl Settings {
         config.timeout = self.timeout.into();
         config.patience = self.patience.into();
         config.ack_timeout = self.ack_timeout.into();
+        (config.routing, config.advertising) = (self.routing, self.advertising);
+        config.refresh = self.refresh.into();
         config.seed = getrandom::u64()?;
         Ok(config)
     }

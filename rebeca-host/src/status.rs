@@ -36,6 +36,11 @@ fn link(info: LinkInfo<'_>, connection: &Connection) -> Value {
         "filters_merged": info.filters_merged,
         "gets_all": info.gets_all,
         "sends_all": info.sends_all,
+        "routing": info.routing.to_string(),
+        "updates": info.counters.updates,
+        "advertisements_received": info.advertisements_received,
+        "advertisements_sent": info.advertisements_sent,
+        "repairs": info.repairs,
     });
     if !connection.transport.is_stream() {
         link["resent"] = info.counters.resent.into();
@@ -72,6 +77,8 @@ pub(crate) fn status<'a>(
         "name": broker.name().as_str(),
         "id": broker.id().to_string(),
         "role": role(broker.role()),
+        "routing": broker.routing().to_string(),
+        "advertising": broker.advertising().map(|strategy| strategy.to_string()),
         "version": env!("CARGO_PKG_VERSION"),
         "uptime_seconds": mapped.uptime().as_secs(),
         "listening": listening,

@@ -123,7 +123,12 @@ fn set_option(options: &mut LinkOptions, option: &str) -> Result<(), &'static st
     let line = &mut options.line;
     match (name, line.medium) {
         ("slow", _) => options.slow = value.parse().map_err(|_| "slow is true or false")?,
-        (_, Medium::Stream) => return Err("the only option after ? is slow=true"),
+        ("routing", _) => {
+            const NAMES: &str = "routing is flooding, simple, identity, covering, merging, adaptive \
+                                 or imperfect-merging:N";
+            options.routing = Some(value.parse().map_err(|_| NAMES)?);
+        }
+        (_, Medium::Stream) => return Err("the options after ? are routing and slow"),
         ("mtu", _) => line.mtu = number(20, 65_507).ok_or("mtu is from 20 to 65507 bytes")?,
         ("latency", _) => {
             let millis = humantime::parse_duration(value).map_or(0, |time| time.as_millis());
@@ -135,8 +140,10 @@ fn set_option(options: &mut LinkOptions, option: &str) -> Result<(), &'static st
             line.bits_per_second = number(1, u32::MAX)
                 .ok_or("the speed is a number of bits per second, such as 9600")?;
         }
-        (_, Medium::Serial) => return Err("the options after ? are baud, mtu, latency and slow"),
-        _ => return Err("the options after ? are bitrate, mtu, latency and slow"),
+        (_, Medium::Serial) => {
+            return Err("the options after ? are baud, mtu, latency, routing and slow");
+        }
+        _ => return Err("the options after ? are bitrate, mtu, latency, routing and slow"),
     }
     Ok(())
 }
@@ -176,6 +183,7 @@ impl fmt::Display for Url {
             (line.bits_per_second > 0).then(|| format!("{speed}={}", line.bits_per_second)),
             (line.mtu > 0).then(|| format!("mtu={}", line.mtu)),
             (line.latency_millis > 0).then(|| format!("latency={}ms", line.latency_millis)),
+            self.options.routing.map(|strategy| format!("routing={strategy}")),
             self.options.slow.then(|| "slow=true".to_owned()),
         ];
         for (position, option) in options.iter().flatten().enumerate() {
@@ -197,6 +205,7 @@ mod tests {
             ("tcp://[::1]", "tcp://[::1]:7322"),
             ("tcp://[::1]:9?Slow", "tcp://[::1]:9?slow=true"),
             ("unix:///run/a b.sock?slow=false", "unix:///run/a b.sock"),
+            ("tcp://a?Routing=Imperfect-Merging", "tcp://a:7322?routing=imperfect-merging:64"),
             ("unix://here.sock", "unix://here.sock"),
             ("UDP://[::1]?latency=1.5s&bitrate=300", "udp://[::1]:7322?bitrate=300&latency=1500ms"),
             ("serial:///dev/ttyUSB0", "serial:///dev/ttyUSB0?baud=115200"),
@@ -215,8 +224,9 @@ mod tests {
             ("tcp://:1", "host is missing"),
             ("tcp://::1:80", "IPv6 address in []"),
             ("unix://", "path is missing"),
-            ("tcp://a:1?fast", "only option"),
-            ("tcp://a:1?mtu=64", "only option"),
+            ("tcp://a:1?fast", "options after ?"),
+            ("tcp://a:1?mtu=64", "options after ?"),
+            ("tcp://a:1?routing=cover", "flooding, simple"),
             ("serial://?baud=9600", "path is missing"),
             ("serial://tty?baud=0", "bits per second"),
             ("serial://tty?bitrate=9600", "baud, mtu"),

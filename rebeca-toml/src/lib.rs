@@ -3,10 +3,12 @@
 
 mod file;
 mod limits;
+mod routing;
 mod values;
 
 pub use file::{ConfigError, Item, Outcome, Problem, parse, problem, read};
 pub use limits::{LIMITS, limits};
+pub use routing::{advertising, refresh, routing};
 pub use toml::Spanned;
 pub use toml::de::{DeTable, DeValue};
 pub use values::{duration, nearest, one_or_more, size, text, timeout, whole};

@@ -9,6 +9,7 @@ use std::time::Duration;
 use rebeca_core::{Attribute, AttributeError, Attributes, PublishError};
 
 use crate::client::{self, ClientOptions, GLANCE};
+use crate::filters;
 use crate::input::{self, InputOptions, Next, Rows};
 use crate::interrupt::Interrupt;
 use crate::message::{Error, Result, counted, quoted, say};
@@ -43,6 +44,9 @@ pub(crate) struct Arguments {
     /// Learn the network's filters, send only what somebody wants, and say how much that saved
     #[arg(long)]
     quench: bool,
+    /// Say that everything published matches this filter, or one of several, and refuse what does not
+    #[arg(long, value_name = "FILTER")]
+    advertise: Vec<String>,
     #[command(flatten)]
     client: ClientOptions,
     #[command(flatten)]
@@ -85,11 +89,12 @@ impl Arguments {
         }
     }
 
-    fn connect(&self, interrupt: &Interrupt) -> Result<Option<Uplink>> {
+    fn connect(&self, advertised: &[Box<[u8]>], interrupt: &Interrupt) -> Result<Option<Uplink>> {
         let mut settings = client::settings("pub");
         settings.wants_demand = self.quench;
         settings.limits.notification_bytes = self.input.size.max_size;
-        Uplink::connect(&settings, &self.client, interrupt)
+        settings.advertising.take_if(|_| advertised.is_empty());
+        Uplink::connect(&settings, advertised, &self.client, interrupt)
     }
 }
 
@@ -109,12 +114,14 @@ fn read_payload(path: &Path, most: u64) -> Result<Vec<u8>> {
 
 pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     let given = arguments.given()?;
+    let advertised = arguments.advertise.iter().map(|text| filters::compile(text, &[]));
+    let advertised = advertised.collect::<Result<Vec<_>>>()?;
     let interrupt = Interrupt::install(GRACE)?;
     let path = arguments.file.as_deref();
     let progress =
         if path.is_none_or(input::is_typed_in) { Progress::default() } else { Progress::start() };
     let rows = path.map(|path| open(path, &arguments.input, &interrupt, &progress)).transpose()?;
-    let Some(mut uplink) = arguments.connect(&interrupt)? else {
+    let Some(mut uplink) = arguments.connect(&advertised, &interrupt)? else {
         return Ok(interrupt.exit_code().unwrap_or_default());
     };
     let sent = match rows {

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use rebeca_core::{MAX_NAME, Role};
+use rebeca_core::{MAX_NAME, Role, Strategy};
 use rebeca_host::{Driver, Handle, Handler, Node, Notice, Settings, Url};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::client::host_name;
+use crate::hangup::Hangups;
 use crate::interrupt::Interrupt;
 use crate::log::Log;
 use crate::message::{Error, Result};
@@ -19,7 +20,7 @@ const GRACE: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// A configuration file
+    /// A configuration file. SIGHUP has its `routing` read again
     #[arg(value_name = "CONFIG.toml")]
     config: Option<PathBuf>,
     /// Accept links at tcp://HOST:PORT, udp://HOST:PORT, unix://PATH or serial://PATH [default: tcp://127.0.0.1:7322]
@@ -31,6 +32,9 @@ pub(crate) struct Arguments {
     /// What its neighbors call this broker [default: HOST:PORT]
     #[arg(long, value_parser = name)]
     name: Option<String>,
+    /// flooding, simple, identity, covering, merging, imperfect-merging:BUDGET or adaptive [default: covering]
+    #[arg(long, value_name = "STRATEGY")]
+    routing: Option<Strategy>,
 }
 
 fn name(text: &str) -> std::result::Result<String, String> {
@@ -39,20 +43,21 @@ fn name(text: &str) -> std::result::Result<String, String> {
 }
 
 impl Arguments {
-    fn settings(self) -> Result<Settings> {
+    fn settings(&self) -> Result<Settings> {
         let mut settings = Settings::new(Role::Transit);
         settings.name.clear();
         if let Some(path) = &self.config {
             settings.load(path).map_err(Error::new)?;
         }
-        add_new(&mut settings.listen, self.listen);
-        add_new(&mut settings.connect, self.connect);
+        add_new(&mut settings.listen, &self.listen);
+        add_new(&mut settings.connect, &self.connect);
         // A serial port can be opened only once, and both mean the same there.
         settings.connect.retain(|url| !(url.is_serial() && settings.listen.contains(url)));
         if settings.listen.is_empty() {
             settings.listen.push(Url::default());
         }
-        settings.name = self.name.unwrap_or(settings.name);
+        settings.name = self.name.clone().unwrap_or(settings.name);
+        settings.routing = self.routing.unwrap_or(settings.routing);
         if settings.name.is_empty() {
             let port = settings.listen.iter().filter_map(Url::port).find(|&port| port != 0);
             settings.name = match port {
@@ -65,10 +70,10 @@ impl Arguments {
 }
 
 /// Port 0 stands for another port each time.
-fn add_new(urls: &mut Vec<Url>, more: Vec<Url>) {
+fn add_new(urls: &mut Vec<Url>, more: &[Url]) {
     for url in more {
-        if url.port() == Some(0) || !urls.contains(&url) {
-            urls.push(url);
+        if url.port() == Some(0) || !urls.contains(url) {
+            urls.push(url.clone());
         }
     }
 }
@@ -80,14 +85,22 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     // If this is refused, a listener says so when it runs out of descriptors.
     let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
     let log = Log::start();
-    let served = serve(settings, &log, &interrupt);
+    let served = serve(&arguments, settings, &log, &interrupt);
     log.flush();
     served.map(|()| ExitCode::SUCCESS)
 }
 
-fn serve(mut settings: Settings, log: &Log, interrupt: &Interrupt) -> Result<()> {
+fn serve(
+    arguments: &Arguments,
+    mut settings: Settings,
+    log: &Log,
+    interrupt: &Interrupt,
+) -> Result<()> {
+    let first = settings.clone();
     let (listen, connect) = (mem::take(&mut settings.listen), mem::take(&mut settings.connect));
     let node = Node::start(&settings, Driver::Caller, Logger(log.clone()))?;
+    let hangups =
+        arguments.config.as_ref().map(|_| Hangups::install(Handle::clone(&node))).transpose()?;
     // Nothing is announced unless all of it works.
     let bound: Vec<_> = listen.iter().map(|url| Ok(node.listen(url)?)).collect::<Result<_>>()?;
     bound.iter().for_each(|url| log.line(format_args!("listening on {url}")));
@@ -98,8 +111,23 @@ fn serve(mut settings: Settings, log: &Log, interrupt: &Interrupt) -> Result<()>
     interrupt.on_request(move || handle.wake());
     while !interrupt.requested() {
         node.process(None)?;
+        if hangups.as_ref().is_some_and(Hangups::take) {
+            match reload(arguments, &first, &node) {
+                Ok(news) => log.line(format_args!("reloaded: {news}")),
+                Err(error) => log.line(format_args!("not reloaded: {error}")),
+            }
+        }
     }
     Ok(node.stop()?)
+}
+
+/// Applies what can change while running, and says what that came to.
+fn reload(arguments: &Arguments, first: &Settings, node: &Handle) -> Result<String> {
+    let mut settings = arguments.settings()?;
+    let routing = mem::replace(&mut settings.routing, first.routing);
+    node.with(|broker| broker.set_routing(None, routing))?.map_err(Error::new)?;
+    let rest = if settings == *first { "" } else { "; the other changes take a restart" };
+    Ok(format!("routing is {routing}{rest}"))
 }
 
 struct Logger(Log);

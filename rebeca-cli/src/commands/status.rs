@@ -69,10 +69,17 @@ fn summary(status: &Value) -> Vec<String> {
     let uptime = Duration::from_secs(status["uptime_seconds"].as_u64().unwrap_or(0));
     let uptime = humantime::format_duration(uptime);
     let mut lines = vec![format!("{name}: {role} broker {id}, version {version}, up {uptime}")];
+    lines.push(match &status["advertising"] {
+        Value::Null => format!("routing: {}", shown(&status["routing"])),
+        by => format!("routing: {}, advertising: {}", shown(&status["routing"]), shown(by)),
+    });
     lines.extend(items(&status["listening"]).map(|url| format!("listening on {}", shown(url))));
     match items(&status["links"]).next() {
         Some(_) => lines.extend(table(
-            ["LINK", "ROLE", "STATE", "ADDRESS", "SENT", "RECEIVED", "MISSED", "FILTERS"],
+            [
+                "LINK", "ROLE", "STATE", "ADDRESS", "SENT", "RECEIVED", "MISSED", "FILTERS",
+                "ROUTING",
+            ],
             items(&status["links"]).map(link),
         )),
         None => lines.push("no links".to_owned()),
@@ -105,9 +112,18 @@ fn summary(status: &Value) -> Vec<String> {
     lines
 }
 
-fn link(link: &Value) -> [String; 8] {
-    let keys =
-        ["name", "role", "state", "address", "sent", "received", "missed", "filters_received"];
+fn link(link: &Value) -> [String; 9] {
+    let keys = [
+        "name",
+        "role",
+        "state",
+        "address",
+        "sent",
+        "received",
+        "missed",
+        "filters_received",
+        "routing",
+    ];
     let mut cells = keys.map(|key| shown(&link[key]));
     for (key, word) in [("shedding", "shedding"), ("gets_all", "widened")] {
         if link[key] == true {

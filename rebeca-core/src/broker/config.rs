@@ -1,8 +1,10 @@
 //! What a broker is told when it starts.
 
+use super::InitError;
 use crate::filter::Operators;
-use crate::limits::Limits;
+use crate::limits::{Limit, Limits};
 use crate::notification::BrokerId;
+use crate::routing::{Setup, Strategy};
 use crate::time::Duration;
 use crate::wire::Role;
 
@@ -38,6 +40,15 @@ pub struct Config<'a> {
     pub ack_timeout: Duration,
     /// Randomness, where there is any. It keys the hash tables.
     pub seed: u64,
+    /// Which filters its neighbors are sent. By default a transit broker covers, if the build can,
+    /// and a leaf sends each.
+    pub routing: Strategy,
+    /// With a strategy for them, it uses advertisements: it may publish only what it has advertised,
+    /// and sends subscriptions only toward advertisements that overlap them.
+    pub advertising: Option<Strategy>,
+    /// How often it compares tables with its neighbors, in a build with the feature `leases`. At
+    /// least 100 ms. With [`Duration::FOREVER`] it never does.
+    pub refresh: Duration,
 }
 
 impl Config<'_> {
@@ -57,6 +68,36 @@ impl Config<'_> {
             patience: Duration::from_millis(1500),
             ack_timeout: Duration::from_secs(5),
             seed: 0,
+            routing: Strategy::default_for(role),
+            advertising: None,
+            refresh: Duration::from_secs(30),
         }
+    }
+
+    pub(super) fn check(&self) -> Result<(), InitError> {
+        let spans = Duration::from_millis(100)..=Duration::from_millis(u32::MAX);
+        let suits = |strategy: Strategy| {
+            cfg!(feature = "advertisements")
+                && strategy.is_possible()
+                && strategy.suits_advertisements()
+        };
+        if !spans.contains(&self.timeout) {
+            Err(InitError::Timeout)
+        } else if cfg!(feature = "leases") && self.refresh < *spans.start() {
+            Err(InitError::Refresh)
+        } else if !self.routing.is_possible() {
+            Err(InitError::Routing)
+        } else if !self.advertising.is_none_or(suits) {
+            Err(InitError::Advertising)
+        } else if self.advertising.is_some() && self.limits.advertisements == 0 {
+            Err(InitError::OutOfRange(Limit::Advertisements))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(super) fn routing_setup(&self) -> Setup {
+        let Self { role, seed, routing: strategy, advertising, refresh, .. } = *self;
+        Setup { role, seed, strategy, advertising, refresh }
     }
 }

@@ -227,6 +227,11 @@ impl<'m> Broker<'m> {
                 .iter()
                 .any(|target| matches!(target.destination, Destination::Link(_)));
             self.counters.quenched += u64::from(!leaves);
+        } else if let Source::Link(slot) = source
+            && self.targets.is_empty()
+            && self.routing.note_waste(slot)
+        {
+            self.timers.schedule(self.now);
         }
         let mut blocked = None;
         for position in 0..self.targets.len() {
@@ -309,7 +314,8 @@ impl<'m> Broker<'m> {
             }
             ControlFlow::Continue(())
         });
-        for slot in self.flooded.iter().filter(|&slot| may_leave_by(slot)) {
+        let flooded = self.flooded.iter().chain(self.routing.advertising.unanswered());
+        for slot in flooded.filter(|&slot| may_leave_by(slot)) {
             aim(&mut links[slot].outlet, Destination::Link(slot as u16), None);
         }
     }

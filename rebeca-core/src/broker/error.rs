@@ -18,6 +18,12 @@ pub enum InitError {
     BlockTooSmall(usize),
     /// The timeout is below 100 ms, or above 49 days.
     Timeout,
+    /// The time between refreshes is below 100 ms.
+    Refresh,
+    /// This build lacks the routing strategy.
+    Routing,
+    /// This build lacks advertisements or their strategy, or that does not suit them.
+    Advertising,
 }
 
 impl fmt::Display for InitError {
@@ -27,6 +33,12 @@ impl fmt::Display for InitError {
             Self::TooLarge => f.write_str("the limits add up to more than the address space"),
             Self::BlockTooSmall(needed) => write!(f, "these limits need a block of {needed} bytes"),
             Self::Timeout => f.write_str("the timeout must be between 100 ms and 49 days"),
+            Self::Refresh => f.write_str("the time between refreshes must be at least 100 ms"),
+            Self::Routing => f.write_str("this build lacks that routing strategy"),
+            Self::Advertising => f.write_str(
+                "advertisements travel by simple, identity, covering or merging routing, in a build \
+                 that has them",
+            ),
         }
     }
 }
@@ -75,7 +87,7 @@ pub struct UnknownId;
 
 impl fmt::Display for UnknownId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("there is no such link or subscription, or not any more")
+        f.write_str("there is no such link, subscription or advertisement, or not any more")
     }
 }
 
@@ -93,6 +105,8 @@ pub enum PublishError {
     TooLarge,
     /// Its attributes are not valid.
     Attribute(AttributeError),
+    /// This broker uses advertisements, and none of its own matches it.
+    NotAdvertised,
 }
 
 impl From<AttributeError> for PublishError {
@@ -112,6 +126,9 @@ impl fmt::Display for PublishError {
                 Limit::NotificationBytes
             ),
             Self::Attribute(error) => error.fmt(f),
+            Self::NotAdvertised => {
+                f.write_str("the notification matches none of the publisher's advertisements")
+            }
         }
     }
 }

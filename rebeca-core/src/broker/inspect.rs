@@ -5,7 +5,8 @@ use crate::filter::Filter;
 use crate::limits::{Limit, Limits};
 use crate::link::{Destination, LinkCounters, LinkId, LinkState};
 use crate::notification::{BrokerId, Text};
-use crate::wire::Role;
+use crate::routing::Strategy;
+use crate::wire::{Feature, Role};
 
 /// What a broker has done since it started.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -70,10 +71,18 @@ pub struct LinkInfo<'a> {
     pub filters_sent: u32,
     /// Filters that the neighbor has no room for, and that a few wider ones among those stand for.
     pub filters_merged: u32,
-    /// The neighbor gets every notification, because some filter did not fit.
+    /// The neighbor gets every notification, because it floods or some filter did not fit.
     pub gets_all: bool,
-    /// The neighbor was asked for every notification, for the same reason.
+    /// The neighbor was asked for every notification, for the same reasons.
     pub sends_all: bool,
+    /// The strategy by which the neighbor is sent filters.
+    pub routing: Strategy,
+    /// Advertisements from the neighbor, or `None` if it counts as advertising everything.
+    pub advertisements_received: Option<u32>,
+    /// Advertisements that the neighbor has from here.
+    pub advertisements_sent: u32,
+    /// How often a refresh found that what is held here for the neighbor was wrong.
+    pub repairs: u32,
 }
 
 /// A filter that somebody wants notifications for.
@@ -104,6 +113,11 @@ impl Broker<'_> {
         self.role
     }
 
+    /// The strategy of the links that have none of their own.
+    pub fn routing(&self) -> Strategy {
+        self.routing.strategy(None)
+    }
+
     /// Its limits.
     pub fn limits(&self) -> &Limits {
         &self.limits
@@ -127,6 +141,7 @@ impl Broker<'_> {
             (Limit::Postings, table.postings_used(), limits.postings),
             (Limit::FilterBytes, table.filter_bytes_used(), limits.filter_bytes),
             (Limit::Plugins, self.pipeline.len(), limits.plugins),
+            (Limit::Advertisements, self.routing.advertising.used(), limits.advertisements),
         ];
         tables.into_iter().map(|(limit, used, capacity)| Usage { limit, used, capacity })
     }
@@ -143,6 +158,9 @@ impl Broker<'_> {
         let link = &self.links[self.link_slot(id)?];
         let routes =
             if link.is_greeted() { self.routing.routes(id.slot()) } else { Default::default() };
+        let engine = self.routing.advertising.engine().filter(|_| link.is_greeted());
+        let advertised = engine.map(|engine| engine.routes(id.slot()));
+        let advertises = link.peer.features.has(Feature::Advertisements);
         Ok(LinkInfo {
             state: link.state.ok_or(UnknownId)?,
             is_calling: link.port.is_calling(),
@@ -157,6 +175,12 @@ impl Broker<'_> {
             filters_merged: routes.merged,
             gets_all: routes.gets_all,
             sends_all: routes.sends_all,
+            routing: self.routing.strategy(Some(id.slot())),
+            advertisements_received: advertised
+                .filter(|it| advertises && !it.gets_all)
+                .map(|it| it.received),
+            advertisements_sent: advertised.map_or(0, |it| it.sent),
+            repairs: routes.repairs.saturating_add(advertised.map_or(0, |it| it.repairs)),
         })
     }
 
@@ -165,7 +189,7 @@ impl Broker<'_> {
     pub fn demand(&self, rest: u32) -> impl Iterator<Item = Demand<'_>> {
         let entries = self.routing.table.entries();
         (rest..entries.end()).filter_map(move |slot| {
-            let entry = entries.get(slot)?;
+            let entry = entries.get(slot).filter(|entry| !entry.is_merger())?;
             let link = match entry.destination {
                 Destination::Queue(_) => None,
                 Destination::Link(link) if self.links[usize::from(link)].is_greeted() => {

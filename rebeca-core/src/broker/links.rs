@@ -19,6 +19,8 @@ impl Broker<'_> {
         let nonce = self.fresh_number(slot);
         self.links[slot].port.open(&options.line, self.limits.packet_bytes, nonce);
         self.links[slot].open(options.slow, self.timeout, self.now);
+        #[cfg(feature = "strategies")]
+        self.routing.choose_for(slot, options.routing);
         self.timers.schedule(self.links[slot].silence_deadline());
         self.routing.ready.insert(slot);
         self.expect_link();
@@ -120,7 +122,7 @@ impl Broker<'_> {
 
     /// The features that greetings offer.
     pub(super) fn offered(&self) -> Features {
-        Features::default()
+        self.routing.offered()
     }
 
     #[cfg_attr(target_os = "none", inline(never))]

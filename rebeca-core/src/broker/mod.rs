@@ -1,5 +1,7 @@
 //! The container that passes each message through the links, the plugins and routing.
 
+#[cfg(feature = "advertisements")]
+mod advertise;
 mod config;
 mod dispatch;
 mod error;
@@ -17,12 +19,18 @@ mod sleep;
 #[cfg_attr(not(feature = "plugins"), path = "no_stages.rs")]
 mod stages;
 mod status;
+#[cfg(feature = "strategies")]
+mod strategy;
 mod subscribe;
+#[cfg(feature = "tampering")]
+mod tamper;
 mod timers;
 mod transmit;
 
 use core::mem::MaybeUninit;
 
+#[cfg(feature = "advertisements")]
+pub use advertise::AdvertiseError;
 pub use config::Config;
 use dispatch::Target;
 pub use error::{InitError, LimitReached, PublishError, SubscribeError, UnknownId};
@@ -141,7 +149,10 @@ impl<'m> Broker<'m> {
         config: &Config<'_>,
         now: Instant,
     ) -> Result<Self, InitError> {
-        Ok(Self::lay_out(&mut Self::block(memory, config)?, config, now))
+        let block = &mut Self::block(memory, config)?;
+        let mut broker = Self::lay_out(block, config, now);
+        broker.routing.advertising.start(block, &config.limits, &config.routing_setup());
+        Ok(broker)
     }
 
     /// As [`new`](Self::new), but makes the broker in `place`, which spares a small stack a copy.
@@ -153,7 +164,9 @@ impl<'m> Broker<'m> {
         now: Instant,
     ) -> Result<&'p mut Self, InitError> {
         let block = &mut Self::block(memory, config)?;
-        Ok(place.write(Self::lay_out(block, config, now)))
+        let broker = place.write(Self::lay_out(block, config, now));
+        broker.routing.advertising.start(block, &config.limits, &config.routing_setup());
+        Ok(broker)
     }
 
     fn block(
@@ -161,10 +174,7 @@ impl<'m> Broker<'m> {
         config: &Config<'_>,
     ) -> Result<Block<'m>, InitError> {
         let needed = Self::bytes_needed(&config.limits)?;
-        if !(Duration::from_millis(100)..=Duration::from_millis(u32::MAX)).contains(&config.timeout)
-        {
-            return Err(InitError::Timeout);
-        }
+        config.check()?;
         memory.get_mut(..needed).map(Block::new).ok_or(InitError::BlockTooSmall(needed))
     }
 
@@ -202,7 +212,7 @@ impl<'m> Broker<'m> {
             links: block.table(limits.links),
             publisher: Publisher::new(block, limits),
             subscriptions: Subscriptions::new(block, limits),
-            routing: Routing::new(block, limits, config.role, config.seed),
+            routing: Routing::new(block, limits, &config.routing_setup()),
             pipeline: Pipeline::new(block, limits),
             expanded: Bytes::new(block, Self::expanded_bytes(limits)),
             reserve,
@@ -220,7 +230,7 @@ impl<'m> Broker<'m> {
             self.resume_stalled();
         }
         self.settle_plugins();
-        if let Some(confirmed) = self.routing.barriers.settle(&mut self.routing.ready)
+        if let Some(confirmed) = self.routing.settle()
             && !self.is_cut_off()
         {
             self.subscriptions.confirm(confirmed);

@@ -73,7 +73,9 @@ impl Broker<'_> {
 
     /// Whether every neighbor's filters are here, so that unwanted notifications are not sent.
     pub fn knows_demand(&self) -> bool {
-        self.flooded.is_empty() && !self.is_cut_off()
+        self.flooded.is_empty()
+            && self.routing.advertising.unanswered().next().is_none()
+            && !self.is_cut_off()
     }
 
     /// Asks the neighbors to confirm everything that was published so far.
@@ -143,6 +145,10 @@ impl Broker<'_> {
         let is_too_large = |slot: usize| claim > self.links[slot].peer.max_record;
         if self.role == Role::Leaf && self.greeted.iter().any(is_too_large) {
             return Err(PublishError::TooLarge);
+        }
+        let record = self.publisher.inlet.records.held();
+        if !self.routing.advertising.allows(|| Carried::read(record).map(|it| it.attributes)) {
+            return Err(PublishError::NotAdvertised);
         }
         let id = self.next_id();
         self.publisher.sequence = id.sequence;

@@ -63,13 +63,13 @@ impl Broker<'_> {
 
     #[cfg_attr(target_os = "none", inline(never))]
     fn handle_frame(&mut self, slot: usize, frame: &[u8]) -> Result<(), Fault> {
-        if let Some((feature, _content)) = self.links[slot].peer.features.claim(frame) {
+        if let Some((feature, content)) = self.links[slot].peer.features.claim(frame) {
             self.routing.ready.insert(slot);
             return match feature {
-                Feature::Advertisements => Err(Fault::Unsupported),
-
-                Feature::Leases => Err(Fault::Unsupported),
-
+                Feature::Advertisements => {
+                    self.routing.handle_advertising(slot, self.links[slot].peer.features, content)
+                }
+                Feature::Leases => self.routing.handle_lease(slot, content),
                 Feature::Tree => Err(Fault::Unsupported),
             };
         }
@@ -90,17 +90,14 @@ impl Broker<'_> {
             Message::Heartbeat { clock_micros } => link.peer.set_clock(clock_micros, self.now),
             Message::Credit { bytes } => link.handle_credit(bytes)?,
             Message::AskCredit => link.inflow.handle_ask(),
-            Message::Subscribe { id, code } | Message::Merged { id, code, .. } => {
-                if let Message::Merged { replaces, .. } = message {
-                    routing.handle_merged(slot, replaces)?;
-                }
-                let bytes = &frame[frame.len() - extensions.len() - code.len()..];
+            Message::Subscribe { .. }
+            | Message::Merged { .. }
+            | Message::Unsubscribe { .. }
+            | Message::Widen { .. } => {
                 // A table that comes again after a reconnect takes the place of the old one.
                 self.clear_links(2);
-                self.routing.handle_subscribe(slot, id, code, bytes)?;
+                self.routing.handle_update(slot, &message, (frame, extensions.len()))?;
             }
-            Message::Unsubscribe { id } => routing.handle_unsubscribe(slot, id)?,
-            Message::Widen { wide } => routing.handle_widen(slot, wide),
             Message::Sync { token } => self.handle_sync(slot, token),
             Message::Synced { token } => routing.barriers.handle_synced(slot, token),
             Message::Lagging { names } => routing.barriers.handle_lagging(slot, names),

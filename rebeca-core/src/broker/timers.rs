@@ -62,7 +62,8 @@ impl Broker<'_> {
     /// When to call [`handle_timeout`](Self::handle_timeout) next. It may be now.
     pub fn poll_timeout(&mut self) -> Option<Instant> {
         self.arm_sweep();
-        let has_steps = !self.paused.is_empty() || !self.clearing.is_empty();
+        let has_steps =
+            !self.paused.is_empty() || !self.clearing.is_empty() || self.routing.has_steps();
         if has_steps {
             Some(self.now)
         } else {
@@ -82,13 +83,14 @@ impl Broker<'_> {
             self.routing.ready.insert(slot);
         }
         self.clear_links(CLEARING_STEPS);
+        self.routing.take_steps();
         self.wake_plugins();
         self.settle();
     }
 
     #[inline]
     fn arm_sweep(&mut self) {
-        if self.routing.needs_sweeping() {
+        if self.routing.needs_tick() {
             self.timers.schedule(self.now);
         }
     }
@@ -107,11 +109,7 @@ impl Broker<'_> {
             self.handle_patience(Destination::Queue(slot as u16));
         }
 
-        if self.routing.needs_sweeping() {
-            self.routing.start_sweeps();
-        }
-        self.routing.start_narrowing(self.now);
-        let overdue = self.routing.barriers.handle_timeout(self.now, &mut self.routing.ready);
+        let overdue = self.routing.handle_deadlines(self.now);
         let partial = self.subscriptions.handle_timeout(self.now);
         self.timers.schedule(self.timers.report_missed.min(overdue).min(partial));
     }

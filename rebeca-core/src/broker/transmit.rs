@@ -4,7 +4,7 @@ use super::{Broker, UnknownId};
 use crate::encoding::{Writer, varint_size};
 use crate::filter::Operators;
 use crate::link::{Destination, LinkId, LinkState, Transmit};
-use crate::routing::Pause;
+use crate::routing::{Pause, Turn};
 use crate::wire::{ALIAS_EXTENSION, Frames, Hello, Message, Role, max_record};
 
 impl Broker<'_> {
@@ -67,7 +67,9 @@ impl Broker<'_> {
             // No acknowledgement waits for a leaf. So it gets its filters before any notification,
             // or it might discard the answer to a request that had overtaken them.
             let link = &mut self.links[slot];
-            if !link.is_resting() && (is_up_to_date || link.peer.role == Role::Transit) {
+            let may_overtake =
+                link.peer.role == Role::Transit && !self.routing.advertising.holds_back(slot);
+            if !link.is_resting() && (is_up_to_date || may_overtake) {
                 link.write_data();
             }
         }
@@ -115,6 +117,7 @@ impl Broker<'_> {
                 .collect()
         });
         let link = &mut self.links[slot];
+        let is_drained = link.unsent() == 0 && self.stalled.is_empty();
         let frames = &mut Frames(&mut link.head);
         barriers.write_answers(slot, laggards, frames);
         if link.owed.missed {
@@ -123,10 +126,12 @@ impl Broker<'_> {
         // A new neighbor waits until the links that have ended are cleared. Their filters may be
         // its own, and their relays are the room for its new ones.
         let waits = !self.clearing.is_empty() && self.routing.is_new(slot);
+        let turn = &mut Turn::new(slot, frames);
         let written = match waits || self.paused.contains(slot) {
             true => Err(Pause::OutOfSteps),
-            false => self.routing.write_updates(slot, frames),
+            false => self.routing.write(turn, is_drained),
         };
+        link.counters.updates += u64::from(turn.updates);
         if written == Err(Pause::OutOfSteps) {
             self.paused.insert(slot);
         }

@@ -29,6 +29,8 @@ pub use operators::Operators;
 pub use parser::{ParseError, ParseErrorKind};
 #[cfg(feature = "merging")]
 pub(crate) use relation::Loss;
+#[cfg(feature = "strategies")]
+pub(crate) use relation::MOST_KEYS;
 #[cfg(feature = "covering")]
 pub(crate) use relation::Witness;
 #[cfg(any(test, feature = "patterns"))]

@@ -54,6 +54,9 @@ pub struct LinkOptions {
     pub slow: bool,
     /// What it runs over.
     pub line: Line,
+    /// A strategy in place of the broker's.
+    #[cfg(feature = "strategies")]
+    pub routing: Option<crate::Strategy>,
 }
 
 /// Where a link stands.
@@ -101,6 +104,8 @@ pub struct LinkCounters {
     pub bytes_sent: u64,
     /// Bytes received, control messages included.
     pub bytes_received: u64,
+    /// Messages that changed the subscriptions or advertisements which the neighbor has from here.
+    pub updates: u64,
     /// Packets that were sent again.
     pub resent: u32,
     /// Packets that came damaged, or out of their time.

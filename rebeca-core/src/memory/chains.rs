@@ -87,7 +87,16 @@ impl<'m> Chains<'m> {
         }
     }
 
-    pub(crate) fn iter(&self, head: Hook) -> impl Iterator<Item = Hook> {
+    #[cfg(feature = "advertisements")]
+    pub(crate) fn iter_back(&self, head: Hook) -> impl Iterator<Item = Hook> {
+        let mut hook = head;
+        core::iter::from_fn(move || {
+            hook = Some(self.previous(hook)).filter(|&previous| previous != head)?;
+            Some(hook)
+        })
+    }
+
+    pub(crate) fn iter(&self, head: Hook) -> impl Iterator<Item = Hook> + Clone {
         let mut hook = head;
         core::iter::from_fn(move || {
             hook = Some(self.next(hook)).filter(|&next| next != head)?;

@@ -4,6 +4,7 @@
 //! table as it then stood is in force behind it. One answer confirms all that went before it, and
 //! a link on which nothing was sent, because everything was covered, needs no new question.
 
+use super::{Pause, Turn};
 use crate::limits::Limits;
 use crate::memory::{Block, Size, Table, Worklist, mix};
 use crate::notification::Text;
@@ -138,24 +139,40 @@ impl<'m> Barriers<'m> {
         self.links[link].changed = true;
     }
 
-    /// Call it when all that the neighbor has to get is written. False if there was no room.
-    pub(super) fn write_sync(&mut self, link: usize, frames: &mut Frames<'_, '_>) -> bool {
-        let progress = &mut self.links[link];
-        let wanted = progress.wanted;
-        if wanted <= progress.asked.map_or(progress.confirmed, |(_, covered)| covered) {
-            return true;
+    /// Call it when all that the neighbor has to get is written.
+    pub(super) fn write_sync(&mut self, turn: &mut Turn<'_, '_, '_>) -> Result<(), Pause> {
+        if !self.owes_sync(turn.link) {
+            return Ok(());
         }
+        let progress = &mut self.links[turn.link];
+        let wanted = progress.wanted;
         if progress.changed {
-            if !frames.send(Message::Sync { token: wanted.0 }) {
-                return false;
-            }
+            turn.send(Message::Sync { token: wanted.0 }, &[])?;
             (progress.asked, progress.changed) = (Some((wanted.0, wanted)), false);
         } else if let Some((_, covered)) = &mut progress.asked {
             *covered = wanted;
         } else {
             (progress.confirmed, self.unsettled) = (wanted, true);
         }
-        true
+        Ok(())
+    }
+
+    /// Whether there is a revision that the neighbor may not have been sent all of.
+    pub(super) fn owes_sync(&self, link: usize) -> bool {
+        let progress = &self.links[link];
+        progress.wanted > progress.asked.map_or(progress.confirmed, |(_, covered)| covered)
+    }
+
+    /// The transit neighbors, and whether each has a revision left to confirm.
+    #[cfg(feature = "advertisements")]
+    pub(super) fn arrears(&self) -> impl Iterator<Item = (usize, bool)> {
+        self.transit.iter().map(|link| (link, self.links[link].confirmed < self.links[link].wanted))
+    }
+
+    /// The token of the `Sync` that can be answered, for a caller that does so itself.
+    #[cfg(feature = "advertisements")]
+    pub(super) fn answer(&mut self, link: usize) -> &mut Option<u64> {
+        &mut self.links[link].answer
     }
 
     pub(crate) fn handle_synced(&mut self, link: usize, token: u64) {
@@ -198,7 +215,7 @@ impl<'m> Barriers<'m> {
 
     /// Answers the requests that can be. If anything happened, gives what every link has confirmed.
     #[inline]
-    pub(crate) fn settle(&mut self, ready: &mut Worklist<'_>) -> Option<Revision> {
+    pub(super) fn settle(&mut self, ready: &mut Worklist<'_>) -> Option<Revision> {
         core::mem::take(&mut self.unsettled).then(|| self.answer_requests(ready))
     }
 
@@ -236,7 +253,7 @@ impl<'m> Barriers<'m> {
     }
 
     /// Notes the requests that have become overdue, and gives the time at which the next one will.
-    pub(crate) fn handle_timeout(&mut self, now: Instant, ready: &mut Worklist<'_>) -> Instant {
+    pub(super) fn handle_timeout(&mut self, now: Instant, ready: &mut Worklist<'_>) -> Instant {
         let mut next = Instant::NEVER;
         for link in self.asking.iter().take_while(|_| Names::ARE_KEPT) {
             let progress = &mut self.links[link];

@@ -18,14 +18,21 @@ const MOST_VISITS: u32 = 256;
 /// many, none is.
 const MOST_COMPARISONS: u32 = 16;
 
-/// A relay under which `relay` may go. If the search is cut short by a crowd of overlapping
-/// filters, or has no sure witness to go by, those of `likely` that are still sent are tried.
+pub(super) struct Wanted {
+    /// If the search is cut short by a crowd of overlapping filters, or has no sure witness to go
+    /// by, those of these that are still sent are tried.
+    pub(super) likely: [u32; 2],
+    /// One that matches more will not do.
+    pub(super) is_identical: bool,
+}
+
+/// A relay under which `relay` may go.
 pub(super) fn find_cover(
     table: &mut RoutingTable<'_>,
     forest: &Forest<'_>,
     link: usize,
     relay: u32,
-    likely: [u32; 2],
+    wanted: &Wanted,
 ) -> Option<u32> {
     let (index, entries) = table.split();
     let filter_of = |relay: u32| entries[forest.relays[relay].entry].filter();
@@ -41,6 +48,7 @@ pub(super) fn find_cover(
     let is_outside = |parent| forest.first_child(relay).is_none() || forest.is_sent(link, parent);
     let fits = |parent: u32| {
         filter_of(parent).covers(own)
+            && (!wanted.is_identical || own.covers(filter_of(parent)))
             && (is_outside(parent) || matches_more(filter_of(parent), own))
     };
     let (mut visits, mut comparisons, mut found) = (0, 0, None);
@@ -63,7 +71,7 @@ pub(super) fn find_cover(
     });
     let may_have_missed = is_cut_short || !is_sure;
     let is_usable = |parent| may_have_missed && parent != relay && forest.is_sent(link, parent);
-    found.or_else(|| likely.into_iter().find(|&parent| is_usable(parent) && fits(parent)))
+    found.or_else(|| wanted.likely.into_iter().find(|&parent| is_usable(parent) && fits(parent)))
 }
 
 /// Whether there is proof that `wide` matches something that `narrow` does not.

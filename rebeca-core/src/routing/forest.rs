@@ -21,6 +21,9 @@ pub(super) enum List {
     /// It is to be merged, and the neighbor still knows it.
     #[cfg(feature = "merging")]
     Evicted,
+    /// Nothing covers it, and it waits for others to be merged with.
+    #[cfg(feature = "strategies")]
+    Forming,
 }
 
 impl List {
@@ -32,6 +35,8 @@ impl List {
         Self::Merged,
         #[cfg(feature = "merging")]
         Self::Evicted,
+        #[cfg(feature = "strategies")]
+        Self::Forming,
     ];
 }
 
@@ -44,7 +49,7 @@ const GENERATION_BITS: u32 = 4;
 const SUMMARY: u8 = (1 << GENERATION_BITS) - 1;
 
 pub(super) struct Relay {
-    /// `NIL` once it is leaving.
+    /// `NIL` once it is leaving, and in a group whose filter has yet to be made.
     pub(super) entry: u32,
     next_in_bucket: u32,
     link: u16,
@@ -54,6 +59,9 @@ pub(super) struct Relay {
     /// The bytes that it takes at the neighbor, or would take. Only roots have it.
     #[cfg(feature = "merging")]
     pub(super) cost: u32,
+    /// Of the filter that the neighbor has under its id.
+    #[cfg(feature = "leases")]
+    pub(super) digest: u32,
 }
 
 fn hash_of(link: u16, entry: u32) -> u32 {
@@ -138,8 +146,36 @@ impl<'m> Forest<'m> {
     /// Whether this slot holds a root that stands for its entry at this neighbor, merged or not.
     pub(super) fn is_sent(&self, link: usize, slot: u32) -> bool {
         self.relays.get(slot).is_some_and(|relay| {
-            !matches!(relay.list, List::Unplaced | List::Leaving) && usize::from(relay.link) == link
+            let is_root = match relay.list {
+                List::Sent => true,
+                #[cfg(feature = "merging")]
+                List::Merged | List::Evicted => true,
+                _ => false,
+            };
+            is_root && usize::from(relay.link) == link
         })
+    }
+
+    /// Whether this slot holds a root of this neighbor's that can join a group.
+    #[cfg(feature = "strategies")]
+    pub(super) fn can_merge(&self, link: usize, slot: u32) -> bool {
+        self.relays.get(slot).is_some_and(|relay| {
+            matches!(relay.list, List::Sent | List::Forming) && usize::from(relay.link) == link
+        })
+    }
+
+    #[cfg(feature = "strategies")]
+    pub(super) fn children_of(&self, relay: u32) -> impl Iterator<Item = u32> + Clone {
+        self.chains.iter(self.children(relay)).map(|hook| self.relay_of(hook))
+    }
+
+    /// Passes a relay's entry, and all that is below it, to one that has none.
+    #[cfg(feature = "strategies")]
+    pub(super) fn hand_over(&mut self, relay: u32, heir: u32) {
+        self.chains.splice(self.children(heir), self.children(relay));
+        let entry = self.relays[relay].entry;
+        self.set_entry(relay, NIL);
+        self.set_entry(heir, entry);
     }
 
     #[cfg(feature = "merging")]
@@ -168,23 +204,25 @@ impl<'m> Forest<'m> {
         (is_it && self.wire_id(slot) == id).then_some(slot)
     }
 
-    /// Gives an entry an unplaced relay. False if the relays have run out.
-    pub(super) fn add(&mut self, link: usize, entry: u32) -> bool {
+    /// Gives an entry an unplaced relay. `None` if the relays have run out.
+    pub(super) fn add(&mut self, link: usize, entry: u32) -> Option<u32> {
         self.generation = if self.generation + 1 == SUMMARY { 0 } else { self.generation + 1 };
         let relay = Relay {
-            entry,
+            entry: NIL,
             next_in_bucket: NIL,
             link: link as u16,
             generation: self.generation,
             list: List::Unplaced,
             #[cfg(feature = "merging")]
             cost: 0,
+            #[cfg(feature = "leases")]
+            digest: 0,
         };
-        let Ok(relay) = self.relays.insert(relay) else { return false };
-        self.by_entry.insert(&mut self.relays, relay);
+        let relay = self.relays.insert(relay).ok()?;
+        self.set_entry(relay, entry);
         self.chains.grow(self.children(relay));
         self.move_to(relay, List::Unplaced);
-        true
+        Some(relay)
     }
 
     /// Makes a relay, with all below it, the last root in one of its neighbor's lists.
@@ -205,6 +243,10 @@ impl<'m> Forest<'m> {
 
     /// Frees a relay that the neighbor does not know. What covered it covers its children.
     pub(super) fn remove(&mut self, relay: u32) {
+        #[cfg(feature = "strategies")]
+        if self.is_in(relay, List::Forming) {
+            self.move_to(relay, List::Unplaced);
+        }
         self.chains.splice(self.hook(relay), self.children(relay));
         self.chains.unlink(self.hook(relay));
         self.set_entry(relay, NIL);
@@ -230,7 +272,7 @@ impl<'m> Forest<'m> {
         self.move_to(relay, List::Leaving);
     }
 
-    fn set_entry(&mut self, relay: u32, entry: u32) {
+    pub(super) fn set_entry(&mut self, relay: u32, entry: u32) {
         if self.relays[relay].entry != NIL {
             self.by_entry.remove(&mut self.relays, relay);
         }

@@ -5,10 +5,10 @@
 
 use core::ops::{Add, Sub};
 
-use super::Routing;
 use super::forest::{Forest, List};
 use super::summary::{Cell, Form, MOST_BYTES, MOST_SLOTS, Slot, Summary};
-use super::updates::{Pause, Turn};
+use super::table::Entry;
+use super::{Pause, Routing, Turn};
 use crate::filter::Filter;
 use crate::limits::{Limit, Limits};
 use crate::link::Peer;
@@ -70,7 +70,10 @@ enum Refit {
 /// What merging keeps for a link.
 #[derive(Default)]
 struct Account {
+    /// What the neighbor has announced, or less if the strategy has a budget.
     room: Room,
+    #[cfg(feature = "strategies")]
+    announced_filters: u32,
     /// The longest filter that the neighbor can take.
     longest: usize,
     form: Form,
@@ -107,6 +110,20 @@ impl Account {
         let slots = (self.room.bytes / each).min(self.room.filters).min(MOST_SLOTS as u32);
         self.form.slots = slots as usize;
         self.form.longest = self.room.longest(self.room.bytes / slots).min(most);
+    }
+
+    /// The filter and the extensions that the neighbor is sent for an entry.
+    fn form_of<'b>(
+        &self,
+        entry: &'b Entry<'_>,
+        buffer: &'b mut Option<[u8; REWRITTEN_BYTES]>,
+    ) -> (Filter<'b>, &'b [u8]) {
+        let (filter, operators) = (entry.filter(), self.form.operators);
+        if entry.length() <= self.longest && filter.needs_only(operators) {
+            return (filter, entry.extensions());
+        }
+        let buffer = &mut buffer.insert([0; REWRITTEN_BYTES])[..self.longest.min(REWRITTEN_BYTES)];
+        (filter.fitted(operators, buffer), &[])
     }
 
     fn load_of(&self, cell: &Cell) -> Load {
@@ -148,13 +165,71 @@ impl<'m> Merging<'m> {
     }
 
     pub(super) fn open(&mut self, link: usize, peer: &Peer, max_filter: usize) {
+        self.open_within(link, peer.room, peer, max_filter);
+    }
+
+    /// For a table of which the neighbor has announced no room.
+    #[cfg(feature = "advertisements")]
+    pub(super) fn open_boundless(&mut self, link: usize, peer: &Peer, max_filter: usize) {
+        self.open_within(
+            link,
+            Room { filters: u32::MAX, bytes: u32::MAX, unit: 1 },
+            peer,
+            max_filter,
+        );
+    }
+
+    fn open_within(&mut self, link: usize, room: Room, peer: &Peer, max_filter: usize) {
         while self.accounts.len() <= link && self.accounts.push(Account::default()).is_ok() {}
         self.accounts[link] = Account {
-            room: peer.room,
-            longest: max_filter.min(peer.room.longest(peer.room.bytes)),
+            room,
+            #[cfg(feature = "strategies")]
+            announced_filters: room.filters,
+            longest: max_filter.min(room.longest(room.bytes)),
             form: Form { operators: peer.operators, ..Form::default() },
             ..Account::default()
         };
+    }
+
+    /// Keeps to so many filters from now on. False if the summary has too many slots for that, and
+    /// has to go first.
+    #[cfg(feature = "strategies")]
+    pub(super) fn set_budget(&mut self, link: usize, budget: u32) -> bool {
+        let account = &mut self.accounts[link];
+        let filters = account.announced_filters.min(budget);
+        let has_summary = account.merged.filters + account.summary.filters > 0;
+        if has_summary && (filters as usize) < account.form.slots {
+            return false;
+        }
+        account.is_refit_due |= has_summary && filters > account.room.filters;
+        account.room.filters = filters;
+        true
+    }
+
+    /// The longest filter that the neighbor can take.
+    #[cfg(feature = "strategies")]
+    pub(super) fn longest(&self, link: usize) -> usize {
+        self.accounts[link].longest
+    }
+
+    /// The ids and the code of the summary's filters that the neighbor has.
+    #[cfg(feature = "leases")]
+    pub(super) fn summary_of(&self, link: usize) -> impl Iterator<Item = (u32, &[u8])> {
+        let account = &self.accounts[link];
+        let count = if account.summary.filters > 0 { account.form.slots } else { 0 };
+        (0..count).filter_map(move |slot| {
+            Some((
+                Forest::summary_id(slot),
+                self.slots[link * MOST_SLOTS + slot].sent.get()?.code(),
+            ))
+        })
+    }
+
+    /// Has the summary made anew, because a root may not be what it was made from.
+    #[cfg(feature = "leases")]
+    pub(super) fn doubt(&mut self, link: usize) {
+        let account = &mut self.accounts[link];
+        account.is_refit_due |= account.merged.filters > 0;
     }
 
     /// The filters of the summary that the neighbor has, and the roots that they stand for.
@@ -202,8 +277,8 @@ impl<'m> Merging<'m> {
         let replaces = old.get().map(|_| id).or(instead_of);
         match cell.get() {
             new if new == old.get() => {}
-            Some(new) => turn.send(Message::Merged { replaces, id, code: new.code() }, &[])?,
-            None => turn.send(Message::Unsubscribe { id }, &[])?,
+            Some(new) => turn.update(Message::Merged { replaces, id, code: new.code() }, &[])?,
+            None => turn.update(Message::Unsubscribe { id }, &[])?,
         }
         self.summary(turn.link).slots[slot].set_sent(cell);
         let account = &mut self.accounts[turn.link];
@@ -231,14 +306,8 @@ impl Routing<'_> {
     ) -> Result<bool, Pause> {
         let account = &mut self.merging.accounts[turn.link];
         let entry = &self.table.entries()[self.forest.relays[relay].entry];
-        let (mut filter, mut extensions) = (entry.filter(), entry.extensions());
-        let operators = account.form.operators;
-        let mut buffer;
-        if entry.length() > account.longest || !filter.needs_only(operators) {
-            buffer = [0; REWRITTEN_BYTES];
-            let buffer = &mut buffer[..account.longest.min(REWRITTEN_BYTES)];
-            (filter, extensions) = (filter.fitted(operators, buffer), &[]);
-        }
+        let buffer = &mut None;
+        let (filter, extensions) = account.form_of(entry, buffer);
         let cost = account.room.cost(filter.code().len() + extensions.len());
         self.forest.relays[relay].cost = cost;
         let load = Load::one(cost);
@@ -251,6 +320,15 @@ impl Routing<'_> {
         self.merging.add(turn.link, entry.filter(), load);
         self.forest.move_to(relay, List::Merged);
         Ok(false)
+    }
+
+    /// Writes a root that the neighbor has room for.
+    #[cfg(feature = "leases")]
+    #[inline(never)]
+    pub(super) fn write_root(&self, turn: &mut Turn<'_, '_, '_>, relay: u32) -> Result<(), Pause> {
+        let (entry, buffer) = (&self.table.entries()[self.forest.relays[relay].entry], &mut None);
+        let (filter, extensions) = self.merging.accounts[turn.link].form_of(entry, buffer);
+        turn.subscribe(self.forest.wire_id(relay), filter, extensions)
     }
 
     /// Notes that a sent, evicted or merged relay is about to be none of these.
@@ -270,6 +348,7 @@ impl Routing<'_> {
     pub(super) fn note_unsubscribed(&mut self, link: usize, relay: u32) {
         let held = &mut self.merging.accounts[link].held;
         *held = *held - Load::one(self.forest.relays[relay].cost);
+        self.note_withdrawn(link, relay);
     }
 
     /// Roots that leave during one walk may make the next one due at once.
@@ -313,19 +392,27 @@ impl Routing<'_> {
     /// Brings every merged root into force. No relay may be unplaced.
     pub(super) fn grow_summary(&mut self, turn: &mut Turn<'_, '_, '_>) -> Result<(), Pause> {
         let account = &self.merging.accounts[turn.link];
-        if !account.has_room_for(account.held)
-            || self.forest.first(turn.link, List::Evicted).is_some()
-        {
-            self.evict(turn)?;
-            self.write_bridge(turn)?;
-            while let Some(relay) = self.next_to_go(turn.link) {
-                turn.send(Message::Unsubscribe { id: self.forest.wire_id(relay) }, &[])?;
-                self.let_go(turn.link, relay);
-            }
+        let is_over = !account.has_room_for(account.held)
+            || self.forest.first(turn.link, List::Evicted).is_some();
+        if is_over && turn.may_withdraw {
+            self.make_room(turn)?;
         }
         while let Some(change) = self.merging.summary(turn.link).next_growth() {
             self.merging.send(turn, change, None)?;
             self.barriers.note_change(turn.link);
+        }
+        Ok(())
+    }
+
+    fn make_room(&mut self, turn: &mut Turn<'_, '_, '_>) -> Result<(), Pause> {
+        self.evict(turn)?;
+        // Under a budget that has just shrunk, all that is over may be leaving anyway.
+        if self.merging.accounts[turn.link].merged.filters > 0 {
+            self.write_bridge(turn)?;
+        }
+        while let Some(relay) = self.next_to_go(turn.link) {
+            self.write_unsubscribe(turn, relay)?;
+            self.let_go(relay);
         }
         Ok(())
     }
@@ -360,7 +447,10 @@ impl Routing<'_> {
         let bridge = self.merging.summary(link).whole(longest);
         self.merging.send(turn, (0, bridge), relay.map(|relay| self.forest.wire_id(relay)))?;
         self.barriers.note_change(link);
-        relay.into_iter().for_each(|relay| self.let_go(link, relay));
+        if let Some(relay) = relay {
+            self.note_unsubscribed(link, relay);
+            self.let_go(relay);
+        }
         Ok(())
     }
 
@@ -368,8 +458,7 @@ impl Routing<'_> {
         self.forest.first(link, List::Leaving).or(self.forest.first(link, List::Evicted))
     }
 
-    fn let_go(&mut self, link: usize, relay: u32) {
-        self.note_unsubscribed(link, relay);
+    fn let_go(&mut self, relay: u32) {
         match self.forest.is_in(relay, List::Evicted) {
             true => self.forest.move_to(relay, List::Merged),
             false => self.forest.remove(relay),

@@ -4,62 +4,109 @@
 //! A neighbor that has too little room is sent fewer and wider filters. Still, nothing that a
 //! neighbor sends is refused. Where a table is full, a link is widened: it gets, or is asked for,
 //! every notification until the filters that did not fit have gone again.
+//!
+//! Advertisements have a second engine of this same type, inside the first.
 
+#[cfg(feature = "strategies")]
+mod adaptive;
+#[cfg_attr(not(feature = "advertisements"), path = "no_advertising.rs")]
+mod advertising;
 mod barrier;
+#[cfg_attr(not(feature = "strategies"), path = "no_choosing.rs")]
+mod choosing;
 #[cfg_attr(not(feature = "covering"), path = "no_covering.rs")]
 mod covering;
 mod forest;
+#[cfg_attr(not(feature = "strategies"), path = "no_grouping.rs")]
+mod grouping;
+#[cfg_attr(not(feature = "leases"), path = "no_leases.rs")]
+mod leases;
 #[cfg_attr(not(feature = "merging"), path = "no_merging.rs")]
 mod merging;
+mod missed;
+#[cfg(feature = "advertisements")]
+mod overlap;
+mod receiving;
+mod review;
+mod strategy;
 #[cfg(feature = "merging")]
 mod summary;
 mod table;
+#[cfg(feature = "tampering")]
+mod tampering;
+mod turn;
 mod updates;
 
+#[cfg(feature = "advertisements")]
+pub use advertising::AdvertisementId;
+use advertising::Advertising;
 pub(crate) use barrier::{Barriers, Revision};
+use choosing::Choices;
 use forest::{Forest, List};
+use grouping::Groups;
+use leases::Leases;
 use merging::Merging;
+use review::Depth;
+use strategy::Method;
+pub use strategy::{Strategy, UnknownStrategy};
 pub(crate) use table::RoutingTable;
-pub(crate) use updates::Pause;
+#[cfg(feature = "tampering")]
+pub use tampering::Tampering;
+pub(crate) use turn::{Pause, Turn};
 
-use crate::filter::{CodeError, Filter};
+use crate::filter::Filter;
 use crate::limits::{Limit, Limits};
 use crate::link::{Destination, Peer};
 use crate::memory::{Block, Size, Table, Worklist};
-use crate::time::Instant;
-use crate::wire::{Fault, Frames, Message, Role, Room};
+use crate::time::{Duration, Instant};
+use crate::wire::{Feature, Features, Message, Role, Room};
 
 /// Without covering, every relay is a root, and nothing is swept.
 const COVERS: bool = cfg!(feature = "covering");
-
-/// Which filters a neighbor gets.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Strategy {
-    /// Each one. A leaf does this, so that its broker can count misses for each subscription.
-    #[default]
-    Simple,
-    /// Those that no other covers.
-    Covering,
-}
 
 /// Why a link was widened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Widening {
-    /// This limit was reached. It may be the neighbor's.
+    /// This limit was reached. It may be the neighbor's. For `Advertisements`, it is every
+    /// subscription that the link carries.
     Limit(Limit),
     /// The neighbor sent a filter that this version or build cannot evaluate.
     UnsupportedFilter,
 }
 
 /// The filters on a link, in each direction.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Routes {
     pub(crate) received: u32,
     pub(crate) sent: u32,
     pub(crate) merged: u32,
     pub(crate) gets_all: bool,
     pub(crate) sends_all: bool,
+    pub(crate) repairs: u32,
+}
+
+/// What an engine is told when it starts.
+#[derive(Clone, Copy)]
+pub(crate) struct Setup {
+    pub(crate) role: Role,
+    pub(crate) seed: u64,
+    pub(crate) strategy: Strategy,
+    #[cfg_attr(not(feature = "advertisements"), expect(dead_code))]
+    pub(crate) advertising: Option<Strategy>,
+    #[cfg_attr(not(feature = "leases"), allow(dead_code))]
+    pub(crate) refresh: Duration,
+}
+
+/// How an engine deals with a neighbor.
+#[derive(Clone, Copy)]
+struct Terms {
+    /// It is sent filters.
+    is_informed: bool,
+    /// Acknowledgements wait for it.
+    is_transit: bool,
+    has_lease: bool,
+    max_filter: usize,
 }
 
 const WALKED: u32 = u32::MAX;
@@ -80,21 +127,23 @@ struct Neighbor {
     may_stand_in: bool,
 
     // Filters for the neighbor.
-    strategy: Strategy,
+    method: Method,
+    /// One of them may stand for others, and the neighbor knows that.
+    stands_in: bool,
     max_filter: usize,
-    /// Entries in lower slots have their relays, or are counted in `unrelayed`.
+    /// How far the review has come. Entries in lower slots that the neighbor is to hear of have
+    /// their relays, or are counted in `unrelayed`.
     walked: u32,
+    depth: Depth,
     unrelayed: u32,
     /// The part of `unrelayed` that cannot be sent at all.
     oversized: u32,
-    /// The slot at which a search for the others goes on, now that there are relays for them.
-    rewalked: Option<u32>,
     asked_for_all: bool,
     sent: u32,
     /// The relay that was sent last, and the sent one that last covered another. Either may be gone.
     likely_covers: [u32; 2],
     unswept: u32,
-    sweep_steps: u32,
+    sweep_steps: u8,
 
     widened: Option<Widening>,
 }
@@ -102,6 +151,7 @@ struct Neighbor {
 pub(crate) struct Routing<'m> {
     pub(crate) table: RoutingTable<'m>,
     pub(crate) barriers: Barriers<'m>,
+    pub(crate) advertising: Advertising<'m>,
     /// The links that may have something to transmit.
     pub(crate) ready: Worklist<'m>,
     /// The table has changed since this was last cleared.
@@ -109,8 +159,11 @@ pub(crate) struct Routing<'m> {
     /// What each neighbor's filters may take.
     pub(crate) room: Room,
     role: Role,
+    choices: Choices<'m>,
     forest: Forest<'m>,
+    groups: Groups<'m>,
     merging: Merging<'m>,
+    leases: Leases<'m>,
     neighbors: Table<'m, Neighbor>,
     /// The links that get filters.
     informed: Worklist<'m>,
@@ -121,24 +174,37 @@ pub(crate) struct Routing<'m> {
 
 impl<'m> Routing<'m> {
     pub(crate) fn size(limits: &Limits) -> Size {
+        Self::size_alone(limits) + Advertising::size(limits)
+    }
+
+    /// What `new` takes.
+    fn size_alone(limits: &Limits) -> Size {
         RoutingTable::size(limits)
             + Barriers::size(limits)
+            + Choices::size(limits)
             + Forest::size(limits)
+            + Groups::size(limits)
             + Merging::size(limits)
+            + Leases::size(limits)
             + Size::table::<Neighbor>(limits.links)
             + Worklist::size(limits.links).times(4)
     }
 
-    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits, role: Role, seed: u64) -> Self {
+    #[cfg_attr(feature = "advertisements", inline(never))]
+    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits, setup: &Setup) -> Self {
         Self {
-            table: RoutingTable::new(block, limits, seed),
+            table: RoutingTable::new(block, limits, setup.seed),
             barriers: Barriers::new(block, limits),
+            advertising: Advertising::default(),
             ready: Worklist::new(block, limits.links),
             changed: false,
             room: Room::offered(limits),
-            role,
+            role: setup.role,
+            choices: Choices::new(block, limits, setup),
             forest: Forest::new(block, limits),
+            groups: Groups::new(block, limits, setup),
             merging: Merging::new(block, limits),
+            leases: Leases::new(block, limits, setup),
             neighbors: block.table(limits.links),
             informed: Worklist::new(block, limits.links),
             sweeping: Worklist::new(block, limits.links),
@@ -146,38 +212,70 @@ impl<'m> Routing<'m> {
         }
     }
 
+    /// The features that greetings offer for its sake.
+    pub(crate) fn offered(&self) -> Features {
+        Features::default()
+            .with(Feature::Advertisements, self.advertising.engine().is_some())
+            .with(Feature::Leases, self.leases.are_on())
+    }
+
     /// Starts to route over a link that has been greeted. Its frames hold `max_frame` bytes.
     pub(crate) fn open(&mut self, link: usize, peer: &Peer, max_frame: usize) {
-        while self.neighbors.len() <= link && self.neighbors.push(Neighbor::default()).is_ok() {}
-        let covers = COVERS && self.role == Role::Transit;
-        self.neighbors[link] = Neighbor {
-            strategy: if covers { Strategy::Covering } else { Strategy::Simple },
+        let terms = Terms {
+            is_informed: peer.wants_demand,
+            is_transit: peer.role == Role::Transit,
+            has_lease: peer.features.has(Feature::Leases),
             max_filter: max_frame - Message::SUBSCRIBE_OVERHEAD,
-            walked: if peer.wants_demand { 0 } else { WALKED },
-            may_stand_in: peer.role == Role::Transit,
+        };
+        self.merging.open(link, peer, terms.max_filter);
+        self.open_on(link, terms);
+        self.open_advertising(link, peer, terms);
+    }
+
+    #[cfg_attr(target_os = "none", inline(never))]
+    fn open_on(&mut self, link: usize, terms: Terms) {
+        while self.neighbors.len() <= link && self.neighbors.push(Neighbor::default()).is_ok() {}
+        self.neighbors[link] = Neighbor {
+            // A transit broker is always expected to cover.
+            stands_in: self.role == Role::Transit,
+            max_filter: terms.max_filter,
+            walked: if terms.is_informed { 0 } else { WALKED },
+            may_stand_in: terms.is_transit,
             ..Neighbor::default()
         };
-        self.merging.open(link, peer, self.neighbors[link].max_filter);
-        if peer.wants_demand {
+        if terms.is_informed {
             self.informed.insert(link);
         }
-        self.barriers.open(link, peer.role == Role::Transit);
+        self.barriers.open(link, terms.is_transit);
+        self.leases.open(link, terms.has_lease);
+        self.open_choice(link);
     }
 
     /// Stops routing over a link. `clear_step` then frees what it holds.
     pub(crate) fn close(&mut self, link: usize) {
+        self.close_here(link);
+        self.close_advertising(link);
+    }
+
+    fn close_here(&mut self, link: usize) {
         for list in [&mut self.informed, &mut self.sweeping, &mut self.widened] {
             list.remove(link);
         }
         self.barriers.close(link);
+        self.leases.close(link);
     }
 
     /// Frees one entry or relay of a closed link. False if it has none left.
     pub(crate) fn clear_step(&mut self, link: usize) -> bool {
+        self.clear_here(link) || self.advertising.engine_mut().is_some_and(|it| it.clear_here(link))
+    }
+
+    fn clear_here(&mut self, link: usize) -> bool {
         if let Some(entry) = self.table.first_of(link) {
             self.remove(entry);
         } else if let Some(relay) = List::ALL.iter().find_map(|&list| self.forest.first(link, list))
         {
+            self.drop_merger(relay);
             self.forest.remove(relay);
         } else {
             return false;
@@ -204,12 +302,12 @@ impl<'m> Routing<'m> {
         content: Option<(Filter<'_>, &[u8])>,
     ) -> Result<u32, Limit> {
         let entry = self.table.insert(destination, id, content)?;
-        self.for_each_due(entry, Self::relay);
+        self.for_each_due(entry, Self::note_arrival);
         Ok(entry)
     }
 
     pub(crate) fn remove(&mut self, entry: u32) {
-        self.for_each_due(entry, Self::unrelay);
+        self.for_each_due(entry, Self::note_departure);
         self.table.remove(entry);
     }
 
@@ -219,162 +317,57 @@ impl<'m> Routing<'m> {
         let mut next = self.informed.first();
         while let Some(link) = next {
             next = self.informed.after(link);
-            if entry < self.neighbors[link].walked && self.is_due(link, entry) {
+            if self.is_due(link, entry) {
                 apply(self, link, entry);
-                self.ready.insert(link);
             }
         }
     }
 
+    /// Whether notifications from this link may be for this entry.
     fn is_due(&self, link: usize, entry: u32) -> bool {
-        match self.table.entries()[entry].destination {
-            Destination::Queue(_) => true,
+        let entry = &self.table.entries()[entry];
+        match entry.destination {
+            Destination::Queue(_) => !entry.is_merger(),
             Destination::Link(source) => self.role == Role::Transit && usize::from(source) != link,
         }
     }
 
-    fn is_oversized(&self, link: usize, slot: u32) -> bool {
-        self.obstacle(link, slot).is_some()
+    /// Answers the requests that can be. If anything happened, gives what every link has confirmed.
+    #[inline]
+    pub(crate) fn settle(&mut self) -> Option<Revision> {
+        self.settle_advertising();
+        self.barriers.settle(&mut self.ready)
     }
 
-    fn relay(&mut self, link: usize, slot: u32) {
-        let limit = if let Some(limit) = self.obstacle(link, slot) {
-            self.neighbors[link].oversized += 1;
-            limit
-        } else if self.forest.add(link, slot) {
-            return;
-        } else {
-            Limit::Relays
-        };
-        self.neighbors[link].unrelayed += 1;
-        if self.neighbors[link].unrelayed == 1 {
-            self.report_widening(link, Widening::Limit(limit));
-        }
+    /// Starts what has become due, and gives the next deadline.
+    pub(crate) fn handle_deadlines(&mut self, now: Instant) -> Instant {
+        self.advertising.retry_withdrawals();
+        let next = self.advertising.engine_mut().map_or(Instant::NEVER, |it| it.start_due(now));
+        next.min(self.start_due(now))
     }
 
-    fn unrelay(&mut self, link: usize, entry: u32) {
-        let Some(relay) = self.forest.find(link, entry) else {
-            self.neighbors[link].oversized -= u32::from(self.is_oversized(link, entry));
-            self.neighbors[link].unrelayed -= 1;
-            return;
-        };
-        let is_twin = |&child: &u32| self.are_twins(relay, child);
-        if !self.forest.is_sent(link, relay) {
-            self.forest.remove(relay);
-        } else if let Some(twin) = self.forest.first_child(relay).filter(is_twin) {
-            self.forest.inherit(relay, twin);
-        } else {
-            self.uproot(link, relay);
-            self.forest.withdraw(relay);
-        }
+    fn start_due(&mut self, now: Instant) -> Instant {
+        self.start_sweeps();
+        self.start_narrowing(now);
+        self.adapt(now);
+        self.start_refresh(now).min(self.barriers.handle_timeout(now, &mut self.ready))
     }
 
-    fn are_twins(&self, relay: u32, other: u32) -> bool {
-        let [a, b] = [relay, other].map(|it| &self.table.entries()[self.forest.relays[it].entry]);
-        a.filter() == b.filter() && a.extensions() == b.extensions()
+    /// Whether a deadline is due at the next tick.
+    #[inline]
+    pub(crate) fn needs_tick(&self) -> bool {
+        self.needs_sweeping() || self.advertising.engine().is_some_and(Self::needs_sweeping)
     }
 
-    /// Takes a neighbor's filter. `bytes` is its `code`, then its extensions.
-    pub(crate) fn handle_subscribe(
-        &mut self,
-        link: usize,
-        id: u32,
-        code: &[u8],
-        bytes: &[u8],
-    ) -> Result<(), Fault> {
-        let checked = Filter::from_code(code);
-        if checked == Err(CodeError::Malformed) || self.table.find(link, id).is_some() {
-            return Err(Fault::Malformed);
-        }
-        let stored = checked
-            .map_err(|_| Widening::UnsupportedFilter)
-            .and_then(|filter| self.store(link, id, filter, bytes).map_err(Widening::Limit));
-        if let Err(cause) = stored {
-            let neighbor = &mut self.neighbors[link];
-            neighbor.unstored = neighbor.unstored.saturating_add(1);
-            if neighbor.unstored == 1 {
-                self.report_widening(link, cause);
-            }
-            self.update_match_all(link);
-        }
-        Ok(())
+    /// Whether `take_steps` has work.
+    pub(crate) fn has_steps(&self) -> bool {
+        self.leases.is_auditing()
+            || self.advertising.engine().is_some_and(|it| it.leases.is_auditing())
     }
 
-    /// A neighbor that passes its room is widened itself, so that the others keep theirs.
-    fn store(
-        &mut self,
-        link: usize,
-        id: u32,
-        filter: Filter<'_>,
-        bytes: &[u8],
-    ) -> Result<(), Limit> {
-        let Neighbor { stored, stored_bytes, .. } = self.neighbors[link];
-        let stored_bytes = stored_bytes.saturating_add(self.room.cost(bytes.len()));
-        if stored == self.room.filters {
-            return Err(Limit::Entries);
-        } else if stored_bytes > self.room.bytes {
-            return Err(Limit::FilterBytes);
-        }
-        self.insert(Destination::Link(link as u16), id, Some((filter, bytes)))?;
-        let neighbor = &mut self.neighbors[link];
-        (neighbor.stored, neighbor.stored_bytes) = (stored + 1, stored_bytes);
-        Ok(())
-    }
-
-    /// Makes way for the filter of a `Merged`, which has to be taken before any notification is.
-    pub(crate) fn handle_merged(
-        &mut self,
-        link: usize,
-        replaces: Option<u32>,
-    ) -> Result<(), Fault> {
-        self.neighbors[link].may_stand_in = true;
-        replaces.map_or(Ok(()), |id| self.handle_unsubscribe(link, id))
-    }
-
-    pub(crate) fn handle_unsubscribe(&mut self, link: usize, id: u32) -> Result<(), Fault> {
-        match self.table.find(link, id) {
-            Some(entry) => {
-                let neighbor = &mut self.neighbors[link];
-                neighbor.stored -= 1;
-                neighbor.stored_bytes -= self.room.cost(self.table.entries()[entry].length());
-                if neighbor.may_stand_in {
-                    self.add_missed_any(link, self.table.entries()[entry].missed);
-                }
-                self.remove(entry);
-            }
-            None => {
-                let unstored = &mut self.neighbors[link].unstored;
-                *unstored = unstored.checked_sub(1).ok_or(Fault::Malformed)?;
-                self.update_match_all(link);
-            }
-        }
-        Ok(())
-    }
-
-    pub(crate) fn handle_widen(&mut self, link: usize, wide: bool) {
-        self.neighbors[link].wants_all = wide;
-        self.update_match_all(link);
-    }
-
-    fn update_match_all(&mut self, link: usize) {
-        let neighbor = &self.neighbors[link];
-        self.neighbors[link].match_all = match neighbor.match_all {
-            entry if entry.is_some() == (neighbor.wants_all || neighbor.unstored > 0) => entry,
-            None => self.insert(Destination::Link(link as u16), 0, None).ok(),
-            Some(entry) => {
-                let missed = self.table.entries()[entry].missed;
-                self.add_missed_any(link, missed);
-                self.remove(entry);
-                None
-            }
-        };
-    }
-
-    /// Takes a neighbor's `Sync`. A leaf has nobody to ask, so it answers at once.
-    pub(crate) fn handle_sync(&mut self, link: usize, token: u64, overdue: Instant) {
-        let wait = (self.role == Role::Transit)
-            .then(|| (self.barriers.raise(Some(link), &mut self.ready), overdue));
-        self.barriers.handle_sync(link, token, wait);
+    /// Goes on with the long jobs that belong to no link.
+    pub(crate) fn take_steps(&mut self) {
+        self.audit_all();
     }
 
     fn report_widening(&mut self, link: usize, cause: Widening) {
@@ -391,63 +384,6 @@ impl<'m> Routing<'m> {
         Some((link, self.neighbors[link].widened.take()?))
     }
 
-    /// The id to count a neighbor's `Missed` for, if any. A filter that has gone meanwhile may have
-    /// stood for any of those that are left, and so may a merged one.
-    pub(crate) fn scope_of_missed(&self, link: usize, id: Option<u32>) -> Option<Option<u32>> {
-        if id.is_some_and(Forest::is_summary_id) {
-            return Some(None);
-        }
-        match id.is_some_and(|id| self.forest.by_wire_id(link, id).is_none()) {
-            true => (self.neighbors[link].strategy == Strategy::Covering).then_some(None),
-            false => Some(id),
-        }
-    }
-
-    /// The next entry, after `previous`, for which the neighbor's `Missed` with this id may speak.
-    pub(crate) fn next_missing(
-        &self,
-        link: usize,
-        id: Option<u32>,
-        previous: Option<u32>,
-    ) -> Option<u32> {
-        let Some(id) = id else {
-            let mut slots = previous.map_or(0, |slot| slot + 1)..self.table.entries().end();
-            return slots
-                .find(|&slot| self.table.entries().get(slot).is_some() && self.is_due(link, slot));
-        };
-        let root = self.forest.by_wire_id(link, id)?;
-        let relay = match previous {
-            None => root,
-            Some(entry) => self.forest.next_below(root, self.forest.find(link, entry)?)?,
-        };
-        Some(self.forest.relays[relay].entry)
-    }
-
-    /// Notes dropped notifications that any of the neighbor's subscriptions may have wanted.
-    pub(crate) fn add_missed_any(&mut self, link: usize, count: u32) {
-        self.neighbors[link].missed_any = self.neighbors[link].missed_any.saturating_add(count);
-    }
-
-    /// Tells the neighbor what it has missed. False if there was no room for all of it.
-    pub(crate) fn write_missed(&mut self, link: usize, frames: &mut Frames<'_, '_>) -> bool {
-        let any = &mut self.neighbors[link].missed_any;
-        if *any > 0 && frames.send(Message::Missed { id: None, count: *any }) {
-            *any = 0;
-        }
-        *any == 0
-            && self.table.report_missed(link, |entry, count| {
-                frames.send(Message::Missed {
-                    id: (!entry.is_match_all()).then_some(entry.id),
-                    count,
-                })
-            })
-    }
-
-    pub(crate) fn has_missed(&self, link: usize) -> bool {
-        let first = self.table.first_of(link).map(|slot| &self.table.entries()[slot]);
-        self.neighbors[link].missed_any > 0 || first.is_some_and(|entry| entry.missed > 0)
-    }
-
     pub(crate) fn relays_used(&self) -> u32 {
         self.forest.relays.len()
     }
@@ -455,7 +391,13 @@ impl<'m> Routing<'m> {
     pub(crate) fn routes(&self, link: usize) -> Routes {
         let Neighbor { stored, sent, match_all, asked_for_all, .. } = self.neighbors[link];
         let (summary, merged) = self.merging.counts(link);
-        let (gets_all, sends_all) = (match_all.is_some(), asked_for_all);
-        Routes { received: stored, sent: sent + summary, merged, gets_all, sends_all }
+        Routes {
+            received: stored,
+            sent: sent + summary,
+            merged,
+            gets_all: match_all.is_some(),
+            sends_all: asked_for_all,
+            repairs: self.leases.repairs(link),
+        }
     }
 }

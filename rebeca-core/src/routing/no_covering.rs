@@ -3,12 +3,18 @@
 use super::forest::Forest;
 use super::table::RoutingTable;
 
+#[expect(dead_code)]
+pub(super) struct Wanted {
+    pub(super) likely: [u32; 2],
+    pub(super) is_identical: bool,
+}
+
 pub(super) fn find_cover(
     _: &mut RoutingTable<'_>,
     _: &Forest<'_>,
     _link: usize,
     _relay: u32,
-    _likely: [u32; 2],
+    _: &Wanted,
 ) -> Option<u32> {
     None
 }

@@ -3,8 +3,7 @@
 
 use core::marker::PhantomData;
 
-use super::Routing;
-use super::updates::{Pause, Turn};
+use super::{Pause, Routing, Turn};
 use crate::limits::{Limit, Limits};
 use crate::link::Peer;
 use crate::memory::{Block, Size};
@@ -22,6 +21,17 @@ impl<'m> Merging<'m> {
     }
 
     pub(super) fn open(&mut self, _link: usize, _: &Peer, _max_filter: usize) {}
+
+    #[cfg(feature = "advertisements")]
+    pub(super) fn open_boundless(&mut self, _link: usize, _: &Peer, _max_filter: usize) {}
+
+    #[cfg(feature = "leases")]
+    pub(super) fn summary_of(&self, _link: usize) -> impl Iterator<Item = (u32, &[u8])> {
+        core::iter::empty()
+    }
+
+    #[cfg(feature = "leases")]
+    pub(super) fn doubt(&mut self, _link: usize) {}
 
     pub(super) fn counts(&self, _link: usize) -> (u32, u32) {
         (0, 0)
@@ -43,16 +53,21 @@ impl Routing<'_> {
         turn: &mut Turn<'_, '_, '_>,
         relay: u32,
     ) -> Result<bool, Pause> {
+        self.write_root(turn, relay).map(|()| true)
+    }
+
+    pub(super) fn write_root(&self, turn: &mut Turn<'_, '_, '_>, relay: u32) -> Result<(), Pause> {
         let entry = &self.table.entries()[self.forest.relays[relay].entry];
-        turn.subscribe(self.forest.wire_id(relay), entry.filter(), entry.extensions())?;
-        Ok(true)
+        turn.subscribe(self.forest.wire_id(relay), entry.filter(), entry.extensions())
     }
 
     pub(super) fn uproot(&mut self, link: usize, _relay: u32) {
         self.neighbors[link].sent -= 1;
     }
 
-    pub(super) fn note_unsubscribed(&mut self, _link: usize, _relay: u32) {}
+    pub(super) fn note_unsubscribed(&mut self, link: usize, relay: u32) {
+        self.note_withdrawn(link, relay);
+    }
 
     pub(super) fn refit(&mut self, _: &mut Turn<'_, '_, '_>) -> Result<(), Pause> {
         Ok(())

@@ -9,6 +9,10 @@ use crate::link::Destination;
 use crate::memory::{Blob, Block, Buckets, Chains, Heap, Keyed, NIL, Packed, Size, Slab, mix};
 use crate::notification::Attributes;
 
+/// The destination and the id of a merger: a filter that stands for a group of others at one
+/// neighbor. It is not in the index, so it matches nothing here. No subscription has this slot.
+const MERGER: (Destination, u32) = (Destination::Queue(0), u32::MAX);
+
 pub(crate) struct Entry<'m> {
     /// The filter's code, then the extensions that came with it. `None` in a link's match-all
     /// entry, which has to fit when nothing else does.
@@ -22,6 +26,9 @@ pub(crate) struct Entry<'m> {
     /// While a notification is matched: the next entry of this destination that it matched.
     pub(crate) next_hit: u32,
     next_in_bucket: Packed,
+    /// The neighbor's restatement of its filters in or since which this one came.
+    #[cfg(feature = "leases")]
+    pub(super) epoch: u8,
 }
 
 impl Entry<'_> {
@@ -34,9 +41,17 @@ impl Entry<'_> {
         self.bytes.as_ref().map_or(&[], |bytes| &bytes[self.code_length.into()..])
     }
 
-    /// The bytes of its code and extensions.
+    /// Its code and extensions.
+    pub(super) fn bytes(&self) -> &[u8] {
+        self.bytes.as_deref().unwrap_or(Filter::TRUE.code())
+    }
+
     pub(super) fn length(&self) -> usize {
-        self.filter().code().len() + self.extensions().len()
+        self.bytes().len()
+    }
+
+    pub(crate) fn is_merger(&self) -> bool {
+        cfg!(feature = "strategies") && (self.destination, self.id) == MERGER
     }
 
     pub(crate) fn is_match_all(&self) -> bool {
@@ -83,9 +98,13 @@ pub(crate) struct RoutingTable<'m> {
 }
 
 impl<'m> RoutingTable<'m> {
-    /// Local subscriptions and match-all entries have room of their own.
+    /// Local subscriptions, match-all entries and mergers have room of their own.
     const fn slots(limits: &Limits) -> u32 {
-        limits.entries + limits.subscriptions + limits.links
+        limits.entries + limits.subscriptions + limits.links + Self::most_mergers(limits)
+    }
+
+    pub(super) const fn most_mergers(limits: &Limits) -> u32 {
+        if cfg!(feature = "strategies") { limits.entries } else { 0 }
     }
 
     pub(crate) fn size(limits: &Limits) -> Size {
@@ -150,9 +169,13 @@ impl<'m> RoutingTable<'m> {
             missed: 0,
             next_hit: NIL,
             next_in_bucket: Packed::new(NIL),
+            #[cfg(feature = "leases")]
+            epoch: 0,
         };
         let slot = self.entries.slab.insert(entry).map_err(|_| Limit::Entries)?;
-        self.index.insert(slot, filter);
+        if !self.entries.slab[slot].is_merger() {
+            self.index.insert(slot, filter);
+        }
         self.by_link.grow(self.links + slot);
         if let Destination::Link(link) = destination {
             self.by_link.push_back(link.into(), self.links + slot);
@@ -162,6 +185,33 @@ impl<'m> RoutingTable<'m> {
             self.by_id.insert(&mut self.entries, slot);
         }
         Ok(slot)
+    }
+
+    #[cfg(feature = "strategies")]
+    pub(super) fn insert_merger(&mut self, filter: Filter<'_>) -> Option<u32> {
+        self.insert(MERGER.0, MERGER.1, Some((filter, filter.code()))).ok()
+    }
+
+    #[cfg(feature = "leases")]
+    pub(super) fn set_epoch(&mut self, slot: u32, epoch: u8) {
+        self.entries.slab[slot].epoch = epoch;
+    }
+
+    /// Gives a neighbor's entry another filter. False if there is no room for it.
+    #[cfg(feature = "tampering")]
+    pub(super) fn alter(&mut self, slot: u32, filter: Filter<'_>) -> bool {
+        let Some(bytes) = self.heap.store(filter.code()) else { return false };
+        let entry = &mut self.entries.slab[slot];
+        entry.code_length = filter.code().len() as u16;
+        entry.bytes.replace(bytes).into_iter().for_each(|old| self.heap.free(old));
+        self.index.insert(slot, filter);
+        true
+    }
+
+    /// A link's entries, newest first, in a table that counts no misses.
+    #[cfg(feature = "advertisements")]
+    pub(super) fn newest_of(&self, link: usize) -> impl Iterator<Item = &Entry<'m>> {
+        self.by_link.iter_back(link as u32).map(|hook| &self.entries.slab[hook - self.links])
     }
 
     pub(super) fn remove(&mut self, slot: u32) {

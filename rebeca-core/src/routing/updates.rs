@@ -4,180 +4,124 @@
 //! force, hop by hop, before that filter goes.
 
 use super::forest::List;
-use super::{COVERS, Neighbor, Routing, Strategy, WALKED, covering};
-use crate::filter::Filter;
+use super::{COVERS, Method, Neighbor, Pause, Routing, Turn, covering};
 use crate::memory::NIL;
-use crate::time::Instant;
-use crate::wire::{Frames, Message};
+use crate::wire::Message;
 
-/// Steps between two looks at the notifications.
-const STEPS: u32 = 512;
 /// Links, and fruitless steps for each, that one round of sweeping is given.
 const SWEPT_LINKS: usize = 4;
-const SWEEP_STEPS: u32 = 128;
+const SWEEP_STEPS: u8 = 128;
 
-/// Why there are messages left to write.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Pause {
-    NoRoom,
-    OutOfSteps,
-}
-
-pub(super) struct Turn<'t, 'a, 'm> {
-    pub(super) link: usize,
-    frames: &'t mut Frames<'a, 'm>,
-    steps: u32,
-}
-
-impl Turn<'_, '_, '_> {
-    fn step(&mut self) -> Result<(), Pause> {
-        self.spend(1)
-    }
-
-    pub(super) fn spend(&mut self, steps: u32) -> Result<(), Pause> {
-        self.steps = self.steps.checked_sub(steps).ok_or(Pause::OutOfSteps)?;
-        Ok(())
-    }
-
-    pub(super) fn subscribe(
-        &mut self,
-        id: u32,
-        filter: Filter<'_>,
-        extensions: &[u8],
-    ) -> Result<(), Pause> {
-        self.send(Message::Subscribe { id, code: filter.code() }, extensions)
-    }
-
-    pub(super) fn send(&mut self, message: Message<'_>, extensions: &[u8]) -> Result<(), Pause> {
-        if self.frames.send_extended(message, extensions) { Ok(()) } else { Err(Pause::NoRoom) }
-    }
-}
-
-impl<'m> Routing<'m> {
+impl Routing<'_> {
     /// Writes what the neighbor has to learn of the table.
-    pub(crate) fn write_updates(
-        &mut self,
-        link: usize,
-        frames: &mut Frames<'_, '_>,
-    ) -> Result<(), Pause> {
-        let turn = &mut Turn { link, frames, steps: STEPS };
-        self.walk(turn)?;
-        self.rewalk(turn)?;
+    pub(super) fn write_updates(&mut self, turn: &mut Turn<'_, '_, '_>) -> Result<(), Pause> {
+        let link = turn.link;
+        self.review(turn)?;
         self.write_width(turn, true)?;
         self.refit(turn)?;
         self.place(turn)?;
         self.grow_summary(turn)?;
-        if !self.barriers.write_sync(link, turn.frames) {
-            return Err(Pause::NoRoom);
+        self.answer_advertisements(turn)?;
+        if self.advertising.may_sync(link) {
+            self.barriers.write_sync(turn)?;
+        }
+        if !turn.may_withdraw {
+            return Ok(());
         }
         self.write_width(turn, false)?;
         while let Some(relay) = self.forest.first(link, List::Leaving) {
-            turn.send(Message::Unsubscribe { id: self.forest.wire_id(relay) }, &[])?;
-            self.note_unsubscribed(link, relay);
+            self.write_unsubscribe(turn, relay)?;
+            self.choices.note_withdrawal(link);
             self.forest.remove(relay);
         }
         self.shrink_summary(turn)?;
+        self.note_up_to_date(link);
+        self.write_lease(turn)?;
         if COVERS { self.sweep(turn) } else { Ok(()) }
     }
 
-    /// Goes through the entries that were there before the neighbor.
-    fn walk(&mut self, turn: &mut Turn<'_, '_, '_>) -> Result<(), Pause> {
-        while self.neighbors[turn.link].walked < self.table.entries().end() {
-            turn.step()?;
-            let entry = self.neighbors[turn.link].walked;
-            self.neighbors[turn.link].walked += 1;
-            if self.table.entries().get(entry).is_some() && self.is_due(turn.link, entry) {
-                self.relay(turn.link, entry);
-            }
-        }
-        self.neighbors[turn.link].walked = WALKED;
+    pub(super) fn write_unsubscribe(
+        &mut self,
+        turn: &mut Turn<'_, '_, '_>,
+        relay: u32,
+    ) -> Result<(), Pause> {
+        turn.update(Message::Unsubscribe { id: self.forest.wire_id(relay) }, &[])?;
+        self.note_unsubscribed(turn.link, relay);
         Ok(())
     }
 
-    /// Whether the neighbor wants the table, and nothing of it has been gone through.
-    pub(crate) fn is_new(&self, link: usize) -> bool {
-        self.neighbors[link].walked == 0
-    }
-
-    /// Has the links that were widened for want of relays try again, if there are enough now,
-    /// and has summaries tightened.
-    pub(crate) fn start_narrowing(&mut self, now: Instant) {
-        let mut free = self.forest.relays.capacity() - self.forest.relays.len();
-        for link in self.informed.iter() {
-            let neighbor = &mut self.neighbors[link];
-            if neighbor.oversized == 0 && (1..=free).contains(&neighbor.unrelayed) {
-                free -= neighbor.unrelayed;
-                neighbor.rewalked.get_or_insert(0);
-                self.ready.insert(link);
-            }
-            if self.merging.is_refit_due(link, now) {
-                self.ready.insert(link);
-            }
-        }
-    }
-
-    fn rewalk(&mut self, turn: &mut Turn<'_, '_, '_>) -> Result<(), Pause> {
-        let link = turn.link;
-        while let Some(entry) = self.neighbors[link].rewalked {
-            turn.step()?;
-            let is_relayed = self.table.entries().get(entry).is_some()
-                && self.is_due(link, entry)
-                && !self.is_oversized(link, entry)
-                && self.forest.find(link, entry).is_none()
-                && self.forest.add(link, entry);
-            let neighbor = &mut self.neighbors[link];
-            neighbor.unrelayed -= u32::from(is_relayed);
-            let has_more = neighbor.unrelayed > 0 && entry + 1 < self.table.entries().end();
-            neighbor.rewalked = has_more.then_some(entry + 1);
-        }
-        Ok(())
-    }
-
-    /// Tells the neighbor that we want everything, or no longer do, if that is news.
+    /// Tells the neighbor that we want everything, or no longer do, if that is news. Either also
+    /// tells it that our filters may stand for others.
     fn write_width(&mut self, turn: &mut Turn<'_, '_, '_>, wide: bool) -> Result<(), Pause> {
         let neighbor = &mut self.neighbors[turn.link];
-        if neighbor.asked_for_all != wide && (neighbor.unrelayed > 0) == wide {
-            turn.send(Message::Widen { wide }, &[])?;
-            neighbor.asked_for_all = wide;
+        let is_wide = neighbor.unrelayed > 0 || neighbor.method == Method::Flooding;
+        let starts_to_cover = COVERS && neighbor.method > Method::Simple && !neighbor.stands_in;
+        let is_news = neighbor.asked_for_all != wide && is_wide == wide;
+        if (is_news || starts_to_cover) && self.informed.contains(turn.link) {
+            let wide = if is_news { wide } else { neighbor.asked_for_all };
+            turn.update(Message::Widen { wide }, &[])?;
+            (neighbor.asked_for_all, neighbor.stands_in) = (wide, true);
             self.barriers.note_change(turn.link);
         }
         Ok(())
     }
 
+    /// Covers or sends each relay that has no place. Under merging, the roots wait for one another.
     fn place(&mut self, turn: &mut Turn<'_, '_, '_>) -> Result<(), Pause> {
-        while let Some(relay) = self.forest.first(turn.link, List::Unplaced) {
-            turn.step()?;
-            if let Some((parent, is_twin)) = self.find_cover(turn.link, relay) {
-                self.forest.attach(relay, parent, is_twin);
-                continue;
-            }
-            if !self.send_root(turn, relay)? {
-                continue;
-            }
-            self.forest.move_to(relay, List::Sent);
-            self.barriers.note_change(turn.link);
-            let neighbor = &mut self.neighbors[turn.link];
-            neighbor.sent += 1;
-            neighbor.likely_covers[0] = relay;
-            if COVERS && neighbor.strategy == Strategy::Covering && neighbor.sent > 1 {
-                neighbor.unswept = neighbor.sent;
-                self.sweeping.insert(turn.link);
+        let link = turn.link;
+        loop {
+            let relay = if let Some(relay) = self.forest.first(link, List::Unplaced) {
+                turn.spend(1)?;
+                if self.cover(link, relay) || self.hold_for_merging(link, relay) {
+                    continue;
+                }
+                relay
+            } else if let Some(relay) = self.next_formed(turn)? {
+                relay
+            } else {
+                return Ok(());
+            };
+            if self.send_root(turn, relay)? {
+                self.note_sent(turn, relay);
             }
         }
-        Ok(())
+    }
+
+    fn note_sent(&mut self, turn: &Turn<'_, '_, '_>, relay: u32) {
+        self.forest.move_to(relay, List::Sent);
+        self.barriers.note_change(turn.link);
+        self.note_stated(turn, relay);
+        self.neighbors[turn.link].sent += 1;
+        self.neighbors[turn.link].likely_covers[0] = relay;
+        if self.neighbors[turn.link].method >= Method::Covering {
+            self.start_sweeping(turn.link);
+        }
+    }
+
+    /// Puts a relay that the neighbor does not know under one that covers it, if there is one.
+    pub(super) fn cover(&mut self, link: usize, relay: u32) -> bool {
+        let found = self.find_cover(link, relay);
+        found.map(|(parent, is_twin)| self.forest.attach(relay, parent, is_twin)).is_some()
+    }
+
+    pub(super) fn start_sweeping(&mut self, link: usize) {
+        let neighbor = &mut self.neighbors[link];
+        if COVERS && neighbor.sent > 1 {
+            neighbor.unswept = neighbor.sent;
+            self.sweeping.insert(link);
+        }
     }
 
     /// Withdraws sent filters that later ones cover. No index finds what a filter covers, so the
     /// sent ones are gone through in the background, at a bounded rate however many arrive.
     fn sweep(&mut self, turn: &mut Turn<'_, '_, '_>) -> Result<(), Pause> {
         let link = turn.link;
-        while self.neighbors[link].unswept.min(self.neighbors[link].sweep_steps) > 0
+        while self.neighbors[link].unswept.min(self.neighbors[link].sweep_steps.into()) > 0
             && let Some(relay) = self.forest.first(link, List::Sent)
         {
-            turn.step()?;
+            turn.spend(1)?;
             if let Some((parent, is_twin)) = self.find_cover(link, relay) {
-                turn.send(Message::Unsubscribe { id: self.forest.wire_id(relay) }, &[])?;
-                self.note_unsubscribed(link, relay);
+                self.write_unsubscribe(turn, relay)?;
                 self.uproot(link, relay);
                 self.forest.attach(relay, parent, is_twin);
             } else {
@@ -196,13 +140,13 @@ impl<'m> Routing<'m> {
     }
 
     /// Whether `start_sweeps` has work.
-    pub(crate) fn needs_sweeping(&self) -> bool {
+    pub(super) fn needs_sweeping(&self) -> bool {
         COVERS && !self.sweeping.is_empty()
     }
 
     /// Gives the links whose turn it is some steps to sweep with.
-    pub(crate) fn start_sweeps(&mut self) {
-        for _ in 0..SWEPT_LINKS {
+    pub(super) fn start_sweeps(&mut self) {
+        for _ in 0..if COVERS { SWEPT_LINKS } else { 0 } {
             let Some(link) = self.sweeping.pop() else { break };
             self.neighbors[link].sweep_steps = SWEEP_STEPS;
             self.ready.insert(link);
@@ -211,14 +155,14 @@ impl<'m> Routing<'m> {
 
     /// A relay under which `relay` may go, and whether that is its twin.
     fn find_cover(&mut self, link: usize, relay: u32) -> Option<(u32, bool)> {
-        debug_assert_ne!(self.forest.relays[relay].entry, NIL);
-        let Neighbor { strategy, likely_covers, .. } = self.neighbors[link];
-        let parent = match strategy {
-            Strategy::Simple => None,
-            Strategy::Covering => {
-                covering::find_cover(&mut self.table, &self.forest, link, relay, likely_covers)
-            }
-        }?;
+        let Neighbor { method, likely_covers, .. } = self.neighbors[link];
+        if method < Method::Identity || self.forest.relays[relay].entry == NIL {
+            return None;
+        }
+        // Only its members are below a group.
+        let likely = likely_covers.map(|it| if self.groups.is_group(it) { NIL } else { it });
+        let wanted = covering::Wanted { likely, is_identical: method == Method::Identity };
+        let parent = covering::find_cover(&mut self.table, &self.forest, link, relay, &wanted)?;
         if self.forest.is_sent(link, parent) {
             self.neighbors[link].likely_covers[1] = parent;
         }

@@ -14,10 +14,15 @@ pub(crate) enum Feature {
     Tree,
 }
 
+impl Feature {
+    pub(crate) const fn kind(self) -> u8 {
+        self as u8 + KINDS
+    }
+}
+
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Features(pub(crate) u8);
 
-#[allow(dead_code)]
 impl Features {
     pub(crate) const fn with(self, feature: Feature, is_on: bool) -> Self {
         Self(self.0 | (is_on as u8) << feature as u8)

@@ -269,9 +269,27 @@ impl Frames<'_, '_> {
         self.send_extended(message, &[])
     }
 
-    #[inline(never)]
     pub(crate) fn send_extended(&mut self, message: Message<'_>, extensions: &[u8]) -> bool {
-        self.write(&[], &message, extensions)
+        self.send_within(None, &message, extensions)
+    }
+
+    /// Sends a message by itself, or as the content of a feature's frame.
+    #[inline(never)]
+    pub(crate) fn send_within(
+        &mut self,
+        feature: Option<Feature>,
+        message: &Message<'_>,
+        extensions: &[u8],
+    ) -> bool {
+        self.write(feature.map(Feature::kind).as_slice(), message, extensions)
+    }
+
+    #[cfg(feature = "leases")]
+    pub(crate) fn send_lease(&mut self, within: Option<Feature>, lease: super::Lease) -> bool {
+        match within {
+            Some(outer) => self.write(&[outer.kind(), Feature::Leases.kind()], &lease, &[]),
+            None => self.write(&[Feature::Leases.kind()], &lease, &[]),
+        }
     }
 
     /// Sends a frame of a feature that the link has agreed on. False if there is no room now.

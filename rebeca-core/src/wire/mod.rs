@@ -6,6 +6,8 @@
 mod aliases;
 mod assembler;
 mod feature;
+#[cfg(feature = "leases")]
+mod lease;
 mod message;
 mod name;
 #[cfg_attr(not(feature = "names"), path = "no_names.rs")]
@@ -17,6 +19,8 @@ pub(crate) use aliases::Aliases;
 pub(crate) use assembler::{Assembler, Handling, Piece};
 #[allow(unused_imports)]
 pub(crate) use feature::{Feature, Features, read_content};
+#[cfg(feature = "leases")]
+pub(crate) use lease::{Lease, filter_digest};
 pub(crate) use message::{DATA, DATA_HEADER, Frames, Hello, Message, may_open};
 pub use message::{Fault, Role};
 pub use name::MAX_NAME;

@@ -21,6 +21,8 @@ mod witness;
 
 #[cfg(feature = "merging")]
 pub(crate) use merge::Loss;
+#[cfg(feature = "strategies")]
+pub(crate) use merge::MOST_KEYS;
 pub(crate) use witness::Witness;
 
 use super::Filter;

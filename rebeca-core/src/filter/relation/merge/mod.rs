@@ -9,6 +9,8 @@ mod range;
 mod rewrite;
 #[cfg(test)]
 mod tests;
+#[cfg(feature = "strategies")]
+mod union;
 
 use core::ops::{Add, AddAssign};
 
@@ -21,6 +23,8 @@ use crate::filter::{Filter, Operators};
 use crate::memory::mix;
 use hull::MOST_CONJUNCTS;
 use output::Output;
+#[cfg(feature = "strategies")]
+pub(crate) use union::MOST_KEYS;
 
 /// Ranks merges by what they give up. It is an estimate, since nothing is known of the traffic.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,0 +1,74 @@
+//! Whether a subscription overlaps any of a neighbor's advertisements.
+
+use core::ops::ControlFlow;
+
+use super::table::RoutingTable;
+use crate::encoding::Reader;
+use crate::filter::code::{AND, Comparison, Nodes, Shape, Test};
+use crate::filter::{Filter, Witness};
+use crate::link::Destination;
+
+/// Among more advertisements than this, the index is asked first.
+const FEW: usize = 8;
+const MOST_VISITS: u32 = 64;
+/// Advertisements that are ruled out in one step.
+const GLANCES: u32 = 8;
+
+/// Goes by the `newest` so many advertisements. Also gives the steps that it took.
+pub(super) fn overlaps(
+    table: &mut RoutingTable<'_>,
+    link: usize,
+    filter: Filter<'_>,
+    newest: u32,
+) -> (bool, u32) {
+    let are_many = newest as usize > FEW && table.newest_of(link).nth(FEW).is_some();
+    if cfg!(feature = "index") && are_many && has_witness_among(table, link, filter) {
+        return (true, 1);
+    }
+    let mut glances = 0;
+    let is_found = table.newest_of(link).take(newest as usize).any(|entry| {
+        let is_apart = cfg!(feature = "index") && are_apart(filter, entry.filter());
+        glances += if is_apart { 1 } else { GLANCES };
+        !is_apart && entry.filter().overlaps(filter)
+    });
+    (is_found, glances / GLANCES)
+}
+
+/// Whether one notification that the filter matches is advertised.
+#[inline(never)]
+fn has_witness_among(table: &mut RoutingTable<'_>, link: usize, filter: Filter<'_>) -> bool {
+    let mut buffer = [0; if cfg!(target_os = "none") { 128 } else { 512 }];
+    let Witness::Found(witness) = filter.witness(&mut buffer) else { return false };
+    let (mut visits, mut is_found) = (0, false);
+    table.candidates(witness, |_, entry| {
+        visits += 1;
+        is_found =
+            entry.destination == Destination::Link(link as u16) && entry.filter().matches(witness);
+        match is_found || visits == MOST_VISITS {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        }
+    });
+    is_found
+}
+
+/// Whether a value that the advertisement fixes fails the subscription. That is how most differ.
+fn are_apart(subscription: Filter<'_>, advertisement: Filter<'_>) -> bool {
+    first_conjuncts(advertisement).any(|fixed| {
+        let Shape::Test { name, test: Test::Compare(Comparison::Equal, value), negated: false } =
+            fixed
+        else {
+            return false;
+        };
+        first_conjuncts(subscription).any(|shape| {
+            matches!(shape, Shape::Test { name: tested, test, negated }
+                if tested == name && test.truth(Some(value)) != Some(!negated))
+        })
+    })
+}
+
+fn first_conjuncts(filter: Filter<'_>) -> impl Iterator<Item = Shape<'_>> {
+    let root = filter.root();
+    let nodes = if root.opcode == AND { root.content } else { filter.code() };
+    Nodes(Reader(nodes)).take(4).map(|node| node.shape())
+}

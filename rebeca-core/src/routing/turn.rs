@@ -1,0 +1,74 @@
+//! One go at writing to a neighbor: a buffer of frames, and a bound on the work.
+
+use crate::filter::Filter;
+use crate::wire::{Feature, Frames, Message};
+
+/// Steps between two looks at the notifications.
+const STEPS: u32 = 512;
+
+/// Why there are messages left to write.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pause {
+    NoRoom,
+    OutOfSteps,
+}
+
+pub(crate) struct Turn<'t, 'a, 'm> {
+    pub(super) link: usize,
+    pub(super) frames: &'t mut Frames<'a, 'm>,
+    /// The feature whose frames carry the messages.
+    pub(super) within: Option<Feature>,
+    /// Otherwise the neighbor's filters only grow.
+    pub(super) may_withdraw: bool,
+    steps: u32,
+    /// How many messages have changed the neighbor's filters.
+    pub(crate) updates: u32,
+    /// Of the filter that was written last.
+    #[cfg(feature = "leases")]
+    pub(super) digest: u32,
+}
+
+impl<'t, 'a, 'm> Turn<'t, 'a, 'm> {
+    pub(crate) fn new(link: usize, frames: &'t mut Frames<'a, 'm>) -> Self {
+        Self {
+            link,
+            frames,
+            within: None,
+            may_withdraw: true,
+            steps: STEPS,
+            updates: 0,
+            #[cfg(feature = "leases")]
+            digest: 0,
+        }
+    }
+
+    /// Work that turns out to be more than is left is still done, and ends the turn afterwards.
+    pub(super) fn spend(&mut self, steps: u32) -> Result<(), Pause> {
+        let left = self.steps;
+        self.steps = left.saturating_sub(steps);
+        if left == 0 { Err(Pause::OutOfSteps) } else { Ok(()) }
+    }
+
+    pub(super) fn subscribe(
+        &mut self,
+        id: u32,
+        filter: Filter<'_>,
+        extensions: &[u8],
+    ) -> Result<(), Pause> {
+        #[cfg(feature = "leases")]
+        {
+            self.digest = crate::wire::filter_digest(id, filter.code(), extensions);
+        }
+        self.update(Message::Subscribe { id, code: filter.code() }, extensions)
+    }
+
+    /// Sends a message that changes the neighbor's filters.
+    pub(super) fn update(&mut self, message: Message<'_>, extensions: &[u8]) -> Result<(), Pause> {
+        self.send(message, extensions).map(|()| self.updates += 1)
+    }
+
+    pub(super) fn send(&mut self, message: Message<'_>, extensions: &[u8]) -> Result<(), Pause> {
+        let within = self.within.filter(|_| cfg!(feature = "advertisements"));
+        self.frames.send_within(within, &message, extensions).then_some(()).ok_or(Pause::NoRoom)
+    }
+}
