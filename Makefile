@@ -83,7 +83,7 @@ TESTS := test-rust test-firmware test-c test-c-sanitized demo test-demo-sanitize
 test: setup $(TESTS) ## Install what is missing, then run every test
 
 test-rust: need-cc
-	cargo test --locked --workspace
+	cargo test --locked --workspace --features rebeca-core/tampering
 	for features in arithmetic device; do \
 		cargo test --locked -p rebeca-core --no-default-features --features $$features --test lesser_builds || exit; \
 	done

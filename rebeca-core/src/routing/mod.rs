@@ -130,6 +130,7 @@ struct Neighbor {
     method: Method,
     /// One of them may stand for others, and the neighbor knows that.
     stands_in: bool,
+    #[cfg(not(feature = "merging"))]
     max_filter: usize,
     /// How far the review has come. Entries in lower slots that the neighbor is to hear of have
     /// their relays, or are counted in `unrelayed`.
@@ -238,6 +239,7 @@ impl<'m> Routing<'m> {
         self.neighbors[link] = Neighbor {
             // A transit broker is always expected to cover.
             stands_in: self.role == Role::Transit,
+            #[cfg(not(feature = "merging"))]
             max_filter: terms.max_filter,
             walked: if terms.is_informed { 0 } else { WALKED },
             may_stand_in: terms.is_transit,

@@ -42,7 +42,7 @@ impl Features {
 }
 
 /// Decodes the content of a feature's frame, and passes its ignorable extensions by.
-#[allow(dead_code)]
+#[cfg_attr(not(feature = "leases"), allow(dead_code))]
 pub(crate) fn read_content<'a, T: Deserialize<'a>>(content: &'a [u8]) -> Result<T, Fault> {
     let mut reader = Reader(content);
     let message = reader.take().ok_or(Fault::Malformed)?;

@@ -8,7 +8,7 @@ use rebeca_core::*;
 /// Tables that no test fills by accident, and buffers that a test can fill quickly.
 pub fn roomy() -> Limits {
     let mut limits = Limits::CLIENT;
-    (limits.links, limits.queues, limits.plugins) = (12, 4, 4);
+    (limits.links, limits.queues, limits.plugins, limits.advertisements) = (12, 4, 4, 64);
     (limits.subscriptions, limits.entries) = (256, 1024);
     (limits.relays, limits.postings, limits.filter_bytes) = (4096, 4096, 1 << 18);
     (limits.frame_bytes, limits.notification_bytes) = (1024, 2048);

@@ -1,63 +1,28 @@
 //! Random trees under churn, against a plain model of who must and who may get what.
 
+mod checks;
+mod interest;
+mod runs;
+mod variety;
+
 use std::collections::{HashMap, HashSet};
 
 use fastrand::Rng;
+use interest::{Interest, VALUES};
 use rebeca_core::*;
+use variety::Variety;
 
 use crate::net::{Line, Net, NodeId};
-use crate::node::{config, roomy, with};
+use crate::node::{config, roomy};
 
 const NAMES: [&str; 9] = ["a", "b", "c", "d", "e", "f", "g", "h", "i"];
-const VALUES: i64 = 24;
-
-/// A filter that the model can evaluate on its own.
-#[derive(Clone, Debug)]
-struct Interest {
-    values: std::ops::Range<i64>,
-    kinds: Vec<i64>,
-    is_long: bool,
-    is_computed: bool,
-}
-
-impl Interest {
-    fn random(rng: &mut Rng) -> Self {
-        let start = rng.i64(0..VALUES / 2) * 2;
-        let end = if rng.bool() { VALUES } else { rng.i64(start..VALUES) + 1 };
-        let kinds = (0..4).filter(|_| rng.u8(0..4) == 0).collect();
-        Self {
-            values: start..end,
-            kinds,
-            is_long: rng.u8(0..16) == 0,
-            is_computed: rng.u8(0..8) == 0,
-        }
-    }
-
-    fn text(&self) -> String {
-        let kinds: Vec<_> = self.kinds.iter().map(i64::to_string).collect();
-        let parts = [
-            (self.values.start > 0).then(|| format!("x >= {}", self.values.start)),
-            (self.values.end < VALUES).then(|| format!("x < {}", self.values.end)),
-            (!kinds.is_empty()).then(|| format!("k IN ({})", kinds.join(", "))),
-            self.is_long.then(|| format!("{} IS NULL", "n".repeat(130))),
-            self.is_computed.then(|| "x > k".into()),
-        ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(" AND ")
-    }
-
-    fn matches(&self, x: i64) -> bool {
-        self.values.contains(&x)
-            && (self.kinds.is_empty() || self.kinds.contains(&(x % 4)))
-            && (!self.is_computed || x >= 4)
-    }
-}
-
 struct Member {
     node: NodeId,
     role: Role,
     wants_demand: bool,
     parent: usize,
     uplink: Uplink,
+    advertised: Vec<(AdvertisementId, Interest)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -83,12 +48,13 @@ struct World {
     net: Net,
     members: Vec<Member>,
     subscribers: Vec<Subscriber>,
+    variety: Variety,
     is_roomy: bool,
     arrived: usize,
 }
 
 impl World {
-    fn new(seed: u64, limits: fn(&mut Rng) -> Limits) -> Self {
+    fn new(seed: u64, limits: fn(&mut Rng) -> Limits, variety: Variety) -> Self {
         let (mut rng, mut net, mut members) = (Rng::with_seed(seed), Net::default(), Vec::new());
         let (mut free_links, mut is_roomy) = (Vec::new(), true);
         for (at, name) in NAMES.into_iter().enumerate().take(rng.usize(3..=NAMES.len())) {
@@ -100,6 +66,7 @@ impl World {
             if config.limits != roomy() && rng.bool() {
                 config.operators = rebeca_core::filter::Operators::NONE;
             }
+            variety.configure(&mut config, &mut rng);
             let parent = match free_links.len() {
                 0 if at > 0 => break,
                 0 => 0,
@@ -109,9 +76,10 @@ impl World {
                 free_links.extend(vec![at; config.limits.links as usize - usize::from(at > 0)]);
             }
             let (node, wants_demand) = (net.add(config), config.wants_demand);
-            members.push(Member { node, role, wants_demand, parent, uplink: Uplink::Down });
+            let (uplink, advertised) = (Uplink::Down, Vec::new());
+            members.push(Member { node, role, wants_demand, parent, uplink, advertised });
         }
-        Self { rng, net, members, subscribers: Vec::new(), is_roomy, arrived: 0 }
+        Self { rng, net, members, subscribers: Vec::new(), variety, is_roomy, arrived: 0 }
     }
 
     /// The members whose uplinks lie between two members.
@@ -165,8 +133,10 @@ impl World {
         let id = match self.net[node].try_publish(x, &[0; 40][..self.rng.usize(0..40)]) {
             Ok(id) => id,
             Err(PublishError::Full | PublishError::NoLink) => return,
+            Err(PublishError::NotAdvertised) if !self.may_publish(at, x) => return,
             Err(error) => panic!("{error}"),
         };
+        assert!(self.may_publish(at, x));
         for position in 0..self.subscribers.len() {
             let subscriber = &self.subscribers[position];
             let is_settled = |&member: &usize| self.members[member].uplink == Uplink::Settled;
@@ -197,6 +167,7 @@ impl World {
             40 if at > 0 && self.rng.bool() => self.toggle_uplink(at),
             41..46 if at > 0 && self.members[at].uplink == Uplink::Down => self.toggle_uplink(at),
             46..49 => self.net.pass(17_000),
+            49..55 if self.variety.changes() => self.vary(at),
             _ => (0..self.rng.u8(1..8)).for_each(|_| _ = self.net.turn(self.members[at].node)),
         }
     }
@@ -241,112 +212,4 @@ impl World {
         }
         self.net.assert_no_link_broke();
     }
-
-    /// Both directions of the uplink of a member.
-    fn ways(&self, at: usize) -> [(NodeId, NodeId); 2] {
-        let (node, parent) = (self.members[at].node, self.members[self.members[at].parent].node);
-        [(node, parent), (parent, node)]
-    }
-
-    fn check_one_copy_where_there_is_demand(&mut self) {
-        let (from, x) = (self.rng.usize(0..self.members.len()), self.rng.i64(0..VALUES));
-        let copies = |world: &Self, at: usize| -> u64 {
-            world.ways(at).iter().map(|&(a, b)| world.net.info(a, b).counters.sent).sum()
-        };
-        let before: Vec<_> = (1..self.members.len()).map(|at| copies(self, at)).collect();
-        self.publish(from, x);
-        self.net.settle();
-        let wanting = self.subscribers.iter().filter(|subscriber| subscriber.interest.matches(x));
-        let wanted: Vec<_> =
-            wanting.flat_map(|subscriber| self.path(from, subscriber.at)).collect();
-        for (at, before) in (1..).zip(before) {
-            let is_due = wanted.contains(&at) || (at == from && !self.members[at].wants_demand);
-            assert_eq!(copies(self, at) - before, u64::from(is_due));
-        }
-    }
-
-    fn check_no_sent_filter_is_covered(&self) {
-        for (from, to) in (1..self.members.len()).flat_map(|at| self.ways(at)) {
-            let link = Some(self.net.link(to, from));
-            let sent: Vec<_> = self.net[to].broker.demand(0).filter(|it| it.link == link).collect();
-            assert_eq!(sent.len(), self.net.info(from, to).filters_sent as usize);
-            for (a, b) in sent.iter().flat_map(|a| sent.iter().map(move |b| (a, b))) {
-                let is_leaf = self.net[from].broker.role() == Role::Leaf;
-                assert!(is_leaf || a.rest == b.rest || !a.filter.covers(b.filter), "{a:?} {b:?}");
-            }
-        }
-    }
-
-    fn check_tables_empty_out(&mut self) {
-        (0..self.subscribers.len()).rev().for_each(|position| self.unsubscribe(position));
-        self.rest();
-        for member in &self.members {
-            assert_eq!(self.net[member.node].tables_in_use(), []);
-        }
-        for (from, to) in (1..self.members.len()).flat_map(|at| self.ways(at)) {
-            let link = self.net.info(from, to);
-            assert!(!link.gets_all && !link.sends_all && link.filters_sent == 0);
-        }
-    }
-}
-
-/// Gives how many notifications were owed and arrived, and how often a link was widened.
-fn churn(seeds: u64, limits: fn(&mut Rng) -> Limits) -> (usize, usize) {
-    let (mut arrived, mut widened) = (0, 0);
-    for seed in 0..seeds {
-        println!("seed {seed}");
-        let mut world = World::new(seed, limits);
-        (0..world.rng.usize(0..30)).for_each(|at| world.subscribe(at % world.members.len()));
-        for _ in 0..8 {
-            (0..world.rng.usize(0..600)).for_each(|_| world.step());
-            world.rest();
-            if world.is_roomy {
-                (0..5).for_each(|_| world.check_one_copy_where_there_is_demand());
-                world.check_no_sent_filter_is_covered();
-            }
-        }
-        world.check_tables_empty_out();
-        arrived += world.arrived;
-        widened +=
-            world.members.iter().map(|it| world.net[it.node].widenings().len()).sum::<usize>();
-    }
-    (arrived, widened)
-}
-
-#[test]
-fn subscribers_get_exactly_what_they_asked_for_over_the_fewest_links() {
-    let (arrived, widened) = churn(200, |_| roomy());
-    assert!(arrived > 30_000 && widened == 0, "{arrived} {widened}");
-}
-
-#[test]
-fn devices_lose_nothing_when_their_tables_fill() {
-    let (arrived, widened) = churn(200, |_| Limits::DEVICE);
-    assert!(arrived > 20_000 && widened > 100, "{arrived} {widened}");
-}
-
-#[test]
-fn brokers_with_few_entries_are_sent_merged_filters_and_never_widened() {
-    let (arrived, widened) = churn(200, |rng| {
-        with(Limits::DEVICE, |limits| {
-            (limits.links, limits.subscriptions) = (rng.u32(2..5), 16);
-            (limits.entries, limits.relays) = (rng.u32(4..12), 256);
-            limits.filter_bytes = 16_384;
-        })
-    });
-    assert!(arrived > 20_000 && widened == 0, "{arrived} {widened}");
-}
-
-#[test]
-fn brokers_with_next_to_no_room_lose_nothing() {
-    let (arrived, widened) = churn(300, |rng| {
-        with(Limits::DEVICE, |limits| {
-            (limits.links, limits.subscriptions) = (rng.u32(2..5), rng.u32(0..6));
-            (limits.entries, limits.relays) = (rng.u32(0..6), rng.u32(0..12));
-            (limits.postings, limits.filter_bytes) = (rng.u32(0..6), rng.u32(0..800));
-            (limits.send_bytes, limits.queue_bytes) = (0, 0);
-            limits.window_bytes = rng.u32(16..100);
-        })
-    });
-    assert!(arrived > 3000 && widened > 10_000, "{arrived} {widened}");
 }
