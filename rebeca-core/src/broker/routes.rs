@@ -19,6 +19,10 @@ impl Broker<'_> {
             self.routing.changed = true;
         }
         self.exclude_from_stalled(slot);
+        if cfg!(feature = "leases") {
+            // The first period starts then.
+            self.timers.schedule(self.now);
+        }
     }
 
     /// Stops routing over a link. What it holds is freed in steps.

@@ -2,7 +2,7 @@
 
 use super::Broker;
 use super::routes::CLEARING_STEPS;
-use crate::link::{Breakage, Destination, Sleep};
+use crate::link::{Breakage, Destination, Link, Sleep};
 use crate::time::{Duration, Instant};
 use crate::wire::Fault;
 
@@ -109,7 +109,12 @@ impl Broker<'_> {
             self.handle_patience(Destination::Queue(slot as u16));
         }
 
-        let overdue = self.routing.handle_deadlines(self.now);
+        let mut overdue = self.routing.handle_deadlines(self.now);
+        // A refresh is no reason for a device to wake.
+        let rests = |link: &Link<'_>| !link.is_live() || matches!(link.sleep, Sleep::Asleep { .. });
+        if cfg!(feature = "leases") && !self.links.iter().all(rests) {
+            overdue = overdue.min(self.routing.next_refresh());
+        }
         let partial = self.subscriptions.handle_timeout(self.now);
         self.timers.schedule(self.timers.report_missed.min(overdue).min(partial));
     }

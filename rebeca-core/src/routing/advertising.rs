@@ -56,6 +56,8 @@ struct Changes {
 struct Gate {
     /// Subscriptions pass only if they overlap. A leaf sends all of its own.
     is_narrow: bool,
+    /// The neighbor has no advertisements, and counts as advertising everything.
+    is_assumed: bool,
     /// What the review under way is for, and what the next one will be.
     reviewed: Changes,
     unreviewed: Changes,
@@ -259,8 +261,9 @@ impl Routing<'_> {
         state.engine.open_on(link, terms);
         while state.gates.len() <= link && state.gates.push(Gate::default()).is_ok() {}
         let is_transit = self.role == Role::Transit;
-        state.gates[link] = Gate { is_narrow: is_transit && advertises, ..Gate::default() };
-        if is_transit && !advertises {
+        let (is_narrow, is_assumed) = (is_transit && advertises, is_transit && !advertises);
+        state.gates[link] = Gate { is_narrow, is_assumed, ..Gate::default() };
+        if is_assumed {
             state.engine.set_wants_all(link, true);
             state.gates[link].awaited = state.ask(link);
             if peer.wants_demand {
@@ -273,6 +276,7 @@ impl Routing<'_> {
     pub(super) fn close_advertising(&mut self, link: usize) {
         let Some(state) = &mut self.advertising.0 else { return };
         state.engine.close_here(link);
+        state.gates.get_mut(link).into_iter().for_each(|gate| gate.is_assumed = false);
         self.changed |= state.unanswered.contains(link);
         for list in [&mut state.unanswered, &mut state.waiting, &mut state.withholding] {
             list.remove(link);
@@ -405,6 +409,14 @@ impl Routing<'_> {
             self.ready.insert(turn.link);
         }
         Ok(())
+    }
+
+    /// No digest comes from a neighbor without advertisements.
+    #[cfg(feature = "leases")]
+    pub(super) fn reassume_advertised(&mut self, link: usize) {
+        if let Some(state) = self.advertising.0.as_mut().filter(|it| it.gates[link].is_assumed) {
+            state.engine.set_wants_all(link, true);
+        }
     }
 
     /// Has the subscriptions judged anew for a neighbor whose advertisements may have been wrong.

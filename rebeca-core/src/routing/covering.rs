@@ -17,6 +17,8 @@ const MOST_VISITS: u32 = 256;
 /// Past this many, only sent relays are compared, since each covers all below it. Past twice as
 /// many, none is.
 const MOST_COMPARISONS: u32 = 16;
+/// A relay with more below it goes only under a sent one.
+const MOST_BELOW: usize = 64;
 
 pub(super) struct Wanted {
     /// If the search is cut short by a crowd of overlapping filters, or has no sure witness to go
@@ -43,13 +45,16 @@ pub(super) fn find_cover(
         Witness::Guess(attributes) => (attributes, false),
         Witness::Unsatisfiable | Witness::Unknown => (Attributes::default(), false),
     };
-    // A relay must not end up below itself. A sent one is below nothing, and one that matches more
-    // cannot be below this one.
-    let is_outside = |parent| forest.first_child(relay).is_none() || forest.is_sent(link, parent);
+    // A relay must not end up below itself. That is not left to the filters, which may be damaged.
+    let is_outside = |parent| {
+        let mut below = core::iter::successors(Some(relay), |&it| forest.next_below(relay, it));
+        forest.is_sent(link, parent)
+            || (below.by_ref().take(MOST_BELOW).all(|it| it != parent) && below.next().is_none())
+    };
     let fits = |parent: u32| {
         filter_of(parent).covers(own)
             && (!wanted.is_identical || own.covers(filter_of(parent)))
-            && (is_outside(parent) || matches_more(filter_of(parent), own))
+            && is_outside(parent)
     };
     let (mut visits, mut comparisons, mut found) = (0, 0, None);
     let mut is_cut_short = false;
@@ -72,12 +77,4 @@ pub(super) fn find_cover(
     let may_have_missed = is_cut_short || !is_sure;
     let is_usable = |parent| may_have_missed && parent != relay && forest.is_sent(link, parent);
     found.or_else(|| wanted.likely.into_iter().find(|&parent| is_usable(parent) && fits(parent)))
-}
-
-/// Whether there is proof that `wide` matches something that `narrow` does not.
-/// A build without the index has few filters and a small stack, and does not look for any.
-#[inline(never)]
-fn matches_more(wide: crate::Filter<'_>, narrow: crate::Filter<'_>) -> bool {
-    cfg!(feature = "index")
-        && matches!(wide.witness(&mut [0; WITNESS_BYTES]), Witness::Found(edge) if !narrow.matches(edge))
 }

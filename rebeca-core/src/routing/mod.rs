@@ -348,11 +348,18 @@ impl<'m> Routing<'m> {
         next.min(self.start_due(now))
     }
 
+    /// When tables are next compared.
+    pub(crate) fn next_refresh(&self) -> Instant {
+        let next = self.advertising.engine().map_or(Instant::NEVER, |it| it.leases.next());
+        next.min(self.leases.next())
+    }
+
     fn start_due(&mut self, now: Instant) -> Instant {
         self.start_sweeps();
         self.start_narrowing(now);
         self.adapt(now);
-        self.start_refresh(now).min(self.barriers.handle_timeout(now, &mut self.ready))
+        self.start_refresh(now);
+        self.barriers.handle_timeout(now, &mut self.ready)
     }
 
     /// Whether a deadline is due at the next tick.

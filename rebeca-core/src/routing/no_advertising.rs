@@ -93,4 +93,7 @@ impl Routing<'_> {
 
     #[cfg(feature = "leases")]
     pub(super) fn doubt_advertised(&mut self, _link: usize) {}
+
+    #[cfg(feature = "leases")]
+    pub(super) fn reassume_advertised(&mut self, _link: usize) {}
 }

@@ -27,6 +27,10 @@ impl<'m> Leases<'m> {
 
     pub(super) fn close(&mut self, _link: usize) {}
 
+    pub(super) fn next(&self) -> Instant {
+        Instant::NEVER
+    }
+
     pub(super) fn is_auditing(&self) -> bool {
         false
     }
@@ -41,9 +45,7 @@ impl<'m> Leases<'m> {
 }
 
 impl Routing<'_> {
-    pub(super) fn start_refresh(&mut self, _: Instant) -> Instant {
-        Instant::NEVER
-    }
+    pub(super) fn start_refresh(&mut self, _: Instant) {}
 
     pub(crate) fn handle_lease(&mut self, _link: usize, _: &[u8]) -> Result<(), Fault> {
         Err(Fault::Unsupported)

@@ -12,7 +12,8 @@ pub const DEVICE: usize = 1;
 pub fn device() -> Config<'static> {
     with(sensor("device"), |config| {
         (config.limits, config.incarnation, config.seed) = (Limits::DEVICE, 0, 0);
-        config.patience = Duration::FOREVER;
+        // The firmware archives have no leases.
+        (config.patience, config.refresh) = (Duration::FOREVER, Duration::FOREVER);
     })
 }
 

@@ -23,7 +23,8 @@ fn doze(line: &mut FaultyLine, millis: u32) {
 
 #[test]
 fn a_sleeping_device_costs_no_bytes_and_gets_what_was_queued_for_it() {
-    let mut line = FaultyLine::new(serial(9600, 0), [host(1), device()], 0);
+    let device = with(device(), |config| config.refresh = host(1).refresh);
+    let mut line = FaultyLine::new(serial(9600, 0), [host(1), device], 0);
     let id = line.subscribe(DEVICE, "x >= 0");
     doze(&mut line, HOUR);
     let deadline = line.sides[DEVICE].node.broker.poll_timeout().unwrap().as_micros();

@@ -75,6 +75,7 @@ impl Routing<'_> {
                 if tenancy.is_some_and(|it| it.repair == Repair::Removed || it.is_tainted) {
                     self.doubt_advertised(link);
                 }
+                self.reassume_advertised(link);
             }
         }
     }
@@ -117,6 +118,7 @@ impl Routing<'_> {
         }
         let Tally { count, bytes, sum } = tenancy.audited;
         tenancy.is_tainted |= sum != tenancy.sum;
+        tenancy.is_suspect |= sum != tenancy.sum;
         (neighbor.stored, neighbor.stored_bytes, tenancy.sum) = (count, bytes, sum);
         if tenancy.repair == Repair::Removing {
             tenancy.repair = Repair::Removed;

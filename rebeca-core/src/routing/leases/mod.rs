@@ -49,6 +49,8 @@ struct Tenancy {
     epoch: u8,
     /// An audit has found that they changed by themselves. What was made from them may be wrong too.
     is_tainted: bool,
+    /// And they have not been restated since.
+    is_suspect: bool,
     repairs: u32,
 
     // Filters for the neighbor.
@@ -88,6 +90,10 @@ impl<'m> Leases<'m> {
         self.open(link, false);
     }
 
+    pub(super) fn next(&self) -> Instant {
+        self.next.unwrap_or(Instant::NEVER)
+    }
+
     pub(super) fn is_auditing(&self) -> bool {
         self.audited.is_some()
     }
@@ -105,23 +111,22 @@ impl<'m> Leases<'m> {
 }
 
 impl Routing<'_> {
-    /// Starts a period if one is due, and gives the start of the next.
-    pub(super) fn start_refresh(&mut self, now: Instant) -> Instant {
+    /// Starts a period if one is due.
+    pub(super) fn start_refresh(&mut self, now: Instant) {
         let leases = &mut self.leases;
         if !leases.links.iter().any(|tenancy| tenancy.is_agreed) {
             leases.next = None;
-            return Instant::NEVER;
+            return;
         }
         let next = leases.next.get_or_insert(now + leases.period);
         if *next <= now {
             *next = now + leases.period;
-            for link in self.informed.iter() {
-                leases.links[link].is_digest_due = leases.links[link].is_agreed;
+            for (link, tenancy) in leases.links.iter_mut().enumerate().filter(|it| it.1.is_agreed) {
+                tenancy.is_digest_due = true;
                 self.ready.insert(link);
             }
             leases.start_audit();
         }
-        leases.next.unwrap_or(Instant::NEVER)
     }
 
     /// Takes the content of a frame about leases.
@@ -131,6 +136,7 @@ impl Routing<'_> {
             Lease::Digest { count, sum, wide } => self.handle_digest(link, count, sum, wide),
             Lease::Resend => tenancy.restating = Restating::Due,
             Lease::Begin => {
+                tenancy.is_suspect = false;
                 (tenancy.repair, tenancy.epoch) =
                     (Repair::Restating, tenancy.epoch.wrapping_add(1));
             }
@@ -147,10 +153,11 @@ impl Routing<'_> {
         let (tenancy, neighbor) = (&mut self.leases.links[link], &mut self.neighbors[link]);
         if tenancy.repair == Repair::Removed {
             (neighbor.unstored, tenancy.repair) =
-                (count.saturating_sub(neighbor.stored), Repair::None);
+                (neighbor.unstored.min(count.saturating_sub(neighbor.stored)), Repair::None);
         }
         // While a filter does not fit, its digest is not known, and the neighbor gets everything.
-        let agrees = count == neighbor.stored.saturating_add(neighbor.unstored)
+        let agrees = !tenancy.is_suspect
+            && count == neighbor.stored.saturating_add(neighbor.unstored)
             && (neighbor.unstored > 0 || sum == tenancy.sum);
         let is_sound = tenancy.repair == Repair::None;
         if is_sound && !agrees {

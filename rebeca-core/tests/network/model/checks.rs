@@ -28,7 +28,7 @@ impl World {
             wanting.flat_map(|subscriber| self.path(from, subscriber.at)).collect();
         for (at, before) in (1..).zip(before) {
             let is_due = wanted.contains(&at) || (at == from && !self.members[at].wants_demand);
-            assert_eq!(copies(self, at) - before, u64::from(is_due));
+            assert_eq!(copies(self, at) - before, u64::from(is_due), "x = {x} from {from} at {at}");
         }
     }
 
@@ -49,7 +49,11 @@ impl World {
         self.end_variety();
         self.rest();
         for member in &self.members {
-            assert_eq!(self.net[member.node].tables_in_use(), []);
+            let mut tables = self.net[member.node].tables_in_use();
+            // Those without advertisements still advertise everything.
+            tables
+                .retain(|it| it.limit != Limit::Advertisements || self.variety.advertisers == 100);
+            assert_eq!(tables, []);
         }
         for (from, to) in (1..self.members.len()).flat_map(|at| self.ways(at)) {
             let link = self.net.info(from, to);
@@ -57,4 +61,3 @@ impl World {
         }
     }
 }
-

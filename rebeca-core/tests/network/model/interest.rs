@@ -43,4 +43,3 @@ impl Interest {
             && (!self.is_computed || x >= 4)
     }
 }
-

@@ -112,7 +112,8 @@ mod varied {
     ];
 
     fn any_room(rng: &mut Rng) -> Limits {
-        let all = [|_: &mut Rng| roomy(), |_: &mut Rng| Limits::DEVICE, few_entries, next_to_no_room];
+        let all =
+            [|_: &mut Rng| roomy(), |_: &mut Rng| Limits::DEVICE, few_entries, next_to_no_room];
         rng.choice(all).unwrap()(rng)
     }
 
