@@ -37,6 +37,8 @@
 #define REBECA_HAS_PARSER
 #define REBECA_HAS_PRINTER
 #define REBECA_HAS_COVERING
+#define REBECA_HAS_STRATEGIES
+#define REBECA_HAS_ADVERTISEMENTS
 #define REBECA_HAS_PLUGINS
 #define REBECA_HAS_BUS
 #endif
@@ -290,6 +292,8 @@ typedef struct rebeca_limits_t {
   /// For each direction of a serial, datagram or slow link: room for the sets of attribute names
   /// that it has short numbers for. A set takes 16 bytes, and each name its length plus 2.
   uint32_t alias_bytes;
+  /// The broker's own advertisements, and as many from its neighbors, of about 80 bytes each.
+  uint32_t advertisements;
 } rebeca_limits_t;
 
 /// Borrowed UTF-8. It does NOT end with a zero byte: print it with "%.*s".
@@ -373,6 +377,10 @@ typedef struct rebeca_filter_t {
   size_t length;
 } rebeca_filter_t;
 
+/// Which filters a broker sends to a neighbor: one of the `REBECA_ROUTING_` values, or 0 for the
+/// default. Subscribers get the same under each.
+typedef uint32_t rebeca_routing_t;
+
 /// Names a link from its opening to its closing, and never another one. 0 names none.
 typedef uint64_t rebeca_link_t;
 
@@ -420,6 +428,14 @@ typedef struct rebeca_options_t {
   uint32_t patience_ms;
   /// How long a subscription is pending before it is reported as partial. By default 5 s.
   uint32_t ack_timeout_ms;
+  /// How often it compares tables with its neighbors and puts them right, in a build that can: at
+  /// least 100, or `REBECA_FOREVER`. By default 30 s.
+  uint32_t refresh_ms;
+  /// Which filters its neighbors are sent.
+  rebeca_routing_t routing;
+  /// Unless 0, it uses advertisements, which travel by this strategy: not flooding, nor adaptive.
+  /// See `rebeca_advertise`.
+  rebeca_routing_t advertising;
   /// For people. It is cut to 48 bytes.
   const char *name;
   /// The sizes of tables and buffers.
@@ -451,6 +467,11 @@ typedef struct rebeca_options_t {
 typedef void (*rebeca_notification_fn)(struct rebeca_t *broker,
                                        const struct rebeca_notification_t *notification,
                                        void *user);
+
+#if defined(REBECA_HAS_ADVERTISEMENTS)
+/// Names an advertisement while it lasts, and never another one. 0 names none.
+typedef uint64_t rebeca_advertisement_t;
+#endif
 
 #if defined(REBECA_HAS_PARSER)
 /// What is wrong with a filter's text.
@@ -498,6 +519,14 @@ typedef struct rebeca_link_info_t {
   uint32_t filters_received;
   /// Filters that the neighbor has from here.
   uint32_t filters_sent;
+  /// The strategy by which the neighbor is sent filters.
+  rebeca_routing_t routing;
+  /// Advertisements from the neighbor, or `UINT32_MAX` if it counts as advertising everything.
+  uint32_t advertisements_received;
+  /// Advertisements that the neighbor has from here.
+  uint32_t advertisements_sent;
+  /// How often a refresh found that what is held here for the neighbor was wrong.
+  uint32_t repairs;
   /// The neighbor's name, which may hold any character.
   char name[52];
   /// The neighbor's id.
@@ -512,6 +541,8 @@ typedef struct rebeca_link_info_t {
   uint64_t bytes_sent;
   /// Bytes received, control messages included.
   uint64_t bytes_received;
+  /// Messages that changed the subscriptions or advertisements which the neighbor has from here.
+  uint64_t updates;
   /// Packets that were sent again.
   uint32_t resent;
   /// Packets that came damaged, or out of their time.
@@ -739,7 +770,7 @@ typedef struct rebeca_function_t {
 /// An argument is NULL, out of its range, or not UTF-8.
 #define REBECA_INVALID 1
 
-/// An id names no link or subscription, or not any more.
+/// An id names no link, subscription or advertisement, or not any more.
 #define REBECA_UNKNOWN_ID 2
 
 /// The call is not possible from this callback, or on this kind of broker or subscription.
@@ -802,6 +833,9 @@ typedef struct rebeca_function_t {
 /// A filter calls a function that the broker lacks, or has with another number of arguments.
 #define REBECA_UNKNOWN_FUNCTION 22
 
+/// The broker uses advertisements, and none of its own matches the notification.
+#define REBECA_NOT_ADVERTISED 23
+
 /// `limits.links` is reached.
 #define REBECA_LIMIT_LINKS 100
 
@@ -822,6 +856,41 @@ typedef struct rebeca_function_t {
 
 /// `limits.packet_bytes` is 0, so there can be no serial or datagram link.
 #define REBECA_LIMIT_PACKET_BYTES 106
+
+/// `limits.advertisements` is reached.
+#define REBECA_LIMIT_ADVERTISEMENTS 107
+
+/// None: the neighbor is asked for everything.
+#define REBECA_ROUTING_FLOODING 1
+
+/// Each one. The default of a leaf.
+#define REBECA_ROUTING_SIMPLE 2
+
+#if defined(REBECA_HAS_COVERING)
+/// One of all that are identical.
+#define REBECA_ROUTING_IDENTITY 3
+#endif
+
+#if defined(REBECA_HAS_COVERING)
+/// Those that no other covers. The default of a transit broker, in a build that has it.
+#define REBECA_ROUTING_COVERING 4
+#endif
+
+#if defined(REBECA_HAS_STRATEGIES)
+/// As covering, and filters that differ in one attribute become one that matches just what they do.
+#define REBECA_ROUTING_MERGING 5
+#endif
+
+#if defined(REBECA_HAS_STRATEGIES)
+/// Covering, or flooding while that takes fewer messages.
+#define REBECA_ROUTING_ADAPTIVE 6
+#endif
+
+#if defined(REBECA_HAS_STRATEGIES)
+/// As merging, and what passes a budget of filters goes into a few that match more. Add the budget,
+/// from 1 to 2^31 - 1, as in `REBECA_ROUTING_IMPERFECT_MERGING + 100`. Alone it has a budget of 64.
+#define REBECA_ROUTING_IMPERFECT_MERGING 2147483648
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -1073,6 +1142,36 @@ rebeca_status_t rebeca_receive(struct rebeca_t *broker,
 rebeca_status_t rebeca_missed(struct rebeca_t *broker,
                               rebeca_subscription_t subscription,
                               uint64_t *count);
+
+#if (defined(REBECA_HAS_ADVERTISEMENTS) && defined(REBECA_HAS_PARSER))
+/// Says that this broker may publish what matches a filter, which calls no function. It may do so
+/// at once. The broker needs `options.advertising`, and then publishing anything else gives
+/// `REBECA_NOT_ADVERTISED`. `advertisement` may be NULL.
+rebeca_status_t rebeca_advertise(struct rebeca_t *broker,
+                                 const char *filter,
+                                 rebeca_advertisement_t *advertisement);
+#endif
+
+#if defined(REBECA_HAS_ADVERTISEMENTS)
+/// The same with a compiled filter, which is copied.
+rebeca_status_t rebeca_advertise_compiled(struct rebeca_t *broker,
+                                          struct rebeca_filter_t filter,
+                                          rebeca_advertisement_t *advertisement);
+#endif
+
+#if defined(REBECA_HAS_ADVERTISEMENTS)
+/// Ends an advertisement. What was published under it still arrives.
+rebeca_status_t rebeca_unadvertise(struct rebeca_t *broker, rebeca_advertisement_t advertisement);
+#endif
+
+#if defined(REBECA_HAS_STRATEGIES)
+/// Changes the strategy of one link of either level, or for link 0 of all that have none of their
+/// own. Subscribers miss nothing and get nothing twice meanwhile. With `routing` 0, a link follows
+/// the broker again, and the broker its default.
+rebeca_status_t rebeca_set_routing(struct rebeca_t *broker,
+                                   rebeca_link_t link,
+                                   rebeca_routing_t routing);
+#endif
 
 #if defined(REBECA_HAS_PARSER)
 /// Compiles a filter into `buffer`, which `*filter` then borrows, and for which
