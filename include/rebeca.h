@@ -39,6 +39,7 @@
 #define REBECA_HAS_COVERING
 #define REBECA_HAS_STRATEGIES
 #define REBECA_HAS_ADVERTISEMENTS
+#define REBECA_HAS_TOPOLOGY
 #define REBECA_HAS_PLUGINS
 #define REBECA_HAS_BUS
 #endif
@@ -58,6 +59,10 @@
 
 /// A hosted broker starts no thread. See `rebeca_descriptor`.
 #define REBECA_NO_THREADS 2
+
+/// A transit broker weighs the costs of its links by measured latency and traffic. Set it on all
+/// transit brokers or on none. It needs a build with `topology`.
+#define REBECA_ADAPTIVE_TREE 4
 
 /// Limits for a microcontroller with two links: the default of a bare broker.
 #define REBECA_PRESET_DEVICE 0
@@ -92,7 +97,7 @@
 /// What a buffer for `rebeca_receive` needs beyond `limits.notification_bytes`, in every version.
 #define REBECA_RECEIVE_OVERHEAD 128
 
-/// `link` is up, and the neighbor's subscriptions are all here.
+/// `link` is up. The neighbor's subscriptions are all here, or else `REBECA_EVENT_LINK_STANDBY` follows.
 #define REBECA_EVENT_LINK_UP 1
 
 /// `link` has ended, and notifications may be lost until another is up. A bare broker's link over a
@@ -129,6 +134,15 @@
 /// radio or UART can be off until it has something to transmit again.
 #define REBECA_EVENT_ASLEEP 11
 
+/// `link` is up, but not in the tree, and carries nothing until it is needed. Keep moving its bytes.
+#define REBECA_EVENT_LINK_STANDBY 12
+
+/// `link` was standby and has taken over. The neighbor's subscriptions are all here.
+#define REBECA_EVENT_LINK_ACTIVE 13
+
+/// Two brokers in the network have the id `conflicting_id`. Give one of them another.
+#define REBECA_EVENT_ID_CONFLICT 14
+
 /// The other end does not speak Rebeca's protocol.
 #define REBECA_DOWN_NOT_REBECA 1
 
@@ -150,7 +164,7 @@
 /// Both ends have one id.
 #define REBECA_DOWN_SAME_ID 7
 
-/// The two brokers have a link already.
+/// The two brokers have a link already, and one was built without `topology`.
 #define REBECA_DOWN_DOUBLED 8
 
 /// The neighbor has restarted.
@@ -188,6 +202,9 @@
 
 /// One side has given up. See `REBECA_EVENT_LINK_DOWN`.
 #define REBECA_LINK_STATE_BROKEN 4
+
+/// It is up, but not in the tree. See `REBECA_EVENT_LINK_STANDBY`.
+#define REBECA_LINK_STATE_STANDBY 5
 
 /// The link drops notifications, as for a subscriber, when it stays behind for longer than the
 /// broker's patience. Otherwise a link to a transit broker pushes back for as long as it takes.
@@ -294,6 +311,9 @@ typedef struct rebeca_limits_t {
   uint32_t alias_bytes;
   /// The broker's own advertisements, and as many from its neighbors, of about 80 bytes each.
   uint32_t advertisements;
+  /// In a build with `topology`: publishers whose latest notification is remembered, so that none
+  /// comes twice or late when the tree changes. Past it, one that has long been silent is forgotten.
+  uint32_t origins;
 } rebeca_limits_t;
 
 /// Borrowed UTF-8. It does NOT end with a zero byte: print it with "%.*s".
@@ -401,6 +421,11 @@ typedef struct rebeca_event_t {
   uint32_t reason;
   /// The neighbor has given the link up, and `reason` is as it sees it.
   bool by_neighbor;
+#if defined(REBECA_HAS_TOPOLOGY)
+  /// The id that two brokers have.
+  uint64_t conflicting_id
+#endif
+  ;
 } rebeca_event_t;
 
 /// Gets a broker's events. It runs like a subscriber's callback, and never at the same time as one.
@@ -418,7 +443,7 @@ typedef struct rebeca_options_t {
   uint32_t size;
   /// `REBECA_LEAF` or `REBECA_TRANSIT`.
   uint32_t role;
-  /// Any of `REBECA_WANTS_DEMAND` and `REBECA_NO_THREADS`.
+  /// Any of `REBECA_WANTS_DEMAND`, `REBECA_NO_THREADS` and `REBECA_ADAPTIVE_TREE`.
   uint32_t flags;
   /// How long neighbors bear this broker's silence: at least 100. By default 60 s for a leaf, and
   /// 10 s otherwise.
@@ -499,8 +524,10 @@ typedef struct rebeca_counters_t {
   uint64_t dropped_by_plugins;
   /// Notifications from neighbors that were past a limit here, or of a later version.
   uint64_t unreadable;
-  /// Notifications that came back to their origin or crossed 255 links, which shows a cycle.
+  /// Notifications that came round a cycle through a broker that was built without `topology`.
   uint64_t circled;
+  /// Notifications that were dropped because they had come before, as when the tree changes.
+  uint64_t duplicates;
   /// Bytes of notifications for other brokers that were not confirmed when their link ended.
   uint64_t unconfirmed_bytes;
   /// Bytes of notifications that still waited here when their link had ended and had to make way.
@@ -527,6 +554,8 @@ typedef struct rebeca_link_info_t {
   uint32_t advertisements_sent;
   /// How often a refresh found that what is held here for the neighbor was wrong.
   uint32_t repairs;
+  /// The cost that its two ends have agreed on.
+  uint32_t cost;
   /// The neighbor's name, which may hold any character.
   char name[52];
   /// The neighbor's id.
@@ -549,7 +578,8 @@ typedef struct rebeca_link_info_t {
   uint32_t damaged;
 } rebeca_link_info_t;
 
-/// The settings of a link. A field that is zero has its default. The last three are not for streams.
+/// The settings of a link. A field that is zero has its default. `mtu`, `bits_per_second` and
+/// `latency_ms` are not for streams.
 typedef struct rebeca_link_options_t {
   /// The struct's sizeof.
   uint32_t size;
@@ -564,6 +594,9 @@ typedef struct rebeca_link_options_t {
   uint32_t bits_per_second;
   /// How long an answer may take beyond the time to send it. By default 50.
   uint32_t latency_ms;
+  /// In a build with `topology`: of links that form a cycle, the costliest stands by. If both ends
+  /// give a cost, the higher counts, and if neither does, it is 100.
+  uint32_t cost;
 } rebeca_link_options_t;
 
 #if defined(REBECA_HAS_BUS)

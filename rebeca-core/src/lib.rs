@@ -43,6 +43,8 @@ mod link;
 
 mod pipeline;
 mod routing;
+#[cfg(feature = "topology")]
+mod topology;
 
 mod delivery;
 
@@ -65,7 +67,7 @@ pub use bus::{Bus, BusConfig, BusError, StationInfo};
 pub use delivery::{Cookie, Delivery, Standing, SubscriptionId};
 pub use filter::Filter;
 pub use limits::{Limit, Limits};
-pub use link::{Breakage, LinkCounters, LinkId, LinkOptions, LinkState, Transmit};
+pub use link::{Breakage, DEFAULT_COST, LinkCounters, LinkId, LinkOptions, LinkState, Transmit};
 pub use notification::{
     Attribute, AttributeError, AttributeIter, Attributes, BrokerId, MAX_ATTRIBUTES, Notification,
     NotificationId, Text, Value,

@@ -49,6 +49,9 @@ pub struct Limits {
     /// The broker's own advertisements, and as many from its neighbors, of about 80 bytes each.
     /// Past it, a neighbor counts as advertising everything. On a microcontroller at most 4,096.
     pub advertisements: u32,
+    /// Publishers whose latest notification is remembered, so that none comes twice or late when
+    /// the tree changes. Past it, one that has long been silent is forgotten.
+    pub origins: u32,
 }
 
 const KIB: u32 = 1 << 10;
@@ -73,6 +76,7 @@ impl Limits {
         packet_bytes: 64,
         alias_bytes: 64,
         advertisements: 0,
+        origins: 8,
     };
 
     /// For a program on a host that connects to a broker. A payload of 1 MiB fits, with 4 KiB of
@@ -94,6 +98,7 @@ impl Limits {
         packet_bytes: 1200,
         alias_bytes: 4 * KIB,
         advertisements: 16 * KIB,
+        origins: 64 * KIB,
     };
 
     /// For a broker on a host. It is meant for memory that costs nothing until it is touched.
@@ -125,6 +130,8 @@ impl Limits {
         require(Limit::WindowBytes, (MIN_WINDOW..=MOST_BYTES).contains(&self.window_bytes))?;
         require(Limit::QueueBytes, self.queue_bytes <= MOST_BYTES)?;
         require(Limit::PacketBytes, matches!(self.packet_bytes, 0 | MIN_PACKET..=65_507))?;
+        #[cfg(feature = "topology")]
+        require(Limit::Origins, self.origins <= MOST_ITEMS)?;
         require(Limit::AliasBytes, self.alias_bytes <= 0xffff)?;
         require(Limit::Advertisements, self.advertisements <= (MOST_ITEMS / 2).min(1 << 22))
     }
@@ -157,6 +164,7 @@ pub enum Limit {
     PacketBytes,
     AliasBytes,
     Advertisements,
+    Origins,
 }
 
 impl Limit {
@@ -179,6 +187,7 @@ impl Limit {
             Self::PacketBytes => "packet_bytes",
             Self::AliasBytes => "alias_bytes",
             Self::Advertisements => "advertisements",
+            Self::Origins => "origins",
         }
     }
 }

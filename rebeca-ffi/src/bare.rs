@@ -240,6 +240,10 @@ unsafe fn config<'a>(options: &rebeca_options_t) -> Outcome<Config<'a>> {
     config.name = unsafe { options.name() }?.unwrap_or_default();
     (config.incarnation, config.seed) = (options.incarnation, options.seed);
     config.wants_demand |= options.flags & REBECA_WANTS_DEMAND != 0;
+    #[cfg(feature = "topology")]
+    {
+        config.adaptive_tree = options.flags & crate::options::REBECA_ADAPTIVE_TREE != 0;
+    }
     set_span(&mut config.timeout, options.timeout_ms);
     set_span(&mut config.patience, options.patience_ms);
     set_span(&mut config.ack_timeout, options.ack_timeout_ms);

@@ -9,7 +9,7 @@ use crate::link::rebeca_link_t;
 use crate::options::rebeca_options_t;
 use crate::subscribe::rebeca_subscription_t;
 
-/// `link` is up, and the neighbor's subscriptions are all here.
+/// `link` is up. The neighbor's subscriptions are all here, or else `REBECA_EVENT_LINK_STANDBY` follows.
 pub const REBECA_EVENT_LINK_UP: u32 = 1;
 /// `link` has ended, and notifications may be lost until another is up. A bare broker's link over a
 /// stream should send what it has left to transmit, and then be closed. Any other comes back.
@@ -35,6 +35,12 @@ pub const REBECA_EVENT_OVERFLOW: u32 = 10;
 /// `link` may rest, as `rebeca_link_sleep` asked. Send what it has left to transmit. After that its
 /// radio or UART can be off until it has something to transmit again.
 pub const REBECA_EVENT_ASLEEP: u32 = 11;
+/// `link` is up, but not in the tree, and carries nothing until it is needed. Keep moving its bytes.
+pub const REBECA_EVENT_LINK_STANDBY: u32 = 12;
+/// `link` was standby and has taken over. The neighbor's subscriptions are all here.
+pub const REBECA_EVENT_LINK_ACTIVE: u32 = 13;
+/// Two brokers in the network have the id `conflicting_id`. Give one of them another.
+pub const REBECA_EVENT_ID_CONFLICT: u32 = 14;
 
 /// The other end does not speak Rebeca's protocol.
 pub const REBECA_DOWN_NOT_REBECA: u32 = 1;
@@ -50,7 +56,7 @@ pub const REBECA_DOWN_UNSUPPORTED: u32 = 5;
 pub const REBECA_DOWN_SILENT: u32 = 6;
 /// Both ends have one id.
 pub const REBECA_DOWN_SAME_ID: u32 = 7;
-/// The two brokers have a link already.
+/// The two brokers have a link already, and one was built without `topology`.
 pub const REBECA_DOWN_DOUBLED: u32 = 8;
 /// The neighbor has restarted.
 pub const REBECA_DOWN_REPLACED: u32 = 9;
@@ -86,6 +92,9 @@ pub struct rebeca_event_t {
     pub reason: u32,
     /// The neighbor has given the link up, and `reason` is as it sees it.
     pub by_neighbor: bool,
+    /// The id that two brokers have.
+    #[cfg(feature = "topology")]
+    pub conflicting_id: u64,
 }
 
 /// Gets a broker's events. It runs like a subscriber's callback, and never at the same time as one.
@@ -103,6 +112,8 @@ impl rebeca_event_t {
             count: 0,
             reason: 0,
             by_neighbor: false,
+            #[cfg(feature = "topology")]
+            conflicting_id: 0,
         }
     }
 
@@ -119,6 +130,18 @@ impl rebeca_event_t {
             Event::Missed(..) => REBECA_EVENT_MISSED,
             Event::DemandChanged => REBECA_EVENT_DEMAND_CHANGED,
             Event::Writable => REBECA_EVENT_WRITABLE,
+            #[cfg(feature = "topology")]
+            Event::LinkStandby(link) => {
+                return Some(Self::new(REBECA_EVENT_LINK_STANDBY).of_link(link));
+            }
+            #[cfg(feature = "topology")]
+            Event::LinkActive(link) => {
+                return Some(Self::new(REBECA_EVENT_LINK_ACTIVE).of_link(link));
+            }
+            #[cfg(feature = "topology")]
+            Event::IdConflict(id) => {
+                return Some(Self { conflicting_id: id.0, ..Self::new(REBECA_EVENT_ID_CONFLICT) });
+            }
             _ => return None,
         };
         match event {

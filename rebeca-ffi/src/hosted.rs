@@ -11,7 +11,9 @@ use rebeca_host::{Driver, Error, Handle, Handler, Node, Notice, Settings, Url};
 use crate::argument::{self, TextOutput};
 use crate::event::*;
 use crate::handle::{Kind, Level, rebeca_t, timeout};
-use crate::options::{REBECA_NO_THREADS, REBECA_WANTS_DEMAND, rebeca_options_t, set_span};
+use crate::options::{
+    REBECA_ADAPTIVE_TREE, REBECA_NO_THREADS, REBECA_WANTS_DEMAND, rebeca_options_t, set_span,
+};
 use crate::routing::strategy;
 use crate::status::*;
 use crate::subscribe::Call;
@@ -39,6 +41,11 @@ impl Handler for Callbacks {
             _ if self.events.callback.is_none() => return,
             Notice::LinkUp { link, .. } => new(REBECA_EVENT_LINK_UP).of_link(link),
             Notice::LinkDown { link, .. } => new(REBECA_EVENT_LINK_DOWN).of_link(link),
+            Notice::LinkStandby { link, .. } => new(REBECA_EVENT_LINK_STANDBY).of_link(link),
+            Notice::LinkActive { link, .. } => new(REBECA_EVENT_LINK_ACTIVE).of_link(link),
+            Notice::IdConflict(id) => {
+                rebeca_event_t { conflicting_id: id.0, ..new(REBECA_EVENT_ID_CONFLICT) }
+            }
             Notice::LinkFailed { .. } => new(REBECA_EVENT_LINK_FAILED),
             Notice::Widened { link, .. } => new(REBECA_EVENT_WIDENED).of_link(link),
             Notice::InForce(id) => new(REBECA_EVENT_IN_FORCE).of_subscription(id),
@@ -68,6 +75,7 @@ unsafe fn settings(options: &rebeca_options_t) -> Outcome<Settings> {
     settings.name = unsafe { options.name() }?.map_or(settings.name, str::to_owned);
     settings.id = Some(BrokerId(options.id)).filter(|id| id.0 != 0);
     settings.wants_demand |= options.flags & REBECA_WANTS_DEMAND != 0;
+    settings.adaptive_tree = options.flags & REBECA_ADAPTIVE_TREE != 0;
     settings.limits = unsafe { options.limits_or(settings.limits) }?;
     set_span(&mut settings.timeout, options.timeout_ms);
     set_span(&mut settings.patience, options.patience_ms);

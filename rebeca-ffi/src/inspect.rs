@@ -29,8 +29,10 @@ pub struct rebeca_counters_t {
     pub dropped_by_plugins: u64,
     /// Notifications from neighbors that were past a limit here, or of a later version.
     pub unreadable: u64,
-    /// Notifications that came back to their origin or crossed 255 links, which shows a cycle.
+    /// Notifications that came round a cycle through a broker that was built without `topology`.
     pub circled: u64,
+    /// Notifications that were dropped because they had come before, as when the tree changes.
+    pub duplicates: u64,
     /// Bytes of notifications for other brokers that were not confirmed when their link ended.
     pub unconfirmed_bytes: u64,
     /// Bytes of notifications that still waited here when their link had ended and had to make way.
@@ -49,6 +51,8 @@ pub const REBECA_LINK_STATE_SYNCING: u32 = 2;
 pub const REBECA_LINK_STATE_UP: u32 = 3;
 /// One side has given up. See `REBECA_EVENT_LINK_DOWN`.
 pub const REBECA_LINK_STATE_BROKEN: u32 = 4;
+/// It is up, but not in the tree. See `REBECA_EVENT_LINK_STANDBY`.
+pub const REBECA_LINK_STATE_STANDBY: u32 = 5;
 
 /// A link as it stands. Before the greeting, what it says of the neighbor is empty or zero.
 #[repr(C)]
@@ -71,6 +75,8 @@ pub struct rebeca_link_info_t {
     pub advertisements_sent: u32,
     /// How often a refresh found that what is held here for the neighbor was wrong.
     pub repairs: u32,
+    /// The cost that its two ends have agreed on.
+    pub cost: u32,
     /// The neighbor's name, which may hold any character.
     pub name: [c_char; 52],
     /// The neighbor's id.
@@ -115,6 +121,10 @@ pub unsafe extern "C" fn rebeca_counters(
             dropped_by_plugins: all.dropped_by_plugins,
             unreadable: all.unreadable,
             circled: all.circled,
+            #[cfg(feature = "topology")]
+            duplicates: all.duplicates,
+            #[cfg(not(feature = "topology"))]
+            duplicates: 0,
             unconfirmed_bytes: all.unconfirmed_bytes,
             discarded_bytes: all.discarded_bytes,
         };
@@ -137,6 +147,7 @@ pub unsafe extern "C" fn rebeca_link_info(
             state: match link.state {
                 LinkState::Greeting => REBECA_LINK_STATE_GREETING,
                 LinkState::Syncing => REBECA_LINK_STATE_SYNCING,
+                LinkState::Up if link.is_standby => REBECA_LINK_STATE_STANDBY,
                 LinkState::Up => REBECA_LINK_STATE_UP,
                 _ => REBECA_LINK_STATE_BROKEN,
             },
@@ -147,6 +158,7 @@ pub unsafe extern "C" fn rebeca_link_info(
             advertisements_received: link.advertisements_received.unwrap_or(u32::MAX),
             advertisements_sent: link.advertisements_sent,
             repairs: link.repairs,
+            cost: link.cost,
             // SAFETY: every byte was zero to begin with.
             name: name.map(|byte| unsafe { byte.assume_init() } as c_char),
             neighbor: link.neighbor.0,

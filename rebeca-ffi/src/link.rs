@@ -25,7 +25,8 @@ pub const REBECA_SERIAL: u32 = 1;
 /// datagram. The link comes back by itself.
 pub const REBECA_DATAGRAM: u32 = 2;
 
-/// The settings of a link. A field that is zero has its default. The last three are not for streams.
+/// The settings of a link. A field that is zero has its default. `mtu`, `bits_per_second` and
+/// `latency_ms` are not for streams.
 #[repr(C)]
 pub struct rebeca_link_options_t {
     /// The struct's sizeof.
@@ -41,10 +42,13 @@ pub struct rebeca_link_options_t {
     pub bits_per_second: u32,
     /// How long an answer may take beyond the time to send it. By default 50.
     pub latency_ms: u32,
+    /// In a build with `topology`: of links that form a cycle, the costliest stands by. If both ends
+    /// give a cost, the higher counts, and if neither does, it is 100.
+    pub cost: u32,
 }
 
 unsafe impl argument::Growing for rebeca_link_options_t {
-    const LEAST: usize = core::mem::offset_of!(Self, latency_ms) + size_of::<u32>();
+    const LEAST: usize = core::mem::offset_of!(Self, cost) + size_of::<u32>();
 }
 
 unsafe fn link_options(pointer: *const rebeca_link_options_t) -> Outcome<LinkOptions> {
@@ -60,6 +64,7 @@ unsafe fn link_options(pointer: *const rebeca_link_options_t) -> Outcome<LinkOpt
     if (1..20).contains(&given.mtu) {
         return Err(Failure::new(REBECA_INVALID, "`options.mtu` is below 20"));
     }
+    options.cost = given.cost;
     options.slow = given.flags & REBECA_SLOW_LINK != 0;
     (options.line.medium, options.line.mtu) = (*medium, given.mtu);
     (options.line.bits_per_second, options.line.latency_millis) =

@@ -47,6 +47,12 @@ fn words(event: Event) -> [&'static str; 2] {
         Event::Missed(..) => ["missed", ""],
         Event::DemandChanged => ["demand has changed", ""],
         Event::Writable => ["writable", ""],
+        #[cfg(feature = "topology")]
+        Event::LinkStandby(_) => ["link on standby", ""],
+        #[cfg(feature = "topology")]
+        Event::LinkActive(_) => ["link active", ""],
+        #[cfg(feature = "topology")]
+        Event::IdConflict(_) => ["two brokers have one id", ""],
         _ => ["", ""],
     }
 }

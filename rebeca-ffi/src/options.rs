@@ -22,6 +22,9 @@ pub const REBECA_TRANSIT: u32 = 1;
 pub const REBECA_WANTS_DEMAND: u32 = 1;
 /// A hosted broker starts no thread. See `rebeca_descriptor`.
 pub const REBECA_NO_THREADS: u32 = 2;
+/// A transit broker weighs the costs of its links by measured latency and traffic. Set it on all
+/// transit brokers or on none. It needs a build with `topology`.
+pub const REBECA_ADAPTIVE_TREE: u32 = 4;
 
 /// Limits for a microcontroller with two links: the default of a bare broker.
 pub const REBECA_PRESET_DEVICE: u32 = 0;
@@ -69,10 +72,13 @@ pub struct rebeca_limits_t {
     pub alias_bytes: u32,
     /// The broker's own advertisements, and as many from its neighbors, of about 80 bytes each.
     pub advertisements: u32,
+    /// In a build with `topology`: publishers whose latest notification is remembered, so that none
+    /// comes twice or late when the tree changes. Past it, one that has long been silent is forgotten.
+    pub origins: u32,
 }
 
 unsafe impl Growing for rebeca_limits_t {
-    const LEAST: usize = core::mem::offset_of!(Self, advertisements) + size_of::<u32>();
+    const LEAST: usize = core::mem::offset_of!(Self, origins) + size_of::<u32>();
 }
 
 /// Converts between the two kinds of limits, whose fields have the same names. A field past `LEAST`
@@ -93,7 +99,7 @@ macro_rules! convert_limits {
 convert_limits! {
     links, subscriptions, queues, entries, relays, postings, filter_bytes, frame_bytes,
     notification_bytes, send_bytes, window_bytes, queue_bytes, plugins, packet_bytes, alias_bytes,
-    advertisements
+    advertisements, origins
 }
 
 /// Takes or gives back the lock of a bare broker, such as a mutex of the RTOS.
@@ -107,7 +113,7 @@ pub struct rebeca_options_t {
     pub size: u32,
     /// `REBECA_LEAF` or `REBECA_TRANSIT`.
     pub role: u32,
-    /// Any of `REBECA_WANTS_DEMAND` and `REBECA_NO_THREADS`.
+    /// Any of `REBECA_WANTS_DEMAND`, `REBECA_NO_THREADS` and `REBECA_ADAPTIVE_TREE`.
     pub flags: u32,
     /// How long neighbors bear this broker's silence: at least 100. By default 60 s for a leaf, and
     /// 10 s otherwise.
@@ -164,7 +170,8 @@ impl rebeca_options_t {
         if options.role > REBECA_TRANSIT {
             return Err(Failure::new(REBECA_INVALID, "`options.role` is not known"));
         }
-        argument::check_flags(options.flags, REBECA_WANTS_DEMAND | REBECA_NO_THREADS)?;
+        let adaptive = if cfg!(feature = "topology") { REBECA_ADAPTIVE_TREE } else { 0 };
+        argument::check_flags(options.flags, REBECA_WANTS_DEMAND | REBECA_NO_THREADS | adaptive)?;
         Ok(options)
     }
 

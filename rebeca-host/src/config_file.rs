@@ -4,8 +4,8 @@ use std::path::Path;
 
 use rebeca_core::{BrokerId, MAX_NAME};
 use rebeca_toml::{
-    ConfigError, Item, LIMITS, Outcome, Problem, advertising, duration, limits, nearest, problem,
-    refresh, routing, text, timeout,
+    ConfigError, Item, LIMITS, Outcome, Problem, advertising, boolean, duration, limits, nearest,
+    problem, refresh, routing, text, timeout,
 };
 
 use crate::{Settings, Url};
@@ -22,7 +22,7 @@ impl Settings {
 
 type Setter = fn(&mut Settings, &Item<'_>) -> Outcome<()>;
 
-const KEYS: [(&str, Setter); 11] = [
+const KEYS: [(&str, Setter); 12] = [
     ("name", |settings, item| name(item).map(|name| settings.name = name)),
     ("id", |settings, item| id(item).map(|id| settings.id = Some(id))),
     ("listen", |settings, item| urls(item).map(|urls| settings.listen = urls)),
@@ -30,6 +30,7 @@ const KEYS: [(&str, Setter); 11] = [
     ("routing", |settings, item| routing(item).map(|chosen| settings.routing = chosen)),
     ("advertising", |settings, item| advertising(item).map(|chosen| settings.advertising = chosen)),
     ("refresh", |settings, item| refresh(item).map(|span| settings.refresh = span)),
+    ("adaptive_tree", |settings, item| boolean(item).map(|is_on| settings.adaptive_tree = is_on)),
     ("timeout", |settings, item| timeout(item).map(|span| settings.timeout = span)),
     ("patience", |settings, item| duration(item).map(|span| settings.patience = span)),
     ("ack_timeout", |settings, item| duration(item).map(|span| settings.ack_timeout = span)),
@@ -105,13 +106,14 @@ mod tests {
     fn every_key_takes_effect_also_with_a_bom_and_crlf() {
         let clean = "name = 'hall'\nid = 'c0ffee'\nlisten = 'unix://a'\nconnect = ['tcp://b:1', 'tcp://c']\n\
             routing = 'Imperfect-Merging:9'\nadvertising = 'identity'\nrefresh = '1m'\n\
-            timeout = '2 s'\npatience = 'forever'\nack_timeout = '1.5s'\n\n\
+            timeout = '2 s'\npatience = 'forever'\nack_timeout = '1.5s'\nadaptive_tree = true\n\n\
             [limits]\nlinks = 1_000\nsend_bytes = '3 MiB'\n";
         let mut expected = Settings::new(Role::Transit);
         (expected.name, expected.id) = ("hall".into(), Some(BrokerId(0xc0ffee)));
         expected.listen = vec!["unix://a".parse().unwrap()];
         expected.connect = vec!["tcp://b:1".parse().unwrap(), "tcp://c:7322".parse().unwrap()];
         (expected.timeout, expected.patience) = (Duration::from_secs(2), Duration::MAX);
+        expected.adaptive_tree = true;
         expected.ack_timeout = Duration::from_millis(1500);
         expected.routing = Strategy::ImperfectMerging { budget: 9.try_into().unwrap() };
         (expected.advertising, expected.refresh) =
@@ -155,6 +157,7 @@ mod tests {
             ("routing = 'x'", "FILE:1:11: expected flooding, simple,"),
             ("advertising = 'flooding'", "FILE:1:15: expected true, false,"),
             ("refresh = '1ms'", "FILE:1:11: the time between refreshes"),
+            ("adaptive_tree = 'yes'", "FILE:1:17: expected true or false"),
             ("name = hall", "FILE:1:8: "),
         ] {
             let error = load(content).unwrap_err();

@@ -3,15 +3,35 @@
 use std::collections::VecDeque;
 use std::fmt;
 
-use rebeca_core::{Limit, LinkId, SubscriptionId, Text, Widening};
+use rebeca_core::{BrokerId, Limit, LinkId, SubscriptionId, Text, Widening};
 
 /// News from a node. It displays as a line for a log.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Notice {
-    /// A link is up, and the neighbor's subscriptions are all here.
+    /// A link is up. The neighbor's subscriptions are all here, or else `LinkStandby` follows.
     #[non_exhaustive]
     LinkUp {
+        /// The link.
+        link: LinkId,
+        /// The neighbor's name.
+        name: String,
+        /// The other end's address.
+        address: String,
+    },
+    /// See [`Event::LinkStandby`](rebeca_core::Event::LinkStandby).
+    #[non_exhaustive]
+    LinkStandby {
+        /// The link.
+        link: LinkId,
+        /// The neighbor's name.
+        name: String,
+        /// The other end's address.
+        address: String,
+    },
+    /// See [`Event::LinkActive`](rebeca_core::Event::LinkActive).
+    #[non_exhaustive]
+    LinkActive {
         /// The link.
         link: LinkId,
         /// The neighbor's name.
@@ -48,8 +68,11 @@ pub enum Notice {
         /// Why.
         cause: Widening,
     },
-    /// A notification has gone round in a circle. This comes once.
+    /// A notification has come round a cycle through a broker that cannot agree on a tree. This
+    /// comes once.
     Cycle,
+    /// Two brokers in the network have this id.
+    IdConflict(BrokerId),
     /// A subscription is in force at every reachable transit broker.
     InForce(SubscriptionId),
     /// It was not in time, at these brokers. `InForce` may yet follow.
@@ -68,6 +91,10 @@ impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::LinkUp { name, address, .. } => write!(f, "link up: {name} ({address})"),
+            Self::LinkStandby { name, address, .. } => {
+                write!(f, "link on standby: {name} ({address})")
+            }
+            Self::LinkActive { name, address, .. } => write!(f, "link active: {name} ({address})"),
             Self::LinkDown { name, reason, .. } => write!(f, "link down: {name}: {reason}"),
             Self::LinkFailed { address, reason } => write!(f, "no link with {address}: {reason}"),
             Self::Widened {
@@ -83,8 +110,10 @@ impl fmt::Display for Notice {
                 }
             }
             Self::Cycle => f.write_str(
-                "the links form a cycle, so notifications arrive more than once; remove one link",
+                "the links form a cycle through a broker that was built without `topology`; \
+                 remove one link",
             ),
+            Self::IdConflict(id) => write!(f, "two brokers have the id {id}; give one another"),
             Self::InForce(_) => f.write_str("the subscription is in force"),
             Self::Partial(_, names) => crate::Error::NotInForce(names.clone()).fmt(f),
             Self::Missed(_, count) => write!(f, "missed {count} notifications"),

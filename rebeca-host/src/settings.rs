@@ -36,6 +36,8 @@ pub struct Settings {
     pub advertising: Option<Strategy>,
     /// See [`Config::refresh`]. With [`Duration::MAX`] tables are never compared.
     pub refresh: Duration,
+    /// See [`Config::adaptive_tree`].
+    pub adaptive_tree: bool,
     /// Its tables and buffers.
     pub limits: Limits,
 }
@@ -60,6 +62,7 @@ impl Settings {
             routing: defaults.routing,
             advertising: defaults.advertising,
             refresh: defaults.refresh.into(),
+            adaptive_tree: defaults.adaptive_tree,
             limits,
         }
     }
@@ -76,6 +79,7 @@ impl Settings {
         config.ack_timeout = self.ack_timeout.into();
         (config.routing, config.advertising) = (self.routing, self.advertising);
         config.refresh = self.refresh.into();
+        config.adaptive_tree = self.adaptive_tree;
         config.seed = getrandom::u64()?;
         Ok(config)
     }

@@ -123,12 +123,16 @@ fn set_option(options: &mut LinkOptions, option: &str) -> Result<(), &'static st
     let line = &mut options.line;
     match (name, line.medium) {
         ("slow", _) => options.slow = value.parse().map_err(|_| "slow is true or false")?,
+        ("cost", _) => {
+            options.cost =
+                number(1, u32::MAX).ok_or("cost is a whole number from 1 to 4294967295")?
+        }
         ("routing", _) => {
             const NAMES: &str = "routing is flooding, simple, identity, covering, merging, adaptive \
                                  or imperfect-merging:N";
             options.routing = Some(value.parse().map_err(|_| NAMES)?);
         }
-        (_, Medium::Stream) => return Err("the options after ? are routing and slow"),
+        (_, Medium::Stream) => return Err("the options after ? are cost, routing and slow"),
         ("mtu", _) => line.mtu = number(20, 65_507).ok_or("mtu is from 20 to 65507 bytes")?,
         ("latency", _) => {
             let millis = humantime::parse_duration(value).map_or(0, |time| time.as_millis());
@@ -141,9 +145,9 @@ fn set_option(options: &mut LinkOptions, option: &str) -> Result<(), &'static st
                 .ok_or("the speed is a number of bits per second, such as 9600")?;
         }
         (_, Medium::Serial) => {
-            return Err("the options after ? are baud, mtu, latency, routing and slow");
+            return Err("the options after ? are baud, mtu, latency, cost, routing and slow");
         }
-        _ => return Err("the options after ? are bitrate, mtu, latency, routing and slow"),
+        _ => return Err("the options after ? are bitrate, mtu, latency, cost, routing and slow"),
     }
     Ok(())
 }
@@ -183,6 +187,7 @@ impl fmt::Display for Url {
             (line.bits_per_second > 0).then(|| format!("{speed}={}", line.bits_per_second)),
             (line.mtu > 0).then(|| format!("mtu={}", line.mtu)),
             (line.latency_millis > 0).then(|| format!("latency={}ms", line.latency_millis)),
+            (self.options.cost > 0).then(|| format!("cost={}", self.options.cost)),
             self.options.routing.map(|strategy| format!("routing={strategy}")),
             self.options.slow.then(|| "slow=true".to_owned()),
         ];
@@ -206,6 +211,7 @@ mod tests {
             ("tcp://[::1]:9?Slow", "tcp://[::1]:9?slow=true"),
             ("unix:///run/a b.sock?slow=false", "unix:///run/a b.sock"),
             ("tcp://a?Routing=Imperfect-Merging", "tcp://a:7322?routing=imperfect-merging:64"),
+            ("tcp://a:1?slow&Cost=05", "tcp://a:1?cost=5&slow=true"),
             ("unix://here.sock", "unix://here.sock"),
             ("UDP://[::1]?latency=1.5s&bitrate=300", "udp://[::1]:7322?bitrate=300&latency=1500ms"),
             ("serial:///dev/ttyUSB0", "serial:///dev/ttyUSB0?baud=115200"),
@@ -231,6 +237,8 @@ mod tests {
             ("serial://tty?baud=0", "bits per second"),
             ("serial://tty?bitrate=9600", "baud, mtu"),
             ("udp://a?baud=9600", "bitrate, mtu"),
+            ("tcp://a?cost=0", "cost is a whole number"),
+            ("tcp://a?cost=1.5", "cost is a whole number"),
             ("udp://a?mtu=19", "from 20"),
             ("udp://a?latency=50", "with its unit"),
         ] {

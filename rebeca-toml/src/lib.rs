@@ -11,4 +11,4 @@ pub use limits::{LIMITS, limits};
 pub use routing::{advertising, refresh, routing};
 pub use toml::Spanned;
 pub use toml::de::{DeTable, DeValue};
-pub use values::{duration, nearest, one_or_more, size, text, timeout, whole};
+pub use values::{boolean, duration, nearest, one_or_more, size, text, timeout, whole};

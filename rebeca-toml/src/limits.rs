@@ -7,7 +7,7 @@ use crate::{Item, Outcome, Problem, problem, size, whole};
 type Field = fn(&mut Limits) -> &mut u32;
 
 /// Each limit's key, and its field.
-pub const LIMITS: [(&str, Field); 16] = [
+pub const LIMITS: [(&str, Field); 17] = [
     ("links", |limits| &mut limits.links),
     ("subscriptions", |limits| &mut limits.subscriptions),
     ("queues", |limits| &mut limits.queues),
@@ -24,6 +24,7 @@ pub const LIMITS: [(&str, Field); 16] = [
     ("packet_bytes", |limits| &mut limits.packet_bytes),
     ("alias_bytes", |limits| &mut limits.alias_bytes),
     ("advertisements", |limits| &mut limits.advertisements),
+    ("origins", |limits| &mut limits.origins),
 ];
 
 /// Changes the limits that `section` sets. `unknown` says what is wrong with any other key.

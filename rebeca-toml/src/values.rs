@@ -20,6 +20,11 @@ pub fn one_or_more<'a, 'i>(item: &'a Item<'i>) -> &'a [Item<'i>] {
     item.get_ref().as_array().map_or(std::slice::from_ref(item), |items| items)
 }
 
+/// `true` or `false`.
+pub fn boolean(item: &Item<'_>) -> Outcome<bool> {
+    item.get_ref().as_bool().ok_or_else(|| problem(item, "expected true or false, without quotes"))
+}
+
 /// A whole number that is not negative.
 pub fn whole(item: &Item<'_>) -> Outcome<u64> {
     let integer = item.get_ref().as_integer();

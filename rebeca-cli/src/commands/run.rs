@@ -26,7 +26,7 @@ pub(crate) struct Arguments {
     /// Accept links at tcp://HOST:PORT, udp://HOST:PORT, unix://PATH or serial://PATH [default: tcp://127.0.0.1:7322]
     #[arg(long, value_name = "URL")]
     listen: Vec<Url>,
-    /// Keep a link to another broker. The links must form a tree
+    /// Keep a link to another broker. Of links that form a cycle, the one with the highest ?cost=N stands by
     #[arg(long, value_name = "URL")]
     connect: Vec<Url>,
     /// What its neighbors call this broker [default: HOST:PORT]
@@ -35,6 +35,9 @@ pub(crate) struct Arguments {
     /// flooding, simple, identity, covering, merging, imperfect-merging:BUDGET or adaptive [default: covering]
     #[arg(long, value_name = "STRATEGY")]
     routing: Option<Strategy>,
+    /// Weigh the costs of links by measured latency and traffic. Give it to every broker or none
+    #[arg(long)]
+    adaptive_tree: bool,
 }
 
 fn name(text: &str) -> std::result::Result<String, String> {
@@ -58,6 +61,7 @@ impl Arguments {
         }
         settings.name = self.name.clone().unwrap_or(settings.name);
         settings.routing = self.routing.unwrap_or(settings.routing);
+        settings.adaptive_tree |= self.adaptive_tree;
         if settings.name.is_empty() {
             let port = settings.listen.iter().filter_map(Url::port).find(|&port| port != 0);
             settings.name = match port {

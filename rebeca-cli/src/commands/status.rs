@@ -73,12 +73,15 @@ fn summary(status: &Value) -> Vec<String> {
         Value::Null => format!("routing: {}", shown(&status["routing"])),
         by => format!("routing: {}, advertising: {}", shown(&status["routing"]), shown(by)),
     });
+    if let id @ Value::String(_) = &status["id_conflict"] {
+        lines.push(format!("two brokers were found to have the id {}", shown(id)));
+    }
     lines.extend(items(&status["listening"]).map(|url| format!("listening on {}", shown(url))));
     match items(&status["links"]).next() {
         Some(_) => lines.extend(table(
             [
-                "LINK", "ROLE", "STATE", "ADDRESS", "SENT", "RECEIVED", "MISSED", "FILTERS",
-                "ROUTING",
+                "LINK", "ROLE", "STATE", "COST", "ADDRESS", "SENT", "RECEIVED", "MISSED",
+                "FILTERS", "ROUTING",
             ],
             items(&status["links"]).map(link),
         )),
@@ -112,11 +115,12 @@ fn summary(status: &Value) -> Vec<String> {
     lines
 }
 
-fn link(link: &Value) -> [String; 9] {
+fn link(link: &Value) -> [String; 10] {
     let keys = [
         "name",
         "role",
         "state",
+        "cost",
         "address",
         "sent",
         "received",
@@ -125,7 +129,7 @@ fn link(link: &Value) -> [String; 9] {
         "routing",
     ];
     let mut cells = keys.map(|key| shown(&link[key]));
-    for (key, word) in [("shedding", "shedding"), ("gets_all", "widened")] {
+    for (key, word) in [("standby", "standby"), ("shedding", "shedding"), ("gets_all", "widened")] {
         if link[key] == true {
             cells[2] += &format!(",{word}");
         }

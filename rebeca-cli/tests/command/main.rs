@@ -9,4 +9,5 @@ mod publish;
 mod relay;
 mod serial;
 mod subscribe;
+mod topology;
 mod udp;

@@ -179,38 +179,3 @@ fn overload_in_both_directions_loses_nothing_and_breaks_no_link() {
     let log: Vec<_> = brokers[1].process.stderr.ready().collect();
     assert!(!log.iter().any(|line| line.contains("link down")), "{log:?}");
 }
-
-#[test]
-fn a_cycle_is_logged_when_a_notification_has_gone_round() {
-    let first = Broker::start();
-    let second = Broker::with("", ANY_PORT, &[&first]);
-    let third = Broker::with("", ANY_PORT, &[&first, &second]);
-    let _subscriber = first.client("sub", &["n > 0"]);
-    let brokers = [first, second, third];
-    until(|| {
-        brokers[0].publish(&["n=1"]);
-        let mut lines = brokers.iter().flat_map(|broker| broker.process.stderr.ready());
-        lines.any(|line| line.starts_with("the links form a cycle"))
-    });
-}
-
-#[test]
-fn a_second_link_between_two_brokers_is_reported_only_by_its_dialer() {
-    let socket = Socket::new();
-    let mut called = Broker::named("called", "", "--listen", &socket.url);
-    let dialer = Process::start(&[
-        "run",
-        "--listen",
-        ANY_PORT,
-        "--connect",
-        &called.url,
-        "--connect",
-        &socket.url,
-    ]);
-    assert!(!dialer.stderr.find("linked already").contains("the neighbor reports"));
-    called.assert_reaches(&called, 10, 0);
-    called.process.signal(Signal::TERM);
-    let log = called.process.finish().1;
-    let is_refusal = |line: &str| line.starts_with("no link") && line.contains("linked already");
-    assert!(!log.lines().any(is_refusal), "{log}");
-}

@@ -49,6 +49,10 @@ pub struct Config<'a> {
     /// How often it compares tables with its neighbors, in a build with the feature `leases`. At
     /// least 100 ms. With [`Duration::FOREVER`] it never does.
     pub refresh: Duration,
+    /// A transit broker measures its links' round trips and the traffic that they would spare a
+    /// detour, and weighs their costs by that. Set it on all transit brokers, or on none.
+    #[cfg(feature = "topology")]
+    pub adaptive_tree: bool,
 }
 
 impl Config<'_> {
@@ -71,6 +75,8 @@ impl Config<'_> {
             routing: Strategy::default_for(role),
             advertising: None,
             refresh: Duration::from_secs(30),
+            #[cfg(feature = "topology")]
+            adaptive_tree: false,
         }
     }
 

@@ -303,7 +303,7 @@ impl<'m> Broker<'m> {
                     let may_miss =
                         link.outlet.is_shedding() || claim > link.peer.max_record || has_sinks;
                     let is_settled = link.outlet.target.is_some() && !may_miss;
-                    if is_settled || !link.is_greeted() || !may_leave_by(to.into()) {
+                    if is_settled || !link.is_routed() || !may_leave_by(to.into()) {
                         return ControlFlow::Continue(());
                     }
                     &mut link.outlet
@@ -384,6 +384,23 @@ impl<'m> Broker<'m> {
         while hit != NIL {
             self.add_missed(hit, 1);
             hit = self.routing.table.entries()[hit].next_hit;
+        }
+    }
+
+    /// Gives a notification up, and tells those who want it and have not had it.
+    #[cfg(feature = "topology")]
+    pub(super) fn miss_everywhere(&mut self, source: Source, carried: &Carried<'_>) {
+        self.find_targets(source, carried, usize::MAX);
+        while let Some(target) = self.targets.pop() {
+            self.outlet(target.destination).target = None;
+            let number = self.outlet_number(target.destination);
+            if !self.inlet(source).served.contains(number) {
+                self.miss(target);
+            }
+        }
+        if self.inlet(source).wait.is_some() {
+            let outlets = self.queues.capacity() + self.links.capacity();
+            (0..outlets).for_each(|number| self.inlet(source).served.insert(number));
         }
     }
 

@@ -6,14 +6,21 @@ use core::mem;
 use super::Broker;
 use crate::delivery::{Notice, Standing, SubscriptionId};
 use crate::link::{Breakage, LinkId, LinkState};
+use crate::notification::BrokerId;
 use crate::routing::Widening;
 
 /// News from a broker. Those of a link or subscription that has ended are not given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Event {
-    /// The neighbor's subscriptions are all here.
+    /// The neighbor's subscriptions are all here, or else `LinkStandby` follows.
     LinkUp(LinkId),
+    /// A link that is up is not in the tree, and carries nothing until it is needed.
+    LinkStandby(LinkId),
+    /// A standby link has taken over, and the neighbor's subscriptions are all here.
+    LinkActive(LinkId),
+    /// Two brokers in the network have this id. Give one of them another.
+    IdConflict(BrokerId),
     /// A link was given up. Send what it has left to transmit. Then close it if it is over a stream;
     /// any other starts over by itself, and `LinkUp` comes again.
     LinkBroken(LinkId, Breakage),
@@ -43,7 +50,7 @@ impl Broker<'_> {
     /// The next event.
     #[cfg_attr(target_os = "none", inline(never))]
     pub fn poll_event(&mut self) -> Option<Event> {
-        if let Some(event) = self.poll_link_event() {
+        if let Some(event) = self.poll_link_event().or_else(|| self.poll_tree_event()) {
             return Some(event);
         }
         if let Some((slot, cause)) = self.routing.poll_widening() {
@@ -65,6 +72,7 @@ impl Broker<'_> {
     /// Whether [`poll_event`](Self::poll_event) may have something.
     pub fn has_events(&self) -> bool {
         !self.noted.is_empty()
+            || self.tree.has_news()
             || self.routing.has_news()
             || self.subscriptions.has_news()
             || (self.publisher.was_refused && self.publisher.inlet.wait.is_none())

@@ -24,8 +24,11 @@ pub struct Counters {
     pub dropped_by_plugins: u64,
     /// Notifications from neighbors that were past a limit here, or of a later version.
     pub unreadable: u64,
-    /// Notifications that came back to their origin or crossed 255 links, which shows a cycle.
+    /// Notifications that came round a cycle through a broker without the feature `topology`.
     pub circled: u64,
+    /// Notifications that were dropped because they had come before, as when the tree changes.
+    #[cfg(feature = "topology")]
+    pub duplicates: u64,
     /// Bytes of notifications for other brokers that were not confirmed when their link ended.
     /// They may or may not have arrived.
     pub unconfirmed_bytes: u64,
@@ -53,6 +56,10 @@ pub struct LinkInfo<'a> {
     pub state: LinkState,
     /// It is over a serial line or datagrams, and has no session with the other end.
     pub is_calling: bool,
+    /// It is up, but not in the tree, and carries nothing until it is needed.
+    pub is_standby: bool,
+    /// The cost that its two ends have agreed on.
+    pub cost: u32,
     /// The neighbor's id.
     pub neighbor: BrokerId,
     /// The neighbor's name, which may hold any character. Empty without the feature `names`.
@@ -157,19 +164,21 @@ impl Broker<'_> {
     pub fn link_info(&self, id: LinkId) -> Result<LinkInfo<'_>, UnknownId> {
         let link = &self.links[self.link_slot(id)?];
         let routes =
-            if link.is_greeted() { self.routing.routes(id.slot()) } else { Default::default() };
-        let engine = self.routing.advertising.engine().filter(|_| link.is_greeted());
+            if link.is_routed() { self.routing.routes(id.slot()) } else { Default::default() };
+        let engine = self.routing.advertising.engine().filter(|_| link.is_routed());
         let advertised = engine.map(|engine| engine.routes(id.slot()));
         let advertises = link.peer.features.has(Feature::Advertisements);
         Ok(LinkInfo {
             state: link.state.ok_or(UnknownId)?,
             is_calling: link.port.is_calling(),
+            is_standby: link.state == Some(LinkState::Up) && !link.is_routed(),
+            cost: self.cost_of(id.slot()),
             neighbor: link.peer.id,
             name: link.peer.name.text(),
             role: link.peer.role,
             counters: link.counters,
             queued_bytes: link.outlet.fifo.len(),
-            is_shedding: link.is_greeted() && link.outlet.is_shedding(),
+            is_shedding: link.is_routed() && link.outlet.is_shedding(),
             filters_received: routes.received,
             filters_sent: routes.sent,
             filters_merged: routes.merged,
@@ -192,7 +201,7 @@ impl Broker<'_> {
             let entry = entries.get(slot).filter(|entry| !entry.is_merger())?;
             let link = match entry.destination {
                 Destination::Queue(_) => None,
-                Destination::Link(link) if self.links[usize::from(link)].is_greeted() => {
+                Destination::Link(link) if self.links[usize::from(link)].is_routed() => {
                     Some(self.link_id(link.into()))
                 }
                 Destination::Link(_) => return None,

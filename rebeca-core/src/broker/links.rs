@@ -7,7 +7,7 @@ use crate::link::{Breakage, Link, LinkId, LinkOptions, LinkState, Outflow, Peer,
 use crate::memory::{mix, push_with};
 use crate::port::Medium;
 use crate::time::Duration;
-use crate::wire::{ALIAS_EXTENSION, Fault, Features, Hello, Role, find_extension};
+use crate::wire::{ALIAS_EXTENSION, Fault, Feature, Features, Hello, Role, find_extension};
 
 impl Broker<'_> {
     /// Starts a link. Its first bytes are ready to transmit.
@@ -18,7 +18,7 @@ impl Broker<'_> {
         let slot = self.free_link().ok_or(LimitReached(Limit::Links))?;
         let nonce = self.fresh_number(slot);
         self.links[slot].port.open(&options.line, self.limits.packet_bytes, nonce);
-        self.links[slot].open(options.slow, self.timeout, self.now);
+        self.links[slot].open(&options, self.timeout, self.now);
         #[cfg(feature = "strategies")]
         self.routing.choose_for(slot, options.routing);
         self.timers.schedule(self.links[slot].silence_deadline());
@@ -61,7 +61,7 @@ impl Broker<'_> {
     }
 
     pub(super) fn is_cut_off(&self) -> bool {
-        self.role == Role::Leaf && self.expects_link && self.greeted.is_empty()
+        self.role == Role::Leaf && self.expects_link && self.has_no_routes()
     }
 
     #[inline]
@@ -122,7 +122,7 @@ impl Broker<'_> {
 
     /// The features that greetings offer.
     pub(super) fn offered(&self) -> Features {
-        self.routing.offered()
+        self.routing.offered().with(Feature::Tree, cfg!(feature = "topology"))
     }
 
     #[cfg_attr(target_os = "none", inline(never))]
@@ -159,7 +159,7 @@ impl Broker<'_> {
         self.links[slot].outlet.set_patience(patience, self.now);
         self.schedule_heartbeat(slot);
         self.greeted.insert(slot);
-        self.open_routes(slot);
+        self.join_tree(slot);
         self.routing.ready.insert(slot);
         self.tell_plugins(slot, true);
         Ok(())
@@ -171,7 +171,8 @@ impl Broker<'_> {
         if link.peer.role == Role::Leaf || link.is_slow { self.patience } else { Duration::FOREVER }
     }
 
-    /// A neighbor has one link. A new run of it replaces the old link; the same run is refused.
+    /// A new run of a neighbor replaces its old links. The same run is refused a second one, unless
+    /// the tree decides between them.
     fn replace_earlier_links(&mut self, slot: usize, peer: &Peer) -> Result<(), Fault> {
         for other in (0..self.links.len()).filter(|&other| other != slot) {
             let link = &mut self.links[other];
@@ -185,6 +186,9 @@ impl Broker<'_> {
                 // If only the neighbor has seen the old link die, sending on it will show that.
                 link.owed.heartbeat = true;
                 self.routing.ready.insert(other);
+                if self.is_in_tree(other) {
+                    continue;
+                }
                 return Err(Fault::Doubled);
             }
             if link.is_greeted() {
@@ -196,12 +200,17 @@ impl Broker<'_> {
         Ok(())
     }
 
-    /// The neighbor's table is complete, as of its last `Sync`.
-    pub(super) fn note_in_sync(&mut self, slot: usize) {
+    pub(super) fn note_up(&mut self, slot: usize) {
         if self.links[slot].state == Some(LinkState::Syncing) {
             (self.links[slot].state, self.links[slot].untold.up) = (Some(LinkState::Up), true);
             self.noted.insert(slot);
         }
+    }
+
+    /// The neighbor's table is complete, as of its last `Sync`.
+    pub(super) fn note_in_sync(&mut self, slot: usize) {
+        self.note_up(slot);
+        self.note_sync_in_tree(slot, false);
         if self.wants_demand && self.flooded.contains(slot) {
             self.flooded.remove(slot);
             self.routing.changed = true;
@@ -232,7 +241,7 @@ impl Broker<'_> {
         link.outlet.set_patience(Duration::ZERO, self.now);
         self.is_relieved = true;
         self.greeted.remove(slot);
-        self.close_routes(slot);
+        self.leave_tree(slot);
         self.tell_plugins(slot, false);
     }
 

@@ -26,6 +26,8 @@ mod subscribe;
 mod tamper;
 mod timers;
 mod transmit;
+#[cfg_attr(not(feature = "topology"), path = "no_tree.rs")]
+mod tree;
 
 use core::mem::MaybeUninit;
 
@@ -42,6 +44,7 @@ pub use plugging::{PlugError, PluginInfo};
 use publish::Publisher;
 pub use subscribe::{QueueId, SubscribeOptions};
 use timers::Timers;
+use tree::Tree;
 
 use crate::delivery::{Queue, SHARED, Subscriptions};
 use crate::filter::Operators;
@@ -92,6 +95,7 @@ pub struct Broker<'m> {
     publisher: Publisher<'m>,
     subscriptions: Subscriptions<'m>,
     routing: Routing<'m>,
+    tree: Tree<'m>,
     pipeline: Pipeline<'m>,
 
     /// The links that have been greeted, and have not ended.
@@ -128,6 +132,7 @@ impl<'m> Broker<'m> {
             + Publisher::size(limits)
             + Subscriptions::size(limits)
             + Routing::size(limits)
+            + Tree::size(limits)
             + Pipeline::size(limits)
             + Size::bytes(Self::expanded_bytes(limits))
             + Self::reserve_size(limits);
@@ -213,6 +218,7 @@ impl<'m> Broker<'m> {
             publisher: Publisher::new(block, limits),
             subscriptions: Subscriptions::new(block, limits),
             routing: Routing::new(block, limits, &config.routing_setup()),
+            tree: Tree::new(block, config, now),
             pipeline: Pipeline::new(block, limits),
             expanded: Bytes::new(block, Self::expanded_bytes(limits)),
             reserve,
@@ -226,11 +232,14 @@ impl<'m> Broker<'m> {
     /// nothing inside has to call back into a stage that may be running.
     #[inline]
     fn settle(&mut self) {
+        self.settle_tree();
         while core::mem::take(&mut self.is_relieved) {
             self.resume_stalled();
+            self.settle_tree();
         }
         self.settle_plugins();
-        if let Some(confirmed) = self.routing.settle()
+        let confirmed = self.routing.settle();
+        if let Some(confirmed) = self.vouch(confirmed)
             && !self.is_cut_off()
         {
             self.subscriptions.confirm(confirmed);

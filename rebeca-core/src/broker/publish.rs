@@ -64,7 +64,7 @@ impl Broker<'_> {
             Carried::read(self.publisher.inlet.records.held()).map(|carried| carried.attributes);
         let (attributes, mut is_wanted) = (attributes.unwrap_or_default(), false);
         self.routing.table.candidates(attributes, |_, entry| {
-            let is_gone = matches!(entry.destination, Destination::Link(slot) if !self.links[usize::from(slot)].is_greeted());
+            let is_gone = matches!(entry.destination, Destination::Link(slot) if !self.links[usize::from(slot)].is_routed());
             is_wanted = !is_gone && self.pipeline.matches(entry.filter(), attributes);
             if is_wanted { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
@@ -106,6 +106,10 @@ impl Broker<'_> {
         if self.publisher.was_refused && !self.stalled.is_empty() {
             self.outlet(outlet).keep_share();
         }
+        self.resume_flush();
+    }
+
+    pub(super) fn resume_flush(&mut self) {
         if self.publisher.is_flush_due {
             self.start_flush();
         }

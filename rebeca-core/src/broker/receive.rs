@@ -6,7 +6,7 @@ use super::{Broker, UnknownId};
 use crate::link::{Breakage, Destination, LinkId, Source, Wait};
 use crate::notification::Unreadable;
 use crate::time::{Duration, Timestamp};
-use crate::wire::{self, Assembler, Envelope, Fault, Feature, Handling, Message, Piece, Record};
+use crate::wire::{self, Assembler, Fault, Feature, Handling, Message, Piece, Record};
 
 impl Broker<'_> {
     /// Takes bytes that arrived on a link, in chunks of any size, or one datagram. It always takes
@@ -66,26 +66,28 @@ impl Broker<'_> {
         if let Some((feature, content)) = self.links[slot].peer.features.claim(frame) {
             self.routing.ready.insert(slot);
             return match feature {
+                Feature::Tree => self.handle_tree_frame(slot, content),
+                _ if cfg!(feature = "topology") && !self.links[slot].is_routed() => Ok(()),
                 Feature::Advertisements => {
                     self.routing.handle_advertising(slot, self.links[slot].peer.features, content)
                 }
                 Feature::Leases => self.routing.handle_lease(slot, content),
-                Feature::Tree => Err(Fault::Unsupported),
             };
         }
         let Some((message, extensions)) = Message::read(frame)? else { return Ok(()) };
         let (link, routing) = (&mut self.links[slot], &mut self.routing);
         routing.ready.insert(slot);
         match message {
+            // It was sent before the neighbor knew that the link is closed in routing.
+            _ if cfg!(feature = "topology") && !link.is_routed() && message.is_routing() => {}
             Message::Hello(hello) if !link.is_greeted() => {
                 self.handle_hello(slot, &hello, extensions)?
             }
             Message::Hello(_) | Message::Data => return Err(Fault::Malformed),
             Message::Bye { fault } => {
-                self.break_link(
-                    slot,
-                    Breakage { fault: Fault::from_byte(fault), by_neighbor: true },
-                );
+                let fault = Fault::from_byte(fault);
+                self.break_link(slot, Breakage { fault, by_neighbor: true });
+                self.note_bye_in_tree(fault);
             }
             Message::Heartbeat { clock_micros } => link.peer.set_clock(clock_micros, self.now),
             Message::Credit { bytes } => link.handle_credit(bytes)?,
@@ -99,7 +101,10 @@ impl Broker<'_> {
                 self.routing.handle_update(slot, &message, (frame, extensions.len()))?;
             }
             Message::Sync { token } => self.handle_sync(slot, token),
-            Message::Synced { token } => routing.barriers.handle_synced(slot, token),
+            Message::Synced { token } => {
+                routing.barriers.handle_synced(slot, token);
+                self.note_sync_in_tree(slot, true);
+            }
             Message::Lagging { names } => routing.barriers.handle_lagging(slot, names),
             Message::Missed { id, count } => self.handle_missed(slot, id, count),
             Message::Sleep { millis } => self.handle_sleep(slot, millis),
@@ -161,6 +166,7 @@ impl Broker<'_> {
 
     /// Takes records from the front of `data` until one has to wait.
     fn read_records(&mut self, slot: usize, data: &mut &[u8]) -> Result<(), Fault> {
+        self.pause_for_switch(slot);
         let mut records = mem::take(&mut self.links[slot].inlet.records);
         let (limit, before, mut result) = (records.capacity(), data.len(), Ok(()));
         while result.is_ok() && !data.is_empty() && self.links[slot].inlet.wait.is_none() {
@@ -214,14 +220,11 @@ impl Broker<'_> {
             }
             Ok(Record::Notification(carried)) => {
                 link.counters.received += 1;
-                let Envelope { hops, time, id, .. } = carried.envelope;
-                if (id.origin, id.incarnation) == (self.id, self.incarnation) || hops == u8::MAX {
-                    self.counters.circled += 1;
+                if !self.admit(slot, carried) {
                     return Ok(());
                 }
-                carried.envelope.hops = hops + 1;
-                if let Timestamp::Monotonic(micros) = time {
-                    let offset = link.peer.clock_offset;
+                if let Timestamp::Monotonic(micros) = carried.envelope.time {
+                    let offset = self.links[slot].peer.clock_offset;
                     carried.envelope.time = self.timestamp(micros.wrapping_add(offset));
                 }
                 let entered = self.enter(Source::Link(slot), carried);

@@ -28,7 +28,7 @@ impl Broker<'_> {
         (link.owed.wake, link.owed.heartbeat) = (true, true);
         self.schedule_heartbeat(slot);
         // Subscriptions may have come meanwhile, so nothing is discarded until the next `Sync`.
-        if self.links[slot].is_greeted() {
+        if self.links[slot].is_routed() {
             self.flooded.insert(slot);
             self.routing.changed = true;
         }
@@ -54,7 +54,9 @@ impl Broker<'_> {
             link.vigil = Vigil::Awake;
             link.outlet.set_patience(awake_patience, self.now);
             self.is_relieved = true;
-            self.routing.barriers.resume(slot, link.peer.role == Role::Transit);
+            if link.is_routed() {
+                self.routing.barriers.resume(slot, link.peer.role == Role::Transit);
+            }
             self.timers.schedule(link.silence_deadline());
         } else {
             link.vigil = Vigil::Draining { millis, bytes: link.unsent() as u32 };
@@ -64,7 +66,9 @@ impl Broker<'_> {
 
     /// Writes that we are awake, if that is news. False if the link rests, and nothing more may follow.
     pub(super) fn write_waking(&mut self, slot: usize) -> bool {
-        if matches!(self.links[slot].sleep, Sleep::Asleep { .. }) && self.links[slot].unsent() > 0 {
+        if matches!(self.links[slot].sleep, Sleep::Asleep { .. })
+            && (self.links[slot].unsent() > 0 || self.has_tree_frames(slot))
+        {
             self.wake(slot);
         }
         let link = &mut self.links[slot];

@@ -8,7 +8,7 @@ impl Broker<'_> {
     /// Makes the subscriptions that a neighbor has sent wrong. False if nothing came of it.
     pub fn tamper(&mut self, link: LinkId, tampering: Tampering<'_>) -> Result<bool, UnknownId> {
         let slot = self.link_slot(link)?;
-        let is_done = self.links[slot].is_greeted() && self.routing.tamper(slot, tampering);
+        let is_done = self.links[slot].is_routed() && self.routing.tamper(slot, tampering);
         self.settle();
         Ok(is_done)
     }
@@ -20,7 +20,7 @@ impl Broker<'_> {
         tampering: Tampering<'_>,
     ) -> Result<bool, UnknownId> {
         let slot = self.link_slot(link)?;
-        let is_done = self.links[slot].is_greeted()
+        let is_done = self.links[slot].is_routed()
             && self.routing.tamper_with_advertisements(slot, tampering);
         self.settle();
         Ok(is_done)

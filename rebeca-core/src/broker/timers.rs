@@ -109,6 +109,7 @@ impl Broker<'_> {
             self.handle_patience(Destination::Queue(slot as u16));
         }
 
+        self.handle_tree_deadlines();
         let mut overdue = self.routing.handle_deadlines(self.now);
         // A refresh is no reason for a device to wake.
         let rests = |link: &Link<'_>| !link.is_live() || matches!(link.sleep, Sleep::Asleep { .. });
@@ -136,7 +137,7 @@ impl Broker<'_> {
         if self.now >= link.silence_deadline() {
             return self.break_link(slot, Breakage { fault: Fault::Silent, by_neighbor: false });
         }
-        link.owed.missed |= reports_missed && link.is_greeted() && self.routing.has_missed(slot);
+        link.owed.missed |= reports_missed && link.is_routed() && self.routing.has_missed(slot);
         // Over a port, a neighbor that is heard also hears us. Only a broker without wall time
         // sends heartbeats regardless, because they carry its clock.
         let lately = Duration::from_micros(link.timeout.as_micros() / 8 * 3);

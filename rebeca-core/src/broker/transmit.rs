@@ -60,7 +60,8 @@ impl Broker<'_> {
         }
         if self.links[slot].is_greeted() && self.write_waking(slot) {
             self.links[slot].write_upkeep(self.now);
-            let is_up_to_date = self.write_routing(slot);
+            let is_up_to_date = self.write_tree(slot)
+                && (!self.links[slot].is_routed() || self.write_routing(slot));
             if is_up_to_date {
                 self.write_resting(slot);
             }
@@ -110,6 +111,8 @@ impl Broker<'_> {
     /// What finds no room now is written when these frames have gone. True if the neighbor's
     /// filters are up to date.
     fn write_routing(&mut self, slot: usize) -> bool {
+        let may_answer = !self.withholds_answers(slot);
+        let may_withdraw = !self.withholds_withdrawals(slot);
         let barriers = &mut self.routing.barriers;
         let laggards = barriers.lag_to_tell(slot).map(|revision| {
             barriers
@@ -119,7 +122,9 @@ impl Broker<'_> {
         let link = &mut self.links[slot];
         let is_drained = link.unsent() == 0 && self.stalled.is_empty();
         let frames = &mut Frames(&mut link.head);
-        barriers.write_answers(slot, laggards, frames);
+        if may_answer {
+            barriers.write_answers(slot, laggards, frames);
+        }
         if link.owed.missed {
             link.owed.missed = !self.routing.write_missed(slot, frames);
         }
@@ -127,6 +132,7 @@ impl Broker<'_> {
         // its own, and their relays are the room for its new ones.
         let waits = !self.clearing.is_empty() && self.routing.is_new(slot);
         let turn = &mut Turn::new(slot, frames);
+        turn.may_withdraw = may_withdraw;
         let written = match waits || self.paused.contains(slot) {
             true => Err(Pause::OutOfSteps),
             false => self.routing.write(turn, is_drained),

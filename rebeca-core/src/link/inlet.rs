@@ -16,6 +16,9 @@ pub(crate) enum Wait {
     /// The plugins have not let it pass yet.
     #[cfg(feature = "plugins")]
     Plugin,
+    /// The tree is being switched. No record has been taken.
+    #[cfg(feature = "topology")]
+    Switch,
 }
 
 /// While one record waits, those behind it collect in the backlog, which credit keeps from

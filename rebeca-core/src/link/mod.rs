@@ -57,7 +57,13 @@ pub struct LinkOptions {
     /// A strategy in place of the broker's.
     #[cfg(feature = "strategies")]
     pub routing: Option<crate::Strategy>,
+    /// The tree is made of the links with the lowest costs. If both ends give one, the higher
+    /// counts. With 0 this end gives none, and if neither does, it is [`DEFAULT_COST`].
+    pub cost: u32,
 }
+
+/// The cost of a link for which neither end gives one.
+pub const DEFAULT_COST: u32 = 100;
 
 /// Where a link stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -149,6 +155,14 @@ pub(crate) struct Link<'m> {
     /// `None` once the caller has closed it. Its backlog and its routes may outlast that.
     pub(crate) state: Option<LinkState>,
     pub(crate) is_slow: bool,
+    #[cfg(feature = "topology")]
+    pub(crate) cost: u32,
+    /// The tree keeps it closed in routing.
+    #[cfg(feature = "topology")]
+    pub(crate) is_shut: bool,
+    /// When it was opened, or started over.
+    #[cfg(feature = "topology")]
+    pub(crate) since: Instant,
     /// Our heartbeats go out at a quarter of this.
     pub(crate) timeout: Duration,
     pub(crate) peer: Peer,
@@ -201,6 +215,12 @@ impl<'m> Link<'m> {
             serial: 0,
             state: None,
             is_slow: false,
+            #[cfg(feature = "topology")]
+            cost: 0,
+            #[cfg(feature = "topology")]
+            is_shut: false,
+            #[cfg(feature = "topology")]
+            since: Instant::ZERO,
             timeout: Duration::ZERO,
             port: Port::new(block, limits),
             aliases_in: Aliases::new(block, limits.alias_bytes as usize),
@@ -226,16 +246,24 @@ impl<'m> Link<'m> {
 
     /// Starts a new link in this slot, once its port is open. The greeting has to come within
     /// `timeout`, or as much longer as the line needs.
-    pub(crate) fn open(&mut self, is_slow: bool, timeout: Duration, now: Instant) {
+    pub(crate) fn open(&mut self, options: &LinkOptions, timeout: Duration, now: Instant) {
         self.serial = self.serial.wrapping_add(1).max(1);
         (self.is_slow, self.counters, self.untold) =
-            (is_slow, LinkCounters::default(), Untold::default());
+            (options.slow, LinkCounters::default(), Untold::default());
+        #[cfg(feature = "topology")]
+        {
+            self.cost = options.cost;
+        }
         self.restart(timeout, now);
     }
 
     /// Forgets the neighbor, and greets again.
     pub(crate) fn restart(&mut self, timeout: Duration, now: Instant) {
         self.state = Some(LinkState::Greeting);
+        #[cfg(feature = "topology")]
+        {
+            self.since = now;
+        }
         self.timeout = timeout.max(self.port.least_timeout());
         self.peer = Peer::unknown(self.timeout);
         self.head.clear();
@@ -256,6 +284,16 @@ impl<'m> Link<'m> {
     }
 
     /// Whether notifications and subscriptions flow.
+    #[inline]
+    pub(crate) fn is_routed(&self) -> bool {
+        #[cfg(feature = "topology")]
+        if self.is_shut {
+            return false;
+        }
+        self.is_greeted()
+    }
+
+    /// Whether the neighbor's greeting has come, and the link has not ended.
     #[inline]
     pub(crate) fn is_greeted(&self) -> bool {
         matches!(self.state, Some(LinkState::Syncing | LinkState::Up))

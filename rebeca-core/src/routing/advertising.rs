@@ -358,7 +358,9 @@ impl Routing<'_> {
     ) -> Result<(), Pause> {
         let link = turn.link;
         if let Some(state) = &mut self.advertising.0 {
-            (turn.within, turn.may_withdraw) = (Some(Feature::Advertisements), is_drained);
+            let may_withdraw = turn.may_withdraw;
+            turn.within = Some(Feature::Advertisements);
+            turn.may_withdraw &= is_drained;
             if !is_drained {
                 state.withholding.insert(link);
             }
@@ -366,7 +368,7 @@ impl Routing<'_> {
                 true => state.engine.write_updates(turn),
                 false => state.engine.write_lease(turn),
             }?;
-            (turn.within, turn.may_withdraw) = (None, true);
+            (turn.within, turn.may_withdraw) = (None, may_withdraw);
             self.review_advertised(link);
         }
         self.write_updates(turn)

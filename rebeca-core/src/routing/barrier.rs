@@ -125,7 +125,7 @@ impl<'m> Barriers<'m> {
     }
 
     /// Asks every transit neighbor but `except` to confirm the table as it stands.
-    pub(super) fn raise(&mut self, except: Option<usize>, ready: &mut Worklist<'_>) -> Revision {
+    pub(crate) fn raise(&mut self, except: Option<usize>, ready: &mut Worklist<'_>) -> Revision {
         self.revision.0 += 1;
         for link in self.transit.iter().filter(|&link| Some(link) != except) {
             self.links[link].wanted = self.revision;
@@ -133,6 +133,12 @@ impl<'m> Barriers<'m> {
         }
         self.unsettled = true;
         self.revision
+    }
+
+    /// Whether every transit neighbor has confirmed a revision.
+    #[cfg(feature = "topology")]
+    pub(crate) fn is_confirmed(&self, revision: Revision) -> bool {
+        self.transit.iter().all(|link| self.links[link].confirmed >= revision)
     }
 
     pub(super) fn note_change(&mut self, link: usize) {

@@ -19,7 +19,7 @@ pub(crate) struct Turn<'t, 'a, 'm> {
     /// The feature whose frames carry the messages.
     pub(super) within: Option<Feature>,
     /// Otherwise the neighbor's filters only grow.
-    pub(super) may_withdraw: bool,
+    pub(crate) may_withdraw: bool,
     steps: u32,
     /// How many messages have changed the neighbor's filters.
     pub(crate) updates: u32,

@@ -256,6 +256,14 @@ impl<'a> Message<'a> {
         Ok(Some((message, reader.0)))
     }
 
+    /// Whether it means something only on a link that is open in routing.
+    pub(crate) fn is_routing(&self) -> bool {
+        use Message::*;
+        let is_filter = matches!(self, Subscribe { .. } | Unsubscribe { .. } | Merged { .. });
+        let is_barrier = matches!(self, Sync { .. } | Synced { .. } | Lagging { .. });
+        is_filter || is_barrier || matches!(self, Widen { .. } | Missed { .. })
+    }
+
     /// The most that a `Subscribe` adds to its code and extensions.
     pub(crate) const SUBSCRIBE_OVERHEAD: usize = 9;
 }

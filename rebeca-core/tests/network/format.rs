@@ -8,7 +8,7 @@ use crate::node::{leaf, transit, with};
 const DOCUMENT: &str = include_str!("../../../docs/wire-format.md");
 
 /// The bytes in the lines of the document's example that start with `arrow`.
-fn documented(arrow: &str) -> Vec<u8> {
+pub fn documented(arrow: &str) -> Vec<u8> {
     let lines = DOCUMENT.lines().filter_map(|line| line.strip_prefix(arrow));
     let bytes = lines.flat_map(|line| line.split("  ").next().unwrap().split(' '));
     bytes.map(|byte| u8::from_str_radix(byte, 16).unwrap()).collect()

@@ -52,7 +52,7 @@ fn a_greeting_is_taken_unless_it_insists_on_something_unknown() {
         }
     };
     assert_eq!(outcome(|hello| hello.versions = [1, 9]), Ok(()));
-    assert_eq!(outcome(|hello| hello.offered = 0x7f), Ok(()));
+    assert_eq!(outcome(|hello| hello.offered = 0x78), Ok(()));
     assert_eq!(outcome(|hello| hello.extensions = IGNORABLE.into()), Ok(()));
     assert_eq!(outcome(|hello| hello.versions = [2, 9]), Err(Fault::Incompatible));
     assert_eq!(outcome(|hello| hello.required = 1), Err(Fault::Incompatible));

@@ -2,7 +2,7 @@
 
 use rebeca_core::*;
 
-use crate::net::{Net, NodeId};
+use crate::net::Net;
 use crate::node::{Feed, Pace, leaf, sensor, transit, with};
 use crate::script::{Hello, Script};
 
@@ -105,18 +105,6 @@ fn a_neighbor_that_restarts_faster_than_the_heartbeat_replaces_its_old_link() {
 }
 
 #[test]
-fn a_second_link_between_two_brokers_is_refused_and_the_first_goes_on() {
-    let (mut net, [a, b]) = Net::chain([transit("a"), transit("b")]);
-    let (id, first) = (net[b].subscribe(""), net.link(a, b));
-    net.connect(b, a);
-    net.settle();
-    assert!([a, b].iter().all(|&node| matches!(net[node].breakages()[..], [(Fault::Doubled, _)])));
-    net[a].publish(1);
-    net.settle();
-    assert_eq!((net[b].got(id), net.link(a, b)), (vec![1], first));
-}
-
-#[test]
 fn two_brokers_with_one_id_do_not_link() {
     let (net, nodes) = Net::chain([transit("twin"), transit("twin")]);
     assert!(nodes.iter().all(|&node| matches!(net[node].breakages()[..], [(Fault::SameId, _)])));
@@ -211,36 +199,4 @@ fn a_status_arrives_in_its_place_among_the_notifications() {
     assert_eq!(net[client].broker.take_status(up, <[u8]>::to_vec), Ok(Some(b"well".to_vec())));
     net.settle();
     assert_eq!(net[client].got(id), [1]);
-}
-
-fn bytes_sent(net: &Net, ring: [NodeId; 3]) -> u64 {
-    (0..3).map(|at| net.info(ring[at], ring[(at + 1) % 3]).counters.bytes_sent).sum()
-}
-
-#[test]
-fn nothing_circles_forever_in_a_cycle_of_three() {
-    let (mut net, [publisher, a, b, c]) =
-        Net::chain([leaf("pub"), transit("a"), transit("b"), transit("c")]);
-    net.connect(c, a);
-    net.settle();
-    let id = net[b].subscribe("x > 0");
-    net.run(100);
-    net[publisher].publish(1);
-    net[a].publish(2);
-    net.run(10_000);
-    assert!([1, 2].iter().all(|x| net[b].got(id).contains(x)));
-    assert!(net[a].broker.counters().circled > 0);
-    let before = bytes_sent(&net, [a, b, c]);
-    net.run(10_000);
-    assert!(bytes_sent(&net, [a, b, c]) - before < 150, "more than heartbeats");
-}
-
-#[test]
-fn a_filter_that_matches_nothing_does_not_multiply_in_a_cycle() {
-    let (mut net, [a, b, c]) = Net::chain([transit("a"), transit("b"), transit("c")]);
-    net.connect(c, a);
-    net.settle();
-    net[b].subscribe("FALSE");
-    net.run(100);
-    assert!(bytes_sent(&net, [a, b, c]) < 1000);
 }

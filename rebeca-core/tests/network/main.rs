@@ -30,4 +30,6 @@ mod pools;
 mod sleep;
 mod slow_readers;
 mod time;
+#[cfg(all(feature = "topology", feature = "strategies", feature = "advertisements"))]
+mod topology;
 mod types;

@@ -22,12 +22,14 @@ pub struct Line {
     /// The most bytes that are on their way.
     pub capacity: usize,
     pub pace: Pace,
+    pub latency_micros: u64,
     pub options: LinkOptions,
 }
 
 impl Default for Line {
     fn default() -> Self {
-        Self { chunk: 4096, capacity: 4096, pace: Pace::UNLIMITED, options: Default::default() }
+        let (pace, options) = (Pace::UNLIMITED, LinkOptions::default());
+        Self { chunk: 4096, capacity: 4096, pace, latency_micros: 0, options }
     }
 }
 
@@ -39,6 +41,8 @@ pub struct End {
     is_ready: bool,
     pub line: Line,
     pub written: VecDeque<u8>,
+    /// When the last pieces of that arrive, and their lengths.
+    delayed: VecDeque<(u64, usize)>,
     /// Everything that it has ever written, if that is kept.
     pub log: Option<Vec<u8>>,
 }
@@ -51,6 +55,8 @@ pub struct Net {
     wires: Vec<[End; 2]>,
     /// The wires that have an open end.
     open: Vec<WireId>,
+    /// The open ends at each node.
+    ends: Vec<Vec<(WireId, usize, LinkId)>>,
 }
 
 impl Index<NodeId> for Net {
@@ -88,6 +94,7 @@ impl Net {
 
     pub fn add_node(&mut self, node: Node) -> NodeId {
         self.nodes.push(node);
+        self.ends.push(Vec::new());
         NodeId(self.nodes.len() - 1)
     }
 
@@ -108,17 +115,27 @@ impl Net {
     }
 
     pub fn lay(&mut self, line: Line, nodes: [Option<NodeId>; 2]) -> WireId {
-        let ends = nodes.map(|node| End {
+        self.lay_each([line; 2], nodes)
+    }
+
+    /// Lays a wire whose two ends differ.
+    pub fn lay_each(&mut self, lines: [Line; 2], nodes: [Option<NodeId>; 2]) -> WireId {
+        let ends = [0, 1].map(|side| (lines[side], nodes[side])).map(|(line, node)| End {
             owner: node.map(|node| (node, self[node].broker.open_link(line.options).unwrap())),
             is_closed: false,
             is_ready: false,
             line,
             written: VecDeque::new(),
+            delayed: VecDeque::new(),
             log: None,
         });
+        let wire = WireId(self.wires.len());
+        for (side, end) in ends.iter().enumerate() {
+            end.owner.inspect(|&(node, link)| self.ends[node.0].push((wire, side, link)));
+        }
         self.wires.push(ends);
-        self.open.push(WireId(self.wires.len() - 1));
-        WireId(self.wires.len() - 1)
+        self.open.push(wire);
+        wire
     }
 
     pub fn end(&mut self, wire: WireId, side: usize) -> &mut End {
@@ -137,6 +154,13 @@ impl Net {
 
     pub fn link_at(&self, wire: WireId, side: usize) -> LinkId {
         self.wires[wire.0][side].owner.expect("an open link").1
+    }
+
+    /// How a wire stands at one end, unless that is closed.
+    #[cfg(feature = "topology")]
+    pub fn info_at(&self, wire: WireId, side: usize) -> Option<LinkInfo<'_>> {
+        let (node, link) = self.wires[wire.0][side].owner?;
+        self[node].broker.link_info(link).ok()
     }
 
     pub fn link(&self, from: NodeId, to: NodeId) -> LinkId {
@@ -165,6 +189,7 @@ impl Net {
         self.end(wire, side).is_closed = true;
         if let Some((node, link)) = self.end(wire, side).owner.take() {
             self[node].broker.close_link(link).unwrap();
+            self.ends[node.0].retain(|end| end.2 != link);
         }
         if self.wires[wire.0].iter().all(|end| end.is_closed) {
             self.open.retain(|&open| open != wire);
@@ -176,16 +201,12 @@ impl Net {
         for end in self.wires.iter_mut().flatten() {
             end.owner.take_if(|owner| owner.0 == node);
         }
+        self.ends[node.0].clear();
         self[node] = Node::new(&config, 0, self.now);
     }
 
     fn ends_of(&self, node: NodeId) -> Vec<(WireId, usize, LinkId)> {
-        let ends = self.open.iter().flat_map(|&wire| [(wire, 0), (wire, 1)]);
-        ends.filter_map(|(wire, side)| {
-            let (_, link) = self.wires[wire.0][side].owner.filter(|owner| owner.0 == node)?;
-            Some((wire, side, link))
-        })
-        .collect()
+        self.ends[node.0].clone()
     }
 
     /// One turn of one broker's loop. True if anything happened.
@@ -212,12 +233,14 @@ impl Net {
     }
 
     fn receive(&mut self, node: NodeId, wire: WireId, side: usize, link: LinkId) -> bool {
-        let far = self.end(wire, 1 - side);
+        let (now, far) = (self.now, self.end(wire, 1 - side));
         if far.is_closed && far.written.is_empty() {
             self.close(wire, side);
             return true;
         }
-        let length = far.written.len().min(far.line.chunk).min(far.line.pace.allowed());
+        far.delayed.retain(|piece| piece.0 > now);
+        let arrived = far.written.len() - far.delayed.iter().map(|piece| piece.1).sum::<usize>();
+        let length = arrived.min(far.line.chunk).min(far.line.pace.allowed());
         far.line.pace.spend(length);
         let chunk: Vec<u8> = far.written.drain(..length).collect();
         length > 0 && self[node].broker.handle_receive(link, &chunk).is_ok()
@@ -239,6 +262,9 @@ impl Net {
             let most = end.line.chunk.min(end.line.capacity - end.written.len());
             let bytes: Vec<u8> = head.iter().chain(body).take(most).copied().collect();
             end.written.extend(&bytes);
+            if end.line.latency_micros > 0 {
+                end.delayed.push_back((self.now + end.line.latency_micros, bytes.len()));
+            }
             end.log.iter_mut().for_each(|log| log.extend(&bytes));
             broker.complete_transmit(link, bytes.len()).unwrap();
             has_moved = true;
@@ -273,13 +299,15 @@ impl Net {
 
     fn next_wake(&mut self) -> u64 {
         let is_slow = |end: &End| end.line.pace.allowed() == 0 && !end.line.pace.is_stopped();
-        let mut ends = self.open.iter().flat_map(|wire| &self.wires[wire.0]);
-        let is_carrying = ends.any(|end| is_slow(end) && !end.written.is_empty());
+        let ends = || self.open.iter().flat_map(|wire| &self.wires[wire.0]);
+        let arrivals = ends().flat_map(|end| &end.delayed).map(|piece| piece.0);
+        let arrival = arrivals.filter(|&at| at > self.now).min();
+        let is_carrying = ends().any(|end| is_slow(end) && !end.written.is_empty());
         let wakes = self.nodes.iter_mut().filter(|node| !node.is_frozen).flat_map(|node| {
             let deadline = node.broker.poll_timeout().map(|at| at.as_micros() - node.clock_start);
             [deadline, (is_carrying || node.is_paced()).then_some(self.now + 1000)]
         });
-        wakes.flatten().min().unwrap_or(u64::MAX)
+        wakes.flatten().chain(arrival).min().unwrap_or(u64::MAX)
     }
 
     /// Runs until `is_done`, for at most `millis`. Gives the milliseconds that it took.

@@ -175,6 +175,15 @@ impl Network {
                 connection.dial.into_iter().for_each(|dial| self.dials[dial].link_up());
                 Notice::LinkUp { link, address: connection.address.clone(), name }
             }
+            Event::LinkStandby(link) => {
+                let address = self.connections[self.key_of(link)?].address.clone();
+                Notice::LinkStandby { link, name: self.name_of(link), address }
+            }
+            Event::LinkActive(link) => {
+                let address = self.connections[self.key_of(link)?].address.clone();
+                Notice::LinkActive { link, name: self.name_of(link), address }
+            }
+            Event::IdConflict(id) => Notice::IdConflict(id),
             Event::LinkBroken(link, breakage) => {
                 self.handle_breakage(self.key_of(link)?, breakage)?
             }
