@@ -171,7 +171,7 @@ impl Broker<'_> {
         Ok(LinkInfo {
             state: link.state.ok_or(UnknownId)?,
             is_calling: link.port.is_calling(),
-            is_standby: link.state == Some(LinkState::Up) && !link.is_routed(),
+            is_standby: link.is_standby(),
             cost: self.cost_of(id.slot()),
             neighbor: link.peer.id,
             name: link.peer.name.text(),

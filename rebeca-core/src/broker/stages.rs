@@ -34,21 +34,25 @@ impl Broker<'_> {
         }
     }
 
-    /// Notifications start to flow on a link, or have stopped to.
+    /// A link is open in routing, at once or after it has stood by.
+    pub(super) fn open_for_plugins(&mut self, slot: usize) {
+        if let Some(Wait::Room { .. }) = self.pipeline.inserted.inlet.wait {
+            let number = self.outlet_number(Destination::Link(slot as u16));
+            self.pipeline.inserted.inlet.served.insert(number);
+        }
+        // A leaf keeps what was published while it had no link.
+        if self.role == Role::Leaf {
+            self.pipeline.give_all_a_turn();
+            self.is_relieved = true;
+        }
+    }
+
+    /// A link was greeted, or has ended. Its sinks stay while it stands by, for what is still on it.
     pub(super) fn tell_plugins(&mut self, slot: usize, is_up: bool) {
         if is_up {
             let (id, moment) = (self.link_id(slot), &self.moment());
             self.pipeline.link_up(id, &neighbor(&self.links[slot]), moment);
-            if let Some(Wait::Room { .. }) = self.pipeline.inserted.inlet.wait {
-                let number = self.outlet_number(Destination::Link(slot as u16));
-                self.pipeline.inserted.inlet.served.insert(number);
-            }
-            // A leaf keeps what was published while it had no link.
-            if self.role == Role::Leaf {
-                self.pipeline.give_all_a_turn();
-                self.is_relieved = true;
-            }
-            return;
+            return self.open_for_plugins(slot);
         }
         self.pipeline.link_ends(slot);
         if let Some(length) = self.pipeline.links.release(slot) {
@@ -177,7 +181,10 @@ impl Broker<'_> {
     ) -> Entered {
         let link = match (source, self.only_link(source)) {
             (Source::Link(slot), _) => Some(self.link_id(slot)),
-            (_, Some(id)) if !self.pipeline.links.slots[id.slot()].is_up(id) => {
+            (_, Some(id))
+                if !self.pipeline.links.slots[id.slot()].is_up(id)
+                    || self.links[id.slot()].is_standby() =>
+            {
                 self.counters.missed += 1;
                 return Entered::Done;
             }

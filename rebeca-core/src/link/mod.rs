@@ -293,6 +293,10 @@ impl<'m> Link<'m> {
         self.is_greeted()
     }
 
+    pub(crate) fn is_standby(&self) -> bool {
+        self.state == Some(LinkState::Up) && !self.is_routed()
+    }
+
     /// Whether the neighbor's greeting has come, and the link has not ended.
     #[inline]
     pub(crate) fn is_greeted(&self) -> bool {

@@ -167,6 +167,8 @@ impl Broker<'_> {
                     self.links[slot].outlet.set_patience(patience, self.now);
                     self.open_routes(slot);
                     self.note_opening(slot);
+                    #[cfg(feature = "plugins")]
+                    self.open_for_plugins(slot);
                     self.routing.ready.insert(slot);
                 }
                 (false, false) => {

@@ -236,3 +236,35 @@ fn a_second_link_to_a_broker_without_the_feature_is_refused_and_the_first_goes_o
     }
     assert_all_reach_all(&mut mesh);
 }
+
+/// Inserts a notification for one link whenever it is woken.
+struct Prompter(LinkId);
+
+impl Engine for Prompter {}
+impl Sink for Prompter {}
+
+impl Plugin for Prompter {
+    fn name(&self) -> &str {
+        "prompter"
+    }
+
+    fn wake(&mut self, context: &mut Context<'_>) {
+        context.insert(Some(self.0), [Attribute::new("x", 1)], &[]).unwrap();
+    }
+}
+
+#[test]
+fn what_a_plugin_inserts_for_a_standby_link_does_not_cross_it() {
+    let mut mesh = ring();
+    let (near, far, link) =
+        (mesh.brokers[2], mesh.brokers[3], mesh.link_at(mesh.cables[2].wire, 0));
+    mesh[near].broker.plug(Box::leak(Box::new(Prompter(link)))).unwrap();
+    let id = mesh[far].subscribe("");
+    for expected in [&[][..], &[1]] {
+        mesh[near].broker.wake_plugin("prompter").unwrap();
+        mesh.run(100);
+        assert_eq!((&mesh[far].got(id)[..], mesh.total(|it| it.missed)), (expected, 1));
+        mesh.cut_cable(0);
+        mesh.settle();
+    }
+}

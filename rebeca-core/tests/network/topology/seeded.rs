@@ -334,3 +334,17 @@ fn large_networks_that_start_all_at_once_come_to_rest() {
         start_and_cut(count, ring.chain((0..count).map(near)));
     });
 }
+
+#[test]
+fn two_hubs_may_share_hundreds_of_neighbors() {
+    let hub = |id| with(numbered(id), |config| config.limits.links = 512);
+    let mut mesh = Mesh::new([hub(1), hub(2)].into_iter().chain((3..=500).map(numbered)));
+    for (at, hub) in (2..500).flat_map(|at| [(at, 0), (at, 1)]) {
+        mesh.wire_up([at, hub], costing(1 + hub as u32));
+    }
+    mesh.run(1200);
+    mesh.assert_minimal();
+    (0..498).for_each(|position| mesh.cut_cable(position));
+    mesh.run(1200);
+    mesh.assert_minimal();
+}
