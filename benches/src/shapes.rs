@@ -40,7 +40,7 @@ const NESTED: Shape = Shape {
     },
 };
 
-const NARROW_RANGES: Shape = Shape {
+pub(crate) const NARROW_RANGES: Shape = Shape {
     name: "narrow ranges",
     filter: |rng, count| between(rng, "x", 5 * EXTENT / count),
     notification: point,

@@ -1,10 +1,10 @@
 //! The workloads, one to a file.
 
 mod command;
-mod covering;
 mod loading;
 mod matching;
 mod memory;
+mod routing;
 
 use anyhow::Result;
 
@@ -20,7 +20,7 @@ pub(crate) const WORKLOADS: &[Workload] = &[
     Workload { name: "matching", run: matching::run },
     Workload { name: "loading", run: loading::run },
     Workload { name: "memory", run: memory::run },
-    Workload { name: "covering", run: covering::run },
+    Workload { name: "routing", run: routing::run },
 ];
 
 /// These run the `rebeca` that is beside this program, so a test build has none to run.

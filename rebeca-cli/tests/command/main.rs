@@ -7,6 +7,7 @@ mod network;
 mod process;
 mod publish;
 mod relay;
+mod routing;
 mod serial;
 mod subscribe;
 mod topology;

@@ -4,7 +4,8 @@
 //!
 //! - A new advertisement goes out before any later notification. Until the neighbor has answered
 //!   it, behind the subscriptions that it draws, that neighbor gets every notification.
-//! - A withdrawal stays behind the notifications that were published before it.
+//! - A withdrawal stays behind the notifications that were published before it. If the
+//!   advertisement was never sent, everything is advertised until those have gone.
 //! - A neighbor without advertisements advertises everything. If it wants to know demand, its table
 //!   does not end before that has been answered.
 
@@ -125,6 +126,7 @@ impl<'m> Advertising<'m> {
             serial: 0,
         });
         self.0 = place.first_mut();
+        self.engine_mut().into_iter().for_each(|engine| engine.spreads_advertisements = true);
     }
 
     #[inline]

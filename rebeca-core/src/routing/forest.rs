@@ -178,7 +178,6 @@ impl<'m> Forest<'m> {
         self.set_entry(heir, entry);
     }
 
-    #[cfg(feature = "merging")]
     pub(super) fn is_in(&self, relay: u32, list: List) -> bool {
         self.relays[relay].list == list
     }

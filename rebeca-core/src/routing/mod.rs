@@ -140,6 +140,8 @@ struct Neighbor {
     /// The part of `unrelayed` that cannot be sent at all.
     oversized: u32,
     asked_for_all: bool,
+    /// An advertisement has gone before it was sent. Notifications that wait may rest on it.
+    has_skipped: bool,
     sent: u32,
     /// The relay that was sent last, and the sent one that last covered another. Either may be gone.
     likely_covers: [u32; 2],
@@ -160,6 +162,8 @@ pub(crate) struct Routing<'m> {
     /// What each neighbor's filters may take.
     pub(crate) room: Room,
     role: Role,
+    /// This is the second engine.
+    spreads_advertisements: bool,
     choices: Choices<'m>,
     forest: Forest<'m>,
     groups: Groups<'m>,
@@ -201,6 +205,7 @@ impl<'m> Routing<'m> {
             changed: false,
             room: Room::offered(limits),
             role: setup.role,
+            spreads_advertisements: false,
             choices: Choices::new(block, limits, setup),
             forest: Forest::new(block, limits),
             groups: Groups::new(block, limits, setup),

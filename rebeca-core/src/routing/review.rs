@@ -42,6 +42,9 @@ impl Routing<'_> {
 
     pub(super) fn note_departure(&mut self, link: usize, entry: u32) {
         self.choices.note_departure(link);
+        if cfg!(feature = "advertisements") && self.spreads_advertisements {
+            self.neighbors[link].has_skipped |= self.may_be_untold(link, entry);
+        }
         if let Some(relay) = self.forest.find(link, entry) {
             self.unrelay(link, relay);
         } else if entry >= self.neighbors[link].walked || self.neighbors[link].unrelayed == 0 {
@@ -53,6 +56,15 @@ impl Routing<'_> {
             neighbor.unrelayed -= 1;
         }
         self.ready.insert(link);
+    }
+
+    /// Whether the neighbor has yet to hear of an entry, and no other will do for it.
+    fn may_be_untold(&mut self, link: usize, entry: u32) -> bool {
+        let (owes_sync, relay) = (self.barriers.owes_sync(link), self.forest.find(link, entry));
+        owes_sync
+            && !relay.is_some_and(|relay| {
+                self.forest.is_in(relay, List::Sent) || self.find_cover(link, relay).is_some()
+            })
     }
 
     /// Whether the neighbor is to hear of an entry that is due to it, going by so many of its newest

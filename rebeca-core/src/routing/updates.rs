@@ -16,6 +16,7 @@ impl Routing<'_> {
     /// Writes what the neighbor has to learn of the table.
     pub(super) fn write_updates(&mut self, turn: &mut Turn<'_, '_, '_>) -> Result<(), Pause> {
         let link = turn.link;
+        self.neighbors[link].has_skipped &= !turn.may_withdraw;
         self.review(turn)?;
         self.write_width(turn, true)?;
         self.refit(turn)?;
@@ -54,7 +55,8 @@ impl Routing<'_> {
     /// tells it that our filters may stand for others.
     fn write_width(&mut self, turn: &mut Turn<'_, '_, '_>, wide: bool) -> Result<(), Pause> {
         let neighbor = &mut self.neighbors[turn.link];
-        let is_wide = neighbor.unrelayed > 0 || neighbor.method == Method::Flooding;
+        let is_wide =
+            neighbor.unrelayed > 0 || neighbor.has_skipped || neighbor.method == Method::Flooding;
         let starts_to_cover = COVERS && neighbor.method > Method::Simple && !neighbor.stands_in;
         let is_news = neighbor.asked_for_all != wide && is_wide == wide;
         if (is_news || starts_to_cover) && self.informed.contains(turn.link) {
@@ -154,7 +156,7 @@ impl Routing<'_> {
     }
 
     /// A relay under which `relay` may go, and whether that is its twin.
-    fn find_cover(&mut self, link: usize, relay: u32) -> Option<(u32, bool)> {
+    pub(super) fn find_cover(&mut self, link: usize, relay: u32) -> Option<(u32, bool)> {
         let Neighbor { method, likely_covers, .. } = self.neighbors[link];
         if method < Method::Identity || self.forest.relays[relay].entry == NIL {
             return None;

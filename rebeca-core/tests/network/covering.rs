@@ -26,11 +26,6 @@ fn messages(net: &mut Net, from: NodeId, to: NodeId) -> (usize, usize) {
     (frames_of(SUBSCRIBE, &log).len(), frames_of(UNSUBSCRIBE, &log).len())
 }
 
-fn known(net: &Net, node: NodeId) -> Vec<String> {
-    let texts = net[node].broker.demand(0).map(|demand| demand.filter.to_string());
-    with(texts.collect(), |texts: &mut Vec<_>| texts.sort())
-}
-
 #[test]
 fn covered_filters_resurface_along_the_way_when_their_cover_leaves() {
     let (mut net, [client, _, _, far]) =
@@ -38,10 +33,10 @@ fn covered_filters_resurface_along_the_way_when_their_cover_leaves() {
     let [_, _, _, broad] =
         ["x > 10", "x > 20", "x = 5", "x > 0"].map(|it| net[client].subscribe(it));
     net.run(100);
-    assert_eq!(known(&net, far), ["x > 0"]);
+    assert_eq!(net[far].known(), ["x > 0"]);
     net[client].unsubscribe(broad);
     net.run(100);
-    assert_eq!(known(&net, far), ["x = 5", "x > 10"]);
+    assert_eq!(net[far].known(), ["x = 5", "x > 10"]);
 }
 
 #[test]
@@ -62,7 +57,7 @@ fn filters_that_mean_the_same_cross_once_and_the_last_one_stays() {
     let texts = ["x IN (1, 2)", "x = 2 OR x = 1", "x IN (2, 1.0)"];
     for id in texts.map(|text| net[near].subscribe(text)) {
         net.run(100);
-        assert_eq!(known(&net, far).len(), 1);
+        assert_eq!(net[far].known().len(), 1);
         net[near].unsubscribe(id);
     }
     net.settle();
@@ -101,7 +96,7 @@ fn most_messages(text: fn(usize) -> String) -> usize {
                 }
             }
             net.run(1000);
-            assert_eq!(known(&net, far).len(), 1, "{coming:?} {is_batch}");
+            assert_eq!(net[far].known().len(), 1, "{coming:?} {is_batch}");
             for number in arrange(going) {
                 net[near].unsubscribe(ids[number].unwrap());
                 net.run(1);
@@ -142,7 +137,7 @@ fn a_broad_filter_covers_narrow_ones_however_many_of_them_overlap() {
             net.settle();
         }
         net.run(1000);
-        assert_eq!(known(&net, far).len(), 1);
+        assert_eq!(net[far].known().len(), 1);
     }
 }
 

@@ -10,6 +10,8 @@ mod script;
 mod shared_wire;
 
 mod acknowledgement;
+#[cfg(feature = "advertisements")]
+mod advertisements;
 mod aliases;
 mod bad_input;
 #[cfg(feature = "bus")]
@@ -20,6 +22,8 @@ mod format;
 mod framing;
 mod functions;
 mod later_versions;
+#[cfg(feature = "tampering")]
+mod leases;
 mod links;
 mod lossy;
 mod merging;
@@ -29,6 +33,8 @@ mod plugins;
 mod pools;
 mod sleep;
 mod slow_readers;
+#[cfg(feature = "strategies")]
+mod strategies;
 mod time;
 #[cfg(all(feature = "topology", feature = "strategies", feature = "advertisements"))]
 mod topology;

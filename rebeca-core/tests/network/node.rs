@@ -204,6 +204,12 @@ impl Node {
         self.events.iter().filter_map(cause).collect()
     }
 
+    /// The filters in its table, sorted.
+    pub fn known(&self) -> Vec<String> {
+        let texts = self.broker.demand(0).map(|demand| demand.filter.to_string());
+        with(texts.collect(), |texts: &mut Vec<_>| texts.sort())
+    }
+
     /// The tables that are not empty, apart from that of the links.
     pub fn tables_in_use(&self) -> Vec<Usage> {
         self.broker.usage().filter(|table| table.limit != Limit::Links && table.used > 0).collect()

@@ -123,6 +123,9 @@ impl Routing<'_> {
         if tenancy.repair == Repair::Removing {
             tenancy.repair = Repair::Removed;
             self.clear_taint(link);
+        } else if tenancy.repair == Repair::None && tenancy.is_suspect {
+            (tenancy.repair, tenancy.repairs) = (Repair::Needed, tenancy.repairs.saturating_add(1));
+            self.ready.insert(link);
         }
     }
 

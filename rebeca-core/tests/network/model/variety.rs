@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use rebeca_core::*;
 
-use super::{Interest, World};
+use super::{Interest, VALUES, World};
 use crate::node::filter;
 
 /// Those under which a link carries only what is wanted behind it.
@@ -60,14 +60,15 @@ impl World {
         let (member, rng) = (&mut self.members[at], &mut self.rng);
         let broker = &mut self.net[member.node].broker;
         match rng.u8(0..8) {
-            0..3 if broker.advertising().is_some() => {
+            0..4 if broker.advertising().is_some() => {
                 let interest = Interest::random(rng);
                 match broker.advertise(filter(&interest.text())) {
-                    Ok(id) => member.advertised.push((id, interest)),
+                    Ok(id) if rng.bool() => member.advertised.push((id, interest)),
+                    Ok(id) => self.publish_once_under(at, id, interest),
                     Err(error) => assert!(error == AdvertiseError::Full && !self.is_roomy),
                 }
             }
-            3..6 if !member.advertised.is_empty() => {
+            4..6 if !member.advertised.is_empty() => {
                 let position = rng.usize(0..member.advertised.len());
                 broker.unadvertise(member.advertised.swap_remove(position).0).unwrap();
             }
@@ -82,6 +83,14 @@ impl World {
             }
             _ => {}
         }
+    }
+
+    fn publish_once_under(&mut self, at: usize, id: AdvertisementId, interest: Interest) {
+        let x = self.rng.choice(Vec::from_iter((0..VALUES).filter(|&x| interest.matches(x))));
+        self.members[at].advertised.push((id, interest));
+        x.into_iter().for_each(|x| self.publish(at, x));
+        self.members[at].advertised.pop();
+        self.net[self.members[at].node].broker.unadvertise(id).unwrap();
     }
 
     /// Withdraws every advertisement, and has no broker flood.

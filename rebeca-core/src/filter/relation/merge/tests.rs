@@ -106,3 +106,44 @@ proptest! {
         prop_assert!(fitted == a || a.code().len() > room || !a.needs_only(operators));
     }
 }
+
+/// Filters that share some tests, and mostly differ in bounds and values of one attribute.
+#[cfg(feature = "strategies")]
+fn kindred_filters() -> impl Strategy<Value = Vec<String>> {
+    use crate::filter::arbitrary::{literal, literal_text};
+    let test = (select(&["<", "<=", "=", ">=", ">"]), literal())
+        .prop_filter("no order", |it| {
+            it.0 == "=" || !matches!(it.1, crate::Value::Boolean(_) | crate::Value::Bytes(_))
+        })
+        .prop_map(|(operator, value)| format!("a {operator} {}", literal_text(value)));
+    let own = prop_oneof![
+        4 => prop::collection::vec(test.clone(), 1..3).prop_map(|it| it.join(" AND ")),
+        1 => prop::collection::vec(test, 2..4).prop_map(|it| it.join(" OR ")),
+        1 => any_filter(),
+    ];
+    (prop::option::of(predicate_text()), prop::collection::vec(own, 2..6)).prop_map(
+        |(shared, own)| {
+            let shared = shared.map_or(String::new(), |shared| shared + " AND ");
+            own.iter().map(|own| format!("{shared}({own})")).collect()
+        },
+    )
+}
+
+#[cfg(feature = "strategies")]
+proptest! {
+    #![proptest_config(config(5000))]
+
+    #[test]
+    fn a_union_matches_exactly_what_any_of_its_parts_does(
+        texts in kindred_filters(),
+        samples in prop::collection::vec(attribute_set(), 24),
+    ) {
+        let (parts, mut buffer) = (Vec::from_iter(texts.iter().map(|it| compile(it))), [0; 4096]);
+        let union = Filter::union(parts.iter().copied(), &mut buffer);
+        prop_assume!(union.is_some());
+        for (union, &sample) in union.iter().cycle().zip(&samples) {
+            let is_wanted = parts.iter().any(|part| part.matches(sample));
+            prop_assert_eq!(union.matches(sample), is_wanted, "{} {:?}", union, sample);
+        }
+    }
+}

@@ -1,19 +1,24 @@
-//! Subscribing and unsubscribing under covering, at one of two brokers that are joined in memory.
+//! Subscribing and unsubscribing under covering and merging, at one of two brokers that are joined in memory.
 
 use anyhow::{Result, ensure};
 use rebeca_core::{
-    Broker, Duration, Filter, Instant, LinkId, LinkOptions, Standing, SubscriptionId,
+    Broker, Duration, Filter, Instant, LinkId, LinkOptions, Standing, Strategy, SubscriptionId,
 };
 
 use crate::local::{self, Block};
-use crate::report::{Table, micros, millis};
-use crate::shapes::{EQUALITY_AND_RANGE, Sample, compile, scan};
+use crate::report::{Table, Target, micros, millis};
+use crate::shapes::{EQUALITY_AND_RANGE, NARROW_RANGES, Sample, Shape, compile, scan};
 use crate::timing::{Stopwatch, medians};
 
 const STEPS: [&str; 4] =
     ["subscribe all", "a broad filter comes", "the broad filter leaves", "unsubscribe all"];
-/// It covers every filter of the shape.
-const BROAD: &str = "price > -1";
+/// Each with a broad filter, which covers every filter of the shape.
+const CASES: [(Strategy, Shape, &str); 4] = [
+    (Strategy::Covering, EQUALITY_AND_RANGE, "price > -1"),
+    (Strategy::Merging, EQUALITY_AND_RANGE, "price > -1"),
+    (Strategy::Covering, NARROW_RANGES, "x > -1"),
+    (Strategy::Merging, NARROW_RANGES, "x > -1"),
+];
 /// Calls between two turns of the brokers.
 const BATCH: usize = 100;
 /// Brokers with no deadline this near are idle. Background work goes in shorter intervals, and
@@ -26,21 +31,38 @@ type Figures = [f64; 4];
 
 pub(crate) fn run(count: usize) -> Result<Table> {
     let mut table = Table::new(
-        "Covering: two brokers' work until both are idle, with filters of equality and range",
-        &["step", "filters", "all", "each", "longest turn", "waited", "at neighbor"],
+        "Routing: two brokers' work until both are idle",
+        &[
+            "step",
+            "all",
+            "each",
+            "times as long",
+            "target",
+            "longest turn",
+            "waited",
+            "at neighbor",
+        ],
     );
-    for count in [count / 10, count] {
-        let mut filters = EQUALITY_AND_RANGE.filters(count)?;
-        filters.push(compile(BROAD)?);
-        let samples = EQUALITY_AND_RANGE.notifications(count, 10);
-        let figures: [f64; 4 * STEPS.len()] =
-            medians(|_| Ok(measure(&filters, &samples)?.as_flattened().try_into()?))?;
-        for (step, &[time, longest_turn, waited, sent]) in STEPS.iter().zip(figures.as_chunks().0) {
+    for (strategy, shape, broad) in CASES {
+        let input = |count| -> Result<_> {
+            let mut filters = shape.filters(count)?;
+            filters.push(compile(broad)?);
+            Ok((filters, shape.notifications(count, 10)))
+        };
+        let (few, many) = (input(count / 10)?, input(count)?);
+        let figures: [f64; 2 * 4 * STEPS.len()] = medians(|_| {
+            let both = [measure(strategy, &few.0, &few.1)?, measure(strategy, &many.0, &many.1)?];
+            Ok(both.as_flattened().as_flattened().try_into()?)
+        })?;
+        let (few, many) = figures.as_chunks::<4>().0.split_at(STEPS.len());
+        table.row([format!("{strategy}, {}:", shape.name)]);
+        for ((step, few), &[time, longest_turn, waited, sent]) in STEPS.iter().zip(few).zip(many) {
             table.row([
-                step.to_string(),
-                count.to_string(),
+                format!("  {step}"),
                 millis(time),
                 micros(time / count as f64),
+                format!("{:.1}", time / few[0]),
+                Target::AtMost(15.0).judge(time / few[0]),
                 millis(longest_turn),
                 format!("{waited:.1} s"),
                 sent.to_string(),
@@ -51,10 +73,15 @@ pub(crate) fn run(count: usize) -> Result<Table> {
 }
 
 /// The figures of each of [`STEPS`]. The last of `with_broad` is the broad filter.
-fn measure(with_broad: &[Filter<'_>], samples: &[Sample]) -> Result<[Figures; STEPS.len()]> {
+fn measure(
+    strategy: Strategy,
+    with_broad: &[Filter<'_>],
+    samples: &[Sample],
+) -> Result<[Figures; STEPS.len()]> {
     let (narrow, broad) = (&with_broad[..with_broad.len() - 1], with_broad[with_broad.len() - 1]);
     let (mut near, mut far) = (Block::new()?, Block::new()?);
     let mut pair = Pair::join(near.start(1)?, far.start(2)?)?;
+    pair.near.set_routing(None, strategy)?;
     let mut ids = Vec::with_capacity(with_broad.len());
 
     let subscribed = pair.time(|pair| {
