@@ -12,7 +12,7 @@ static rebeca_t *bare_transit(rebeca_routing_t routing, rebeca_routing_t adverti
     rebeca_limits_t limits = *roomy_limits();
     limits.entries = limits.relays = 64;
     limits.filter_bytes = 8192;
-    limits.advertisements = 2;
+    limits.advertisements = 16;
     return init_bare(OPTIONS(.role = REBECA_TRANSIT, .routing = routing, .advertising = advertising,
                              .limits = &limits),
                      0);
@@ -63,12 +63,15 @@ TEST(a_subscription_follows_an_advertisement_and_leaves_with_it) {
     EQUAL(info_at(pair, 1).filters_received, 1);
     EQUAL(info_at(pair, 0).advertisements_received, 2);
     EQUAL(tally_read(&tally), 1);
-    GIVES(rebeca_advertise(source, "n = 50", NULL), REBECA_LIMIT_ADVERTISEMENTS);
 
     OK(rebeca_unadvertise(source, low));
     EQUAL(info_at(pair, 1).filters_received, 0);
     GIVES(rebeca_unadvertise(source, low), REBECA_UNKNOWN_ID);
     GIVES(rebeca_advertise(source, "n >", NULL), REBECA_BAD_FILTER);
+    for (int count = 1; count < 16; count++) {
+        OK(rebeca_advertise(source, "n = 50", NULL));
+    }
+    GIVES(rebeca_advertise(source, "n = 50", NULL), REBECA_LIMIT_ADVERTISEMENTS);
 }
 
 TEST(a_client_that_advertises_reaches_a_broker_that_does_not) {

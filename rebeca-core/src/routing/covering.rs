@@ -6,6 +6,7 @@
 use core::ops::ControlFlow;
 
 use super::forest::Forest;
+use super::grouping::Groups;
 use super::table::RoutingTable;
 use crate::filter::Witness;
 use crate::notification::Attributes;
@@ -31,7 +32,7 @@ pub(super) struct Wanted {
 /// A relay under which `relay` may go.
 pub(super) fn find_cover(
     table: &mut RoutingTable<'_>,
-    forest: &Forest<'_>,
+    (forest, groups): (&Forest<'_>, &Groups<'_>),
     link: usize,
     relay: u32,
     wanted: &Wanted,
@@ -45,10 +46,15 @@ pub(super) fn find_cover(
         Witness::Guess(attributes) => (attributes, false),
         Witness::Unsatisfiable | Witness::Unknown => (Attributes::default(), false),
     };
+    // The members of a group that was sent are as good as roots.
+    let is_on_top = |parent| {
+        let root = groups.group_of(parent).unwrap_or(parent);
+        root != relay && forest.is_sent(link, root)
+    };
     // A relay must not end up below itself. That is not left to the filters, which may be damaged.
     let is_outside = |parent| {
         let mut below = core::iter::successors(Some(relay), |&it| forest.next_below(relay, it));
-        forest.is_sent(link, parent)
+        is_on_top(parent)
             || (below.by_ref().take(MOST_BELOW).all(|it| it != parent) && below.next().is_none())
     };
     let fits = |parent: u32| {
@@ -61,7 +67,7 @@ pub(super) fn find_cover(
     index.candidates(witness, |slot| {
         visits += 1;
         if let Some(parent) = forest.find(link, slot).filter(|&parent| parent != relay)
-            && (comparisons < MOST_COMPARISONS || forest.is_sent(link, parent))
+            && (comparisons < MOST_COMPARISONS || is_on_top(parent))
             && (!is_sure || filter_of(parent).matches(witness))
         {
             comparisons += 1;
@@ -74,7 +80,17 @@ pub(super) fn find_cover(
             ControlFlow::Continue(())
         }
     });
-    let may_have_missed = is_cut_short || !is_sure;
-    let is_usable = |parent| may_have_missed && parent != relay && forest.is_sent(link, parent);
-    found.or_else(|| wanted.likely.into_iter().find(|&parent| is_usable(parent) && fits(parent)))
+    if found.is_some() || (is_sure && !is_cut_short) {
+        return found;
+    }
+    wanted.likely.into_iter().filter(|&root| root != relay && forest.is_sent(link, root)).find_map(
+        |root| {
+            // Only its members are below a group.
+            #[cfg(feature = "strategies")]
+            if groups.is_group(root) {
+                return forest.children_of(root).find(|&member| fits(member));
+            }
+            fits(root).then_some(root)
+        },
+    )
 }

@@ -105,8 +105,8 @@ impl<'m> Groups<'m> {
         matches!(self.standing(relay), Standing::Group(_))
     }
 
-    pub(super) fn is_member(&self, relay: u32) -> bool {
-        matches!(self.standing(relay), Standing::Member(_))
+    pub(super) fn group_of(&self, relay: u32) -> Option<u32> {
+        if let Standing::Member(group) = self.standing(relay) { Some(group) } else { None }
     }
 
     /// Clears a slot for a new relay.

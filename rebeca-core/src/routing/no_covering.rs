@@ -1,6 +1,7 @@
 //! Stands in for `covering` in builds that cannot compare filters.
 
 use super::forest::Forest;
+use super::grouping::Groups;
 use super::table::RoutingTable;
 
 #[expect(dead_code)]
@@ -11,7 +12,7 @@ pub(super) struct Wanted {
 
 pub(super) fn find_cover(
     _: &mut RoutingTable<'_>,
-    _: &Forest<'_>,
+    _: (&Forest<'_>, &Groups<'_>),
     _link: usize,
     _relay: u32,
     _: &Wanted,

@@ -17,12 +17,8 @@ impl<'m> Groups<'m> {
         Self(PhantomData)
     }
 
-    pub(super) fn is_group(&self, _relay: u32) -> bool {
-        false
-    }
-
-    pub(super) fn is_member(&self, _relay: u32) -> bool {
-        false
+    pub(super) fn group_of(&self, _relay: u32) -> Option<u32> {
+        None
     }
 
     pub(super) fn forget(&mut self, _relay: u32) {}

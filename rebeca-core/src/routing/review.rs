@@ -99,7 +99,7 @@ impl Routing<'_> {
     fn unrelay(&mut self, link: usize, relay: u32) {
         let is_sent = self.forest.is_sent(link, relay);
         let is_twin = |&child: &u32| self.are_twins(relay, child);
-        if (is_sent || self.groups.is_member(relay))
+        if (is_sent || self.groups.group_of(relay).is_some())
             && let Some(twin) = self.forest.first_child(relay).filter(is_twin)
         {
             self.forest.inherit(relay, twin);

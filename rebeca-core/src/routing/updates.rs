@@ -157,16 +157,21 @@ impl Routing<'_> {
 
     /// A relay under which `relay` may go, and whether that is its twin.
     pub(super) fn find_cover(&mut self, link: usize, relay: u32) -> Option<(u32, bool)> {
-        let Neighbor { method, likely_covers, .. } = self.neighbors[link];
+        let Neighbor { method, likely_covers: likely, .. } = self.neighbors[link];
         if method < Method::Identity || self.forest.relays[relay].entry == NIL {
             return None;
         }
-        // Only its members are below a group.
-        let likely = likely_covers.map(|it| if self.groups.is_group(it) { NIL } else { it });
         let wanted = covering::Wanted { likely, is_identical: method == Method::Identity };
-        let parent = covering::find_cover(&mut self.table, &self.forest, link, relay, &wanted)?;
-        if self.forest.is_sent(link, parent) {
-            self.neighbors[link].likely_covers[1] = parent;
+        let parent = covering::find_cover(
+            &mut self.table,
+            (&self.forest, &self.groups),
+            link,
+            relay,
+            &wanted,
+        )?;
+        let root = self.groups.group_of(parent).unwrap_or(parent);
+        if self.forest.is_sent(link, root) {
+            self.neighbors[link].likely_covers[1] = root;
         }
         Some((parent, self.are_twins(relay, parent)))
     }
