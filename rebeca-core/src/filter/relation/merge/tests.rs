@@ -115,7 +115,8 @@ fn kindred_filters() -> impl Strategy<Value = Vec<String>> {
         .prop_filter("no order", |it| {
             it.0 == "=" || !matches!(it.1, crate::Value::Boolean(_) | crate::Value::Bytes(_))
         })
-        .prop_map(|(operator, value)| format!("a {operator} {}", literal_text(value)));
+        .prop_map(|(operator, value)| format!("a {operator} {}", literal_text(value)))
+        .boxed();
     let own = prop_oneof![
         4 => prop::collection::vec(test.clone(), 1..3).prop_map(|it| it.join(" AND ")),
         1 => prop::collection::vec(test, 2..4).prop_map(|it| it.join(" OR ")),
