@@ -57,17 +57,17 @@ fn one_that_is_pushed_aside_at_a_shared_neighbor_is_told() {
 
 #[test]
 fn a_broker_that_restarts_elsewhere_during_a_count_is_not_its_own_twin() {
-    for delay in (1000..1400).step_by(20) {
-        let mut mesh = Mesh::of(5);
+    for (delay, seed) in (950..2400).step_by(70).flat_map(|delay| (0..8).map(move |it| (delay, it)))
+    {
+        let mut mesh = Mesh::new((1..=5).map(|id| with(numbered(id), |it| it.seed = seed)));
         for (ends, micros) in [([0, 1], 0), ([1, 2], 0), ([2, 3], 100_000), ([3, 4], 0)] {
             mesh.wire_up(ends, with(costing(1), |line| line.latency_micros = micros));
         }
-        mesh.run(delay + 300);
+        mesh.run(delay);
         let first = mesh.brokers[0];
-        mesh.cut_cable(0);
         mesh.restart(first, with(numbered(1), |config| config.incarnation = 2));
         mesh.wire_up([0, 4], costing(1));
-        mesh.run(5000);
+        mesh.run(15_000);
         assert_eq!(reporters(&mesh), []);
     }
 }

@@ -92,16 +92,16 @@ fn of_several_links_between_two_brokers_one_is_active_at_a_time() {
     mesh.assert_no_link_broke();
 }
 
-/// A sensor and a subscriber at the ends of a slow link, when a fast and cheap one comes up.
+/// A sensor and a subscriber at the ends of a row, whose middle link is replaced in a stream.
 #[test]
 fn a_switch_to_a_cheaper_link_loses_nothing_and_keeps_the_order() {
-    for advertising in [None, Some(Strategy::Covering)] {
+    let delays = [[40, 40, 30, 1, 1, 1], [1, 1, 1, 1, 100, 40], [1, 1, 30, 1, 100, 1]];
+    let cases = delays.map(|millis| [None, Some(Strategy::Covering)].map(|it| (millis, it)));
+    for (millis, advertising) in cases.concat() {
         let advertised = |config| with(config, |it: &mut Config<'_>| it.advertising = advertising);
         let mut mesh = Mesh::new((1..=6).map(numbered).map(advertised));
-        for (at, (cost, millis)) in
-            [(1, 40), (1, 40), (90, 30), (1, 1), (1, 1)].into_iter().enumerate()
-        {
-            mesh.wire_up([at, at + 1], slow(cost, millis));
+        for (at, cost) in [1, 1, 90, 1, 1].into_iter().enumerate() {
+            mesh.wire_up([at, at + 1], slow(cost, millis[at]));
         }
         let [first, last] = [0, 5].map(|at| mesh.brokers[at]);
         let (source, reader) =
@@ -113,7 +113,7 @@ fn a_switch_to_a_cheaper_link_loses_nothing_and_keeps_the_order() {
         mesh.run(3000);
         mesh[source].feed = Feed::new(400, 0, Pace::per_second(100));
         mesh.run(500);
-        mesh.wire_up([2, 4], slow(2, 1));
+        mesh.wire_up([2, 4], slow(2, millis[5]));
         mesh.run(10_000);
         assert_eq!(mesh.idle(), [2]);
         assert_eq!(mesh[reader].got(id), Vec::from_iter(0..400));
