@@ -17,6 +17,10 @@ impl<'m> Groups<'m> {
         Self(PhantomData)
     }
 
+    pub(super) fn is_group(&self, _relay: u32) -> bool {
+        false
+    }
+
     pub(super) fn group_of(&self, _relay: u32) -> Option<u32> {
         None
     }

@@ -148,7 +148,7 @@ impl Routing<'_> {
 
     /// Gives the links whose turn it is some steps to sweep with.
     pub(super) fn start_sweeps(&mut self) {
-        for _ in 0..if COVERS { SWEPT_LINKS } else { 0 } {
+        for _ in (0..SWEPT_LINKS).take_while(|_| COVERS) {
             let Some(link) = self.sweeping.pop() else { break };
             self.neighbors[link].sweep_steps = SWEEP_STEPS;
             self.ready.insert(link);
