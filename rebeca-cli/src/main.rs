@@ -40,6 +40,8 @@ enum Command {
     Match(commands::matching::Arguments),
     /// Print a filter as a C array, for firmware without the parser
     Compile(commands::compile::Arguments),
+    /// Simulate a network of brokers in virtual time, and check what it delivers
+    Sim(commands::sim::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -58,6 +60,7 @@ fn main() -> ExitCode {
         Command::Status(arguments) => commands::status::run(arguments),
         Command::Match(arguments) => commands::matching::run(arguments),
         Command::Compile(arguments) => commands::compile::run(arguments),
+        Command::Sim(arguments) => commands::sim::run(arguments),
     };
     result.unwrap_or_else(|error| {
         error.report();

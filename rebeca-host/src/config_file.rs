@@ -34,7 +34,9 @@ const KEYS: [(&str, Setter); 12] = [
     ("timeout", |settings, item| timeout(item).map(|span| settings.timeout = span)),
     ("patience", |settings, item| duration(item).map(|span| settings.patience = span)),
     ("ack_timeout", |settings, item| duration(item).map(|span| settings.ack_timeout = span)),
-    ("limits", |settings, item| limits(&mut settings.limits, item, |key| unknown(key, "limits"))),
+    ("limits", |settings, item| {
+        limits(&mut settings.limits, item, "limits", |key| unknown(key, "limits"))
+    }),
 ];
 
 fn parse(mut settings: Settings, text: &str) -> Outcome<Settings> {
@@ -147,7 +149,7 @@ mod tests {
             ("patience = '2'", "FILE:1:12: expected a time with its unit"),
             ("timeout = '1ms'", "FILE:1:11: the timeout must be"),
             ("connect = ['tcp://a', 'b']", "FILE:1:23: bad URL \"b\""),
-            ("[limits]\nlinks = -1", "FILE:2:9: expected a whole number"),
+            ("[limits]\nlinks = -1", "FILE:2:9: limits.links: expected a whole number"),
             ("[limits]\nframe_bytes = 5", "FILE:2:15: limits.frame_bytes must be at least 128"),
             ("limits.links = 70_000", "FILE:1:16: limits.links must be at most 65535"),
             (

@@ -27,26 +27,30 @@ pub const LIMITS: [(&str, Field); 17] = [
     ("origins", |limits| &mut limits.origins),
 ];
 
-/// Changes the limits that `section` sets. `unknown` says what is wrong with any other key.
+/// Changes the limits that `section` sets, whose key is `path`. `unknown` says what is wrong with
+/// any other key in it.
 pub fn limits(
     limits: &mut Limits,
     section: &Item<'_>,
+    path: &str,
     unknown: impl Fn(&str) -> String,
 ) -> Outcome<()> {
     let table = section
         .get_ref()
         .as_table()
-        .ok_or_else(|| problem(section, "expected a [limits] section"))?;
+        .ok_or_else(|| problem(section, format!("expected a [{path}] section")))?;
     for (key, item) in table {
         let &(name, field) = LIMITS
             .iter()
             .find(|(known, _)| known == key.get_ref())
             .ok_or_else(|| Problem { span: key.span(), what: unknown(key.get_ref()) })?;
-        let number = if name.ends_with("_bytes") { size(item) } else { whole(item) }?;
+        let number = if name.ends_with("_bytes") { size(item) } else { whole(item) };
+        let number =
+            number.map_err(|wrong| problem(item, format!("{path}.{name}: {}", wrong.what)))?;
         let allowed = nearest_allowed(*limits, field, number);
         if number != u64::from(allowed) {
             let side = if number > u64::from(allowed) { "most" } else { "least" };
-            return Err(problem(item, format!("limits.{name} must be at {side} {allowed}")));
+            return Err(problem(item, format!("{path}.{name} must be at {side} {allowed}")));
         }
         *field(limits) = allowed;
     }

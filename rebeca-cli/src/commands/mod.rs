@@ -4,5 +4,6 @@ pub(crate) mod compile;
 pub(crate) mod matching;
 pub(crate) mod publish;
 pub(crate) mod run;
+pub(crate) mod sim;
 pub(crate) mod status;
 pub(crate) mod subscribe;

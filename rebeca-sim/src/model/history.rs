@@ -1,0 +1,113 @@
+//! What became of each node and wire in the course of a run.
+
+use crate::observation::{NodeId, Place, Purpose, WireId, Wiring};
+use crate::time::{Micros, NEVER};
+
+/// Stretches of time, in order and apart. Each has its start, and not its end.
+#[derive(Default)]
+pub(super) struct Stretches(Vec<(Micros, Micros)>);
+
+impl Stretches {
+    pub(super) fn switch(&mut self, time: Micros, is_on: bool) {
+        match self.0.last_mut() {
+            Some((_, until @ NEVER)) if !is_on => *until = time,
+            Some((_, NEVER)) => {}
+            _ => self.0.extend(is_on.then_some((time, NEVER))),
+        }
+    }
+
+    /// Joins it with those that it touches, which are the last ones.
+    pub(super) fn add(&mut self, mut from: Micros, mut until: Micros) {
+        while let Some(last) = self.0.pop_if(|last| last.1 >= from) {
+            (from, until) = (from.min(last.0), until.max(last.1));
+        }
+        self.0.push((from, until));
+    }
+
+    pub(super) fn around(&self, time: Micros) -> Option<(Micros, Micros)> {
+        let started = self.0.partition_point(|&(from, _)| from <= time);
+        self.0[..started].last().copied().filter(|&(_, until)| time < until)
+    }
+
+    /// The first moment from `time` on that is in no stretch.
+    fn first_gap(&self, time: Micros) -> Micros {
+        self.around(time).map_or(time, |(_, until)| until)
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (Micros, Micros)> {
+        self.0.iter().copied()
+    }
+
+    pub(super) fn edges(&self) -> impl Iterator<Item = Micros> {
+        self.iter().flat_map(|(from, until)| [from, until]).filter(|&time| time != NEVER)
+    }
+}
+
+pub(super) struct WireHistory {
+    pub(super) wiring: Wiring,
+    pub(super) usable: Stretches,
+    pub(super) carrying: Stretches,
+    held: Stretches,
+}
+
+#[derive(Default)]
+struct NodeHistory {
+    held: Stretches,
+    /// A leaf's wire.
+    uplink: Option<WireId>,
+}
+
+pub(super) struct History {
+    pub(super) brokers: usize,
+    pub(super) wires: Vec<WireHistory>,
+    nodes: Vec<NodeHistory>,
+}
+
+impl History {
+    pub(super) fn new(brokers: usize) -> Self {
+        let nodes = (0..brokers).map(|_| NodeHistory::default()).collect();
+        Self { brokers, wires: Vec::new(), nodes }
+    }
+
+    pub(super) fn nodes(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub(super) fn lay(&mut self, wiring: Wiring) {
+        if wiring.purpose != Purpose::Transit {
+            self.nodes.push(NodeHistory { uplink: Some(self.wires.len()), ..Default::default() });
+        }
+        let (usable, carrying, held) = Default::default();
+        self.wires.push(WireHistory { wiring, usable, carrying, held });
+    }
+
+    pub(super) fn hold(&mut self, place: Place, from: Micros, until: Micros) {
+        match place {
+            Place::Node(node) => self.nodes[node].held.add(from, until),
+            Place::Wire(wire) => self.wires[wire].held.add(from, until),
+        }
+    }
+
+    pub(super) fn uplink(&self, node: NodeId) -> Option<WireId> {
+        self.nodes[node].uplink
+    }
+
+    /// The wires between brokers.
+    pub(super) fn backbone(&self) -> &[WireHistory] {
+        &self.wires[..self.wires.partition_point(|wire| wire.wiring.purpose == Purpose::Transit)]
+    }
+
+    /// The latest that a node passes on what it has had since `time`.
+    pub(super) fn leave(&self, node: NodeId, time: Micros) -> Micros {
+        self.nodes[node].held.first_gap(time)
+    }
+
+    /// The latest that what `from` has had since `time` arrives across `wire`, and where.
+    pub(super) fn cross(&self, from: NodeId, wire: WireId, time: Micros) -> (NodeId, Micros) {
+        let WireHistory { wiring: Wiring { ends, crossing, .. }, held, .. } = &self.wires[wire];
+        // It may be held as it starts, and again as it is about to arrive.
+        let start = held.first_gap(self.leave(from, time));
+        let arrival = held.first_gap(start + crossing) + crossing;
+        (ends[usize::from(ends[0] == from)], arrival.min(NEVER))
+    }
+}

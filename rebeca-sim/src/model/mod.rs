@@ -1,0 +1,230 @@
+//! Judges a run by its observations. It knows nothing of routing, and uses nothing of the core.
+//!
+//! Each delivery is checked as it is made. What was owed is known only at the end.
+
+mod calm;
+mod debts;
+mod history;
+mod paths;
+mod violation;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+pub(crate) use debts::Debts;
+use history::History;
+use rustc_hash::FxHashSet;
+pub(crate) use violation::Violations;
+pub use violation::{Rule, Violation};
+
+use crate::observation::{NodeId, Observation, Publisher, SubscriptionNumber};
+use crate::time::{Micros, NEVER};
+use crate::workload::{Reading, Selector};
+
+/// The time that the model grants.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Terms {
+    /// For crossing a path, beyond its latencies and backlogs.
+    pub(crate) settle: Micros,
+    /// For linking up again after a fault has begun or ended.
+    pub(crate) repair: Micros,
+    /// What is published before this is checked, but not counted.
+    pub(crate) warmup: Micros,
+}
+
+struct Subscription {
+    node: NodeId,
+    selector: Selector,
+    made: Micros,
+    acknowledged: Micros,
+    ended: Micros,
+    missed: u64,
+    /// The last notification that it got from each.
+    latest: BTreeMap<Publisher, u32>,
+}
+
+struct Publication {
+    time: Micros,
+    node: NodeId,
+    publisher: Publisher,
+    reading: Reading,
+    claims: Range<u32>,
+}
+
+impl Publication {
+    fn claims(&self) -> Range<usize> {
+        self.claims.start as usize..self.claims.end as usize
+    }
+}
+
+/// A notification matched a subscription that was in force.
+struct Claim {
+    subscription: SubscriptionNumber,
+    is_met: bool,
+}
+
+pub(crate) struct Model {
+    terms: Terms,
+    history: History,
+    subscriptions: Vec<Subscription>,
+    /// Those in force, by the kind that they ask for.
+    in_force: BTreeSet<(Option<u32>, SubscriptionNumber)>,
+    publications: Vec<Publication>,
+    /// Those of one publication lie together, ordered by subscription.
+    claims: Vec<Claim>,
+    /// Deliveries for which there was no claim.
+    unclaimed: FxHashSet<(SubscriptionNumber, u32)>,
+    drained: Option<Micros>,
+    pub(crate) violations: Violations,
+}
+
+impl Model {
+    pub(crate) fn new(brokers: usize, terms: Terms) -> Self {
+        Self {
+            terms,
+            history: History::new(brokers),
+            subscriptions: Vec::new(),
+            in_force: BTreeSet::new(),
+            publications: Vec::new(),
+            claims: Vec::new(),
+            unclaimed: FxHashSet::default(),
+            drained: None,
+            violations: Violations::default(),
+        }
+    }
+
+    pub(crate) fn observe(&mut self, time: Micros, observation: Observation) {
+        match observation {
+            Observation::Laid(_, wiring) => self.history.lay(wiring),
+            Observation::Usable(wire, is_so) => self.history.wires[wire].usable.switch(time, is_so),
+            Observation::Carrying(wire, is_so) => {
+                self.history.wires[wire].carrying.switch(time, is_so);
+            }
+            Observation::Held(place, from, until) => self.history.hold(place, from, until),
+            Observation::Subscribed(_, node, selector) => self.subscriptions.push(Subscription {
+                node,
+                selector,
+                made: time,
+                acknowledged: NEVER,
+                ended: NEVER,
+                missed: 0,
+                latest: BTreeMap::new(),
+            }),
+            Observation::Acknowledged(number) => {
+                let subscription = &mut self.subscriptions[number as usize];
+                subscription.acknowledged = subscription.acknowledged.min(time);
+                self.in_force.insert((subscription.selector.kind, number));
+            }
+            Observation::Unsubscribed(number) => {
+                let subscription = &mut self.subscriptions[number as usize];
+                // Those that last to the end are owed everything, however late it was due.
+                subscription.ended = if self.drained.is_some() { NEVER } else { time };
+                subscription.latest.clear();
+                self.in_force.remove(&(subscription.selector.kind, number));
+            }
+            Observation::Published(node, publisher, reading) => {
+                let claims = self.claim(&reading);
+                self.publications.push(Publication { time, node, publisher, reading, claims });
+            }
+            Observation::Delivered(number, reading) => self.check_delivery(time, number, reading),
+            Observation::Missed(number, count) => {
+                self.subscriptions[number as usize].missed += count
+            }
+            Observation::Circled(_) => {
+                self.violations.add(Rule::Acyclic, time, format_args!("{observation}"));
+            }
+            Observation::Drained => self.check_drained(time),
+            Observation::Left(..) => {
+                self.violations.add(Rule::Tidy, time, format_args!("{observation}"));
+            }
+            Observation::Note(_) => {}
+        }
+    }
+
+    /// Ends the judging of a run that has drained.
+    pub(crate) fn finish(&mut self) -> Debts {
+        let Some(end) = self.drained else { return Debts::default() };
+        calm::check(&self.history, &self.terms, end, &mut self.violations);
+        self.collect_debts()
+    }
+
+    pub(crate) fn claims(&self) -> usize {
+        self.claims.len()
+    }
+
+    pub(crate) fn time_published(&self, serial: u32) -> Option<Micros> {
+        self.publications.get(serial as usize).map(|publication| publication.time)
+    }
+
+    /// When a subscription was made, unless it has been acknowledged.
+    pub(crate) fn pending_since(&self, number: SubscriptionNumber) -> Option<Micros> {
+        let subscription = &self.subscriptions[number as usize];
+        (subscription.acknowledged == NEVER).then_some(subscription.made)
+    }
+
+    fn claim(&mut self, reading: &Reading) -> Range<u32> {
+        let start = self.claims.len();
+        for kind in [None, Some(reading.kind)] {
+            for &(_, subscription) in self.in_force.range((kind, 0)..=(kind, u32::MAX)) {
+                if self.subscriptions[subscription as usize].selector.matches(reading) {
+                    self.claims.push(Claim { subscription, is_met: false });
+                }
+            }
+        }
+        self.claims[start..].sort_by_key(|claim| claim.subscription);
+        start as u32..self.claims.len() as u32
+    }
+
+    fn check_delivery(&mut self, time: Micros, number: SubscriptionNumber, got: Option<Reading>) {
+        let subscription = &mut self.subscriptions[number as usize];
+        let node = subscription.node;
+        let mut report = |rule, why: &str| {
+            let delivery = Observation::Delivered(number, got);
+            self.violations.add(rule, time, format_args!("at node {node}, {delivery}{why}"));
+        };
+        let published = got.and_then(|reading| self.publications.get(reading.serial as usize));
+        let Some(publication) = published.filter(|it| Some(it.reading) == got) else {
+            return report(Rule::Published, ", which nobody has published");
+        };
+        let serial = publication.reading.serial;
+        if subscription.ended != NEVER {
+            return report(Rule::Matching, " after it has ended");
+        }
+        if !subscription.selector.matches(&publication.reading) {
+            let why = format!(", which does not match {}", subscription.selector);
+            return report(Rule::Matching, &why);
+        }
+        let claims = &mut self.claims[publication.claims()];
+        let is_first = match claims.binary_search_by_key(&number, |claim| claim.subscription) {
+            Ok(found) => !std::mem::replace(&mut claims[found].is_met, true),
+            Err(_) => self.unclaimed.insert((number, serial)),
+        };
+        let latest = subscription.latest.entry(publication.publisher).or_insert(serial);
+        if !is_first {
+            report(Rule::Once, " again");
+        } else if serial < *latest {
+            let why = format!(" after n{latest}, both from node {}", publication.node);
+            report(Rule::Ordered, &why);
+        }
+        *latest = serial.max(*latest);
+    }
+
+    fn check_drained(&mut self, time: Micros) {
+        self.drained = Some(time);
+        let history = &self.history;
+        // A lossy link may be on the point of breaking, and hold up every answer until it does.
+        let is_shaky = history.wires.iter().any(|wire| {
+            wire.wiring.is_lossy
+                && wire.carrying.edges().any(|edge| edge + self.terms.repair > time)
+        });
+        for (number, it) in self.subscriptions.iter().enumerate() {
+            let is_cut_off = history
+                .uplink(it.node)
+                .is_some_and(|wire| history.wires[wire].carrying.around(time).is_none());
+            if it.acknowledged == NEVER && it.ended == NEVER && !is_cut_off && !is_shaky {
+                let what = format_args!("s{number} at node {} never comes into force", it.node);
+                self.violations.add(Rule::Acknowledged, it.made, what);
+            }
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! What the model can find wrong.
+
+use std::fmt;
+
+use crate::time::{Micros, Seconds};
+
+/// How many violations of a run are kept. The rest are counted.
+const KEPT: usize = 10;
+
+/// A promise of the brokers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Rule {
+    /// What is delivered was published, just so.
+    Published,
+    /// It matches a subscription that has not ended.
+    Matching,
+    /// It comes at most once.
+    Once,
+    /// It comes in its publisher's order.
+    Ordered,
+    /// What is owed arrives, or is reported as missed.
+    Complete,
+    /// A subscription comes into force.
+    Acknowledged,
+    /// Brokers that can reach each other are linked, and stay so without a fault.
+    Connected,
+    /// No notification circles.
+    Acyclic,
+    /// Tables are empty once every subscription has ended.
+    Tidy,
+    /// A broker neither panics nor works without end.
+    Running,
+}
+
+/// A broken promise.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Violation {
+    /// Which one.
+    pub rule: Rule,
+    time: Micros,
+    what: String,
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rule = format!("{:?}", self.rule).to_lowercase();
+        write!(f, "rule \"{rule}\" at {}: {}", Seconds(self.time), self.what)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Violations {
+    pub(crate) first: Vec<Violation>,
+    pub(crate) count: u64,
+}
+
+impl Violations {
+    pub(crate) fn add(&mut self, rule: Rule, time: Micros, what: fmt::Arguments<'_>) {
+        self.count += 1;
+        if self.first.len() < KEPT {
+            self.first.push(Violation { rule, time, what: what.to_string() });
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! What can be seen of a run from outside the brokers. The model judges by this alone, a trace
+//! prints it, and a run's fingerprint is its hash.
+
+use std::fmt;
+
+use crate::time::{Micros, Seconds};
+use crate::workload::{Reading, Selector};
+
+/// Brokers come first, in the scenario's order. Leaves follow as they are born.
+pub(crate) type NodeId = usize;
+/// Links between brokers come first here too.
+pub(crate) type WireId = usize;
+/// Counts the subscriptions of a run.
+pub(crate) type SubscriptionNumber = u32;
+
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub(crate) enum Observation {
+    Laid(WireId, Wiring),
+    /// Whether a wire is whole, and both its nodes run.
+    Usable(WireId, bool),
+    /// Whether both ends say that they carry notifications over it.
+    Carrying(WireId, bool),
+    /// Notifications may have waited there from the first time to the second.
+    Held(Place, Micros, Micros),
+    Subscribed(SubscriptionNumber, NodeId, Selector),
+    Acknowledged(SubscriptionNumber),
+    Unsubscribed(SubscriptionNumber),
+    Published(NodeId, Publisher, Reading),
+    /// Without a reading, what came is nothing that a client writes.
+    Delivered(SubscriptionNumber, Option<Reading>),
+    Missed(SubscriptionNumber, u64),
+    /// A node has seen a notification go round.
+    Circled(NodeId),
+    /// Every fault has ended, and the network has had the time to deliver everything.
+    Drained,
+    /// A node's table of this name has so much in use, long after the last subscription has ended.
+    Left(NodeId, &'static str, u32),
+    /// For the reader of a trace.
+    Note(String),
+}
+
+/// One life of one node. What it publishes stays in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Publisher(pub(crate) u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+pub(crate) enum Place {
+    Node(NodeId),
+    Wire(WireId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+pub(crate) struct Wiring {
+    pub(crate) ends: [NodeId; 2],
+    pub(crate) purpose: Purpose,
+    /// The longest that a message takes across, unless it is held.
+    pub(crate) crossing: Micros,
+    /// It may break without a fault.
+    pub(crate) is_lossy: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Purpose {
+    Transit,
+    /// The first end is a leaf.
+    Leaf {
+        wants_demand: bool,
+    },
+}
+
+impl fmt::Display for Observation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let not = |is_so: &bool| if *is_so { "" } else { "not " };
+        match self {
+            Self::Laid(wire, Wiring { ends: [a, b], purpose, .. }) => {
+                let first = if *purpose == Purpose::Transit { "node" } else { "the leaf node" };
+                write!(f, "link {wire} joins {first} {a} and node {b}")
+            }
+            Self::Usable(wire, is_so) => write!(f, "link {wire} is {}usable", not(is_so)),
+            Self::Carrying(wire, is_so) => write!(f, "link {wire} is {}carrying", not(is_so)),
+            Self::Held(place, from, until) => {
+                match place {
+                    Place::Node(node) => write!(f, "node {node}"),
+                    Place::Wire(wire) => write!(f, "link {wire}"),
+                }?;
+                write!(f, " has a backlog from {} to {}", Seconds(*from), Seconds(*until))
+            }
+            Self::Subscribed(number, node, selector) => {
+                write!(f, "node {node} subscribes s{number}: {selector}")
+            }
+            Self::Acknowledged(number) => write!(f, "s{number} is in force"),
+            Self::Unsubscribed(number) => write!(f, "s{number} ends"),
+            Self::Published(node, _, reading) => write!(f, "node {node} publishes {reading}"),
+            Self::Delivered(number, Some(reading)) => write!(f, "s{number} gets {reading}"),
+            Self::Delivered(number, None) => write!(f, "s{number} gets something unreadable"),
+            Self::Missed(number, count) => write!(f, "s{number} is told that it missed {count}"),
+            Self::Circled(node) => write!(f, "node {node} has seen a notification circle"),
+            Self::Drained => f.write_str("the network has drained"),
+            Self::Left(node, table, used) => write!(f, "node {node} is left with {used} {table}"),
+            Self::Note(text) => f.write_str(text),
+        }
+    }
+}

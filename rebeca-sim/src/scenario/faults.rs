@@ -1,0 +1,75 @@
+//! Reads the faults.
+
+use rebeca_toml::Outcome;
+
+use super::section::Section;
+use super::values::{self, flag, one_of, period, time, times};
+use super::{Fault, FaultKind, keys};
+use crate::time::{Micros, NEVER};
+
+const MOST_FAULTS: u64 = 100_000;
+const KINDS: [(&str, FaultKind); 4] = [
+    ("cut", FaultKind::Cut),
+    ("partition", FaultKind::Partition),
+    ("crash", FaultKind::Crash),
+    ("freeze", FaultKind::Freeze),
+];
+
+pub(super) fn faults(
+    top: &Section<'_, '_>,
+    brokers: usize,
+    duration: Micros,
+) -> Outcome<Vec<Fault>> {
+    let (mut faults, mut total) = (Vec::new(), 0);
+    for (name, section) in top.named("faults", &keys::FAULTS)? {
+        let fault = fault(name, &section, brokers, duration)?;
+        total += fault.every.map_or(1, |every| fault.until.min(duration) / every);
+        let what = format_args!("that makes {total} faults, and a run has at most {MOST_FAULTS}");
+        section.require(total <= MOST_FAULTS, "every", what)?;
+        faults.push(fault);
+    }
+    Ok(faults)
+}
+
+fn fault(
+    name: &str,
+    section: &Section<'_, '_>,
+    brokers: usize,
+    duration: Micros,
+) -> Outcome<Fault> {
+    let kinds = KINDS.map(|(name, _)| name).join(", ");
+    let missing = || section.problem("kind", format_args!("a fault needs this: one of {kinds}"));
+    let fault = Fault {
+        name: name.into(),
+        kind: section.get("kind", one_of(&KINDS))?.ok_or_else(missing)?,
+        at: section.get("at", time)?,
+        every: section.get("every", period)?,
+        until: section.or("until", time, duration)?,
+        lasts: section.or("lasts", times, NEVER..=NEVER)?,
+        brokers: section.list("brokers", values::broker(brokers), &[])?,
+        is_silent: section.list("silent", flag, &[false])?,
+    };
+    let has_time = fault.at.or(fault.every).is_some();
+    section.require(has_time, "at", "a fault needs this, or \"every\", or both")?;
+    section.require(fault.at.is_none_or(|at| at < duration), "at", "the run is over by then")?;
+    section.require(
+        fault.at.is_none_or(|at| at < fault.until),
+        "until",
+        "this is before \"at\"",
+    )?;
+    let (is_fit, expected) = match fault.kind {
+        FaultKind::Cut => (
+            matches!(fault.brokers[..], [] | [_, _]),
+            "expected the two ends of a link, such as [0, 1]",
+        ),
+        FaultKind::Partition => {
+            (fault.brokers.len() < brokers, "a partition needs brokers on both of its sides")
+        }
+        _ => (true, ""),
+    };
+    section.require(is_fit, "brokers", expected)?;
+    let may_be_silent = fault.kind != FaultKind::Freeze;
+    let what = "this has no effect on a fault of this kind";
+    section.require(may_be_silent || !section.has("silent"), "silent", what)?;
+    Ok(fault)
+}

@@ -1,0 +1,102 @@
+//! Reads the clients, and refuses a load that no run could hold.
+
+use rebeca_core::Limits;
+use rebeca_toml::Outcome;
+
+use super::section::Section;
+use super::values::{self, flag, number, one_of, period, size, time, whole};
+use super::{Brokers, Group, Leaf, LineSettings, NodeSettings, Workload, keys, network};
+use crate::time::{Micros, SECOND, in_seconds};
+use crate::workload::FilterShape;
+
+const MOST_KINDS: u64 = 100_000;
+const MOST_CLIENTS: u64 = 2_000_000;
+/// At one time.
+const MOST_LEAVES: u64 = 10_000;
+const MOST_SUBSCRIPTIONS: u64 = 10_000_000;
+const MOST_NOTIFICATIONS: u64 = 50_000_000;
+const MOST_PAYLOAD: u32 = 1 << 20;
+
+pub(super) fn workload(top: &Section<'_, '_>) -> Outcome<Workload> {
+    let section = top.section("workload", &keys::WORKLOAD)?;
+    Ok(Workload {
+        kinds: section.or("kinds", whole(1..=MOST_KINDS), 1)? as u32,
+        kind_gini: section.or("kind_gini", number(0.0..=1.0), 0.0)?,
+        broker_gini: section.or("broker_gini", number(0.0..=1.0), 0.0)?,
+    })
+}
+
+pub(super) fn groups(
+    top: &Section<'_, '_>,
+    brokers: &Brokers,
+    duration: Micros,
+) -> Outcome<Vec<Group>> {
+    let (mut groups, mut totals) = (Vec::new(), [0.0; 4]);
+    for (name, section) in top.named("clients", &keys::CLIENTS)? {
+        let group = group(name, &section, brokers)?;
+        section.require(group.start < duration, "start", "the run is over by then")?;
+        let (count, span) = (group.count as f64, duration - group.start);
+        let renewals = |mean: Option<Micros>| mean.map_or(0.0, |mean| span as f64 / mean as f64);
+        let clients = count * (1.0 + renewals(group.lifetime));
+        let replaced = count * renewals(group.resubscribe);
+        let subscriptions = clients * group.subscriptions as f64 + replaced;
+        let blame = |key, other| if section.has(key) { key } else { other };
+        let expected = [
+            (clients, MOST_CLIENTS, "clients", blame("lifetime", "count")),
+            (group.leaf.as_ref().map_or(0.0, |_| count), MOST_LEAVES, "leaves", "count"),
+            (
+                subscriptions,
+                MOST_SUBSCRIPTIONS,
+                "subscriptions",
+                blame("resubscribe", "subscriptions"),
+            ),
+            (count * group.rate * in_seconds(span), MOST_NOTIFICATIONS, "notifications", "rate"),
+        ];
+        for (total, (more, most, things, key)) in totals.iter_mut().zip(expected) {
+            *total += more;
+            let what = format_args!("that makes {total:.0} {things}, and a run has at most {most}");
+            section.require(*total <= most as f64, key, what)?;
+        }
+        groups.push(group);
+    }
+    Ok(groups)
+}
+
+fn group(name: &str, section: &Section<'_, '_>, brokers: &Brokers) -> Outcome<Group> {
+    let group = Group {
+        name: name.into(),
+        count: section.or("count", whole(0..=MOST_CLIENTS), 1)?,
+        start: section.or("start", time, 0)?,
+        lifetime: section.get("lifetime", period)?,
+        brokers: section.list("brokers", values::broker(brokers.count), &[])?,
+        subscriptions: section.or("subscriptions", whole(0..=MOST_SUBSCRIPTIONS), 0)?,
+        filters: section.list("filters", one_of(&FilterShape::NAMES), &[FilterShape::Kind])?,
+        resubscribe: section.get("resubscribe", period)?,
+        rate: section.or("rate", number(0.0..=1e6), 0.0)?,
+        payload: section.or("payload", size(0..=MOST_PAYLOAD), 0)?,
+        leaf: leaf(section, &brokers.usual)?,
+    };
+    for (key, needed) in
+        [("filters", "subscriptions"), ("resubscribe", "subscriptions"), ("payload", "rate")]
+    {
+        let what = format_args!("this has no effect without \"{needed}\"");
+        section.require(!section.has(key) || section.has(needed), key, what)?;
+    }
+    let has_work = section.has("subscriptions") || section.has("rate");
+    section.require(has_work, "rate", "clients need this, or \"subscriptions\", or both")?;
+    Ok(group)
+}
+
+fn leaf(section: &Section<'_, '_>, usual: &NodeSettings) -> Outcome<Option<Leaf>> {
+    if !section.or("leaf", flag, false)? {
+        let stray = keys::LEAF.iter().find(|key| section.has(key) && !section.has("leaf"));
+        return stray.map_or(Ok(None), |key| Err(section.problem(key, "this needs leaf = true")));
+    }
+    let read_rate = section.get("read_rate", number(0.1..=1e6))?;
+    Ok(Some(Leaf {
+        settings: NodeSettings { limits: section.limits(Limits::CLIENT)?, ..usual.clone() },
+        line: network::line(&section.section("link", &keys::UPLINK)?, &LineSettings::default())?,
+        wants_demand: section.list("demand", flag, &[false])?,
+        reading: read_rate.map_or(0, |rate| (SECOND as f64 / rate).round() as Micros),
+    }))
+}

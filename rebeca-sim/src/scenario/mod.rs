@@ -1,0 +1,168 @@
+//! A scenario file, read and checked whole before anything runs.
+
+mod faults;
+mod keys;
+mod layers;
+mod load;
+mod network;
+mod section;
+mod setup;
+mod values;
+
+use std::fmt;
+use std::path::Path;
+
+use rebeca_toml::{ConfigError, DeTable, Outcome, Problem};
+use section::Section;
+pub(crate) use setup::*;
+use values::{one_of, period, time, whole};
+
+use crate::measure::Measure;
+use crate::model::Terms;
+use crate::run::Run;
+use crate::time::{MILLI, Micros, SECOND};
+
+/// Variants times points.
+const MOST_CASES: usize = 1_000;
+const MOST_RUNS: u64 = 100_000;
+const MOST_HEARTBEATS: u64 = 1_000_000_000;
+/// The largest number that TOML has.
+const LAST_SEED: u64 = i64::MAX as u64;
+
+/// Networks, loads and faults to simulate.
+#[derive(Debug)]
+pub struct Scenario {
+    seed: u64,
+    repeats: u64,
+    /// Those that it asks for, if any.
+    pub(crate) measures: Vec<Measure>,
+    /// The keys that its sweep sets.
+    pub(crate) swept: Vec<String>,
+    /// The points of one variant lie together.
+    pub(crate) cases: Vec<Case>,
+}
+
+/// A variant at a point of the sweep.
+#[derive(Debug)]
+pub(crate) struct Case {
+    pub(crate) variant: Option<String>,
+    /// Counts from 1.
+    pub(crate) point: Option<usize>,
+    /// The value of each swept key.
+    pub(crate) labels: Vec<String>,
+    pub(crate) setup: Setup,
+}
+
+impl Scenario {
+    /// Reads a file. Each of `settings`, such as `brokers.count=10`, replaces a key of it.
+    pub fn load(path: &Path, settings: &[String]) -> Result<Self, ConfigError> {
+        Self::parse(path.display(), &rebeca_toml::read(path)?, settings)
+    }
+
+    /// As [`load`](Self::load), for the text of a file that errors call `name`.
+    pub fn parse(
+        name: impl fmt::Display,
+        text: &str,
+        settings: &[String],
+    ) -> Result<Self, ConfigError> {
+        read(text, settings).map_err(|problem| problem.place(name, text))
+    }
+
+    /// Every variant at every point of the sweep, with every seed.
+    pub fn runs(&self) -> impl Iterator<Item = Run<'_>> {
+        let seeds = self.seed..self.seed + self.repeats;
+        self.cases.iter().flat_map(move |case| seeds.clone().map(move |seed| Run { case, seed }))
+    }
+}
+
+fn read(text: &str, settings: &[String]) -> Outcome<Scenario> {
+    let settings = settings.iter().map(|setting| layers::setting(setting, text.len() + 1));
+    let settings = settings.collect::<Outcome<Vec<_>>>()?;
+    let mut file = rebeca_toml::parse(text)?;
+    for setting in &settings {
+        layers::lay_over(&mut file, &rebeca_toml::parse(setting)?);
+    }
+    let top = Section::top(&file, &keys::TOP)?;
+    let sweep = layers::sweep(&top.open("sweep")?)?;
+    let variants = top.named("variants", &keys::CASE)?;
+    let points = sweep.first().map(|swept| swept.values.len());
+    let count = variants.len().max(1) * points.unwrap_or(1);
+    let what = format_args!("that makes {count} cases, and a scenario has at most {MOST_CASES}");
+    top.require(count <= MOST_CASES, points.map_or("variants", |_| "sweep"), what)?;
+    let repeats = top.or("repeats", whole(1..=MOST_RUNS / count as u64), 1)?;
+
+    let base: DeTable<'_> =
+        file.clone().into_iter().filter(|(key, _)| keys::CASE.has(key.get_ref())).collect();
+    let mut cases = Vec::new();
+    for index in 0..count {
+        let variant = variants.get(index / points.unwrap_or(1));
+        let point = points.map(|points| index % points);
+        let mut table = base.clone();
+        if let Some(layer) = variant.and_then(|(_, section)| section.table()) {
+            layers::lay_over(&mut table, layer);
+        }
+        let mut labels = Vec::new();
+        for (swept, point) in sweep.iter().zip(point.into_iter().cycle()) {
+            layers::lay_over(&mut table, &swept.layer(point));
+            labels.push(layers::label(&swept.values[point]));
+        }
+        let (variant, point) = (variant.map(|&(name, _)| name), point.map(|point| point + 1));
+        let setup = setup(&table).map_err(|problem| in_case(problem, index, variant, point))?;
+        cases.push(Case { variant: variant.map(str::to_owned), point, labels, setup });
+    }
+    let names = Measure::ALL.map(|measure| (measure.name(), measure));
+    Ok(Scenario {
+        seed: top.or("seed", whole(0..=LAST_SEED), 1)?,
+        repeats,
+        measures: top.list("measures", one_of(&names), &[])?,
+        swept: sweep.into_iter().map(|swept| swept.path).collect(),
+        cases,
+    })
+}
+
+/// What is wrong only in a later case depends on its variant or its point, which are then named.
+fn in_case(problem: Problem, index: usize, variant: Option<&str>, point: Option<usize>) -> Problem {
+    let variant = variant.map(|name| format!(" in the variant {name:?}")).unwrap_or_default();
+    let point = point.map(|point| format!(" at point {point} of the sweep")).unwrap_or_default();
+    match index {
+        0 => problem,
+        _ => Problem { what: format!("{},{variant}{point}", problem.what), ..problem },
+    }
+}
+
+fn setup(table: &DeTable<'_>) -> Outcome<Setup> {
+    let top = Section::top(table, &keys::CASE)?;
+    let duration = top.or("duration", period, 60 * SECOND)?;
+    let warmup = top.or("warmup", time, 0)?;
+    top.require(warmup < duration, "warmup", "the run is over by then")?;
+    let brokers = network::brokers(&top)?;
+    let links = network::links(&top, brokers.count)?;
+    let groups = load::groups(&top, &brokers, duration)?;
+    let timeouts = || brokers.special.values().chain([&brokers.usual]).map(|node| node.timeout);
+    let (shortest, longest) =
+        (timeouts().fold(Micros::MAX, Ord::min), timeouts().fold(0, Ord::max));
+    let model = top.section("model", &keys::MODEL)?;
+    let terms = Terms {
+        settle: model.or("settle", time, 250 * MILLI)?,
+        repair: model.or("repair", period, 2 * longest + 10 * SECOND)?,
+        warmup,
+    };
+
+    let leaves = groups.iter().filter(|group| group.leaf.is_some()).map(|group| group.count);
+    let ends = 2 * (links.most(brokers.count) + leaves.sum::<u64>());
+    let heartbeats = ends.saturating_mul((duration + 2 * terms.repair) / (shortest / 4));
+    let what =
+        format_args!("that makes {heartbeats} heartbeats, and a run has at most {MOST_HEARTBEATS}");
+    let (section, key) =
+        if duration < terms.repair { (&model, "repair") } else { (&top, "duration") };
+    section.require(heartbeats <= MOST_HEARTBEATS, key, what)?;
+    Ok(Setup {
+        duration,
+        terms,
+        workload: load::workload(&top)?,
+        faults: faults::faults(&top, brokers.count, duration)?,
+        brokers,
+        links,
+        groups,
+    })
+}

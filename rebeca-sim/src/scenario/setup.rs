@@ -1,0 +1,132 @@
+//! All that a run needs besides its seed. Where there is a list, each broker or link draws one item.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use rebeca_core::{Limits, Medium};
+
+use crate::model::Terms;
+use crate::observation::NodeId;
+use crate::time::Micros;
+use crate::workload::FilterShape;
+
+#[derive(Debug)]
+pub(crate) struct Setup {
+    pub(crate) duration: Micros,
+    pub(crate) terms: Terms,
+    pub(crate) brokers: Brokers,
+    pub(crate) links: Links,
+    pub(crate) workload: Workload,
+    pub(crate) groups: Vec<Group>,
+    pub(crate) faults: Vec<Fault>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Brokers {
+    pub(crate) count: usize,
+    pub(crate) usual: NodeSettings,
+    pub(crate) special: BTreeMap<NodeId, NodeSettings>,
+}
+
+impl Brokers {
+    pub(crate) fn settings(&self, node: NodeId) -> &NodeSettings {
+        self.special.get(&node).unwrap_or(&self.usual)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct NodeSettings {
+    pub(crate) timeout: Micros,
+    pub(crate) patience: Micros,
+    pub(crate) limits: Limits,
+    pub(crate) keeps_id: Vec<bool>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Links {
+    pub(crate) shape: Shape,
+    pub(crate) extra: usize,
+    pub(crate) doubled: usize,
+    pub(crate) usual: LineSettings,
+    pub(crate) named: Vec<([NodeId; 2], LineSettings)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Shape {
+    Tree,
+    Plane,
+    Line,
+    Star,
+    Ring,
+    Grid,
+    Full,
+    None,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct LineSettings {
+    pub(crate) medium: Vec<Medium>,
+    pub(crate) latency: RangeInclusive<Micros>,
+    pub(crate) jitter: Vec<Micros>,
+    /// In bits per second, or 0 for no limit.
+    pub(crate) bandwidth: Vec<u32>,
+    pub(crate) loss: Vec<f64>,
+    pub(crate) mtu: Vec<u32>,
+    pub(crate) slow: Vec<bool>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Workload {
+    pub(crate) kinds: u32,
+    pub(crate) kind_gini: f64,
+    pub(crate) broker_gini: f64,
+}
+
+/// Clients that behave alike.
+#[derive(Debug)]
+pub(crate) struct Group {
+    pub(crate) name: String,
+    pub(crate) count: u64,
+    pub(crate) start: Micros,
+    pub(crate) lifetime: Option<Micros>,
+    /// None for any broker.
+    pub(crate) brokers: Vec<NodeId>,
+    pub(crate) subscriptions: u64,
+    pub(crate) filters: Vec<FilterShape>,
+    pub(crate) resubscribe: Option<Micros>,
+    /// Notifications a second.
+    pub(crate) rate: f64,
+    pub(crate) payload: u32,
+    pub(crate) leaf: Option<Leaf>,
+}
+
+/// A client that is a broker of its own.
+#[derive(Debug)]
+pub(crate) struct Leaf {
+    pub(crate) settings: NodeSettings,
+    pub(crate) line: LineSettings,
+    pub(crate) wants_demand: Vec<bool>,
+    /// The time that it takes for a delivery.
+    pub(crate) reading: Micros,
+}
+
+#[derive(Debug)]
+pub(crate) struct Fault {
+    pub(crate) name: String,
+    pub(crate) kind: FaultKind,
+    pub(crate) at: Option<Micros>,
+    pub(crate) every: Option<Micros>,
+    pub(crate) until: Micros,
+    pub(crate) lasts: RangeInclusive<Micros>,
+    /// None to draw them each time.
+    pub(crate) brokers: Vec<NodeId>,
+    pub(crate) is_silent: Vec<bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FaultKind {
+    Cut,
+    Partition,
+    Crash,
+    Freeze,
+}

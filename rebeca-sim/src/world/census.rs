@@ -1,0 +1,92 @@
+//! Reads the brokers' counters and tables.
+
+use rebeca_core::{Broker, Limit, LinkCounters, LinkId};
+
+use super::{Halt, World};
+use crate::measure::{Figures, Measure};
+use crate::observation::{NodeId, Observation, WireId};
+
+/// The most routing entries of all brokers together, and the most claims of the model. Each takes
+/// a few gigabytes.
+const MOST_ENTRIES: f64 = 3e7;
+const MOST_CLAIMS: usize = 500_000_000;
+
+fn add_counters(figures: &mut Figures, counters: &LinkCounters) {
+    figures[Measure::Forwarded] += counters.sent as f64;
+    figures[Measure::Bytes] += counters.bytes_sent as f64;
+}
+
+fn used(broker: &Broker<'_>, limit: Limit) -> f64 {
+    broker.usage().find(|table| table.limit == limit).map_or(0.0, |table| table.used.into())
+}
+
+impl World<'_> {
+    /// Keeps the counts of a link that is about to close.
+    pub(super) fn retire_counters(&mut self, node: NodeId, wire: WireId, link: LinkId) {
+        let info = self.nodes[node].life().broker().link_info(link);
+        if let Some(info) = info.ok().filter(|_| self.wires[wire].is_transit) {
+            add_counters(&mut self.recorder.totals, &info.counters);
+        }
+    }
+
+    /// The totals so far, and the levels now. A broker that is down has empty tables.
+    pub(super) fn census(&mut self) -> Figures {
+        let (mut figures, brokers) = (self.recorder.totals, self.setup.brokers.count);
+        for (id, node) in self.nodes.iter_mut().enumerate() {
+            let Some(life) = &mut node.life else { continue };
+            figures[Measure::Subscriptions] += life.numbers.len() as f64;
+            if id >= brokers {
+                continue;
+            }
+            let entries = used(life.broker(), Limit::Entries) + life.numbers.len() as f64;
+            figures[Measure::Entries] += entries;
+            figures[Measure::MostEntries] = figures[Measure::MostEntries].max(entries);
+            for link in Vec::from_iter(life.broker().links()) {
+                let wire = &self.wires[self.connections[life.socket(link).connection].wire];
+                if let Some(info) = life.broker().link_info(link).ok().filter(|_| wire.is_transit) {
+                    add_counters(&mut figures, &info.counters);
+                }
+            }
+        }
+        figures[Measure::Entries] /= brokers as f64;
+        figures
+    }
+
+    /// Ends a run that would exhaust the machine's memory.
+    pub(super) fn check_size(&mut self) -> Result<(), Halt> {
+        let lives = self.nodes.iter_mut().filter_map(|node| node.life.as_mut());
+        if lives.map(|life| used(life.broker(), Limit::Entries)).sum::<f64>() > MOST_ENTRIES {
+            return Err(Halt::Unfit(format!(
+                "the brokers have more than {MOST_ENTRIES} routing entries together: \
+                 use fewer brokers, subscriptions or kinds"
+            )));
+        }
+        if self.recorder.model.claims() > MOST_CLAIMS {
+            return Err(Halt::Unfit(format!(
+                "there are more than {MOST_CLAIMS} deliveries to check: use a lower rate or more kinds"
+            )));
+        }
+        Ok(())
+    }
+
+    pub(super) fn note_circling(&mut self, id: NodeId) {
+        if self.nodes[id].life().broker().counters().circled > 0 {
+            self.recorder.observe(Observation::Circled(id));
+        }
+    }
+
+    /// The tables that should be empty by now and are not, each with its node and what it holds.
+    pub(super) fn leftovers(&mut self) -> Vec<Observation> {
+        use Limit::{Entries, FilterBytes, Postings, Relays, Subscriptions};
+        let mut found = Vec::new();
+        for (id, node) in self.nodes.iter_mut().enumerate() {
+            let tables = node.life.iter_mut().flat_map(|life| life.broker().usage());
+            let tables = tables.filter(|table| {
+                [Subscriptions, Entries, Relays, Postings, FilterBytes].contains(&table.limit)
+            });
+            let left = tables.filter(|table| table.used > 0);
+            found.extend(left.map(|table| Observation::Left(id, table.limit.name(), table.used)));
+        }
+        found
+    }
+}

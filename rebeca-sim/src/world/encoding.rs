@@ -1,0 +1,42 @@
+//! A reading as the attributes and the payload of a notification, and back.
+
+use rebeca_core::{Attribute, Broker, Notification, PublishError, Value};
+
+use crate::workload::{PLACES, Reading};
+
+fn attributes(reading: &Reading) -> impl Iterator<Item = Attribute<'static>> + Clone + use<> {
+    let attributes = [
+        Some(Attribute::new("kind", i64::from(reading.kind))),
+        Some(Attribute::new("n", i64::from(reading.serial))),
+        reading.place().map(|place| Attribute::new("place", place)),
+        Some(Attribute::new("x", i64::from(reading.x))),
+        reading.y().map(|y| Attribute::new("y", y)),
+    ];
+    attributes.into_iter().flatten()
+}
+
+pub(super) fn publish(broker: &mut Broker<'_>, reading: &Reading) -> Result<(), PublishError> {
+    broker.publish(attributes(reading), &Vec::from_iter(reading.payload())).map(drop)
+}
+
+/// The reading that gives just this notification, if there is one.
+pub(super) fn read(notification: &Notification<'_>) -> Option<Reading> {
+    let (mut kind, mut serial, mut x, mut halves, mut place) = (None, None, None, None, None);
+    for Attribute { name, value } in notification.attributes.iter() {
+        match (name.as_bytes(), value) {
+            (b"kind", Value::Integer(number)) => kind = number.try_into().ok(),
+            (b"n", Value::Integer(number)) => serial = number.try_into().ok(),
+            (b"x", Value::Integer(number)) => x = number.try_into().ok(),
+            (b"y", Value::Double(y)) if f64::from((2.0 * y) as i16) == 2.0 * y => {
+                halves = Some((2.0 * y) as i16);
+            }
+            (b"place", Value::Text(text)) => {
+                place = Some(PLACES.iter().position(|&known| known == text.as_str())? as u8);
+            }
+            _ => return None,
+        }
+    }
+    let payload_bytes = notification.payload.len().try_into().ok()?;
+    let reading = Reading { serial: serial?, kind: kind?, x: x?, halves, place, payload_bytes };
+    reading.payload().eq(notification.payload.iter().copied()).then_some(reading)
+}

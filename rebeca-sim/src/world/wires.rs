@@ -1,0 +1,334 @@
+//! Wires, and the connections over them. A stream is dialed again whenever it has ended. A serial
+//! line or a path for datagrams has one connection for good.
+
+use std::collections::VecDeque;
+
+use rebeca_core::{LinkId, LinkState, Medium};
+
+use super::agenda::Action;
+use super::line::Line;
+use super::nodes::GLANCE;
+use super::{Halt, World};
+use crate::measure::Measure;
+use crate::observation::{NodeId, Observation, Place, Purpose, WireId, Wiring};
+use crate::time::Micros;
+
+pub(super) struct Wire {
+    /// The first one dials.
+    pub(super) ends: [NodeId; 2],
+    pub(super) is_transit: bool,
+    line: Line,
+    /// How many faults cut it, and since when.
+    pub(super) cuts: u32,
+    cut_since: Micros,
+    /// The latest. The second end may still have earlier ones that it has not seen end.
+    connection: Option<usize>,
+    failures: u32,
+    is_dialing: bool,
+    is_usable: bool,
+    is_carrying: bool,
+    /// The connections with parcels that wait for a cut or a freeze to end.
+    blocked: Vec<usize>,
+}
+
+pub(super) struct Connection {
+    pub(super) wire: WireId,
+    ends: [End; 2],
+}
+
+#[derive(Default)]
+struct End {
+    link: Option<LinkId>,
+    is_up: bool,
+    is_sending: bool,
+    /// When the last parcel from here arrives.
+    last_arrival: Micros,
+    /// Parcels for this end that cannot be handed over yet.
+    waiting: VecDeque<Parcel>,
+}
+
+/// One end of a connection.
+#[derive(Clone, Copy)]
+pub(super) struct Socket {
+    pub(super) connection: usize,
+    side: usize,
+}
+
+impl Socket {
+    fn far(self) -> Self {
+        Self { side: 1 - self.side, ..self }
+    }
+}
+
+pub(super) enum Parcel {
+    Bytes(Vec<u8>),
+    /// The end of a stream.
+    End,
+}
+
+impl World<'_> {
+    fn end(&mut self, socket: Socket) -> &mut End {
+        &mut self.connections[socket.connection].ends[socket.side]
+    }
+
+    pub(super) fn link(&self, socket: Socket) -> Option<LinkId> {
+        self.connections[socket.connection].ends[socket.side].link
+    }
+
+    fn place(&self, socket: Socket) -> (WireId, NodeId) {
+        let wire = self.connections[socket.connection].wire;
+        (wire, self.wires[wire].ends[socket.side])
+    }
+
+    pub(super) fn lay(&mut self, ends: [NodeId; 2], line: Line, purpose: Purpose) -> WireId {
+        let id = self.wires.len();
+        // A longer silence than the timeout breaks the link.
+        let timeout =
+            ends.map(|node| self.nodes[node].settings.timeout).into_iter().fold(0, Ord::max);
+        let resending = if line.needs_resending() { timeout } else { 0 };
+        let crossing = line.crossing() + resending + 2 * GLANCE;
+        let wiring = Wiring { ends, purpose, crossing, is_lossy: line.is_lossy() };
+        self.recorder.observe(Observation::Laid(id, wiring));
+        let connection = (!line.is_stream()).then(|| self.add_connection(id));
+        self.wires.push(Wire {
+            ends,
+            is_transit: purpose == Purpose::Transit,
+            line,
+            cuts: 0,
+            cut_since: 0,
+            connection,
+            failures: 0,
+            is_dialing: false,
+            is_usable: false,
+            is_carrying: false,
+            blocked: Vec::new(),
+        });
+        ends.into_iter().for_each(|node| self.nodes[node].wires.push(id));
+        id
+    }
+
+    /// Takes away the wire of a leaf that has gone. A stream ends by itself.
+    pub(super) fn remove_wire(&mut self, id: WireId) {
+        let wire = &self.wires[id];
+        if let Some(connection) = wire.connection.filter(|_| !wire.line.is_stream()) {
+            self.nodes[wire.ends[1]].wires.retain(|&other| other != id);
+            self.close(Socket { connection, side: 1 }, true);
+        }
+    }
+
+    fn add_connection(&mut self, wire: WireId) -> usize {
+        self.connections.push(Connection { wire, ends: Default::default() });
+        self.connections.len() - 1
+    }
+
+    /// Does what has become possible since a wire was laid or mended, or a node of it has started or
+    /// thawed, and notes whether it is usable.
+    pub(super) fn tend(&mut self, id: WireId) -> Result<(), Halt> {
+        let wire = &mut self.wires[id];
+        let is_usable =
+            wire.cuts == 0 && wire.ends.iter().all(|&node| self.nodes[node].is_active());
+        if std::mem::replace(&mut wire.is_usable, is_usable) != is_usable {
+            self.recorder.observe(Observation::Usable(id, is_usable));
+        }
+        for connection in std::mem::take(&mut wire.blocked) {
+            for socket in [0, 1].map(|side| Socket { connection, side }) {
+                for parcel in std::mem::take(&mut self.end(socket).waiting) {
+                    self.arrive(socket, parcel);
+                }
+            }
+        }
+        let wire = &self.wires[id];
+        let Some(connection) = wire.connection.filter(|_| !wire.line.is_stream()) else {
+            self.plan_dial(id);
+            return Ok(());
+        };
+        for socket in [0, 1].map(|side| Socket { connection, side }) {
+            if self.end(socket).link.is_none() && self.nodes[self.place(socket).1].is_active() {
+                self.open(socket)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn plan_dial(&mut self, id: WireId) {
+        let wire = &mut self.wires[id];
+        let is_open = wire.connection.is_some_and(|it| self.connections[it].ends[0].link.is_some());
+        if wire.is_usable && !wire.is_dialing && !is_open {
+            wire.is_dialing = true;
+            let pause = wire.connection.map_or(0, |_| wire.line.pause(wire.failures));
+            self.agenda.plan(self.recorder.now + pause + 2 * wire.line.latency, Action::Dial(id));
+        }
+    }
+
+    pub(super) fn dial(&mut self, id: WireId) -> Result<(), Halt> {
+        let wire = &mut self.wires[id];
+        (wire.is_dialing, wire.failures) = (false, wire.failures.saturating_add(1));
+        if !wire.is_usable {
+            return Ok(());
+        }
+        let connection = self.add_connection(id);
+        self.wires[id].connection = Some(connection);
+        (0..2).try_for_each(|side| self.open(Socket { connection, side }))
+    }
+
+    fn open(&mut self, socket: Socket) -> Result<(), Halt> {
+        let (wire, node) = self.place(socket);
+        let options = self.wires[wire].line.options();
+        let link = self.broker(node).open_link(options);
+        let link = link.map_err(|error| Halt::unfit(node, error))?;
+        self.end(socket).link = Some(link);
+        self.nodes[node].life().set_socket(link, Some(socket));
+        Ok(())
+    }
+
+    /// Closes one end. Unless that is silent, the other one learns of it after what is on its way.
+    pub(super) fn close(&mut self, socket: Socket, is_silent: bool) {
+        let Some(link) = self.end(socket).link else { return };
+        let (wire, node) = self.place(socket);
+        self.retire_counters(node, wire, link);
+        self.broker(node).close_link(link).expect("a socket's link is open");
+        self.nodes[node].life().set_socket(link, None);
+        self.end(socket).link = None;
+        self.note_state(socket, false);
+        if self.wires[wire].line.is_stream() {
+            if !is_silent {
+                self.post(socket, Parcel::End, self.wires[wire].line.latency);
+            }
+            self.plan_dial(wire);
+        }
+    }
+
+    pub(super) fn cut(&mut self, id: WireId, is_silent: bool) -> Result<(), Halt> {
+        let wire = &mut self.wires[id];
+        wire.cuts += 1;
+        if wire.cuts == 1 {
+            wire.cut_since = self.recorder.now;
+        }
+        if let Some(connection) = wire.connection.filter(|_| wire.line.is_stream() && !is_silent) {
+            for socket in [0, 1].map(|side| Socket { connection, side }) {
+                match self.nodes[self.place(socket).1].is_active() {
+                    true => self.close(socket, true),
+                    false => self.arrive(socket, Parcel::End),
+                }
+            }
+        }
+        self.tend(id)
+    }
+
+    pub(super) fn uncut(&mut self, id: WireId) -> Result<(), Halt> {
+        self.wires[id].cuts -= 1;
+        if self.wires[id].cuts == 0 {
+            self.note_outage(id, self.wires[id].cut_since);
+        }
+        self.tend(id)
+    }
+
+    /// A link that has outlived a stoppage loses nothing by it. If a broker does the resending, its
+    /// pauses have grown meanwhile.
+    pub(super) fn note_outage(&mut self, id: WireId, since: Micros) {
+        let (wire, now) = (&self.wires[id], self.recorder.now);
+        let pause = if wire.line.is_stream() || !wire.is_carrying { 0 } else { now - since };
+        let until = now + pause + 4 * wire.line.crossing() + 10 * GLANCE;
+        self.recorder.observe(Observation::Held(Place::Wire(id), since, until));
+    }
+
+    pub(super) fn note_state(&mut self, socket: Socket, is_up: bool) {
+        if std::mem::replace(&mut self.end(socket).is_up, is_up) == is_up {
+            return;
+        }
+        let id = self.place(socket).0;
+        let wire = &mut self.wires[id];
+        let is_carrying =
+            wire.connection.is_some_and(|it| self.connections[it].ends.iter().all(|end| end.is_up));
+        if std::mem::replace(&mut wire.is_carrying, is_carrying) != is_carrying {
+            wire.failures = 0;
+            self.recorder.totals[Measure::LinkDowns] += f64::from(wire.is_transit && !is_carrying);
+            self.recorder.observe(Observation::Carrying(id, is_carrying));
+        }
+    }
+
+    /// Sends what a link has, as far as its line takes it.
+    pub(super) fn transmit(&mut self, socket: Socket) {
+        let Some(link) = self.end(socket).link else { return };
+        let (wire, node) = self.place(socket);
+        while !self.end(socket).is_sending {
+            let (broker, line) = (self.nodes[node].life().broker(), &mut self.wires[wire].line);
+            let Some(next) = broker.poll_transmit(link).expect("a socket's link is open") else {
+                break;
+            };
+            let head = &next.head[..next.head.len().min(line.segment())];
+            let body = &next.body[..next.body.len().min(line.segment() - head.len())];
+            let mut bytes = [head, body].concat();
+            broker.complete_transmit(link, bytes.len()).expect("it has given as many");
+            let sending = line.time_to_send(bytes.len());
+            if let Some(delay) = line.carry(&mut bytes) {
+                self.post(socket, Parcel::Bytes(bytes), sending + delay);
+            }
+            if sending > 0 {
+                self.end(socket).is_sending = true;
+                self.agenda.plan(self.recorder.now + sending, Action::Sent(socket));
+                self.note_sending(wire, sending);
+            }
+        }
+        let state = self.nodes[node].life().broker().link_info(link).map(|info| info.state);
+        self.note_state(socket, state == Ok(LinkState::Up));
+        let is_over = matches!(state, Ok(LinkState::Broken(_))) && !self.end(socket).is_sending;
+        if is_over && self.wires[wire].line.is_stream() {
+            self.close(socket, false);
+        }
+    }
+
+    /// Control messages wait for a line too, and no link tells how many do.
+    fn note_sending(&mut self, wire: WireId, sending: Micros) {
+        let now = self.recorder.now;
+        self.recorder.model.observe(now, Observation::Held(Place::Wire(wire), now, now + sending));
+    }
+
+    pub(super) fn finish_sending(&mut self, socket: Socket) {
+        self.end(socket).is_sending = false;
+        let node = self.place(socket).1;
+        if self.end(socket).link.is_some() && self.nodes[node].is_active() {
+            self.broker(node);
+            self.transmit(socket);
+        }
+    }
+
+    fn post(&mut self, from: Socket, parcel: Parcel, delay: Micros) {
+        let (now, wire) = (self.recorder.now, self.place(from).0);
+        let line = &self.wires[wire].line;
+        let (keeps_order, due) = (line.medium != Medium::Datagram, now + line.crossing());
+        let end = self.end(from);
+        end.last_arrival = (now + delay).max(if keeps_order { end.last_arrival } else { 0 });
+        let arrival = end.last_arrival;
+        if arrival > due + GLANCE {
+            self.recorder.observe(Observation::Held(Place::Wire(wire), now, arrival));
+        }
+        self.agenda.plan(arrival, Action::Arrive(from.far(), parcel));
+    }
+
+    pub(super) fn arrive(&mut self, socket: Socket, parcel: Parcel) {
+        let (id, node) = self.place(socket);
+        let wire = &mut self.wires[id];
+        let is_stream = wire.line.is_stream();
+        if wire.cuts > 0 || !self.nodes[node].is_active() {
+            if is_stream {
+                if !wire.blocked.contains(&socket.connection) {
+                    wire.blocked.push(socket.connection);
+                }
+                self.end(socket).waiting.push_back(parcel);
+            }
+            return;
+        }
+        let latency = wire.line.latency;
+        match (self.end(socket).link, parcel) {
+            (Some(link), Parcel::Bytes(bytes)) => {
+                self.broker(node).handle_receive(link, &bytes).expect("a socket's link is open");
+                self.nodes[node].life().touched.push(socket);
+            }
+            (Some(_), Parcel::End) => self.close(socket, true),
+            // A reset: this end has been closed, or its node has restarted.
+            (None, Parcel::Bytes(_)) if is_stream => self.post(socket, Parcel::End, latency),
+            (None, _) => {}
+        }
+    }
+}

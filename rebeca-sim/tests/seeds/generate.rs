@@ -1,0 +1,151 @@
+//! Makes up a scenario, with one key on each line and the seed on the first.
+
+use std::fmt::Display;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Family {
+    Calm,
+    Trees,
+    Cramped,
+}
+
+struct Writer {
+    random: fastrand::Rng,
+    lines: Vec<String>,
+    prefix: String,
+}
+
+impl Writer {
+    fn section(&mut self, name: &str) {
+        self.prefix = format!("{name}.");
+    }
+
+    fn set(&mut self, key: &str, value: impl Display) {
+        self.lines.push(format!("{}{key} = {value}", self.prefix));
+    }
+
+    fn number(&mut self, key: &str, least: u64, most: u64) -> u64 {
+        let number = self.random.u64(least..=most);
+        self.set(key, number);
+        number
+    }
+
+    fn chance(&mut self, percent: u8) -> bool {
+        self.random.u8(..100) < percent
+    }
+
+    /// Sets one of the values between the bars. An empty one leaves the key out.
+    fn one_of(&mut self, key: &str, values: &'static str) -> &'static str {
+        let values: Vec<_> = values.split('|').collect();
+        let value = values[self.random.u32(..values.len() as u32) as usize];
+        if !value.is_empty() {
+            self.set(key, value);
+        }
+        value
+    }
+}
+
+pub fn scenario(family: Family, seed: u64) -> Vec<String> {
+    let random = fastrand::Rng::with_seed(seed ^ (family as u64) << 56);
+    let it = &mut Writer { random, lines: Vec::new(), prefix: String::new() };
+    it.set("seed", seed);
+    it.one_of("duration", "'10s'|'20s'|'30s'");
+    it.section("workload");
+    it.number("kinds", 1, 6);
+    it.one_of("broker_gini", "||0.5");
+    let count = brokers(it, family);
+    it.section("links");
+    it.one_of("shape", "'tree'|'tree'|'plane'|'line'|'star'");
+    line(it, family);
+    clients(it, family);
+    if family != Family::Calm {
+        faults(it, family, count);
+    }
+    std::mem::take(&mut it.lines)
+}
+
+fn brokers(it: &mut Writer, family: Family) -> u64 {
+    it.section("brokers");
+    let most = if it.chance(15) && family != Family::Cramped { 25 } else { 8 };
+    let count = it.number("count", 2, most);
+    it.one_of("timeout", if family == Family::Cramped { "'3s'|'6s'" } else { "'1s'|'2s'|'4s'" });
+    it.one_of("keeps_id", "|false|[true, false]");
+    if family == Family::Cramped {
+        it.one_of("patience", "|'0s'|'200ms'");
+        if it.chance(50) {
+            limits(it, true);
+        }
+        let special = it.random.u64(..count);
+        it.section(&format!("broker.{special}"));
+        limits(it, true);
+    }
+    count
+}
+
+fn limits(it: &mut Writer, is_transit: bool) {
+    if !it.one_of("limits.entries", "|1|64|200").is_empty() {
+        it.set("limits.links", if is_transit { 64 } else { 2 });
+    }
+    it.one_of("limits.relays", "|||8|40");
+    it.one_of("limits.postings", "|||4");
+    it.one_of("limits.frame_bytes", "|128");
+    if it.chance(60) {
+        it.set("limits.notification_bytes", 256);
+        it.one_of("limits.send_bytes", "|0|2000");
+        it.one_of("limits.queue_bytes", "|0|4000");
+    }
+    it.one_of("limits.window_bytes", "||128|1000");
+}
+
+fn line(it: &mut Writer, family: Family) {
+    it.one_of("latency", "|'0ms'|'100us..5ms'|'1ms..40ms'");
+    it.one_of("jitter", "|||'3ms'");
+    it.one_of("bandwidth", "||'10 Mbit/s'|['unlimited', '500 kbit/s']");
+    it.one_of("mtu", "||64|[32, 200, 1200]");
+    if family == Family::Cramped {
+        it.one_of("medium", "|'datagram'|['stream', 'datagram', 'serial']");
+        it.one_of("loss", "||0.01|[0, 0.05]");
+        it.one_of("slow", "|||[false, true]");
+    }
+}
+
+fn clients(it: &mut Writer, family: Family) {
+    for name in ["steady", "fleeting", "leaves"] {
+        it.section(&format!("clients.{name}"));
+        it.number("count", 2, 10);
+        it.number("subscriptions", 1, 4);
+        it.one_of(
+            "filters",
+            "'mixed'|'mixed'|'threshold'|'range'|['kind', 'threshold', 'range', 'mixed']",
+        );
+        it.number("rate", 1, 5);
+        it.one_of("payload", "||100");
+        match name {
+            "steady" => it.one_of("resubscribe", "|'5s'"),
+            "fleeting" => it.one_of("lifetime", "'300ms'|'2s'|'6s'"),
+            _ => it.one_of("lifetime", "|'4s'|'10s'"),
+        };
+    }
+    it.set("leaf", true);
+    it.one_of("demand", "|true|[false, true]");
+    if family == Family::Cramped {
+        it.one_of("read_rate", "||5|50");
+        limits(it, false);
+    }
+    it.section("clients.leaves.link");
+    line(it, family);
+}
+
+fn faults(it: &mut Writer, family: Family, brokers: u64) {
+    for kind in ["cut", "partition", "crash", "freeze"] {
+        if it.chance(if family == Family::Cramped { 25 } else { 55 }) {
+            it.section(&format!("faults.{kind}"));
+            it.set("kind", format_args!("'{kind}'"));
+            it.one_of("every", if brokers > 8 { "'2s'|'6s'" } else { "'4s'|'10s'" });
+            it.one_of("lasts", "'0s..100ms'|'100ms..2s'|'1s..6s'");
+            if kind != "freeze" {
+                it.one_of("silent", "|true|[false, true]");
+            }
+        }
+    }
+}
