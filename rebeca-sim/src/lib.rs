@@ -33,6 +33,9 @@ mod run;
 mod scenario;
 mod world;
 
+#[cfg(test)]
+mod planted;
+
 pub use measure::Measure;
 pub use model::{Rule, Violation};
 pub use rebeca_toml::ConfigError;

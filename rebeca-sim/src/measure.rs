@@ -49,11 +49,13 @@ measures! {
     Missed, "missed", Total, "Deliveries reported as missed";
     Excused, "excused", Whole, "Deliveries lost to an unstable path or an ending subscription";
     Forwarded, "forwarded", Total, "Notifications sent over links between brokers";
+    Updates, "updates", Total, "Changes of filters sent over links between brokers";
     Bytes, "bytes", Total, "Bytes sent over links between brokers";
     Subscriptions, "subscriptions", Level, "Subscriptions of clients";
     Entries, "entries", Level, "Routing entries of the average broker";
     MostEntries, "entries_max", Level, "Routing entries of the fullest broker";
     LinkDowns, "link_downs", Total, "Times that a link between brokers stopped carrying";
+    Repairs, "repairs", Total, "Times that a broker found a neighbor's filters wrong";
     Latency, "latency_ms", Whole, "Median milliseconds from publishing to delivery";
     TailLatency, "latency_p99_ms", Whole, "Milliseconds within which 99% of deliveries came";
     Acknowledgement, "ack_ms", Whole, "Median milliseconds until a subscription was in force";

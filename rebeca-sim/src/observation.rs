@@ -22,6 +22,10 @@ pub(crate) enum Observation {
     Carrying(WireId, bool),
     /// Notifications may have waited there from the first time to the second.
     Held(Place, Micros, Micros),
+    /// A node uses advertisements.
+    Advertising(NodeId),
+    /// What a node holds for the neighbor on this wire has been made wrong.
+    Tampered(NodeId, WireId),
     Subscribed(SubscriptionNumber, NodeId, Selector),
     Acknowledged(SubscriptionNumber),
     Unsubscribed(SubscriptionNumber),
@@ -84,6 +88,10 @@ impl fmt::Display for Observation {
                     Place::Wire(wire) => write!(f, "link {wire}"),
                 }?;
                 write!(f, " has a backlog from {} to {}", Seconds(*from), Seconds(*until))
+            }
+            Self::Advertising(node) => write!(f, "node {node} uses advertisements"),
+            Self::Tampered(node, wire) => {
+                write!(f, "node {node} has a wrong table for link {wire}")
             }
             Self::Subscribed(number, node, selector) => {
                 write!(f, "node {node} subscribes s{number}: {selector}")

@@ -27,8 +27,9 @@ impl Random {
         self.0.u64(..count as u64) as usize
     }
 
+    /// It draws one number, however many items there are.
     pub(crate) fn pick<'a, T>(&mut self, items: &'a [T]) -> &'a T {
-        &items[self.below(items.len())]
+        &items[(self.0.u64(..) % items.len() as u64) as usize]
     }
 
     /// From 0 up to 1, without it.

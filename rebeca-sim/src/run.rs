@@ -58,7 +58,10 @@ impl<'s> Run<'s> {
 
     pub(crate) fn observed(&self, listener: Listener<'_>) -> Result<Outcome, RunError> {
         let setup = &self.case.setup;
-        let mut world = World::new(setup, self.seed, Recorder::new(setup, listener));
+        Self::conduct(World::new(setup, self.seed, Recorder::new(setup, listener)))
+    }
+
+    pub(crate) fn conduct(mut world: World<'_>) -> Result<Outcome, RunError> {
         let ended = panic::catch_unwind(AssertUnwindSafe(|| world.run())).unwrap_or_else(|panic| {
             let text = panic.downcast_ref::<String>().map(String::as_str);
             let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();

@@ -9,6 +9,7 @@ mod publish;
 mod relay;
 mod routing;
 mod serial;
+mod sim;
 mod subscribe;
 mod topology;
 mod udp;

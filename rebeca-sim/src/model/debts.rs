@@ -18,7 +18,7 @@ impl Model {
     /// Gives the debts of what was published after the warm-up, and checks them all.
     pub(super) fn collect_debts(&mut self) -> Debts {
         let mut debts = Debts::default();
-        let mut paths = Paths::new(&self.history, self.terms.settle);
+        let mut paths = Paths::new(&self.history, &self.terms);
         // For each node, the path to it from the last publication that needed one.
         let mut known = vec![(usize::MAX, None); self.history.nodes()];
         let mut excuses: Vec<_> = self.subscriptions.iter().map(|it| it.missed).collect();

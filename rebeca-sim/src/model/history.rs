@@ -24,9 +24,13 @@ impl Stretches {
         self.0.push((from, until));
     }
 
+    /// The last one that has started by `time`.
+    pub(super) fn latest(&self, time: Micros) -> Option<(Micros, Micros)> {
+        self.0[..self.0.partition_point(|&(from, _)| from <= time)].last().copied()
+    }
+
     pub(super) fn around(&self, time: Micros) -> Option<(Micros, Micros)> {
-        let started = self.0.partition_point(|&(from, _)| from <= time);
-        self.0[..started].last().copied().filter(|&(_, until)| time < until)
+        self.latest(time).filter(|&(_, until)| time < until)
     }
 
     /// The first moment from `time` on that is in no stretch.
@@ -61,12 +65,20 @@ pub(super) struct History {
     pub(super) brokers: usize,
     pub(super) wires: Vec<WireHistory>,
     nodes: Vec<NodeHistory>,
+    pub(super) has_advertisements: bool,
+    pub(super) tamperings: Vec<(Micros, NodeId, WireId)>,
 }
 
 impl History {
     pub(super) fn new(brokers: usize) -> Self {
         let nodes = (0..brokers).map(|_| NodeHistory::default()).collect();
-        Self { brokers, wires: Vec::new(), nodes }
+        Self {
+            brokers,
+            wires: Vec::new(),
+            nodes,
+            has_advertisements: false,
+            tamperings: Vec::new(),
+        }
     }
 
     pub(super) fn nodes(&self) -> usize {
@@ -95,6 +107,21 @@ impl History {
     /// The wires between brokers.
     pub(super) fn backbone(&self) -> &[WireHistory] {
         &self.wires[..self.wires.partition_point(|wire| wire.wiring.purpose == Purpose::Transit)]
+    }
+
+    /// For each node, when its tables may have been wrong.
+    pub(super) fn wrong_tables(&self, heal: Micros) -> Vec<Stretches> {
+        let mut wrong = Vec::from_iter(self.nodes.iter().map(|_| Stretches::default()));
+        for &(time, node, wire) in &self.tamperings {
+            // In each half of `heal` a digest may be late by a round trip. Asking for the filters
+            // again and getting them takes a third one.
+            let healed = [heal / 2, heal / 2, 0].into_iter().fold(time, |time, wait| {
+                let (neighbor, there) = self.cross(node, wire, time + wait);
+                self.leave(node, self.cross(neighbor, wire, there).1)
+            });
+            wrong[node].add(time, healed);
+        }
+        wrong
     }
 
     /// The latest that a node passes on what it has had since `time`.

@@ -28,6 +28,8 @@ pub(crate) struct Terms {
     pub(crate) settle: Micros,
     /// For linking up again after a fault has begun or ended.
     pub(crate) repair: Micros,
+    /// For noticing that a table is wrong, beyond the round trips that put it right.
+    pub(crate) heal: Micros,
     /// What is published before this is checked, but not counted.
     pub(crate) warmup: Micros,
 }
@@ -101,6 +103,8 @@ impl Model {
                 self.history.wires[wire].carrying.switch(time, is_so);
             }
             Observation::Held(place, from, until) => self.history.hold(place, from, until),
+            Observation::Advertising(_) => self.history.has_advertisements = true,
+            Observation::Tampered(node, wire) => self.history.tamperings.push((time, node, wire)),
             Observation::Subscribed(_, node, selector) => self.subscriptions.push(Subscription {
                 node,
                 selector,

@@ -1,10 +1,11 @@
 //! The way from a publisher to a subscriber at some time, and whether it was stable.
 
-use super::history::History;
+use super::Terms;
+use super::history::{History, Stretches};
 use crate::observation::{NodeId, Purpose, WireId};
 use crate::time::{Micros, NEVER};
 
-/// A path that carried from a publication until its deadline.
+/// A path that carried from a publication until its deadline, with tables that were right.
 #[derive(Clone, Copy)]
 pub(super) struct StablePath {
     /// When its last link between brokers came up.
@@ -28,6 +29,8 @@ struct Branch {
 pub(super) struct Paths<'h> {
     history: &'h History,
     settle: Micros,
+    /// For each node, when its tables may have been wrong.
+    wrong: Vec<Stretches>,
     /// When a wire between brokers started or stopped to carry, the latest first.
     changes: Vec<Micros>,
     forest: Vec<Branch>,
@@ -35,11 +38,12 @@ pub(super) struct Paths<'h> {
 }
 
 impl<'h> Paths<'h> {
-    pub(super) fn new(history: &'h History, settle: Micros) -> Self {
+    pub(super) fn new(history: &'h History, terms: &Terms) -> Self {
         let edges = history.backbone().iter().flat_map(|wire| wire.carrying.edges());
         let mut changes: Vec<_> = edges.chain([0]).collect();
         changes.sort_unstable_by(|a, b| b.cmp(a));
-        Self { history, settle, changes, forest: Vec::new(), wires: Vec::new() }
+        let (settle, wrong) = (terms.settle, history.wrong_tables(terms.heal));
+        Self { history, settle, wrong, changes, forest: Vec::new(), wires: Vec::new() }
     }
 
     pub(super) fn stable(&mut self, from: NodeId, to: NodeId, time: Micros) -> Option<StablePath> {
@@ -56,10 +60,21 @@ impl<'h> Paths<'h> {
             }
         }
         let deadline = self.walk(from, self.wires.iter(), time);
-        let is_settled = formed
-            .max(attached)
-            .is_none_or(|since| self.walk(to, self.wires.iter().rev(), since) <= time);
-        (deadline < ends).then_some(StablePath { formed, attached, is_settled, deadline })
+        let has_settled = |since| self.settled(from, to, since) <= time;
+        let is_settled = formed.max(attached).is_none_or(has_settled);
+        let nodes = self.wires.iter().flat_map(|&wire| history.wires[wire].wiring.ends);
+        let healed = nodes.filter_map(|node| Some(self.wrong[node].latest(deadline)?.1)).max();
+        let is_stable = deadline < ends && healed.is_none_or(has_settled);
+        is_stable.then_some(StablePath { formed, attached, is_settled, deadline })
+    }
+
+    /// When the subscriptions have crossed a path that has been in order `since`, behind the
+    /// advertisements that draw them.
+    fn settled(&self, from: NodeId, to: NodeId, mut since: Micros) -> Micros {
+        if self.history.has_advertisements {
+            since = self.walk(from, self.wires.iter(), since);
+        }
+        self.walk(to, self.wires.iter().rev(), since)
     }
 
     fn walk<'w>(

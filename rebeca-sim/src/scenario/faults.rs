@@ -8,11 +8,13 @@ use super::{Fault, FaultKind, keys};
 use crate::time::{Micros, NEVER};
 
 const MOST_FAULTS: u64 = 100_000;
-const KINDS: [(&str, FaultKind); 4] = [
+const KINDS: [(&str, FaultKind); 6] = [
     ("cut", FaultKind::Cut),
     ("partition", FaultKind::Partition),
     ("crash", FaultKind::Crash),
     ("freeze", FaultKind::Freeze),
+    ("tamper", FaultKind::Tamper),
+    ("switch", FaultKind::Switch),
 ];
 
 pub(super) fn faults(
@@ -48,6 +50,8 @@ fn fault(
         lasts: section.or("lasts", times, NEVER..=NEVER)?,
         brokers: section.list("brokers", values::broker(brokers), &[])?,
         is_silent: section.list("silent", flag, &[false])?,
+        routing: section.list("routing", rebeca_toml::routing, &[])?,
+        is_per_link: section.list("per_link", flag, &[false])?,
     };
     let has_time = fault.at.or(fault.every).is_some();
     section.require(has_time, "at", "a fault needs this, or \"every\", or both")?;
@@ -68,8 +72,18 @@ fn fault(
         _ => (true, ""),
     };
     section.require(is_fit, "brokers", expected)?;
-    let may_be_silent = fault.kind != FaultKind::Freeze;
-    let what = "this has no effect on a fault of this kind";
-    section.require(may_be_silent || !section.has("silent"), "silent", what)?;
+    let is_switch = fault.kind == FaultKind::Switch;
+    let lasts = !is_switch && fault.kind != FaultKind::Tamper;
+    for (key, has_effect) in [
+        ("lasts", lasts),
+        ("silent", lasts && fault.kind != FaultKind::Freeze),
+        ("routing", is_switch),
+        ("per_link", is_switch),
+    ] {
+        let what = "this has no effect on a fault of this kind";
+        section.require(has_effect || !section.has(key), key, what)?;
+    }
+    let what = "a switch needs this: the strategy to change to, or a list of them";
+    section.require(!is_switch || section.has("routing"), "routing", what)?;
     Ok(fault)
 }

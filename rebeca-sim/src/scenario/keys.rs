@@ -10,15 +10,18 @@ pub(super) struct Keys {
     lists: &'static [&'static [&'static str]],
 }
 
-const NODE: &[&str] = &["timeout", "patience", "keeps_id", "limits"];
-const LINE: &[&str] = &["medium", "latency", "jitter", "bandwidth", "loss", "mtu", "slow"];
+const NODE: &[&str] =
+    &["routing", "advertising", "refresh", "timeout", "patience", "keeps_id", "limits"];
+const LINE: &[&str] =
+    &["medium", "latency", "jitter", "bandwidth", "loss", "mtu", "slow", "routing"];
 /// What a variant or a sweep may change.
 const SETUP: &[&str] = &[
     "duration", "warmup", "brokers", "broker", "links", "link", "workload", "clients", "faults",
     "model",
 ];
 /// What only a leaf has.
-pub(super) const LEAF: &[&str] = &["link", "limits", "demand", "read_rate"];
+pub(super) const LEAF: &[&str] =
+    &["link", "routing", "advertising", "limits", "demand", "read_rate"];
 
 pub(super) const TOP: Keys = Keys {
     place: "above every [section]",
@@ -37,15 +40,19 @@ pub(super) const CLIENTS: Keys = Keys {
     place: "under [clients.NAME]",
     lists: &[
         &["count", "start", "lifetime", "brokers", "leaf"],
-        &["subscriptions", "filters", "resubscribe", "rate", "payload"],
+        &["subscriptions", "filters", "resubscribe"],
+        &["rate", "payload", "offers", "readvertise"],
         LEAF,
     ],
 };
 pub(super) const FAULTS: Keys = Keys {
     place: "under [faults.NAME]",
-    lists: &[&["kind", "at", "every", "until", "lasts", "brokers", "silent"]],
+    lists: &[&[
+        "kind", "at", "every", "until", "lasts", "brokers", "silent", "routing", "per_link",
+    ]],
 };
-pub(super) const MODEL: Keys = Keys { place: "under [model]", lists: &[&["settle", "repair"]] };
+pub(super) const MODEL: Keys =
+    Keys { place: "under [model]", lists: &[&["settle", "repair", "heal"]] };
 
 const ALL: [&Keys; 8] = [&TOP, &BROKERS, &LINKS, &LINK, &WORKLOAD, &CLIENTS, &FAULTS, &MODEL];
 

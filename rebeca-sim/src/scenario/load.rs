@@ -1,6 +1,6 @@
 //! Reads the clients, and refuses a load that no run could hold.
 
-use rebeca_core::Limits;
+use rebeca_core::{Limits, Role, Strategy};
 use rebeca_toml::Outcome;
 
 use super::section::Section;
@@ -31,7 +31,7 @@ pub(super) fn groups(
     brokers: &Brokers,
     duration: Micros,
 ) -> Outcome<Vec<Group>> {
-    let (mut groups, mut totals) = (Vec::new(), [0.0; 4]);
+    let (mut groups, mut totals) = (Vec::new(), [0.0; 5]);
     for (name, section) in top.named("clients", &keys::CLIENTS)? {
         let group = group(name, &section, brokers)?;
         section.require(group.start < duration, "start", "the run is over by then")?;
@@ -51,6 +51,7 @@ pub(super) fn groups(
                 blame("resubscribe", "subscriptions"),
             ),
             (count * group.rate * in_seconds(span), MOST_NOTIFICATIONS, "notifications", "rate"),
+            (count * renewals(group.readvertise), MOST_SUBSCRIPTIONS, "new offers", "readvertise"),
         ];
         for (total, (more, most, things, key)) in totals.iter_mut().zip(expected) {
             *total += more;
@@ -74,11 +75,17 @@ fn group(name: &str, section: &Section<'_, '_>, brokers: &Brokers) -> Outcome<Gr
         resubscribe: section.get("resubscribe", period)?,
         rate: section.or("rate", number(0.0..=1e6), 0.0)?,
         payload: section.or("payload", size(0..=MOST_PAYLOAD), 0)?,
+        offers: section.list("offers", one_of(&FilterShape::NAMES), &[FilterShape::Kind])?,
+        readvertise: section.get("readvertise", period)?,
         leaf: leaf(section, &brokers.usual)?,
     };
-    for (key, needed) in
-        [("filters", "subscriptions"), ("resubscribe", "subscriptions"), ("payload", "rate")]
-    {
+    for (key, needed) in [
+        ("filters", "subscriptions"),
+        ("resubscribe", "subscriptions"),
+        ("payload", "rate"),
+        ("offers", "rate"),
+        ("readvertise", "rate"),
+    ] {
         let what = format_args!("this has no effect without \"{needed}\"");
         section.require(!section.has(key) || section.has(needed), key, what)?;
     }
@@ -93,8 +100,10 @@ fn leaf(section: &Section<'_, '_>, usual: &NodeSettings) -> Outcome<Option<Leaf>
         return stray.map_or(Ok(None), |key| Err(section.problem(key, "this needs leaf = true")));
     }
     let read_rate = section.get("read_rate", number(0.1..=1e6))?;
+    let routing = vec![Strategy::default_for(Role::Leaf)];
+    let usual = NodeSettings { routing, limits: Limits::CLIENT, ..usual.clone() };
     Ok(Some(Leaf {
-        settings: NodeSettings { limits: section.limits(Limits::CLIENT)?, ..usual.clone() },
+        settings: network::node(section, &usual)?,
         line: network::line(&section.section("link", &keys::UPLINK)?, &LineSettings::default())?,
         wants_demand: section.list("demand", flag, &[false])?,
         reading: read_rate.map_or(0, |rate| (SECOND as f64 / rate).round() as Micros),

@@ -20,7 +20,7 @@ use values::{one_of, period, time, whole};
 use crate::measure::Measure;
 use crate::model::Terms;
 use crate::run::Run;
-use crate::time::{MILLI, Micros, SECOND};
+use crate::time::{MILLI, Micros, NEVER, SECOND};
 
 /// Variants times points.
 const MOST_CASES: usize = 1_000;
@@ -138,11 +138,17 @@ fn setup(table: &DeTable<'_>) -> Outcome<Setup> {
     let brokers = network::brokers(&top)?;
     let links = network::links(&top, brokers.count)?;
     let groups = load::groups(&top, &brokers, duration)?;
-    let timeouts = || brokers.special.values().chain([&brokers.usual]).map(|node| node.timeout);
+    let timeouts = || brokers.all().map(|node| node.timeout);
     let (shortest, longest) =
         (timeouts().fold(Micros::MAX, Ord::min), timeouts().fold(0, Ord::max));
     let model = top.section("model", &keys::MODEL)?;
+    let faults = faults::faults(&top, brokers.count, duration)?;
+    let refresh = brokers.all().chain([&brokers.usual]).map(|node| node.refresh).fold(0, Ord::max);
+    let is_tampered_with = faults.iter().any(|fault| fault.kind == FaultKind::Tamper);
+    let what = "tables that are tampered with heal only if no broker's \"refresh\" is forever";
+    top.require(!is_tampered_with || refresh < NEVER, "faults", what)?;
     let terms = Terms {
+        heal: model.or("heal", time, if is_tampered_with { 2 * refresh } else { 0 })?,
         settle: model.or("settle", time, 250 * MILLI)?,
         repair: model.or("repair", period, 2 * longest + 10 * SECOND)?,
         warmup,
@@ -150,19 +156,16 @@ fn setup(table: &DeTable<'_>) -> Outcome<Setup> {
 
     let leaves = groups.iter().filter(|group| group.leaf.is_some()).map(|group| group.count);
     let ends = 2 * (links.most(brokers.count) + leaves.sum::<u64>());
-    let heartbeats = ends.saturating_mul((duration + 2 * terms.repair) / (shortest / 4));
+    let heartbeats =
+        ends.saturating_mul((duration + 2 * terms.repair + terms.heal) / (shortest / 4));
     let what =
         format_args!("that makes {heartbeats} heartbeats, and a run has at most {MOST_HEARTBEATS}");
-    let (section, key) =
-        if duration < terms.repair { (&model, "repair") } else { (&top, "duration") };
+    let spans = [
+        (duration, &top, "duration"),
+        (terms.repair, &model, "repair"),
+        (terms.heal, &model, "heal"),
+    ];
+    let (_, section, key) = spans.into_iter().max_by_key(|span| span.0).expect("there are three");
     section.require(heartbeats <= MOST_HEARTBEATS, key, what)?;
-    Ok(Setup {
-        duration,
-        terms,
-        workload: load::workload(&top)?,
-        faults: faults::faults(&top, brokers.count, duration)?,
-        brokers,
-        links,
-        groups,
-    })
+    Ok(Setup { duration, terms, workload: load::workload(&top)?, faults, brokers, links, groups })
 }

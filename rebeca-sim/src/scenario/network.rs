@@ -32,6 +32,9 @@ pub(super) fn brokers(top: &Section<'_, '_>) -> Outcome<Brokers> {
     let count = section.or("count", whole(1..=MOST_BROKERS), 1)? as usize;
     let config = Config::new(BrokerId(0), Role::Transit, Limits::SERVER);
     let defaults = NodeSettings {
+        routing: vec![config.routing],
+        advertising: vec![config.advertising],
+        refresh: config.refresh.as_micros(),
         timeout: config.timeout.as_micros(),
         patience: config.patience.as_micros(),
         limits: config.limits,
@@ -50,8 +53,11 @@ pub(super) fn brokers(top: &Section<'_, '_>) -> Outcome<Brokers> {
     Ok(Brokers { count, usual, special })
 }
 
-fn node(section: &Section<'_, '_>, usual: &NodeSettings) -> Outcome<NodeSettings> {
+pub(super) fn node(section: &Section<'_, '_>, usual: &NodeSettings) -> Outcome<NodeSettings> {
     Ok(NodeSettings {
+        routing: section.list("routing", rebeca_toml::routing, &usual.routing)?,
+        advertising: section.list("advertising", rebeca_toml::advertising, &usual.advertising)?,
+        refresh: section.or("refresh", values::refresh, usual.refresh)?,
         timeout: section.or("timeout", values::timeout, usual.timeout)?,
         patience: section.or("patience", values::time_or_never, usual.patience)?,
         limits: section.limits(usual.limits)?,
@@ -114,6 +120,7 @@ impl Default for LineSettings {
             loss: vec![0.0],
             mtu: vec![1200],
             slow: vec![false],
+            routing: vec![None],
         }
     }
 }
@@ -135,5 +142,6 @@ pub(super) fn line(section: &Section<'_, '_>, usual: &LineSettings) -> Outcome<L
         loss: section.list("loss", number(0.0..=0.9), &usual.loss)?,
         mtu: section.list("mtu", size(20..=65_507), &usual.mtu)?,
         slow: section.list("slow", flag, &usual.slow)?,
+        routing: section.list("routing", values::link_routing, &usual.routing)?,
     })
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use rebeca_core::{Limits, Medium};
+use rebeca_core::{Limits, Medium, Strategy};
 
 use crate::model::Terms;
 use crate::observation::NodeId;
@@ -29,6 +29,10 @@ pub(crate) struct Brokers {
 }
 
 impl Brokers {
+    pub(crate) fn all(&self) -> impl Iterator<Item = &NodeSettings> {
+        self.special.values().chain((self.special.len() < self.count).then_some(&self.usual))
+    }
+
     pub(crate) fn settings(&self, node: NodeId) -> &NodeSettings {
         self.special.get(&node).unwrap_or(&self.usual)
     }
@@ -36,6 +40,9 @@ impl Brokers {
 
 #[derive(Clone, Debug)]
 pub(crate) struct NodeSettings {
+    pub(crate) routing: Vec<Strategy>,
+    pub(crate) advertising: Vec<Option<Strategy>>,
+    pub(crate) refresh: Micros,
     pub(crate) timeout: Micros,
     pub(crate) patience: Micros,
     pub(crate) limits: Limits,
@@ -73,6 +80,8 @@ pub(crate) struct LineSettings {
     pub(crate) loss: Vec<f64>,
     pub(crate) mtu: Vec<u32>,
     pub(crate) slow: Vec<bool>,
+    /// Each end draws its own. `None` is its broker's.
+    pub(crate) routing: Vec<Option<Strategy>>,
 }
 
 #[derive(Debug)]
@@ -97,6 +106,9 @@ pub(crate) struct Group {
     /// Notifications a second.
     pub(crate) rate: f64,
     pub(crate) payload: u32,
+    /// What a client keeps to when it publishes, and advertises if its node can.
+    pub(crate) offers: Vec<FilterShape>,
+    pub(crate) readvertise: Option<Micros>,
     pub(crate) leaf: Option<Leaf>,
 }
 
@@ -121,6 +133,9 @@ pub(crate) struct Fault {
     /// None to draw them each time.
     pub(crate) brokers: Vec<NodeId>,
     pub(crate) is_silent: Vec<bool>,
+    /// What a switch changes to.
+    pub(crate) routing: Vec<Strategy>,
+    pub(crate) is_per_link: Vec<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,4 +144,6 @@ pub(crate) enum FaultKind {
     Partition,
     Crash,
     Freeze,
+    Tamper,
+    Switch,
 }

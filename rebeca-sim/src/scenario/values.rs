@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use rebeca_core::Strategy;
 use rebeca_toml::{DeValue, Item, Outcome, nearest, problem, text};
 
 use crate::observation::NodeId;
@@ -88,6 +89,18 @@ pub(super) fn period(item: &Item<'_>) -> Outcome<Micros> {
 
 pub(super) fn timeout(item: &Item<'_>) -> Outcome<Micros> {
     micros(item, rebeca_toml::timeout(item)?)
+}
+
+pub(super) fn refresh(item: &Item<'_>) -> Outcome<Micros> {
+    micros(item, rebeca_toml::refresh(item)?)
+}
+
+/// A link's strategy, or "broker" for that of its broker.
+pub(super) fn link_routing(item: &Item<'_>) -> Outcome<Option<Strategy>> {
+    match item.get_ref().as_str() {
+        Some("broker") => Ok(None),
+        _ => rebeca_toml::routing(item).map(Some),
+    }
 }
 
 /// A time, or two as in "1ms..20ms".

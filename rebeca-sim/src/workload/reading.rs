@@ -25,13 +25,13 @@ pub(crate) struct Reading {
 }
 
 impl Reading {
-    pub(crate) fn draw(random: &mut Random, serial: u32, kind: u32, payload_bytes: u32) -> Self {
+    pub(super) fn draw(random: &mut Random, kind: u32) -> Self {
         let x = random.below(X_VALUES) as u16;
         let halves = random.below(4 * Y_REACH as usize + 1) as i16 - 2 * Y_REACH;
         let place = random.below(PLACES.len()) as u8;
         let (halves, place) =
             (random.chance(0.8).then_some(halves), random.chance(0.8).then_some(place));
-        Self { serial, kind, x, halves, place, payload_bytes }
+        Self { serial: 0, kind, x, halves, place, payload_bytes: 0 }
     }
 
     pub(crate) fn y(&self) -> Option<f64> {

@@ -22,6 +22,7 @@ pub(super) enum Action {
     Death(ClientId),
     Publish(ClientId),
     Resubscribe(ClientId),
+    Readvertise(ClientId),
     /// The fault of this number.
     Strike(usize),
     Mend(Remedy),

@@ -1,6 +1,6 @@
 //! Reads the brokers' counters and tables.
 
-use rebeca_core::{Broker, Limit, LinkCounters, LinkId};
+use rebeca_core::{Broker, Limit, LinkId, LinkInfo};
 
 use super::{Halt, World};
 use crate::measure::{Figures, Measure};
@@ -11,9 +11,11 @@ use crate::observation::{NodeId, Observation, WireId};
 const MOST_ENTRIES: f64 = 3e7;
 const MOST_CLAIMS: usize = 500_000_000;
 
-fn add_counters(figures: &mut Figures, counters: &LinkCounters) {
-    figures[Measure::Forwarded] += counters.sent as f64;
-    figures[Measure::Bytes] += counters.bytes_sent as f64;
+fn add_counters(figures: &mut Figures, info: &LinkInfo<'_>) {
+    figures[Measure::Forwarded] += info.counters.sent as f64;
+    figures[Measure::Updates] += info.counters.updates as f64;
+    figures[Measure::Bytes] += info.counters.bytes_sent as f64;
+    figures[Measure::Repairs] += f64::from(info.repairs);
 }
 
 fn used(broker: &Broker<'_>, limit: Limit) -> f64 {
@@ -25,7 +27,7 @@ impl World<'_> {
     pub(super) fn retire_counters(&mut self, node: NodeId, wire: WireId, link: LinkId) {
         let info = self.nodes[node].life().broker().link_info(link);
         if let Some(info) = info.ok().filter(|_| self.wires[wire].is_transit) {
-            add_counters(&mut self.recorder.totals, &info.counters);
+            add_counters(&mut self.recorder.totals, &info);
         }
     }
 
@@ -44,7 +46,7 @@ impl World<'_> {
             for link in Vec::from_iter(life.broker().links()) {
                 let wire = &self.wires[self.connections[life.socket(link).connection].wire];
                 if let Some(info) = life.broker().link_info(link).ok().filter(|_| wire.is_transit) {
-                    add_counters(&mut figures, &info.counters);
+                    add_counters(&mut figures, &info);
                 }
             }
         }
@@ -77,12 +79,13 @@ impl World<'_> {
 
     /// The tables that should be empty by now and are not, each with its node and what it holds.
     pub(super) fn leftovers(&mut self) -> Vec<Observation> {
-        use Limit::{Entries, FilterBytes, Postings, Relays, Subscriptions};
+        use Limit::{Advertisements, Entries, FilterBytes, Postings, Relays, Subscriptions};
         let mut found = Vec::new();
         for (id, node) in self.nodes.iter_mut().enumerate() {
             let tables = node.life.iter_mut().flat_map(|life| life.broker().usage());
             let tables = tables.filter(|table| {
-                [Subscriptions, Entries, Relays, Postings, FilterBytes].contains(&table.limit)
+                [Subscriptions, Entries, Relays, Postings, FilterBytes, Advertisements]
+                    .contains(&table.limit)
             });
             let left = tables.filter(|table| table.used > 0);
             found.extend(left.map(|table| Observation::Left(id, table.limit.name(), table.used)));

@@ -2,43 +2,44 @@
 
 use std::collections::BTreeSet;
 
-use rebeca_core::{Cookie, Filter, PublishError, Role, SubscribeOptions, SubscriptionId};
+use rebeca_core::{AdvertisementId, Role, SubscriptionId};
 
 use super::agenda::Action;
 use super::line::Line;
 use super::nodes::Node;
-use super::{Halt, World, encoding};
-use crate::measure::Measure;
-use crate::observation::{NodeId, Observation, Purpose};
+use super::{Halt, World};
+use crate::observation::{NodeId, Purpose};
 use crate::random::{Random, Zipf};
 use crate::scenario::{Group, Leaf, Setup};
 use crate::time::{Micros, SECOND};
-use crate::workload::{Reading, Selector};
+use crate::workload::{Offer, Selector};
 
 pub(super) type ClientId = usize;
 
-struct Client<'s> {
-    group: &'s Group,
-    node: NodeId,
-    kind: u32,
+pub(super) struct Client<'s> {
+    pub(super) group: &'s Group,
+    pub(super) node: NodeId,
+    pub(super) kind: u32,
     /// Each with its id, while its node runs.
-    subscriptions: Vec<(Selector, Option<SubscriptionId>)>,
-    random: Random,
+    pub(super) subscriptions: Vec<(Selector, Option<SubscriptionId>)>,
+    pub(super) offer: Option<Offer>,
+    pub(super) advertisement: Option<AdvertisementId>,
+    pub(super) random: Random,
 }
 
 pub(super) struct Clients<'s> {
     /// All that were ever born.
-    all: Vec<Option<Box<Client<'s>>>>,
+    pub(super) all: Vec<Option<Box<Client<'s>>>>,
     /// Those that live, by their nodes.
     living: BTreeSet<(NodeId, ClientId)>,
     /// The stream of each group.
     births: Vec<Random>,
-    kinds: Zipf,
+    pub(super) kinds: Zipf,
     homes: Zipf,
     /// Brokers by their rank as a home.
     ranked: Vec<NodeId>,
-    subscribed: u32,
-    published: u32,
+    pub(super) subscribed: u32,
+    pub(super) published: u32,
 }
 
 impl Clients<'_> {
@@ -66,12 +67,12 @@ impl Clients<'_> {
 }
 
 impl<'s> World<'s> {
-    fn client(&mut self, id: ClientId) -> &mut Client<'s> {
+    pub(super) fn client(&mut self, id: ClientId) -> &mut Client<'s> {
         self.clients.all[id].as_mut().expect("only a client that lives is used")
     }
 
     /// Plans an action for a random time, unless the load is over by then.
-    fn plan_after(&mut self, wait: Micros, action: Action) {
+    pub(super) fn plan_after(&mut self, wait: Micros, action: Action) {
         if self.recorder.now + wait < self.setup.duration {
             self.agenda.plan(self.recorder.now + wait, action);
         }
@@ -102,13 +103,21 @@ impl<'s> World<'s> {
             group.leaf.as_ref().map_or(Ok(home), |leaf| self.add_leaf(leaf, home, for_leaf))?;
         let id = self.clients.all.len();
         let life = group.lifetime.map(|lifetime| random.wait(lifetime as f64));
-        let client = Client { group, node, kind, subscriptions: Vec::new(), random };
+        let client = Client {
+            group,
+            node,
+            kind,
+            subscriptions: Vec::new(),
+            offer: None,
+            advertisement: None,
+            random,
+        };
         self.clients.all.push(Some(Box::new(client)));
         self.clients.living.insert((node, id));
         if let Some(life) = life {
             self.plan_after(life, Action::Death(id));
         }
-        self.plan_publishing(id);
+        self.start_publishing(id)?;
         self.plan_resubscribing(id);
         (0..group.subscriptions).try_for_each(|_| self.add_subscription(id))
     }
@@ -140,121 +149,34 @@ impl<'s> World<'s> {
             self.remove_wire(self.nodes[node].wires[0]);
         } else {
             self.unsubscribe_all(id);
+            self.withdraw_offer(id);
         }
         self.clients.living.remove(&(node, id));
         self.clients.all[id] = None;
         Ok(())
     }
 
-    fn add_subscription(&mut self, id: ClientId) -> Result<(), Halt> {
-        let (kinds, client) = (self.setup.workload.kinds, self.client(id));
-        let shape = client.random.pick(&client.group.filters);
-        client.subscriptions.push((shape.draw(&mut client.random, client.kind, kinds), None));
-        let last = client.subscriptions.len() - 1;
-        self.subscribe(id, last)
-    }
-
-    /// Makes a subscription, if it is not made and its node can.
-    fn subscribe(&mut self, id: ClientId, index: usize) -> Result<(), Halt> {
-        let node = self.client(id).node;
-        let (selector, made) = self.client(id).subscriptions[index].clone();
-        if made.is_some() || !self.nodes[node].is_active() {
-            return Ok(());
-        }
-        let (text, mut code) = (selector.to_string(), [0; 1024]);
-        let filter = Filter::parse(&text, &mut code)
-            .map_err(|error| Halt::Broken(format!("the filter {text} is refused: {error}")))?;
-        let (number, mut options) = (self.clients.subscribed, SubscribeOptions::default());
-        options.cookie = Cookie([number as usize, 0]);
-        let made = self.broker(node).subscribe(filter, options);
-        let made = made.map_err(|error| Halt::unfit(node, error))?;
-        self.clients.subscribed += 1;
-        self.client(id).subscriptions[index].1 = Some(made);
-        self.nodes[node].life().numbers.insert(made, number);
-        self.recorder.observe(Observation::Subscribed(number, node, selector));
-        Ok(())
-    }
-
-    fn unsubscribe(&mut self, node: NodeId, made: Option<SubscriptionId>) {
-        let life = self.nodes[node].life.as_mut();
-        if let Some((made, life)) = made.zip(life)
-            && let Some(number) = life.numbers.remove(&made)
-        {
-            self.broker(node).unsubscribe(made).expect("the subscription is there");
-            self.recorder.observe(Observation::Unsubscribed(number));
-        }
-    }
-
-    fn unsubscribe_all(&mut self, id: ClientId) {
-        let node = self.client(id).node;
-        for (_, made) in std::mem::take(&mut self.client(id).subscriptions) {
-            self.unsubscribe(node, made);
-        }
-    }
-
-    pub(super) fn end_subscriptions(&mut self) {
+    pub(super) fn end_clients(&mut self) {
         for (_, id) in self.clients.living.clone() {
             self.unsubscribe_all(id);
+            self.withdraw_offer(id);
         }
     }
 
-    /// The clients of a broker that has crashed have lost their subscriptions.
-    pub(super) fn forget_subscriptions(&mut self, node: NodeId) {
+    /// The clients of a broker that has crashed have lost their subscriptions and advertisements.
+    pub(super) fn forget_filters(&mut self, node: NodeId) {
         for id in self.clients.at(node) {
-            self.client(id).subscriptions.iter_mut().for_each(|(_, made)| *made = None);
+            let client = self.client(id);
+            client.subscriptions.iter_mut().for_each(|(_, made)| *made = None);
+            client.advertisement = None;
         }
     }
 
-    /// Makes the subscriptions that a node's clients could not make while it was down or frozen.
+    /// Makes those that a node's clients could not make while it was down or frozen.
     pub(super) fn catch_up(&mut self, node: NodeId) -> Result<(), Halt> {
         self.clients.at(node).into_iter().try_for_each(|id| {
+            self.advertise(id)?;
             (0..self.client(id).subscriptions.len()).try_for_each(|index| self.subscribe(id, index))
         })
-    }
-
-    fn plan_resubscribing(&mut self, id: ClientId) {
-        let client = self.client(id);
-        if let Some(mean) = client.group.resubscribe.filter(|_| client.group.subscriptions > 0) {
-            let wait = client.random.wait(mean as f64);
-            self.plan_after(wait, Action::Resubscribe(id));
-        }
-    }
-
-    pub(super) fn resubscribe(&mut self, id: ClientId) -> Result<(), Halt> {
-        let Some(client) = &mut self.clients.all[id] else { return Ok(()) };
-        if self.nodes[client.node].is_active() {
-            let index = client.random.below(client.subscriptions.len());
-            let (node, (_, made)) = (client.node, client.subscriptions.swap_remove(index));
-            self.unsubscribe(node, made);
-            self.add_subscription(id)?;
-        }
-        self.plan_resubscribing(id);
-        Ok(())
-    }
-
-    fn plan_publishing(&mut self, id: ClientId) {
-        let client = self.client(id);
-        let wait = client.random.wait(SECOND as f64 / client.group.rate);
-        self.plan_after(wait, Action::Publish(id));
-    }
-
-    pub(super) fn publish(&mut self, id: ClientId) -> Result<(), Halt> {
-        let Some(client) = &mut self.clients.all[id] else { return Ok(()) };
-        let (node, serial) = (client.node, self.clients.published);
-        let reading = Reading::draw(&mut client.random, serial, client.kind, client.group.payload);
-        self.plan_publishing(id);
-        let is_active = self.nodes[node].is_active();
-        match is_active.then(|| encoding::publish(self.broker(node), &reading)) {
-            Some(Ok(())) => {
-                self.clients.published += 1;
-                let publisher = self.nodes[node].life().publisher;
-                self.recorder.observe(Observation::Published(node, publisher, reading));
-            }
-            None | Some(Err(PublishError::Full | PublishError::NoLink)) => {
-                self.recorder.totals[Measure::Refused] += 1.0;
-            }
-            Some(Err(error)) => return Err(Halt::unfit(node, error)),
-        }
-        Ok(())
     }
 }

@@ -1,8 +1,20 @@
-//! A reading as the attributes and the payload of a notification, and back.
+//! A reading as the attributes and the payload of a notification, and back; a selector as a filter.
 
-use rebeca_core::{Attribute, Broker, Notification, PublishError, Value};
+use rebeca_core::{Attribute, Broker, Filter, Notification, PublishError, Value};
 
-use crate::workload::{PLACES, Reading};
+use super::Halt;
+use crate::workload::{PLACES, Reading, Selector};
+
+/// Room for the code of any selector.
+pub(super) const CODE: usize = 1024;
+
+pub(super) fn filter<'c>(
+    selector: &Selector,
+    code: &'c mut [u8; CODE],
+) -> Result<Filter<'c>, Halt> {
+    Filter::parse(&selector.to_string(), code)
+        .map_err(|error| Halt::Broken(format!("the filter {selector} is refused: {error}")))
+}
 
 fn attributes(reading: &Reading) -> impl Iterator<Item = Attribute<'static>> + Clone + use<> {
     let attributes = [

@@ -57,6 +57,14 @@ impl World<'_> {
                     self.recorder.note(format!("{}: node {target} freezes", fault.name));
                     self.freeze(target).map(|()| Remedy::Thaw(target))
                 }
+                FaultKind::Tamper => {
+                    self.tamper(&fault.name, target, random)?;
+                    continue;
+                }
+                FaultKind::Switch => {
+                    self.switch(fault, target, random);
+                    continue;
+                }
             };
             self.agenda.plan(end, Action::Mend(remedy?));
         }
@@ -105,7 +113,7 @@ impl World<'_> {
         if self.nodes[id].freezes > 0 {
             self.note_freeze(id);
         }
-        self.forget_subscriptions(id);
+        self.forget_filters(id);
         self.stop(id, is_silent)
     }
 

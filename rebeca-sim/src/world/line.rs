@@ -1,6 +1,6 @@
 //! What a wire does to the bytes on it.
 
-use rebeca_core::{LinkOptions, Medium};
+use rebeca_core::{LinkOptions, Medium, Strategy};
 
 use crate::random::Random;
 use crate::scenario::LineSettings;
@@ -17,6 +17,7 @@ pub(super) struct Line {
     loss: f64,
     mtu: u32,
     is_slow: bool,
+    routing: [Option<Strategy>; 2],
     random: Random,
 }
 
@@ -30,6 +31,7 @@ impl Line {
             loss: *random.pick(&settings.loss),
             mtu: *random.pick(&settings.mtu),
             is_slow: *random.pick(&settings.slow),
+            routing: [(); 2].map(|()| *random.pick(&settings.routing)),
             latency: random.within(settings.latency.clone()),
             random,
         }
@@ -48,8 +50,9 @@ impl Line {
         !self.is_stream() && (self.is_lossy() || self.jitter > 0)
     }
 
-    pub(super) fn options(&self) -> LinkOptions {
+    pub(super) fn options(&self, side: usize) -> LinkOptions {
         let mut options = LinkOptions::default();
+        options.routing = self.routing[side];
         options.slow = self.is_slow;
         options.line.medium = self.medium;
         options.line.mtu = self.mtu;

@@ -10,6 +10,9 @@ mod housing;
 mod layout;
 mod line;
 mod nodes;
+mod publishing;
+mod subscribing;
+mod tables;
 mod wires;
 
 use std::collections::VecDeque;
@@ -34,6 +37,10 @@ const SAMPLES: u64 = 100;
 const STEPS_PER_CHECK: u64 = 1 << 15;
 /// How often the time to repair is granted to a network that has more to do at the end.
 const MOST_EXTENSIONS: u32 = 1_000;
+
+/// What is done to one node's broker as it starts.
+#[cfg(test)]
+type Sabotage = (NodeId, fn(&mut rebeca_core::Broker<'static>));
 
 /// Why a run has ended early.
 pub(crate) enum Halt {
@@ -62,7 +69,11 @@ pub(crate) struct World<'s> {
     connections: Vec<Connection>,
     clients: Clients<'s>,
     fault_streams: Vec<Random>,
+    /// Every table that was tampered with should be right by then.
+    healed: Micros,
     steps: u64,
+    #[cfg(test)]
+    pub(crate) sabotage: Option<Sabotage>,
 }
 
 impl<'s> World<'s> {
@@ -81,7 +92,10 @@ impl<'s> World<'s> {
             connections: Vec::new(),
             clients: Clients::new(setup, seed),
             fault_streams: Vec::new(),
+            healed: 0,
             steps: 0,
+            #[cfg(test)]
+            sabotage: None,
         }
     }
 
@@ -113,6 +127,7 @@ impl<'s> World<'s> {
     fn drain(&mut self) -> Result<Figures, Halt> {
         let moved =
             |figures: &Figures| [Measure::Delivered, Measure::Forwarded].map(|it| figures[it]);
+        self.advance(self.healed)?;
         let mut last = self.census();
         for _ in 0..MOST_EXTENSIONS {
             self.advance(self.recorder.now + self.setup.terms.repair)?;
@@ -133,7 +148,7 @@ impl<'s> World<'s> {
     }
 
     fn tidy_up(&mut self) -> Result<(), Halt> {
-        self.end_subscriptions();
+        self.end_clients();
         let mut left = Vec::new();
         // A narrow line may need more time, but then the tables shrink meanwhile.
         for _ in 0..MOST_EXTENSIONS {
@@ -175,6 +190,7 @@ impl<'s> World<'s> {
             Action::Death(client) => self.bury(client)?,
             Action::Publish(client) => self.publish(client)?,
             Action::Resubscribe(client) => self.resubscribe(client)?,
+            Action::Readvertise(client) => self.readvertise(client)?,
             Action::Strike(fault) => self.strike(fault)?,
             Action::Mend(remedy) => self.mend(remedy)?,
         }

@@ -89,13 +89,17 @@ impl<'s> Node<'s> {
             self.id = BrokerId(self.random.within(1..=u64::MAX));
         }
         self.incarnation += 1;
-        let (settings, span) = (self.settings, Duration::from_micros);
+        let settings = self.settings;
+        let span =
+            |span| if span == NEVER { Duration::FOREVER } else { Duration::from_micros(span) };
         let mut config = Config::new(self.id, self.role, settings.limits);
         (config.name, config.incarnation) = (name, self.incarnation);
         config.wants_demand = self.wants_demand;
+        config.routing = *self.random.pick(&settings.routing);
+        config.advertising = *self.random.pick(&settings.advertising);
+        config.refresh = span(settings.refresh);
         config.timeout = span(settings.timeout);
-        config.patience =
-            span(if settings.patience == NEVER { u64::MAX } else { settings.patience });
+        config.patience = span(settings.patience);
         config.seed = self.random.within(0..=u64::MAX);
         config
     }
@@ -142,6 +146,13 @@ impl World<'_> {
         }));
         if node.role == Role::Leaf {
             node.life().broker().expect_link();
+        }
+        #[cfg(test)]
+        if let Some((_, sabotage)) = self.sabotage.filter(|it| it.0 == id) {
+            sabotage(node.life().broker());
+        }
+        if config.advertising.is_some() {
+            self.recorder.observe(Observation::Advertising(id));
         }
         self.tend_wires(id)
     }

@@ -75,7 +75,7 @@ impl World<'_> {
         self.connections[socket.connection].ends[socket.side].link
     }
 
-    fn place(&self, socket: Socket) -> (WireId, NodeId) {
+    pub(super) fn place(&self, socket: Socket) -> (WireId, NodeId) {
         let wire = self.connections[socket.connection].wire;
         (wire, self.wires[wire].ends[socket.side])
     }
@@ -173,7 +173,7 @@ impl World<'_> {
 
     fn open(&mut self, socket: Socket) -> Result<(), Halt> {
         let (wire, node) = self.place(socket);
-        let options = self.wires[wire].line.options();
+        let options = self.wires[wire].line.options(socket.side);
         let link = self.broker(node).open_link(options);
         let link = link.map_err(|error| Halt::unfit(node, error))?;
         self.end(socket).link = Some(link);

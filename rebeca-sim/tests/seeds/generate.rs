@@ -6,8 +6,12 @@ use std::fmt::Display;
 pub enum Family {
     Calm,
     Trees,
+    Tampered,
     Cramped,
 }
+
+const STRATEGIES: &str = "'flooding', 'simple', 'identity', 'covering', 'merging', \
+    'imperfect-merging:1', 'imperfect-merging:5', 'adaptive'";
 
 struct Writer {
     random: fastrand::Rng,
@@ -58,6 +62,18 @@ pub fn scenario(family: Family, seed: u64) -> Vec<String> {
     it.one_of("shape", "'tree'|'tree'|'plane'|'line'|'star'");
     line(it, family);
     clients(it, family);
+    if it.chance(50) {
+        it.section("faults.switch");
+        it.set("kind", "'switch'");
+        it.one_of("every", "'200ms'|'2s'");
+        it.set("routing", format_args!("[{STRATEGIES}]"));
+        it.one_of("per_link", "|[false, true]");
+    }
+    if family == Family::Tampered {
+        it.section("faults.tamper");
+        it.set("kind", "'tamper'");
+        it.one_of("every", "'1s'|'4s'");
+    }
     if family != Family::Calm {
         faults(it, family, count);
     }
@@ -69,6 +85,8 @@ fn brokers(it: &mut Writer, family: Family) -> u64 {
     let most = if it.chance(15) && family != Family::Cramped { 25 } else { 8 };
     let count = it.number("count", 2, most);
     it.one_of("timeout", if family == Family::Cramped { "'3s'|'6s'" } else { "'1s'|'2s'|'4s'" });
+    routing(it);
+    it.one_of("refresh", if family == Family::Tampered { "'500ms'|'1s'" } else { "|'2s'" });
     it.one_of("keeps_id", "|false|[true, false]");
     if family == Family::Cramped {
         it.one_of("patience", "|'0s'|'200ms'");
@@ -82,11 +100,23 @@ fn brokers(it: &mut Writer, family: Family) -> u64 {
     count
 }
 
+/// One strategy or a mix, without advertisements, with them or with a mix.
+fn routing(it: &mut Writer) {
+    let one = it.random.choice(Vec::from_iter(STRATEGIES.split(", "))).unwrap();
+    let is_mixed = it.chance(50);
+    it.set("routing", if is_mixed { format!("[{STRATEGIES}]") } else { one.into() });
+    it.one_of(
+        "advertising",
+        "||true|[true, false]|['simple', 'identity', 'covering', 'merging', 'imperfect-merging:2']",
+    );
+}
+
 fn limits(it: &mut Writer, is_transit: bool) {
     if !it.one_of("limits.entries", "|1|64|200").is_empty() {
         it.set("limits.links", if is_transit { 64 } else { 2 });
     }
     it.one_of("limits.relays", "|||8|40");
+    it.one_of("limits.advertisements", if is_transit { "|||40" } else { "" });
     it.one_of("limits.postings", "|||4");
     it.one_of("limits.frame_bytes", "|128");
     if it.chance(60) {
@@ -102,6 +132,7 @@ fn line(it: &mut Writer, family: Family) {
     it.one_of("jitter", "|||'3ms'");
     it.one_of("bandwidth", "||'10 Mbit/s'|['unlimited', '500 kbit/s']");
     it.one_of("mtu", "||64|[32, 200, 1200]");
+    it.one_of("routing", "|||['broker', 'flooding', 'simple', 'merging']");
     if family == Family::Cramped {
         it.one_of("medium", "|'datagram'|['stream', 'datagram', 'serial']");
         it.one_of("loss", "||0.01|[0, 0.05]");
@@ -120,6 +151,8 @@ fn clients(it: &mut Writer, family: Family) {
         );
         it.number("rate", 1, 5);
         it.one_of("payload", "||100");
+        it.one_of("offers", "|'mixed'|['kind', 'threshold', 'range']");
+        it.one_of("readvertise", "||'3s'");
         match name {
             "steady" => it.one_of("resubscribe", "|'5s'"),
             "fleeting" => it.one_of("lifetime", "'300ms'|'2s'|'6s'"),
@@ -127,6 +160,9 @@ fn clients(it: &mut Writer, family: Family) {
         };
     }
     it.set("leaf", true);
+    if it.chance(50) {
+        routing(it);
+    }
     it.one_of("demand", "|true|[false, true]");
     if family == Family::Cramped {
         it.one_of("read_rate", "||5|50");
@@ -138,7 +174,7 @@ fn clients(it: &mut Writer, family: Family) {
 
 fn faults(it: &mut Writer, family: Family, brokers: u64) {
     for kind in ["cut", "partition", "crash", "freeze"] {
-        if it.chance(if family == Family::Cramped { 25 } else { 55 }) {
+        if it.chance(if family == Family::Trees { 55 } else { 25 }) {
             it.section(&format!("faults.{kind}"));
             it.set("kind", format_args!("'{kind}'"));
             it.one_of("every", if brokers > 8 { "'2s'|'6s'" } else { "'4s'|'10s'" });

@@ -85,6 +85,11 @@ fn trees_get_over_faults() {
 }
 
 #[test]
+fn tables_that_are_tampered_with_heal() {
+    check(Family::Tampered, 0..100, 0.2);
+}
+
+#[test]
 fn small_tables_poor_lines_and_slow_readers_lose_nothing_silently() {
     check(Family::Cramped, 0..100, 0.2);
 }

@@ -1,0 +1,107 @@
+//! A client's offer, and its notifications.
+
+use rebeca_core::PublishError;
+
+use super::agenda::Action;
+use super::clients::ClientId;
+use super::{Halt, World, encoding};
+use crate::measure::Measure;
+use crate::observation::Observation;
+use crate::time::SECOND;
+use crate::workload::Offer;
+
+impl World<'_> {
+    /// Has a client start to publish, if it is one that does.
+    pub(super) fn start_publishing(&mut self, id: ClientId) -> Result<(), Halt> {
+        if self.client(id).group.rate == 0.0 {
+            return Ok(());
+        }
+        self.plan_publishing(id);
+        self.plan_readvertising(id);
+        let kind = self.client(id).kind;
+        self.make_offer(id, kind)
+    }
+
+    fn make_offer(&mut self, id: ClientId, kind: u32) -> Result<(), Halt> {
+        let (kinds, client) = (self.setup.workload.kinds, self.client(id));
+        let shape = *client.random.pick(&client.group.offers);
+        client.offer = Some(Offer::draw(shape, &mut client.random, kind, kinds));
+        self.advertise(id)
+    }
+
+    /// Advertises the offer, if that is not done and the node can.
+    pub(super) fn advertise(&mut self, id: ClientId) -> Result<(), Halt> {
+        let client = self.client(id);
+        let offer = client.offer.as_ref().filter(|_| client.advertisement.is_none());
+        let (node, selector) = (client.node, offer.map(|offer| offer.selector.clone()));
+        let Some(selector) = selector.filter(|_| self.nodes[node].is_active()) else {
+            return Ok(());
+        };
+        if self.broker(node).advertising().is_some() {
+            let mut code = [0; encoding::CODE];
+            let made = self.broker(node).advertise(encoding::filter(&selector, &mut code)?);
+            self.client(id).advertisement = Some(made.map_err(|error| Halt::unfit(node, error))?);
+            self.recorder.note(format!("node {node} advertises {selector}"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn withdraw_offer(&mut self, id: ClientId) {
+        let client = self.client(id);
+        let node = client.node;
+        if let (Some(offer), Some(made)) = (client.offer.take(), client.advertisement.take()) {
+            self.broker(node).unadvertise(made).expect("the advertisement is there");
+            self.recorder.note(format!("node {node} no longer advertises {}", offer.selector));
+        }
+    }
+
+    fn plan_readvertising(&mut self, id: ClientId) {
+        let client = self.client(id);
+        if let Some(mean) = client.group.readvertise {
+            let wait = client.random.wait(mean as f64);
+            self.plan_after(wait, Action::Readvertise(id));
+        }
+    }
+
+    /// The new offer may be of another kind.
+    pub(super) fn readvertise(&mut self, id: ClientId) -> Result<(), Halt> {
+        let Some(client) = &mut self.clients.all[id] else { return Ok(()) };
+        let kind = self.clients.kinds.draw(&mut client.random) as u32;
+        if self.nodes[client.node].is_active() {
+            self.withdraw_offer(id);
+            self.make_offer(id, kind)?;
+        }
+        self.plan_readvertising(id);
+        Ok(())
+    }
+
+    fn plan_publishing(&mut self, id: ClientId) {
+        let client = self.client(id);
+        let wait = client.random.wait(SECOND as f64 / client.group.rate);
+        self.plan_after(wait, Action::Publish(id));
+    }
+
+    pub(super) fn publish(&mut self, id: ClientId) -> Result<(), Halt> {
+        let Some(client) = &mut self.clients.all[id] else { return Ok(()) };
+        let (node, serial) = (client.node, self.clients.published);
+        let offer = client.offer.as_ref().expect("a client that publishes has an offer");
+        let reading = offer.reading(&mut client.random, serial, client.group.payload);
+        self.plan_publishing(id);
+        let is_active = self.nodes[node].is_active();
+        match is_active.then(|| encoding::publish(self.broker(node), &reading)) {
+            Some(Ok(())) => {
+                self.clients.published += 1;
+                let publisher = self.nodes[node].life().publisher;
+                self.recorder.observe(Observation::Published(node, publisher, reading));
+            }
+            None | Some(Err(PublishError::Full | PublishError::NoLink)) => {
+                self.recorder.totals[Measure::Refused] += 1.0;
+            }
+            Some(Err(PublishError::NotAdvertised)) => {
+                return Err(Halt::Broken(format!("node {node} refuses the advertised {reading}")));
+            }
+            Some(Err(error)) => return Err(Halt::unfit(node, error)),
+        }
+        Ok(())
+    }
+}
