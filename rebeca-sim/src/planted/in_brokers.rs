@@ -1,7 +1,7 @@
 //! One broker of four misbehaves, through a plugin or a table that stays wrong.
 
 use rebeca_core::{
-    Attribute, Broker, Context, Engine, Filter, LinkId, Notification, Plugin, Sink, Verdict,
+    Attribute, Broker, Context, Engine, Event, Filter, LinkId, Notification, Plugin, Sink, Verdict,
 };
 
 use super::{rules, scenario};
@@ -117,6 +117,7 @@ fn a_filter_that_never_leaves_is_found() {
     let outcome = sabotaged(|broker| {
         let filter = Filter::parse("x < 0", Box::leak(Box::new([0; 64]))).unwrap();
         broker.plug(Box::leak(Box::new(Hoarder(filter)))).unwrap();
+        assert!(matches!(broker.poll_event(), Some(Event::InForce(_))));
     });
     assert_eq!(rules(outcome.violations()), [Rule::Tidy]);
 }

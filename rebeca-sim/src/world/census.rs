@@ -81,13 +81,17 @@ impl World<'_> {
     pub(super) fn leftovers(&mut self) -> Vec<Observation> {
         use Limit::{Advertisements, Entries, FilterBytes, Postings, Relays, Subscriptions};
         let mut found = Vec::new();
+        let mut lives = self.nodes.iter_mut().filter_map(|node| node.life.as_mut());
+        let do_all_advertise = lives.all(|life| life.broker().advertising().is_some());
         for (id, node) in self.nodes.iter_mut().enumerate() {
-            let tables = node.life.iter_mut().flat_map(|life| life.broker().usage());
-            let tables = tables.filter(|table| {
-                [Subscriptions, Entries, Relays, Postings, FilterBytes, Advertisements]
-                    .contains(&table.limit)
+            let Some(broker) = node.life.as_mut().map(|life| life.broker()) else { continue };
+            // A neighbor without advertisements advertises everything, and so do those before it.
+            let blanket = if do_all_advertise { 0 } else { broker.links().count() as u32 };
+            let left = broker.usage().filter(|table| match table.limit {
+                Subscriptions | Entries | Relays | Postings | FilterBytes => table.used > 0,
+                Advertisements => table.used > blanket,
+                _ => false,
             });
-            let left = tables.filter(|table| table.used > 0);
             found.extend(left.map(|table| Observation::Left(id, table.limit.name(), table.used)));
         }
         found

@@ -71,6 +71,8 @@ pub(crate) struct World<'s> {
     fault_streams: Vec<Random>,
     /// Every table that was tampered with should be right by then.
     healed: Micros,
+    /// The clients have gone, and no link may flood.
+    is_tidying: bool,
     steps: u64,
     #[cfg(test)]
     pub(crate) sabotage: Option<Sabotage>,
@@ -93,6 +95,7 @@ impl<'s> World<'s> {
             clients: Clients::new(setup, seed),
             fault_streams: Vec::new(),
             healed: 0,
+            is_tidying: false,
             steps: 0,
             #[cfg(test)]
             sabotage: None,
@@ -149,6 +152,11 @@ impl<'s> World<'s> {
 
     fn tidy_up(&mut self) -> Result<(), Halt> {
         self.end_clients();
+        self.is_tidying = true;
+        for node in 0..self.nodes.len() {
+            let links = self.nodes[node].life.as_mut().map(|life| life.broker().links());
+            Vec::from_iter(links.into_iter().flatten()).into_iter().for_each(|link| self.stop_flooding(node, link));
+        }
         let mut left = Vec::new();
         // A narrow line may need more time, but then the tables shrink meanwhile.
         for _ in 0..MOST_EXTENSIONS {

@@ -1,6 +1,6 @@
 //! Faults in a running broker's routing: tables that go wrong, and strategies that change.
 
-use rebeca_core::{LinkId, Tampering};
+use rebeca_core::{LinkId, Strategy, Tampering};
 
 use super::{Halt, World, encoding};
 use crate::observation::{NodeId, Observation, WireId};
@@ -45,6 +45,15 @@ impl World<'_> {
             self.recorder.observe(Observation::Tampered(node, wire));
         }
         Ok(())
+    }
+
+    /// Asking a neighbor for everything takes an entry there, which would look like a leftover.
+    pub(super) fn stop_flooding(&mut self, node: NodeId, link: LinkId) {
+        let broker = self.broker(node);
+        let routing = broker.link_info(link).map(|info| info.routing);
+        if matches!(routing, Ok(Strategy::Flooding | Strategy::Adaptive)) {
+            broker.set_routing(Some(link), Strategy::Covering).expect("the link is open");
+        }
     }
 
     /// Changes the strategy of a node, or of one of its links.

@@ -178,6 +178,9 @@ impl World<'_> {
         let link = link.map_err(|error| Halt::unfit(node, error))?;
         self.end(socket).link = Some(link);
         self.nodes[node].life().set_socket(link, Some(socket));
+        if self.is_tidying {
+            self.stop_flooding(node, link);
+        }
         Ok(())
     }
 

@@ -10,7 +10,7 @@ const LINE: &str = "
     brokers = { count = 4, timeout = '2s' }
     links.shape = 'line'
     clients.sensor = { brokers = 0, rate = 50 }
-    clients.monitor = { brokers = 3, subscriptions = 1 }
+    clients.monitor = { brokers = 3, subscriptions = 1, start = '1s' }
 ";
 
 const BUSY: &str = "

@@ -144,6 +144,7 @@ fn clients(it: &mut Writer, family: Family) {
     for name in ["steady", "fleeting", "leaves"] {
         it.section(&format!("clients.{name}"));
         it.number("count", 2, 10);
+        it.one_of("start", "|'1s'|'3s'");
         it.number("subscriptions", 1, 4);
         it.one_of(
             "filters",
