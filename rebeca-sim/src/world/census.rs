@@ -54,6 +54,17 @@ impl World<'_> {
         figures
     }
 
+    /// A number that changes whenever a notification crosses a link or is delivered.
+    pub(super) fn moved(&mut self) -> u64 {
+        let mut moved = self.recorder.totals[Measure::Delivered] as u64;
+        for life in self.nodes.iter_mut().filter_map(|node| node.life.as_mut()) {
+            let broker = life.broker();
+            let links = broker.links().filter_map(|link| broker.link_info(link).ok());
+            moved += links.map(|info| info.counters.received).sum::<u64>();
+        }
+        moved
+    }
+
     /// Ends a run that would exhaust the machine's memory.
     pub(super) fn check_size(&mut self) -> Result<(), Halt> {
         let lives = self.nodes.iter_mut().filter_map(|node| node.life.as_mut());

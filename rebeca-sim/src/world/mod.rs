@@ -24,7 +24,7 @@ use nodes::Node;
 use rebeca_core::Role;
 use wires::{Connection, Wire};
 
-use crate::measure::{Figures, Measure};
+use crate::measure::Figures;
 use crate::observation::{NodeId, Observation, Purpose};
 use crate::random::Random;
 use crate::recorder::Recorder;
@@ -128,14 +128,11 @@ impl<'s> World<'s> {
 
     /// Waits until a whole time to repair has passed without a notification moving.
     fn drain(&mut self) -> Result<Figures, Halt> {
-        let moved =
-            |figures: &Figures| [Measure::Delivered, Measure::Forwarded].map(|it| figures[it]);
         self.advance(self.healed)?;
-        let mut last = self.census();
+        let mut moved = self.moved();
         for _ in 0..MOST_EXTENSIONS {
             self.advance(self.recorder.now + self.setup.terms.repair)?;
-            let before = std::mem::replace(&mut last, self.census());
-            if moved(&before) == moved(&last) {
+            if std::mem::replace(&mut moved, self.moved()) == moved {
                 for id in 0..self.nodes.len() {
                     if self.nodes[id].life.is_some() {
                         self.glance(id);
@@ -143,7 +140,7 @@ impl<'s> World<'s> {
                     }
                 }
                 self.recorder.observe(Observation::Drained);
-                return Ok(last);
+                return Ok(self.census());
             }
         }
         let why = "notifications still move long after the load has ended: raise model.repair";
