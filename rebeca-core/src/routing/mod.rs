@@ -146,7 +146,10 @@ struct Neighbor {
     /// The relay that was sent last, and the sent one that last covered another. Either may be gone.
     likely_covers: [u32; 2],
     unswept: u32,
+    /// The fruitless steps that it has left in this round, and in the period of this number.
     sweep_steps: u8,
+    sweep_credit: u32,
+    sweep_period: u8,
 
     widened: Option<Widening>,
 }
@@ -360,7 +363,7 @@ impl<'m> Routing<'m> {
     }
 
     fn start_due(&mut self, now: Instant) -> Instant {
-        self.start_sweeps();
+        self.start_sweeps(now);
         self.start_narrowing(now);
         self.adapt(now);
         self.start_refresh(now);
