@@ -29,7 +29,7 @@ features_of = $(filter-out default,$(shell \
 # The host's RUSTFLAGS would replace the flags that say where the target is.
 cross_cargo = env -u RUSTFLAGS cargo $(1) --locked --target $(2) --config $(TOOLS)/$(2).toml
 
-.PHONY: help setup build command library install header examples demo quick bench clean
+.PHONY: help setup build command library install header examples demo quick soak bench clean
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' $(MAKEFILE_LIST) | \
@@ -66,6 +66,12 @@ demo: command examples ## Run a sensor and a monitor across three brokers
 	@scripts/demo.sh $(RELEASE)/rebeca build/examples
 
 quick: lint-format lint-clippy test-rust ## For daily use: formatting, clippy and the Rust tests
+
+# Far from the seeds of `make test`, and others each time.
+SEEDS ?= $(shell now=$$(date +%s); echo $${now}000..$$((now + 5))000)
+
+soak: need-cc ## Check 25,000 random simulations, or those of SEEDS=FIRST..END
+	SEEDS=$(SEEDS) cargo test --locked -p rebeca-sim --test seeds -- --nocapture --test-threads 1
 
 bench: command ## Run the benchmarks, or those in WORKLOADS="matching loading ..."
 	cargo run --locked --release -p rebeca-benches -- $(WORKLOADS)

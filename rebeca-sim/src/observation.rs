@@ -18,8 +18,8 @@ pub(crate) enum Observation {
     Laid(WireId, Wiring),
     /// Whether a wire is whole, and both its nodes run.
     Usable(WireId, bool),
-    /// Whether both ends say that they carry notifications over it.
-    Carrying(WireId, bool),
+    /// The lesser of what its two ends say.
+    Stands(WireId, Standing),
     /// Notifications may have waited there from the first time to the second.
     Held(Place, Micros, Micros),
     /// A node uses advertisements.
@@ -35,12 +35,22 @@ pub(crate) enum Observation {
     Missed(SubscriptionNumber, u64),
     /// A node has seen a notification go round.
     Circled(NodeId),
+    /// A node says that two have one id.
+    Conflict(NodeId),
     /// Every fault has ended, and the network has had the time to deliver everything.
     Drained,
     /// A node's table of this name has so much in use, long after the last subscription has ended.
     Left(NodeId, &'static str, u32),
     /// For the reader of a trace.
     Note(String),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Standing {
+    #[default]
+    Down,
+    Standby,
+    Carrying,
 }
 
 /// One life of one node. What it publishes stays in order.
@@ -59,6 +69,7 @@ pub(crate) struct Wiring {
     pub(crate) purpose: Purpose,
     /// The longest that a message takes across, unless it is held.
     pub(crate) crossing: Micros,
+    pub(crate) cost: u32,
     /// It may break without a fault.
     pub(crate) is_lossy: bool,
 }
@@ -81,7 +92,10 @@ impl fmt::Display for Observation {
                 write!(f, "link {wire} joins {first} {a} and node {b}")
             }
             Self::Usable(wire, is_so) => write!(f, "link {wire} is {}usable", not(is_so)),
-            Self::Carrying(wire, is_so) => write!(f, "link {wire} is {}carrying", not(is_so)),
+            Self::Stands(wire, Standing::Down) => write!(f, "link {wire} is down"),
+            Self::Stands(wire, Standing::Standby) => write!(f, "link {wire} is standby"),
+            Self::Stands(wire, Standing::Carrying) => write!(f, "link {wire} carries"),
+            Self::Conflict(node) => write!(f, "node {node} says that two brokers have one id"),
             Self::Held(place, from, until) => {
                 match place {
                     Place::Node(node) => write!(f, "node {node}"),

@@ -38,7 +38,7 @@ fn measure(shape: &Shape, count: usize) -> Result<[f64; 2]> {
     })
 }
 
-fn resident_bytes() -> Result<f64> {
+pub(super) fn resident_bytes() -> Result<f64> {
     let stats = memory_stats::memory_stats().context("the system does not tell resident memory")?;
     Ok(stats.physical_mem as f64)
 }

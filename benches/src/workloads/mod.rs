@@ -5,6 +5,7 @@ mod loading;
 mod matching;
 mod memory;
 mod routing;
+mod simulator;
 
 use anyhow::Result;
 
@@ -21,6 +22,7 @@ pub(crate) const WORKLOADS: &[Workload] = &[
     Workload { name: "loading", run: loading::run },
     Workload { name: "memory", run: memory::run },
     Workload { name: "routing", run: routing::run },
+    Workload { name: "simulator", run: simulator::run },
 ];
 
 /// These run the `rebeca` that is beside this program, so a test build has none to run.

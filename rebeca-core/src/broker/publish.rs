@@ -50,6 +50,11 @@ impl Broker<'_> {
         self.publish_encoded(claim)
     }
 
+    /// False while publishing would fail with `Full`.
+    pub fn is_writable(&self) -> bool {
+        self.publisher.inlet.wait.is_none()
+    }
+
     /// Whether a notification with these attributes would go anywhere. The answer is yes where
     /// demand is not known, and while publishing would fail with `Full`.
     pub fn wants<'v>(

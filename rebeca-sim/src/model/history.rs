@@ -50,6 +50,8 @@ impl Stretches {
 pub(super) struct WireHistory {
     pub(super) wiring: Wiring,
     pub(super) usable: Stretches,
+    /// Standby or carrying.
+    pub(super) up: Stretches,
     pub(super) carrying: Stretches,
     held: Stretches,
 }
@@ -89,8 +91,8 @@ impl History {
         if wiring.purpose != Purpose::Transit {
             self.nodes.push(NodeHistory { uplink: Some(self.wires.len()), ..Default::default() });
         }
-        let (usable, carrying, held) = Default::default();
-        self.wires.push(WireHistory { wiring, usable, carrying, held });
+        let (usable, up, carrying, held) = Default::default();
+        self.wires.push(WireHistory { wiring, usable, up, carrying, held });
     }
 
     pub(super) fn hold(&mut self, place: Place, from: Micros, until: Micros) {

@@ -17,7 +17,7 @@ use rustc_hash::FxHashSet;
 pub(crate) use violation::Violations;
 pub use violation::{Rule, Violation};
 
-use crate::observation::{NodeId, Observation, Publisher, SubscriptionNumber};
+use crate::observation::{NodeId, Observation, Publisher, Standing, SubscriptionNumber};
 use crate::time::{Micros, NEVER};
 use crate::workload::{Reading, Selector};
 
@@ -32,6 +32,8 @@ pub(crate) struct Terms {
     pub(crate) heal: Micros,
     /// What is published before this is checked, but not counted.
     pub(crate) warmup: Micros,
+    /// The tree may change without a fault, and need not be the cheapest.
+    pub(crate) adaptive_tree: bool,
 }
 
 struct Subscription {
@@ -99,8 +101,9 @@ impl Model {
         match observation {
             Observation::Laid(_, wiring) => self.history.lay(wiring),
             Observation::Usable(wire, is_so) => self.history.wires[wire].usable.switch(time, is_so),
-            Observation::Carrying(wire, is_so) => {
-                self.history.wires[wire].carrying.switch(time, is_so);
+            Observation::Stands(wire, standing) => {
+                self.history.wires[wire].up.switch(time, standing != Standing::Down);
+                self.history.wires[wire].carrying.switch(time, standing == Standing::Carrying);
             }
             Observation::Held(place, from, until) => self.history.hold(place, from, until),
             Observation::Advertising(_) => self.history.has_advertisements = true,
@@ -136,6 +139,9 @@ impl Model {
             }
             Observation::Circled(_) => {
                 self.violations.add(Rule::Acyclic, time, format_args!("{observation}"));
+            }
+            Observation::Conflict(_) => {
+                self.violations.add(Rule::Connected, time, format_args!("{observation}"));
             }
             Observation::Drained => self.check_drained(time),
             Observation::Left(..) => {
@@ -218,8 +224,7 @@ impl Model {
         let history = &self.history;
         // A lossy link may be on the point of breaking, and hold up every answer until it does.
         let is_shaky = history.wires.iter().any(|wire| {
-            wire.wiring.is_lossy
-                && wire.carrying.edges().any(|edge| edge + self.terms.repair > time)
+            wire.wiring.is_lossy && wire.up.edges().any(|edge| edge + self.terms.repair > time)
         });
         for (number, it) in self.subscriptions.iter().enumerate() {
             let is_cut_off = history

@@ -27,6 +27,8 @@ pub enum Rule {
     Connected,
     /// No notification circles.
     Acyclic,
+    /// The links that carry are the cheapest that join the brokers.
+    Cheapest,
     /// Tables are empty once every subscription has ended.
     Tidy,
     /// A broker neither panics nor works without end.

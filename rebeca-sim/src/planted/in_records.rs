@@ -3,6 +3,7 @@
 use super::{rules, scenario};
 use crate::model::Model;
 use crate::observation::Observation::{self, *};
+use crate::observation::Standing;
 use crate::time::{Micros, SECOND};
 use crate::{Rule, Scenario};
 
@@ -112,11 +113,25 @@ fn a_subscription_that_is_never_acknowledged_is_found() {
 #[test]
 fn a_network_cannot_escape_its_debts_by_falling_apart() {
     let good = Good::run(&["model.repair = '2s'"]);
-    let never = good.changed(|record| record.retain(|it| it.1 != Carrying(1, true)));
+    let never = good.changed(|record| record.retain(|it| it.1 != Stands(1, Standing::Carrying)));
     assert_eq!(never, [Rule::Connected]);
     let flap = good.changed(|record| {
-        insert(record, 5 * SECOND, Carrying(1, false));
-        insert(record, 5 * SECOND + 1, Carrying(1, true));
+        insert(record, 5 * SECOND, Stands(1, Standing::Down));
+        insert(record, 5 * SECOND + 1, Stands(1, Standing::Carrying));
     });
     assert_eq!(flap, [Rule::Connected]);
+}
+
+#[test]
+fn a_tree_that_is_too_dear_or_has_a_cycle_is_found() {
+    let dear = "link.dear = { between = [0, 3], cost = 101 }";
+    let good = Good::run(&[dear]);
+    let changed = |standing| {
+        good.changed(|record| {
+            insert(record, SECOND, Stands(3, Standing::Carrying));
+            insert(record, SECOND, Stands(1, standing));
+        })
+    };
+    assert_eq!(changed(Standing::Standby), [Rule::Cheapest]);
+    assert_eq!(changed(Standing::Carrying), [Rule::Acyclic]);
 }

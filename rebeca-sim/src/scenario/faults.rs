@@ -1,9 +1,9 @@
 //! Reads the faults.
 
-use rebeca_toml::Outcome;
+use rebeca_toml::{Outcome, boolean};
 
 use super::section::Section;
-use super::values::{self, flag, one_of, period, time, times};
+use super::values::{self, one_of, period, time, times};
 use super::{Fault, FaultKind, keys};
 use crate::time::{Micros, NEVER};
 
@@ -49,9 +49,9 @@ fn fault(
         until: section.or("until", time, duration)?,
         lasts: section.or("lasts", times, NEVER..=NEVER)?,
         brokers: section.list("brokers", values::broker(brokers), &[])?,
-        is_silent: section.list("silent", flag, &[false])?,
+        is_silent: section.list("silent", boolean, &[false])?,
         routing: section.list("routing", rebeca_toml::routing, &[])?,
-        is_per_link: section.list("per_link", flag, &[false])?,
+        is_per_link: section.list("per_link", boolean, &[false])?,
     };
     let has_time = fault.at.or(fault.every).is_some();
     section.require(has_time, "at", "a fault needs this, or \"every\", or both")?;

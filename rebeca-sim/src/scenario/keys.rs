@@ -28,11 +28,13 @@ pub(super) const TOP: Keys = Keys {
     lists: &[SETUP, &["seed", "repeats", "measures", "sweep", "variants"]],
 };
 pub(super) const CASE: Keys = Keys { place: TOP.place, lists: &[SETUP] };
-pub(super) const BROKERS: Keys = Keys { place: "under [brokers]", lists: &[NODE, &["count"]] };
+pub(super) const BROKERS: Keys =
+    Keys { place: "under [brokers]", lists: &[NODE, &["count", "adaptive_tree"]] };
 pub(super) const BROKER: Keys = Keys { place: "under [broker.NUMBER]", lists: &[NODE] };
 pub(super) const LINKS: Keys =
-    Keys { place: "under [links]", lists: &[LINE, &["shape", "extra", "doubled"]] };
-pub(super) const LINK: Keys = Keys { place: "under [link.NAME]", lists: &[LINE, &["between"]] };
+    Keys { place: "under [links]", lists: &[LINE, &["cost", "shape", "extra", "doubled"]] };
+pub(super) const LINK: Keys =
+    Keys { place: "under [link.NAME]", lists: &[LINE, &["cost", "between"]] };
 pub(super) const UPLINK: Keys = Keys { place: "under [clients.NAME.link]", lists: &[LINE] };
 pub(super) const WORKLOAD: Keys =
     Keys { place: "under [workload]", lists: &[&["kinds", "kind_gini", "broker_gini"]] };

@@ -1,10 +1,10 @@
 //! Reads the clients, and refuses a load that no run could hold.
 
 use rebeca_core::{Limits, Role, Strategy};
-use rebeca_toml::Outcome;
+use rebeca_toml::{Outcome, boolean};
 
 use super::section::Section;
-use super::values::{self, flag, number, one_of, period, size, time, whole};
+use super::values::{self, number, one_of, period, size, time, whole};
 use super::{Brokers, Group, Leaf, LineSettings, NodeSettings, Workload, keys, network};
 use crate::time::{Micros, SECOND, in_seconds};
 use crate::workload::FilterShape;
@@ -95,7 +95,7 @@ fn group(name: &str, section: &Section<'_, '_>, brokers: &Brokers) -> Outcome<Gr
 }
 
 fn leaf(section: &Section<'_, '_>, usual: &NodeSettings) -> Outcome<Option<Leaf>> {
-    if !section.or("leaf", flag, false)? {
+    if !section.or("leaf", boolean, false)? {
         let stray = keys::LEAF.iter().find(|key| section.has(key) && !section.has("leaf"));
         return stray.map_or(Ok(None), |key| Err(section.problem(key, "this needs leaf = true")));
     }
@@ -105,7 +105,7 @@ fn leaf(section: &Section<'_, '_>, usual: &NodeSettings) -> Outcome<Option<Leaf>
     Ok(Some(Leaf {
         settings: network::node(section, &usual)?,
         line: network::line(&section.section("link", &keys::UPLINK)?, &LineSettings::default())?,
-        wants_demand: section.list("demand", flag, &[false])?,
+        wants_demand: section.list("demand", boolean, &[false])?,
         reading: read_rate.map_or(0, |rate| (SECOND as f64 / rate).round() as Micros),
     }))
 }

@@ -152,6 +152,7 @@ fn setup(table: &DeTable<'_>) -> Outcome<Setup> {
         settle: model.or("settle", time, 250 * MILLI)?,
         repair: model.or("repair", period, 2 * longest + 10 * SECOND)?,
         warmup,
+        adaptive_tree: brokers.adaptive_tree,
     };
 
     let leaves = groups.iter().filter(|group| group.leaf.is_some()).map(|group| group.count);

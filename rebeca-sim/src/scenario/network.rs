@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use rebeca_core::{BrokerId, Config, Limits, Medium, Role};
-use rebeca_toml::{Item, Outcome, problem};
+use rebeca_core::{BrokerId, Config, DEFAULT_COST, Limits, Medium, Role};
+use rebeca_toml::{Item, Outcome, boolean, problem};
 
 use super::section::Section;
-use super::values::{self, bandwidth, flag, number, one_of, size, time, times, whole};
+use super::values::{self, bandwidth, number, one_of, size, time, times, whole};
 use super::{Brokers, LineSettings, Links, NodeSettings, Shape, keys};
 use crate::time::{MILLI, Micros, SECOND};
 
@@ -50,7 +50,8 @@ pub(super) fn brokers(top: &Section<'_, '_>) -> Outcome<Brokers> {
         };
         special.insert(number, node(&section, &usual)?);
     }
-    Ok(Brokers { count, usual, special })
+    let adaptive_tree = section.or("adaptive_tree", boolean, config.adaptive_tree)?;
+    Ok(Brokers { count, adaptive_tree, usual, special })
 }
 
 pub(super) fn node(section: &Section<'_, '_>, usual: &NodeSettings) -> Outcome<NodeSettings> {
@@ -61,7 +62,7 @@ pub(super) fn node(section: &Section<'_, '_>, usual: &NodeSettings) -> Outcome<N
         timeout: section.or("timeout", values::timeout, usual.timeout)?,
         patience: section.or("patience", values::time_or_never, usual.patience)?,
         limits: section.limits(usual.limits)?,
-        keeps_id: section.list("keeps_id", flag, &usual.keeps_id)?,
+        keeps_id: section.list("keeps_id", boolean, &usual.keeps_id)?,
     })
 }
 
@@ -120,6 +121,7 @@ impl Default for LineSettings {
             loss: vec![0.0],
             mtu: vec![1200],
             slow: vec![false],
+            cost: vec![DEFAULT_COST],
             routing: vec![None],
         }
     }
@@ -141,7 +143,12 @@ pub(super) fn line(section: &Section<'_, '_>, usual: &LineSettings) -> Outcome<L
         bandwidth: section.list("bandwidth", bandwidth, &usual.bandwidth)?,
         loss: section.list("loss", number(0.0..=0.9), &usual.loss)?,
         mtu: section.list("mtu", size(20..=65_507), &usual.mtu)?,
-        slow: section.list("slow", flag, &usual.slow)?,
+        slow: section.list("slow", boolean, &usual.slow)?,
+        cost: section.list(
+            "cost",
+            |item| Ok(whole(1..=u32::MAX.into())(item)? as u32),
+            &usual.cost,
+        )?,
         routing: section.list("routing", values::link_routing, &usual.routing)?,
     })
 }

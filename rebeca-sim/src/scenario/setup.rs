@@ -24,6 +24,7 @@ pub(crate) struct Setup {
 #[derive(Debug)]
 pub(crate) struct Brokers {
     pub(crate) count: usize,
+    pub(crate) adaptive_tree: bool,
     pub(crate) usual: NodeSettings,
     pub(crate) special: BTreeMap<NodeId, NodeSettings>,
 }
@@ -80,6 +81,7 @@ pub(crate) struct LineSettings {
     pub(crate) loss: Vec<f64>,
     pub(crate) mtu: Vec<u32>,
     pub(crate) slow: Vec<bool>,
+    pub(crate) cost: Vec<u32>,
     /// Each end draws its own. `None` is its broker's.
     pub(crate) routing: Vec<Option<Strategy>>,
 }

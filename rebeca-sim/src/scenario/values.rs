@@ -41,10 +41,6 @@ pub(super) fn size(range: RangeInclusive<u32>) -> impl Fn(&Item<'_>) -> Outcome<
     }
 }
 
-pub(super) fn flag(item: &Item<'_>) -> Outcome<bool> {
-    item.get_ref().as_bool().ok_or_else(|| problem(item, "expected true or false, without quotes"))
-}
-
 pub(super) fn broker(count: usize) -> impl Fn(&Item<'_>) -> Outcome<NodeId> {
     move |item| {
         let what = format!("expected the number of a broker, from 0 to {}", count - 1);

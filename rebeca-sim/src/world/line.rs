@@ -17,6 +17,7 @@ pub(super) struct Line {
     loss: f64,
     mtu: u32,
     is_slow: bool,
+    pub(super) cost: u32,
     routing: [Option<Strategy>; 2],
     random: Random,
 }
@@ -31,6 +32,7 @@ impl Line {
             loss: *random.pick(&settings.loss),
             mtu: *random.pick(&settings.mtu),
             is_slow: *random.pick(&settings.slow),
+            cost: *random.pick(&settings.cost),
             routing: [(); 2].map(|()| *random.pick(&settings.routing)),
             latency: random.within(settings.latency.clone()),
             random,
@@ -53,6 +55,7 @@ impl Line {
     pub(super) fn options(&self, side: usize) -> LinkOptions {
         let mut options = LinkOptions::default();
         options.routing = self.routing[side];
+        options.cost = if side == 0 { self.cost } else { 0 };
         options.slow = self.is_slow;
         options.line.medium = self.medium;
         options.line.mtu = self.mtu;

@@ -13,6 +13,7 @@ mod nodes;
 mod publishing;
 mod subscribing;
 mod tables;
+mod traffic;
 mod wires;
 
 use std::collections::VecDeque;
@@ -152,7 +153,9 @@ impl<'s> World<'s> {
         self.is_tidying = true;
         for node in 0..self.nodes.len() {
             let links = self.nodes[node].life.as_mut().map(|life| life.broker().links());
-            Vec::from_iter(links.into_iter().flatten()).into_iter().for_each(|link| self.stop_flooding(node, link));
+            Vec::from_iter(links.into_iter().flatten())
+                .into_iter()
+                .for_each(|link| self.stop_flooding(node, link));
         }
         let mut left = Vec::new();
         // A narrow line may need more time, but then the tables shrink meanwhile.

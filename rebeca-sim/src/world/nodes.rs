@@ -2,8 +2,7 @@
 //! that it names, and is woken only when it says.
 
 use rebeca_core::{
-    Broker, BrokerId, Config, Duration, Event, Instant, LinkId, LinkState, QueueId, Role,
-    SubscriptionId,
+    Broker, BrokerId, Config, Duration, Event, Instant, LinkId, QueueId, Role, SubscriptionId,
 };
 use rustc_hash::FxHashMap;
 
@@ -11,7 +10,9 @@ use super::agenda::Action;
 use super::housing::Housing;
 use super::wires::Socket;
 use super::{Halt, World, encoding};
-use crate::observation::{NodeId, Observation, Place, Publisher, SubscriptionNumber, WireId};
+use crate::observation::{
+    NodeId, Observation, Place, Publisher, Standing, SubscriptionNumber, WireId,
+};
 use crate::random::Random;
 use crate::scenario::NodeSettings;
 use crate::time::{MILLI, Micros, NEVER, SECOND};
@@ -127,7 +128,8 @@ impl Life {
 impl World<'_> {
     pub(super) fn start(&mut self, id: NodeId) -> Result<(), Halt> {
         let (node, now, name) = (&mut self.nodes[id], self.recorder.now, format!("node {id}"));
-        let (config, clock) = (node.next_config(&name), node.random.within(0..=1000 * SECOND));
+        let (mut config, clock) = (node.next_config(&name), node.random.within(0..=1000 * SECOND));
+        config.adaptive_tree = self.setup.brokers.adaptive_tree;
         let housing = Housing::new(&config, Instant::from_micros(clock + now));
         self.lives += 1;
         node.life = Some(Box::new(Life {
@@ -197,7 +199,10 @@ impl World<'_> {
         let since = std::mem::replace(&mut life.glanced, now);
         let broker = life.broker();
         let is_behind = |link| broker.link_info(link).is_ok_and(|info| info.queued_bytes > 0);
-        if broker.has_deliveries(QueueId::Shared) || broker.links().any(is_behind) {
+        if !broker.is_writable()
+            || broker.has_deliveries(QueueId::Shared)
+            || broker.links().any(is_behind)
+        {
             self.recorder.observe(Observation::Held(Place::Node(id), since, now + GLANCE));
         }
     }
@@ -249,10 +254,7 @@ impl World<'_> {
 
     fn note_touched(&mut self, id: NodeId) {
         while let Some(socket) = self.nodes[id].life().touched.pop() {
-            if let Some(link) = self.link(socket) {
-                let state = self.nodes[id].life().broker().link_info(link).map(|info| info.state);
-                self.note_state(socket, state == Ok(LinkState::Up));
-            }
+            self.look_at(socket);
         }
     }
 
@@ -269,12 +271,18 @@ impl World<'_> {
                     self.recorder.observe(Observation::Missed(life.numbers[&it], count));
                 }
                 Event::LinkUp(link) => life.touched.push(life.socket(link)),
+                Event::LinkStandby(link) | Event::LinkActive(link) => {
+                    let socket = life.socket(link);
+                    life.touched.push(socket);
+                    self.note_standby(socket, matches!(event, Event::LinkStandby(_)));
+                }
+                Event::IdConflict(_) => self.recorder.observe(Observation::Conflict(id)),
                 Event::LinkBroken(link, why) => {
                     let socket = life.socket(link);
                     life.touched.push(socket);
                     let wire = self.connections[socket.connection].wire;
                     self.recorder.note(format!("node {id} gives up link {wire}: {why}"));
-                    self.note_state(socket, false);
+                    self.note_state(socket, Standing::Down);
                 }
                 Event::Widened(link, why) => {
                     let wire = self.connections[life.socket(link).connection].wire;

@@ -3,21 +3,21 @@
 
 use std::collections::VecDeque;
 
-use rebeca_core::{LinkId, LinkState, Medium};
+use rebeca_core::{LinkId, LinkState};
 
 use super::agenda::Action;
 use super::line::Line;
 use super::nodes::GLANCE;
 use super::{Halt, World};
 use crate::measure::Measure;
-use crate::observation::{NodeId, Observation, Place, Purpose, WireId, Wiring};
+use crate::observation::{NodeId, Observation, Place, Purpose, Standing, WireId, Wiring};
 use crate::time::Micros;
 
 pub(super) struct Wire {
     /// The first one dials.
     pub(super) ends: [NodeId; 2],
     pub(super) is_transit: bool,
-    line: Line,
+    pub(super) line: Line,
     /// How many faults cut it, and since when.
     pub(super) cuts: u32,
     cut_since: Micros,
@@ -26,9 +26,9 @@ pub(super) struct Wire {
     failures: u32,
     is_dialing: bool,
     is_usable: bool,
-    is_carrying: bool,
+    standing: Standing,
     /// The connections with parcels that wait for a cut or a freeze to end.
-    blocked: Vec<usize>,
+    pub(super) blocked: Vec<usize>,
 }
 
 pub(super) struct Connection {
@@ -37,14 +37,16 @@ pub(super) struct Connection {
 }
 
 #[derive(Default)]
-struct End {
-    link: Option<LinkId>,
-    is_up: bool,
-    is_sending: bool,
+pub(super) struct End {
+    pub(super) link: Option<LinkId>,
+    standing: Standing,
+    /// No `LinkActive` has followed its last `LinkStandby`.
+    was_told_standby: bool,
+    pub(super) is_sending: bool,
     /// When the last parcel from here arrives.
-    last_arrival: Micros,
+    pub(super) last_arrival: Micros,
     /// Parcels for this end that cannot be handed over yet.
-    waiting: VecDeque<Parcel>,
+    pub(super) waiting: VecDeque<Parcel>,
 }
 
 /// One end of a connection.
@@ -55,7 +57,7 @@ pub(super) struct Socket {
 }
 
 impl Socket {
-    fn far(self) -> Self {
+    pub(super) fn far(self) -> Self {
         Self { side: 1 - self.side, ..self }
     }
 }
@@ -67,7 +69,7 @@ pub(super) enum Parcel {
 }
 
 impl World<'_> {
-    fn end(&mut self, socket: Socket) -> &mut End {
+    pub(super) fn end(&mut self, socket: Socket) -> &mut End {
         &mut self.connections[socket.connection].ends[socket.side]
     }
 
@@ -87,7 +89,7 @@ impl World<'_> {
             ends.map(|node| self.nodes[node].settings.timeout).into_iter().fold(0, Ord::max);
         let resending = if line.needs_resending() { timeout } else { 0 };
         let crossing = line.crossing() + resending + 2 * GLANCE;
-        let wiring = Wiring { ends, purpose, crossing, is_lossy: line.is_lossy() };
+        let wiring = Wiring { ends, purpose, crossing, cost: line.cost, is_lossy: line.is_lossy() };
         self.recorder.observe(Observation::Laid(id, wiring));
         let connection = (!line.is_stream()).then(|| self.add_connection(id));
         self.wires.push(Wire {
@@ -100,7 +102,7 @@ impl World<'_> {
             failures: 0,
             is_dialing: false,
             is_usable: false,
-            is_carrying: false,
+            standing: Standing::Down,
             blocked: Vec::new(),
         });
         ends.into_iter().for_each(|node| self.nodes[node].wires.push(id));
@@ -192,7 +194,7 @@ impl World<'_> {
         self.broker(node).close_link(link).expect("a socket's link is open");
         self.nodes[node].life().set_socket(link, None);
         self.end(socket).link = None;
-        self.note_state(socket, false);
+        self.note_state(socket, Standing::Down);
         if self.wires[wire].line.is_stream() {
             if !is_silent {
                 self.post(socket, Parcel::End, self.wires[wire].line.latency);
@@ -230,108 +232,46 @@ impl World<'_> {
     /// pauses have grown meanwhile.
     pub(super) fn note_outage(&mut self, id: WireId, since: Micros) {
         let (wire, now) = (&self.wires[id], self.recorder.now);
-        let pause = if wire.line.is_stream() || !wire.is_carrying { 0 } else { now - since };
+        let pause =
+            if wire.line.is_stream() || wire.standing == Standing::Down { 0 } else { now - since };
         let until = now + pause + 4 * wire.line.crossing() + 10 * GLANCE;
         self.recorder.observe(Observation::Held(Place::Wire(id), since, until));
     }
 
-    pub(super) fn note_state(&mut self, socket: Socket, is_up: bool) {
-        if std::mem::replace(&mut self.end(socket).is_up, is_up) == is_up {
+    pub(super) fn note_standby(&mut self, socket: Socket, is_standby: bool) {
+        self.end(socket).was_told_standby = is_standby;
+    }
+
+    /// Notes where a link stands, and gives its state.
+    pub(super) fn look_at(&mut self, socket: Socket) -> Option<LinkState> {
+        let (link, node) = (self.link(socket)?, self.place(socket).1);
+        let info = self.nodes[node].life().broker().link_info(link).ok()?;
+        let (state, is_standby) = (info.state, info.is_standby);
+        let standing = match state {
+            LinkState::Up if is_standby || self.end(socket).was_told_standby => Standing::Standby,
+            LinkState::Up => Standing::Carrying,
+            _ => Standing::Down,
+        };
+        self.note_state(socket, standing);
+        Some(state)
+    }
+
+    pub(super) fn note_state(&mut self, socket: Socket, standing: Standing) {
+        let end = self.end(socket);
+        if std::mem::replace(&mut end.standing, standing) == standing {
             return;
         }
+        end.was_told_standby &= standing != Standing::Down;
         let id = self.place(socket).0;
         let wire = &mut self.wires[id];
-        let is_carrying =
-            wire.connection.is_some_and(|it| self.connections[it].ends.iter().all(|end| end.is_up));
-        if std::mem::replace(&mut wire.is_carrying, is_carrying) != is_carrying {
+        let [a, b] = &self.connections[wire.connection.expect("it has an end")].ends;
+        let standing = a.standing.min(b.standing);
+        let before = std::mem::replace(&mut wire.standing, standing);
+        if before != standing {
             wire.failures = 0;
-            self.recorder.totals[Measure::LinkDowns] += f64::from(wire.is_transit && !is_carrying);
-            self.recorder.observe(Observation::Carrying(id, is_carrying));
-        }
-    }
-
-    /// Sends what a link has, as far as its line takes it.
-    pub(super) fn transmit(&mut self, socket: Socket) {
-        let Some(link) = self.end(socket).link else { return };
-        let (wire, node) = self.place(socket);
-        while !self.end(socket).is_sending {
-            let (broker, line) = (self.nodes[node].life().broker(), &mut self.wires[wire].line);
-            let Some(next) = broker.poll_transmit(link).expect("a socket's link is open") else {
-                break;
-            };
-            let head = &next.head[..next.head.len().min(line.segment())];
-            let body = &next.body[..next.body.len().min(line.segment() - head.len())];
-            let mut bytes = [head, body].concat();
-            broker.complete_transmit(link, bytes.len()).expect("it has given as many");
-            let sending = line.time_to_send(bytes.len());
-            if let Some(delay) = line.carry(&mut bytes) {
-                self.post(socket, Parcel::Bytes(bytes), sending + delay);
-            }
-            if sending > 0 {
-                self.end(socket).is_sending = true;
-                self.agenda.plan(self.recorder.now + sending, Action::Sent(socket));
-                self.note_sending(wire, sending);
-            }
-        }
-        let state = self.nodes[node].life().broker().link_info(link).map(|info| info.state);
-        self.note_state(socket, state == Ok(LinkState::Up));
-        let is_over = matches!(state, Ok(LinkState::Broken(_))) && !self.end(socket).is_sending;
-        if is_over && self.wires[wire].line.is_stream() {
-            self.close(socket, false);
-        }
-    }
-
-    /// Control messages wait for a line too, and no link tells how many do.
-    fn note_sending(&mut self, wire: WireId, sending: Micros) {
-        let now = self.recorder.now;
-        self.recorder.model.observe(now, Observation::Held(Place::Wire(wire), now, now + sending));
-    }
-
-    pub(super) fn finish_sending(&mut self, socket: Socket) {
-        self.end(socket).is_sending = false;
-        let node = self.place(socket).1;
-        if self.end(socket).link.is_some() && self.nodes[node].is_active() {
-            self.broker(node);
-            self.transmit(socket);
-        }
-    }
-
-    fn post(&mut self, from: Socket, parcel: Parcel, delay: Micros) {
-        let (now, wire) = (self.recorder.now, self.place(from).0);
-        let line = &self.wires[wire].line;
-        let (keeps_order, due) = (line.medium != Medium::Datagram, now + line.crossing());
-        let end = self.end(from);
-        end.last_arrival = (now + delay).max(if keeps_order { end.last_arrival } else { 0 });
-        let arrival = end.last_arrival;
-        if arrival > due + GLANCE {
-            self.recorder.observe(Observation::Held(Place::Wire(wire), now, arrival));
-        }
-        self.agenda.plan(arrival, Action::Arrive(from.far(), parcel));
-    }
-
-    pub(super) fn arrive(&mut self, socket: Socket, parcel: Parcel) {
-        let (id, node) = self.place(socket);
-        let wire = &mut self.wires[id];
-        let is_stream = wire.line.is_stream();
-        if wire.cuts > 0 || !self.nodes[node].is_active() {
-            if is_stream {
-                if !wire.blocked.contains(&socket.connection) {
-                    wire.blocked.push(socket.connection);
-                }
-                self.end(socket).waiting.push_back(parcel);
-            }
-            return;
-        }
-        let latency = wire.line.latency;
-        match (self.end(socket).link, parcel) {
-            (Some(link), Parcel::Bytes(bytes)) => {
-                self.broker(node).handle_receive(link, &bytes).expect("a socket's link is open");
-                self.nodes[node].life().touched.push(socket);
-            }
-            (Some(_), Parcel::End) => self.close(socket, true),
-            // A reset: this end has been closed, or its node has restarted.
-            (None, Parcel::Bytes(_)) if is_stream => self.post(socket, Parcel::End, latency),
-            (None, _) => {}
+            let has_stopped = wire.is_transit && before == Standing::Carrying;
+            self.recorder.totals[Measure::LinkDowns] += f64::from(has_stopped);
+            self.recorder.observe(Observation::Stands(id, standing));
         }
     }
 }

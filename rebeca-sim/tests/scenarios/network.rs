@@ -126,3 +126,27 @@ fn a_switch_changes_the_traffic_of_a_running_network() {
     let outcome = passed(LINE, &[switch, "clients.monitor.brokers=0"]);
     assert_near(outcome.figure(Forwarded), outcome.figure(Published), 0.15);
 }
+
+#[test]
+fn a_ring_sends_one_copy_and_fails_over_within_its_timeout() {
+    let ring = "link.spare = { between = [0, 3], cost = 500 }";
+    let calm = passed(LINE, &[ring]);
+    assert_near(calm.figure(Forwarded), 3.0 * calm.figure(Published), 0.01);
+    let cut =
+        "faults.a = { kind = 'cut', brokers = [1, 2], at = '5s', lasts = '9s', silent = true }";
+    let outcome = passed(LINE, &[ring, cut]);
+    assert!((1.0..2.5 * 50.0).contains(&outcome.figure(Excused)), "{}", outcome.figure(Excused));
+    assert_eq!(outcome.figure(LinkDowns), 2.0);
+}
+
+#[test]
+fn an_adaptive_tree_finds_the_fast_link_once_and_loses_nothing_by_it() {
+    let shortcut =
+        ["links.latency=20ms", "link.fast = { between = [0, 3], latency = '1ms', cost = 150 }"];
+    assert_near(passed(LINE, &shortcut).figure(Latency), 60.0, 0.01);
+    let adaptive = ["brokers.adaptive_tree=true", "warmup=0s", "clients.monitor.start=0s"];
+    let outcome = passed(LINE, &[&shortcut[..], &adaptive, &["clients.sensor.start=1s"]].concat());
+    assert_near(outcome.figure(Latency), 1.0, 0.01);
+    assert!(outcome.figure(LinkDowns) <= 2.0);
+    assert_eq!(outcome.figure(Delivered), outcome.figure(Published));
+}

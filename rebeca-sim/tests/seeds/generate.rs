@@ -6,6 +6,7 @@ use std::fmt::Display;
 pub enum Family {
     Calm,
     Trees,
+    Meshes,
     Tampered,
     Cramped,
 }
@@ -58,8 +59,20 @@ pub fn scenario(family: Family, seed: u64) -> Vec<String> {
     it.number("kinds", 1, 6);
     it.one_of("broker_gini", "||0.5");
     let count = brokers(it, family);
+    let has_cycles = family == Family::Meshes || (family != Family::Trees && it.chance(40));
+    if has_cycles {
+        it.section("brokers");
+        it.one_of("adaptive_tree", "||true");
+    }
     it.section("links");
-    it.one_of("shape", "'tree'|'tree'|'plane'|'line'|'star'");
+    if has_cycles {
+        it.one_of("shape", if count > 6 { "'tree'|'ring'|'grid'" } else { "'tree'|'ring'|'full'" });
+        it.number("extra", 0, count);
+        it.one_of("doubled", "|1|3");
+        it.one_of("cost", "|[1, 2]|[1, 5, 20, 100, 1000]");
+    } else {
+        it.one_of("shape", "'tree'|'tree'|'plane'|'line'|'star'");
+    }
     line(it, family);
     clients(it, family);
     if it.chance(50) {
@@ -175,7 +188,7 @@ fn clients(it: &mut Writer, family: Family) {
 
 fn faults(it: &mut Writer, family: Family, brokers: u64) {
     for kind in ["cut", "partition", "crash", "freeze"] {
-        if it.chance(if family == Family::Trees { 55 } else { 25 }) {
+        if it.chance(if matches!(family, Family::Trees | Family::Meshes) { 55 } else { 25 }) {
             it.section(&format!("faults.{kind}"));
             it.set("kind", format_args!("'{kind}'"));
             it.one_of("every", if brokers > 8 { "'2s'|'6s'" } else { "'4s'|'10s'" });

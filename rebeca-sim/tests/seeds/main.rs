@@ -85,6 +85,11 @@ fn trees_get_over_faults() {
 }
 
 #[test]
+fn networks_with_cycles_fail_over() {
+    check(Family::Meshes, 0..100, 0.3);
+}
+
+#[test]
 fn tables_that_are_tampered_with_heal() {
     check(Family::Tampered, 0..100, 0.2);
 }
