@@ -131,7 +131,9 @@ impl Topology<'_> {
         edge.gauge.measure.add(delay * 4 / (4 + edge.gauge.shared.saturating_add(1).ilog2()));
         let value = edge.gauge.measure.value;
         let factor = if edge.is_open() { value } else { value + value / 2 };
-        if core::mem::replace(&mut edge.terms.factor, factor) != factor {
+        // On congested links the measures change faster than a plan is carried out, and none would be.
+        let may_change = self.plan.is_settled() || edge.terms.factor == UNMEASURED;
+        if may_change && core::mem::replace(&mut edge.terms.factor, factor) != factor {
             self.plan.note_change();
         }
     }
