@@ -8,7 +8,10 @@ use petgraph::unionfind::UnionFind;
 use super::history::History;
 use super::{Rule, Terms, Violations};
 use crate::observation::Purpose;
-use crate::time::Micros;
+use crate::time::{Micros, SECOND};
+
+/// A backlog that lasts longer is a disturbance.
+const CONGESTION: Micros = 2 * SECOND;
 
 pub(super) fn check(history: &History, terms: &Terms, end: Micros, violations: &mut Violations) {
     let mut disturbances = vec![0, end];
@@ -17,6 +20,10 @@ pub(super) fn check(history: &History, terms: &Terms, end: Micros, violations: &
         if wire.wiring.is_lossy {
             disturbances.extend(wire.up.edges());
         }
+    }
+    // Brokers agree on their links over those links, which takes as long as they are congested.
+    for (from, until) in history.backlogs().filter(|(from, until)| until - from > CONGESTION) {
+        disturbances.extend((from..until).step_by(terms.repair.div_ceil(2) as usize).chain([until]));
     }
     for calm in calms(&mut disturbances, terms, end) {
         check_links(history, calm, violations);

@@ -111,6 +111,10 @@ impl History {
         &self.wires[..self.wires.partition_point(|wire| wire.wiring.purpose == Purpose::Transit)]
     }
 
+    pub(super) fn backlogs(&self) -> impl Iterator<Item = (Micros, Micros)> {
+        self.nodes[..self.brokers].iter().flat_map(|node| node.held.iter())
+    }
+
     /// For each node, when its tables may have been wrong.
     pub(super) fn wrong_tables(&self, heal: Micros) -> Vec<Stretches> {
         let mut wrong = Vec::from_iter(self.nodes.iter().map(|_| Stretches::default()));

@@ -31,7 +31,7 @@ pub enum Rule {
     Cheapest,
     /// Tables are empty once every subscription has ended.
     Tidy,
-    /// A broker neither panics nor works without end.
+    /// A broker does not panic, get stuck or work without end.
     Running,
 }
 

@@ -92,12 +92,12 @@ impl World<'_> {
     pub(super) fn leftovers(&mut self) -> Vec<Observation> {
         use Limit::{Advertisements, Entries, FilterBytes, Postings, Relays, Subscriptions};
         let mut found = Vec::new();
-        let mut lives = self.nodes.iter_mut().filter_map(|node| node.life.as_mut());
-        let do_all_advertise = lives.all(|life| life.broker().advertising().is_some());
+        // A neighbor without advertisements advertises everything, and that is passed on.
+        let lives = self.nodes.iter_mut().filter_map(|node| node.life.as_mut());
+        let plain = lives.map(|life| life.broker()).filter(|it| it.advertising().is_none());
+        let blanket: u32 = plain.map(|broker| broker.links().count() as u32).sum();
         for (id, node) in self.nodes.iter_mut().enumerate() {
             let Some(broker) = node.life.as_mut().map(|life| life.broker()) else { continue };
-            // A neighbor without advertisements advertises everything, and so do those before it.
-            let blanket = if do_all_advertise { 0 } else { broker.links().count() as u32 };
             let left = broker.usage().filter(|table| match table.limit {
                 Subscriptions | Entries | Relays | Postings | FilterBytes => table.used > 0,
                 Advertisements => table.used > blanket,

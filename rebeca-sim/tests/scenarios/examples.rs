@@ -7,12 +7,12 @@ use rebeca_sim::Measure;
 
 use crate::parse;
 
-/// The last run of each variant passes.
+/// The first run of each variant passes.
 fn check(text: &str, settings: &[&str]) {
     let scenario = parse(text, settings).unwrap();
     let runs = Vec::from_iter(scenario.runs());
     for runs in runs.chunk_by(|a, b| a.variant() == b.variant()) {
-        let outcome = runs[runs.len() - 1].execute().unwrap();
+        let outcome = runs[0].execute().unwrap();
         assert_eq!(outcome.violations(), [], "{text}");
         assert!(outcome.figure(Measure::Owed) > 100.0, "{text}");
     }

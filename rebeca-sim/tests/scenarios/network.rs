@@ -87,8 +87,8 @@ fn what_is_published_across_a_fault_is_excused() {
 
 #[test]
 fn a_slow_reader_is_told_of_all_that_it_misses() {
-    let slow = "clients.monitor = { leaf = true, read_rate = 5, limits = { notification_bytes = 200, \
-                queue_bytes = 1000, window_bytes = 200 } }";
+    let slow = "clients.monitor = { leaf = true, read_rate = 5, limits = { subscriptions = 1, \
+                notification_bytes = 200,                 queue_bytes = 1000, window_bytes = 200 } }";
     let small = "brokers.limits = { notification_bytes = 200, send_bytes = 1000 }";
     let outcome = passed(LINE, &[slow, small]);
     assert!(outcome.figure(Missed) > 500.0);
