@@ -23,7 +23,8 @@ pub(super) fn check(history: &History, terms: &Terms, end: Micros, violations: &
     }
     // Brokers agree on their links over those links, which takes as long as they are congested.
     for (from, until) in history.backlogs().filter(|(from, until)| until - from > CONGESTION) {
-        disturbances.extend((from..until).step_by(terms.repair.div_ceil(2) as usize).chain([until]));
+        disturbances
+            .extend((from..until).step_by(terms.repair.div_ceil(2) as usize).chain([until]));
     }
     for calm in calms(&mut disturbances, terms, end) {
         check_links(history, calm, violations);

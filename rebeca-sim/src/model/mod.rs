@@ -226,7 +226,9 @@ impl Model {
         let is_shaky = history.wires.iter().any(|wire| {
             wire.wiring.is_lossy && wire.up.edges().any(|edge| edge + self.terms.repair > time)
         });
-        for node in (0..history.nodes()).filter(|&node| history.leave(node, time) > time && !is_shaky) {
+        for node in
+            (0..history.nodes()).filter(|&node| history.leave(node, time) > time && !is_shaky)
+        {
             let what = format_args!("node {node} has a backlog, though nothing moves any more");
             self.violations.add(Rule::Running, time, what);
         }

@@ -54,7 +54,7 @@ pub(super) const FAULTS: Keys = Keys {
     ]],
 };
 pub(super) const MODEL: Keys =
-    Keys { place: "under [model]", lists: &[&["settle", "repair", "heal"]] };
+    Keys { place: "under [model]", lists: &[&["settle", "repair", "heal", "tidy"]] };
 
 const ALL: [&Keys; 8] = [&TOP, &BROKERS, &LINKS, &LINK, &WORKLOAD, &CLIENTS, &FAULTS, &MODEL];
 

@@ -168,5 +168,15 @@ fn setup(table: &DeTable<'_>) -> Outcome<Setup> {
     ];
     let (_, section, key) = spans.into_iter().max_by_key(|span| span.0).expect("there are three");
     section.require(heartbeats <= MOST_HEARTBEATS, key, what)?;
-    Ok(Setup { duration, terms, workload: load::workload(&top)?, faults, brokers, links, groups })
+    let tidies_up = model.or("tidy", rebeca_toml::boolean, true)?;
+    Ok(Setup {
+        tidies_up,
+        duration,
+        terms,
+        workload: load::workload(&top)?,
+        faults,
+        brokers,
+        links,
+        groups,
+    })
 }

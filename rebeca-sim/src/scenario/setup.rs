@@ -14,6 +14,8 @@ use crate::workload::FilterShape;
 pub(crate) struct Setup {
     pub(crate) duration: Micros,
     pub(crate) terms: Terms,
+    /// In the end every client goes, and the tables have to become empty.
+    pub(crate) tidies_up: bool,
     pub(crate) brokers: Brokers,
     pub(crate) links: Links,
     pub(crate) workload: Workload,

@@ -123,7 +123,9 @@ impl<'s> World<'s> {
             self.recorder.sample(figures);
         }
         let last = self.drain()?;
-        self.tidy_up()?;
+        if setup.tidies_up {
+            self.tidy_up()?;
+        }
         Ok(last)
     }
 

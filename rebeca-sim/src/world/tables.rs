@@ -35,10 +35,14 @@ impl World<'_> {
             _ => (Tampering::Invert, "inverts whether all is wanted".into()),
         };
         let broker = self.broker(node);
-        let (is_done, table) = match random.chance(0.4) && broker.advertising().is_some() {
-            true => (broker.tamper_with_advertisements(link, tampering), "advertisements"),
-            false => (broker.tamper(link, tampering), "subscriptions"),
-        };
+        // A neighbor without advertisements has no table of them to add to, and no lease on one.
+        let has_table = broker.link_info(link).is_ok_and(|it| it.advertisements_received.is_some());
+        let is_possible = has_table || matches!(tampering, Tampering::Invert);
+        let (is_done, table) =
+            match random.chance(0.4) && broker.advertising().is_some() && is_possible {
+                true => (broker.tamper_with_advertisements(link, tampering), "advertisements"),
+                false => (broker.tamper(link, tampering), "subscriptions"),
+            };
         if is_done.expect("a socket's link is open") {
             self.healed = self.recorder.now + self.setup.terms.heal;
             self.recorder.note(format!("{name}: of link {wire}'s {table}, node {node} {what}"));

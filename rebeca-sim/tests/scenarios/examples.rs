@@ -1,9 +1,9 @@
-//! The files in `scenarios`, and the scenarios in the manual.
+//! The files in `scenarios`, and the scenario in the manual.
 
 use std::fs;
 use std::path::Path;
 
-use rebeca_sim::Measure;
+use rebeca_sim::{Measure, Report};
 
 use crate::parse;
 
@@ -16,6 +16,16 @@ fn check(text: &str, settings: &[&str]) {
         assert_eq!(outcome.violations(), [], "{text}");
         assert!(outcome.figure(Measure::Owed) > 100.0, "{text}");
     }
+}
+
+#[test]
+fn the_manual_shows_what_its_scenario_gives() {
+    let manual = include_str!("../../../docs/simulator.md");
+    let text = manual.split("```toml\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+    let scenario = parse(text, &[]).unwrap();
+    let runs = scenario.runs().map(|run| (run, run.execute().unwrap())).collect();
+    let table = Report::new(&scenario, runs).to_string();
+    assert!(manual.contains(&table), "{table}");
 }
 
 #[test]

@@ -165,7 +165,9 @@ fn clients(it: &mut Writer, family: Family) {
         );
         it.number("rate", 1, 5);
         it.one_of("payload", "||100");
-        it.one_of("offers", "|'mixed'|['kind', 'threshold', 'range']");
+        // Long advertisements from its neighbors can leave a cramped broker no room for its own.
+        let long = "|'mixed'|['kind', 'threshold', 'range']";
+        it.one_of("offers", if family == Family::Cramped { "|'range'" } else { long });
         it.one_of("readvertise", "||'3s'");
         match name {
             "steady" => it.one_of("resubscribe", "|'5s'"),
