@@ -4,8 +4,9 @@ use crate::process::{File, Process, failure};
 
 const SCENARIO: &str = "
     duration = '10s'
-    brokers.count = 3
-    clients.all = { count = 6, rate = 5, subscriptions = 1, filters = 'threshold' }
+    brokers.count = 12
+    workload.kinds = 4
+    clients.all = { count = 40, rate = 5, subscriptions = 1, filters = 'threshold' }
 ";
 
 /// The status, stdout and stderr.

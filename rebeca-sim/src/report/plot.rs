@@ -112,17 +112,22 @@ fn over_time<'r>(cases: &[Repeats<'r>], measure: Measure) -> Plot<'r> {
     }
 }
 
+/// A round number, without the error that computing it has left.
+fn tick(number: f64) -> String {
+    ((number * 1e9).round() / 1e9).to_string()
+}
+
 impl Plot<'_> {
     fn draw(&self) -> Drawn<String> {
         let points = || self.curves.iter().flat_map(|curve| &curve.points);
-        let top = points().map(|point| point.1[2]).fold(0.0, f64::max);
+        let top = points().map(|point| point.1[if self.has_marks { 2 } else { 1 }]).fold(0.0, f64::max);
         let places = || points().map(|point| point.0);
         let (left, right) = (places().reduce(f64::min), places().reduce(f64::max));
         let (left, right) = (left.unwrap_or(0.0), right.unwrap_or(0.0));
         let margin =
             if self.categories.is_empty() && left < right { (right - left) / 40.0 } else { 0.5 };
         let x_label = |&x: &f64| match self.categories.get(x.round() as usize) {
-            _ if self.categories.is_empty() => rounded(x),
+            _ if self.categories.is_empty() => tick(x),
             Some(&name) if (x - x.round()).abs() < 1e-6 => name.into(),
             _ => String::new(),
         };
@@ -151,7 +156,7 @@ impl Plot<'_> {
                 .x_desc(self.x_title)
                 .x_labels(if self.categories.is_empty() { 10 } else { self.categories.len() + 1 })
                 .x_label_formatter(&x_label)
-                .y_label_formatter(&|&y| rounded(y))
+                .y_label_formatter(&|&y| tick(y))
                 .draw()?;
             for (index, curve) in self.curves.iter().enumerate() {
                 let color = COLORS[index % COLORS.len()];
