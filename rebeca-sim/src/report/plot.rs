@@ -120,7 +120,8 @@ fn tick(number: f64) -> String {
 impl Plot<'_> {
     fn draw(&self) -> Drawn<String> {
         let points = || self.curves.iter().flat_map(|curve| &curve.points);
-        let top = points().map(|point| point.1[if self.has_marks { 2 } else { 1 }]).fold(0.0, f64::max);
+        let top =
+            points().map(|point| point.1[if self.has_marks { 2 } else { 1 }]).fold(0.0, f64::max);
         let places = || points().map(|point| point.0);
         let (left, right) = (places().reduce(f64::min), places().reduce(f64::max));
         let (left, right) = (left.unwrap_or(0.0), right.unwrap_or(0.0));
