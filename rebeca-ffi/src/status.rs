@@ -78,7 +78,10 @@ pub const REBECA_LIMIT_ADVERTISEMENTS: rebeca_status_t = 107;
 /// The library's version, such as "0.1.0". The text is never freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn rebeca_version() -> *const c_char {
-    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+    const TEXT: &[u8] = concat!(env!("CARGO_PKG_VERSION"), "\0").as_bytes();
+    // As a literal it would share a section with the status messages, and draw them into a firmware.
+    static VERSION: [u8; TEXT.len()] = *TEXT.first_chunk().unwrap();
+    VERSION.as_ptr().cast()
 }
 
 /// A status in words. The text is never freed.
