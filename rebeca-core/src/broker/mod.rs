@@ -169,7 +169,7 @@ impl<'m> Broker<'m> {
         now: Instant,
     ) -> Result<&'p mut Self, InitError> {
         let block = &mut Self::block(memory, config)?;
-        let broker = place.write(Self::lay_out(block, config, now));
+        let broker = Self::lay_out_in(place, block, config, now);
         broker.routing.advertising.start(block, &config.limits, &config.routing_setup());
         Ok(broker)
     }
@@ -181,6 +181,18 @@ impl<'m> Broker<'m> {
         let needed = Self::bytes_needed(&config.limits)?;
         config.check()?;
         memory.get_mut(..needed).map(Block::new).ok_or(InitError::BlockTooSmall(needed))
+    }
+
+    // Its frame is then gone before the advertisements' engine is made.
+    #[cfg_attr(feature = "advertisements", inline(never))]
+    #[cfg_attr(not(feature = "advertisements"), inline(always))]
+    fn lay_out_in<'p>(
+        place: &'p mut MaybeUninit<Self>,
+        block: &mut Block<'m>,
+        config: &Config<'_>,
+        now: Instant,
+    ) -> &'p mut Self {
+        place.write(Self::lay_out(block, config, now))
     }
 
     // Its fields then go straight to where the broker stays.

@@ -63,7 +63,9 @@ impl Routing<'_> {
         let (owes_sync, relay) = (self.barriers.owes_sync(link), self.forest.find(link, entry));
         owes_sync
             && !relay.is_some_and(|relay| {
-                self.forest.is_in(relay, List::Sent) || self.find_cover(link, relay).is_some()
+                // A microcontroller spares its stack the search, and widens the link for a moment.
+                self.forest.is_in(relay, List::Sent)
+                    || cfg!(not(target_os = "none")) && self.find_cover(link, relay).is_some()
             })
     }
 
