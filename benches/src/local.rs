@@ -4,8 +4,8 @@ use std::mem::MaybeUninit;
 
 use anyhow::{Result, ensure};
 use rebeca_core::{
-    Broker, BrokerId, Config, Cookie, Filter, Instant, Limits, QueueId, Role, SubscribeOptions,
-    SubscriptionId,
+    Broker, BrokerId, Config, Cookie, Filter, Instant, Limits, QueueId, Role, Strategy,
+    SubscribeOptions, SubscriptionId,
 };
 
 use crate::shapes::{Sample, scan};
@@ -26,8 +26,16 @@ impl Block {
     }
 
     pub(crate) fn start(&mut self, id: u64) -> Result<Broker<'_>> {
+        self.start_advertising(id, None)
+    }
+
+    pub(crate) fn start_advertising(
+        &mut self,
+        id: u64,
+        advertising: Option<Strategy>,
+    ) -> Result<Broker<'_>> {
         let mut config = Config::new(BrokerId(id), Role::Transit, Self::LIMITS);
-        config.incarnation = 1;
+        (config.incarnation, config.advertising) = (1, advertising);
         Ok(Broker::new(&mut self.0, &config, Instant::ZERO)?)
     }
 }

@@ -2,6 +2,7 @@
 //! with an error. A missed target is only marked, since it depends on the machine.
 
 mod local;
+mod pair;
 mod report;
 mod shapes;
 mod timing;

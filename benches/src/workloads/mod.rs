@@ -1,5 +1,6 @@
 //! The workloads, one to a file.
 
+mod advertising;
 mod command;
 mod loading;
 mod matching;
@@ -23,6 +24,7 @@ pub(crate) const WORKLOADS: &[Workload] = &[
     Workload { name: "memory", run: memory::run },
     Workload { name: "routing", run: routing::run },
     Workload { name: "simulator", run: simulator::run },
+    Workload { name: "advertising", run: advertising::run },
 ];
 
 /// These run the `rebeca` that is beside this program, so a test build has none to run.

@@ -1,14 +1,13 @@
 //! Subscribing and unsubscribing under covering and merging, at one of two brokers that are joined in memory.
 
 use anyhow::{Result, ensure};
-use rebeca_core::{
-    Broker, Duration, Filter, Instant, LinkId, LinkOptions, Standing, Strategy, SubscriptionId,
-};
+use rebeca_core::{Filter, Standing, Strategy, SubscriptionId};
 
 use crate::local::{self, Block};
+use crate::pair::{BATCH, Figures, Pair};
 use crate::report::{Table, Target, micros, millis};
 use crate::shapes::{EQUALITY_AND_RANGE, NARROW_RANGES, Sample, Shape, compile, scan};
-use crate::timing::{Stopwatch, medians};
+use crate::timing::medians;
 
 const STEPS: [&str; 4] =
     ["subscribe all", "a broad filter comes", "the broad filter leaves", "unsubscribe all"];
@@ -19,15 +18,6 @@ const CASES: [(Strategy, Shape, &str); 4] = [
     (Strategy::Covering, NARROW_RANGES, "x > -1"),
     (Strategy::Merging, NARROW_RANGES, "x > -1"),
 ];
-/// Calls between two turns of the brokers.
-const BATCH: usize = 100;
-/// Brokers with no deadline this near are idle. Background work goes in shorter intervals, and
-/// heartbeats in longer ones.
-const HORIZON: Duration = Duration::from_millis(100);
-
-/// A step's CPU seconds, those of its longest turn, the seconds that the brokers' clock has moved,
-/// and the filters that the neighbor is left with.
-type Figures = [f64; 4];
 
 pub(crate) fn run(count: usize) -> Result<Table> {
     let mut table = Table::new(
@@ -116,59 +106,7 @@ fn measure(
     Ok([subscribed, covered, resurfaced, unsubscribed])
 }
 
-/// The subscribers are at `near` and the publisher at `far`. Their clock moves only when both
-/// wait for it.
-struct Pair<'m> {
-    near: Broker<'m>,
-    far: Broker<'m>,
-    to_far: LinkId,
-    to_near: LinkId,
-    now: Instant,
-    longest_turn: f64,
-}
-
-impl<'m> Pair<'m> {
-    fn join(mut near: Broker<'m>, mut far: Broker<'m>) -> Result<Self> {
-        let to_far = near.open_link(LinkOptions::default())?;
-        let to_near = far.open_link(LinkOptions::default())?;
-        let mut pair = Self { near, far, to_far, to_near, now: Instant::ZERO, longest_turn: 0.0 };
-        pair.run_until_idle()?;
-        Ok(pair)
-    }
-
-    /// One turn of each broker's loop, for which a notification would wait. False if neither sent.
-    fn turn(&mut self) -> Result<bool> {
-        let watch = Stopwatch::start();
-        self.near.set_time(self.now);
-        self.far.set_time(self.now);
-        let has_sent = send(&mut self.near, self.to_far, &mut self.far, self.to_near)?
-            | send(&mut self.far, self.to_near, &mut self.near, self.to_far)?;
-        self.longest_turn = self.longest_turn.max(watch.seconds());
-        Ok(has_sent)
-    }
-
-    fn run_until_idle(&mut self) -> Result<()> {
-        loop {
-            while self.turn()? {}
-            match self.near.poll_timeout().into_iter().chain(self.far.poll_timeout()).min() {
-                Some(next) if next <= self.now + HORIZON => self.now = self.now.max(next),
-                _ => return Ok(()),
-            }
-        }
-    }
-
-    /// Measures a step with all that follows from it.
-    fn time(&mut self, step: impl FnOnce(&mut Self) -> Result<()>) -> Result<Figures> {
-        self.longest_turn = 0.0;
-        let (watch, start) = (Stopwatch::start(), self.now);
-        step(self)?;
-        self.run_until_idle()?;
-        let time = watch.seconds();
-        let waited = (self.now.as_micros() - start.as_micros()) as f64 * 1e-6;
-        let sent = self.far.link_info(self.to_near)?.filters_received;
-        Ok([time, self.longest_turn, waited, sent.into()])
-    }
-
+impl Pair<'_> {
     /// Fails unless `ids` are in force, and `far` sends just what a scan of `filters` wants.
     fn check(
         &mut self,
@@ -189,24 +127,4 @@ impl<'m> Pair<'m> {
         }
         Ok(())
     }
-}
-
-/// Gives `sender` its turn, and `receiver` what it transmits. False if that was nothing.
-fn send(
-    sender: &mut Broker<'_>,
-    outgoing: LinkId,
-    receiver: &mut Broker<'_>,
-    incoming: LinkId,
-) -> Result<bool> {
-    sender.handle_timeout();
-    let mut has_sent = false;
-    while let Some(transmit) = sender.poll_transmit(outgoing)? {
-        receiver.handle_receive(incoming, transmit.head)?;
-        receiver.handle_receive(incoming, transmit.body)?;
-        let length = transmit.head.len() + transmit.body.len();
-        sender.complete_transmit(outgoing, length)?;
-        has_sent = true;
-    }
-    while sender.poll_event().is_some() {}
-    Ok(has_sent)
 }

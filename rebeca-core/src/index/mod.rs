@@ -25,5 +25,7 @@ mod scan;
 
 #[cfg(feature = "index")]
 pub(crate) use anchored::Index;
+#[cfg(all(feature = "advertisements", feature = "index"))]
+pub(crate) use anchored::Pivots;
 #[cfg(not(feature = "index"))]
 pub(crate) use scan::Index;

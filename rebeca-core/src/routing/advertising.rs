@@ -15,6 +15,8 @@ use core::ops::ControlFlow;
 use super::overlap::overlaps;
 use super::{Depth, Pause, Revision, Routing, Setup, Terms, Turn, WALKED, Widening};
 use crate::filter::Filter;
+#[cfg(feature = "index")]
+use crate::index::Pivots;
 use crate::limits::{Limit, Limits};
 use crate::link::{Destination, Peer};
 use crate::memory::{Block, Size, Table, Worklist, push_with};
@@ -105,8 +107,11 @@ impl<'m> Advertising<'m> {
         if limits.advertisements == 0 {
             return Size::bytes(0);
         }
-        Size::table::<State<'_>>(1)
-            + Routing::size_alone(&Self::limits(limits))
+        let size = Size::table::<State<'_>>(1);
+        #[cfg(feature = "index")]
+        let size =
+            size + Pivots::size(limits.links, super::RoutingTable::slots(&Self::limits(limits)));
+        size + Routing::size_alone(&Self::limits(limits))
             + Size::table::<Gate>(limits.links)
             + Worklist::size(limits.links).times(3)
     }
@@ -126,7 +131,13 @@ impl<'m> Advertising<'m> {
             serial: 0,
         });
         self.0 = place.first_mut();
-        self.engine_mut().into_iter().for_each(|engine| engine.spreads_advertisements = true);
+        let Some(engine) = self.engine_mut() else { return };
+        engine.spreads_advertisements = true;
+        #[cfg(feature = "index")]
+        {
+            let slots = super::RoutingTable::slots(&Self::limits(limits));
+            engine.table.pivots = Some(Pivots::new(block, limits.links, slots, setup.seed));
+        }
     }
 
     #[inline]

@@ -14,7 +14,7 @@ const MOST_VISITS: u32 = 64;
 /// Advertisements that are ruled out in one step.
 const GLANCES: u32 = 8;
 
-/// Goes by the `newest` so many advertisements. Also gives the steps that it took.
+/// Goes by at least the `newest` so many advertisements. Also gives the steps that it took.
 pub(super) fn overlaps(
     table: &mut RoutingTable<'_>,
     link: usize,
@@ -26,12 +26,16 @@ pub(super) fn overlaps(
         return (true, 1);
     }
     let mut glances = 0;
-    let is_found = table.newest_of(link).take(newest as usize).any(|entry| {
-        let is_apart = cfg!(feature = "index") && are_apart(filter, entry.filter());
+    let mut overlaps = |advertisement: Filter<'_>| {
+        let is_apart = cfg!(feature = "index") && are_apart(filter, advertisement);
         glances += if is_apart { 1 } else { GLANCES };
-        !is_apart && entry.filter().overlaps(filter)
+        !is_apart && advertisement.overlaps(filter)
+    };
+    let among_few = are_many.then(|| table.any_near(link, filter, &mut overlaps)).flatten();
+    let is_found = among_few.unwrap_or_else(|| {
+        table.newest_of(link).take(newest as usize).any(|entry| overlaps(entry.filter()))
     });
-    (is_found, glances / GLANCES)
+    (is_found, u32::from(among_few.is_some()) + glances / GLANCES)
 }
 
 /// Whether one notification that the filter matches is advertised.

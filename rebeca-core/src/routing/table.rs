@@ -4,6 +4,8 @@ use core::ops::ControlFlow;
 
 use crate::filter::Filter;
 use crate::index::Index;
+#[cfg(all(feature = "advertisements", feature = "index"))]
+use crate::index::Pivots;
 use crate::limits::{Limit, Limits};
 use crate::link::Destination;
 use crate::memory::{Blob, Block, Buckets, Chains, Heap, Keyed, NIL, Packed, Size, Slab, mix};
@@ -91,6 +93,9 @@ pub(crate) struct RoutingTable<'m> {
     by_id: Buckets<'m>,
     /// Each link's entries, those with unreported misses first. The first hooks are the heads.
     by_link: Chains<'m>,
+    /// Only a table of advertisements has them.
+    #[cfg(all(feature = "advertisements", feature = "index"))]
+    pub(super) pivots: Option<Pivots<'m>>,
     links: u32,
     /// How many entries neighbors sent, and may send.
     remote: u32,
@@ -99,7 +104,7 @@ pub(crate) struct RoutingTable<'m> {
 
 impl<'m> RoutingTable<'m> {
     /// Local subscriptions, match-all entries and mergers have room of their own.
-    const fn slots(limits: &Limits) -> u32 {
+    pub(super) const fn slots(limits: &Limits) -> u32 {
         limits.entries + limits.subscriptions + limits.links + Self::most_mergers(limits)
     }
 
@@ -126,6 +131,8 @@ impl<'m> RoutingTable<'m> {
             heap: Heap::new(block, limits.filter_bytes as usize),
             by_id: Buckets::new(block, limits.entries),
             by_link,
+            #[cfg(all(feature = "advertisements", feature = "index"))]
+            pivots: None,
             links: limits.links,
             remote: 0,
             max_remote: limits.entries,
@@ -179,6 +186,8 @@ impl<'m> RoutingTable<'m> {
         self.by_link.grow(self.links + slot);
         if let Destination::Link(link) = destination {
             self.by_link.push_back(link.into(), self.links + slot);
+            #[cfg(all(feature = "advertisements", feature = "index"))]
+            self.pivots.iter_mut().for_each(|pivots| pivots.insert(link, slot, filter));
         }
         if is_remote {
             self.remote += 1;
@@ -214,6 +223,27 @@ impl<'m> RoutingTable<'m> {
         self.by_link.iter_back(link as u32).map(|hook| &self.entries.slab[hook - self.links])
     }
 
+    /// Whether any of a link's advertisements that may overlap a filter passes a test. `None` unless
+    /// those can be narrowed down to a few.
+    #[cfg(feature = "advertisements")]
+    #[cfg_attr(not(feature = "index"), expect(unused_variables, unused_mut))]
+    pub(super) fn any_near(
+        &self,
+        link: usize,
+        filter: Filter<'_>,
+        mut passes: impl FnMut(Filter<'_>) -> bool,
+    ) -> Option<bool> {
+        #[cfg(feature = "index")]
+        if let Some(pivots) = &self.pivots {
+            let visit = |slot| match passes(self.entries.slab[slot].filter()) {
+                true => ControlFlow::Break(()),
+                false => ControlFlow::Continue(()),
+            };
+            return pivots.candidates(link as u16, filter, visit).map(|flow| flow.is_break());
+        }
+        None
+    }
+
     pub(super) fn remove(&mut self, slot: u32) {
         let entry = &self.entries.slab[slot];
         if matches!(entry.destination, Destination::Link(_)) && !entry.is_match_all() {
@@ -222,6 +252,8 @@ impl<'m> RoutingTable<'m> {
         }
         self.by_link.unlink(self.links + slot);
         self.index.remove(slot);
+        #[cfg(all(feature = "advertisements", feature = "index"))]
+        self.pivots.iter_mut().for_each(|pivots| pivots.remove(slot));
         if let Some(bytes) = self.entries.slab.remove(slot).and_then(|entry| entry.bytes) {
             self.heap.free(bytes);
         }

@@ -5,6 +5,8 @@ mod conjunction;
 mod cost;
 mod groups;
 mod key;
+#[cfg(feature = "advertisements")]
+mod pivots;
 mod plan;
 mod postings;
 #[cfg(test)]
@@ -14,6 +16,8 @@ use core::ops::ControlFlow;
 
 use self::conjunction::Detail;
 use self::groups::Groups;
+#[cfg(feature = "advertisements")]
+pub(crate) use self::pivots::Pivots;
 use self::plan::Plan;
 use crate::filter::Filter;
 use crate::memory::{Block, Chains, Hook, NIL, Size, Table};
