@@ -32,16 +32,26 @@ impl World {
         }
     }
 
-    pub fn check_no_sent_filter_is_covered(&self) {
-        for (from, to) in (1..self.members.len()).flat_map(|at| self.ways(at)) {
+    pub fn check_no_sent_filter_is_covered(&mut self) {
+        // A sweep that has used up its steps gets more in the next period, of about two seconds.
+        if self.covered_filter().is_some() {
+            self.net.run(2500);
+        }
+        assert_eq!(self.covered_filter(), None);
+    }
+
+    /// A filter that a link under covering has sent, and another that covers it.
+    fn covered_filter(&self) -> Option<[Filter<'_>; 2]> {
+        (1..self.members.len()).flat_map(|at| self.ways(at)).find_map(|(from, to)| {
             let link = Some(self.net.link(to, from));
             let sent: Vec<_> = self.net[to].broker.demand(0).filter(|it| it.link == link).collect();
             assert_eq!(sent.len(), self.net.info(from, to).filters_sent as usize);
-            for (a, b) in sent.iter().flat_map(|a| sent.iter().map(move |b| (a, b))) {
-                let covers = self.net.info(from, to).routing == Strategy::Covering;
-                assert!(!covers || a.rest == b.rest || !a.filter.covers(b.filter), "{a:?} {b:?}");
-            }
-        }
+            let covers = self.net.info(from, to).routing == Strategy::Covering;
+            let mut pairs = sent.iter().flat_map(|a| sent.iter().map(move |b| (a, b)));
+            pairs
+                .find(|(a, b)| covers && a.rest != b.rest && b.filter.covers(a.filter))
+                .map(|(a, b)| [a.filter, b.filter])
+        })
     }
 
     pub fn check_tables_empty_out(&mut self) {
