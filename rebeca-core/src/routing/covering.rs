@@ -40,6 +40,17 @@ pub(super) fn find_cover(
     let (index, entries) = table.split();
     let filter_of = |relay: u32| entries[forest.relays[relay].entry].filter();
     let own = filter_of(relay);
+    // A new filter that covers one sent relay often covers many, and then spares them the search.
+    if let [_, last] = wanted.likely
+        && cfg!(feature = "index")
+        && !wanted.is_identical
+        && last != relay
+        && [relay, last].iter().all(|&root| forest.is_sent(link, root))
+        && !groups.is_group(last)
+        && filter_of(last).covers(own)
+    {
+        return Some(last);
+    }
     let mut buffer = [0; WITNESS_BYTES];
     let (witness, is_sure) = match own.witness(&mut buffer) {
         Witness::Found(attributes) => (attributes, true),
@@ -83,14 +94,15 @@ pub(super) fn find_cover(
     if found.is_some() || (is_sure && !is_cut_short) {
         return found;
     }
-    wanted.likely.into_iter().filter(|&root| root != relay && forest.is_sent(link, root)).find_map(
-        |root| {
-            // Only its members are below a group.
-            #[cfg(feature = "strategies")]
-            if groups.is_group(root) {
-                return forest.children_of(root).find(|&member| fits(member));
-            }
-            fits(root).then_some(root)
-        },
-    )
+    wanted.likely.into_iter().find_map(|root| {
+        if root == relay || !forest.is_sent(link, root) {
+            return None;
+        }
+        // Only its members are below a group.
+        #[cfg(feature = "strategies")]
+        if groups.is_group(root) {
+            return forest.children_of(root).find(|&member| fits(member));
+        }
+        fits(root).then_some(root)
+    })
 }

@@ -64,8 +64,9 @@ pub(super) struct Relay {
     pub(super) digest: u32,
 }
 
+/// Entries often come and go in the order of their slots, so a run of 64 gets a run of buckets.
 fn hash_of(link: u16, entry: u32) -> u32 {
-    mix(0, u64::from(link) << 32 | u64::from(entry)) as u32
+    (mix(0, u64::from(link) << 32 | u64::from(entry >> 6)) as u32).wrapping_add(entry)
 }
 
 impl Keyed for Slab<'_, Relay> {
@@ -162,6 +163,12 @@ impl<'m> Forest<'m> {
         self.relays.get(slot).is_some_and(|relay| {
             matches!(relay.list, List::Sent | List::Forming) && usize::from(relay.link) == link
         })
+    }
+
+    /// `None` for a free slot.
+    #[cfg(feature = "strategies")]
+    pub(super) fn link_of(&self, slot: u32) -> Option<usize> {
+        self.relays.get(slot).map(|relay| relay.link.into())
     }
 
     #[cfg(feature = "strategies")]

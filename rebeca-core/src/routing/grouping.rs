@@ -3,8 +3,10 @@
 //! A *group* is a relay whose children are its members, and whose entry is their *merger*. Roots
 //! find each other by a key for each attribute, which is a hash of all the rest. A merger is exact
 //! whatever its members are, so a stale key or a collision does no harm. A group never changes: a
-//! new one takes its members, and has no merger until it is about to be sent.
+//! new one takes its members, and has no merger until it is about to be sent. Only in a
+//! rush does a merger outlast some of its members, until the `Backlog` comes to it.
 
+use super::backlog::Backlog;
 use super::forest::List;
 use super::table::RoutingTable;
 use super::{Method, Pause, Routing, Setup, Turn};
@@ -38,6 +40,9 @@ struct Key {
 #[derive(Clone, Copy, Default)]
 struct Place {
     standing: Standing,
+    /// The members that a group's merger was made from, and how many of them have left.
+    merged: u8,
+    departed: u8,
     /// Those under which it is filed.
     keys: [Option<Key>; MOST_KEYS],
 }
@@ -76,6 +81,7 @@ pub(super) struct Groups<'m> {
     places: Places<'m>,
     /// For each key, the one root that the next with that key is to join.
     by_key: Buckets<'m>,
+    backlog: Backlog<'m>,
     seed: u64,
     /// What is left for mergers. They must not take the room of real filters.
     spare_entries: u32,
@@ -84,13 +90,14 @@ pub(super) struct Groups<'m> {
 
 impl<'m> Groups<'m> {
     pub(super) fn size(limits: &Limits) -> Size {
-        Size::table::<Place>(limits.relays) + Buckets::size(limits.relays)
+        Size::table::<Place>(limits.relays) + Buckets::size(limits.relays) + Backlog::size(limits)
     }
 
     pub(super) fn new(block: &mut Block<'m>, limits: &Limits, setup: &Setup) -> Self {
         Self {
             places: Places(block.table(limits.relays)),
             by_key: Buckets::new(block, limits.relays),
+            backlog: Backlog::new(block, limits),
             seed: setup.seed,
             spare_entries: RoutingTable::most_mergers(limits),
             spare_bytes: limits.filter_bytes as usize / 8,
@@ -112,9 +119,15 @@ impl<'m> Groups<'m> {
     /// Clears a slot for a new relay.
     pub(super) fn forget(&mut self, relay: u32) {
         if let Some(place) = self.places.0.get_mut(relay as usize) {
-            place.standing = Standing::Alone;
+            (place.standing, place.merged, place.departed) = (Standing::Alone, 0, 0);
+            self.backlog.remove(relay);
             Self::numbers(relay).for_each(|number| self.unfile(number));
         }
+    }
+
+    /// Whether `work_off_backlog` has work.
+    pub(super) fn needs_tick(&self) -> bool {
+        self.backlog.needs_tick()
     }
 
     fn numbers(relay: u32) -> core::ops::Range<u32> {
@@ -171,6 +184,12 @@ impl Routing<'_> {
 
     /// Puts a root into a group with another, or else lets later ones find it.
     pub(super) fn offer(&mut self, link: usize, relay: u32) {
+        let may_wait = self.groups.backlog.is_rush() && self.merging.has_room_to_spare(link);
+        self.join(link, relay, may_wait);
+    }
+
+    /// If it `may_wait`, it leaves a merger that is much larger than itself as it is for now.
+    fn join(&mut self, link: usize, relay: u32, may_wait: bool) {
         if self.neighbors[link].method != Method::Merging || !self.forest.can_merge(link, relay) {
             return;
         }
@@ -191,7 +210,11 @@ impl Routing<'_> {
         for (nth, key) in keys.into_iter().enumerate() {
             let other = self.groups.find(key).map(|number| number / MOST_KEYS as u32);
             let other = other.filter(|&it| it != relay && self.forest.can_merge(link, it));
-            if let Some(other) = other {
+            let is_large =
+                |&it: &u32| usize::from(self.groups.places.0[it as usize].merged) > 2 * members;
+            if let Some(other) = other.filter(|it| may_wait && is_large(it)) {
+                self.groups.backlog.push_beside(other, relay);
+            } else if let Some(other) = other {
                 let (more, more_bytes) = self.weight(other);
                 let fits =
                     members + more <= MOST_MEMBERS && bytes + more_bytes + OVERHEAD <= longest;
@@ -217,6 +240,9 @@ impl Routing<'_> {
             self.groups.places.of(group).standing = Standing::Group(key);
         }
         for &root in roots {
+            if let Some(group) = group.filter(|_| self.groups.backlog.contains(root)) {
+                self.groups.backlog.push_beside(root, group);
+            }
             if self.groups.is_group(root) {
                 self.disband(link, root, group, List::Unplaced);
             } else if let Some(member) = self.unsend(link, root) {
@@ -239,6 +265,7 @@ impl Routing<'_> {
 
     /// Moves a relay into a group, or else into a list.
     fn enroll(&mut self, relay: u32, group: Option<u32>, list: List) {
+        self.groups.backlog.remove(relay);
         self.groups.places.of(relay).standing = group.map_or(Standing::Alone, Standing::Member);
         match group {
             Some(group) => self.forest.attach(relay, group, false),
@@ -251,6 +278,7 @@ impl Routing<'_> {
         while let Some(member) = self.forest.first_child(group) {
             self.enroll(member, heir, list);
         }
+        self.groups.backlog.spend(self.groups.places.0[group as usize].merged.into());
         self.drop_merger(group);
         self.groups.forget(group);
         self.retire(link, group);
@@ -260,10 +288,33 @@ impl Routing<'_> {
     pub(super) fn leave_group(&mut self, link: usize, relay: u32) {
         let Standing::Member(group) = self.groups.standing(relay) else { return };
         self.enroll(relay, None, List::Unplaced);
-        if let Standing::Group(key) = self.groups.standing(group)
-            && self.forest.relays[group].entry != NIL
-        {
-            self.regroup(link, key, &[group]);
+        let place = self.groups.places.of(group);
+        if let (Standing::Group(key), 1..) = (place.standing, place.merged) {
+            place.departed += 1;
+            // Waiting for half of them to leave makes the cost of each departure constant.
+            if 2 * place.departed < place.merged && self.groups.backlog.is_rush() {
+                self.groups.backlog.push(group);
+            } else {
+                self.regroup(link, key, &[group]);
+            }
+        }
+    }
+
+    /// Makes some of the changes to mergers that were put off.
+    pub(super) fn work_off_backlog(&mut self) {
+        self.groups.backlog.renew_allowance();
+        while let Some(mut relay) = self.groups.backlog.pop() {
+            let link = self.forest.link_of(relay);
+            let Some(link) = link.filter(|&link| self.informed.contains(link)) else { continue };
+            let place = *self.groups.places.of(relay);
+            if let (Standing::Group(key), 1..) = (place.standing, place.departed)
+                && let Some(group) = self.regroup(link, key, &[relay])
+            {
+                self.forest.move_to(group, List::Forming);
+                relay = group;
+            }
+            self.join(link, relay, false);
+            self.ready.insert(link);
         }
     }
 
@@ -292,7 +343,10 @@ impl Routing<'_> {
             let members = self.weight(relay).0;
             turn.spend(1 + members as u32 / 4)?;
             match (members > 1).then(|| self.make_merger(relay)).flatten() {
-                Some(()) => _ = self.cover(link, relay),
+                Some(()) => {
+                    self.groups.places.of(relay).merged = members as u8;
+                    self.cover(link, relay);
+                }
                 None => {
                     // Members that could not be merged go singly. One that is left over looks for others.
                     let last = self.forest.first_child(relay).filter(|_| members == 1);

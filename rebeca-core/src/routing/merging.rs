@@ -212,6 +212,13 @@ impl<'m> Merging<'m> {
         self.accounts[link].longest
     }
 
+    /// Whether the neighbor could hold twice what it does.
+    #[cfg(feature = "strategies")]
+    pub(super) fn has_room_to_spare(&self, link: usize) -> bool {
+        let account = &self.accounts[link];
+        account.merged.filters == 0 && (account.held + account.held).fits(account.room)
+    }
+
     /// The ids and the code of the summary's filters that the neighbor has.
     #[cfg(feature = "leases")]
     pub(super) fn summary_of(&self, link: usize) -> impl Iterator<Item = (u32, &[u8])> {
@@ -312,6 +319,7 @@ impl Routing<'_> {
         self.forest.relays[relay].cost = cost;
         let load = Load::one(cost);
         if account.has_room_for(account.held + load) {
+            turn.spend(Turn::steps_for(cost))?;
             turn.subscribe(self.forest.wire_id(relay), filter, extensions)?;
             (account.held, account.sent) = (account.held + load, account.sent + load);
             return Ok(true);

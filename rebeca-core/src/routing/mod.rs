@@ -11,6 +11,8 @@
 mod adaptive;
 #[cfg_attr(not(feature = "advertisements"), path = "no_advertising.rs")]
 mod advertising;
+#[cfg(feature = "strategies")]
+mod backlog;
 mod barrier;
 #[cfg_attr(not(feature = "strategies"), path = "no_choosing.rs")]
 mod choosing;
@@ -364,6 +366,7 @@ impl<'m> Routing<'m> {
 
     fn start_due(&mut self, now: Instant) -> Instant {
         self.start_sweeps(now);
+        self.work_off_backlog();
         self.start_narrowing(now);
         self.adapt(now);
         self.start_refresh(now);
@@ -373,7 +376,8 @@ impl<'m> Routing<'m> {
     /// Whether a deadline is due at the next tick.
     #[inline]
     pub(crate) fn needs_tick(&self) -> bool {
-        self.needs_sweeping() || self.advertising.engine().is_some_and(Self::needs_sweeping)
+        let has_work = |it: &Self| it.needs_sweeping() || it.groups.needs_tick();
+        has_work(self) || self.advertising.engine().is_some_and(has_work)
     }
 
     /// Whether `take_steps` has work.

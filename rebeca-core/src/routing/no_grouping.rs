@@ -26,6 +26,10 @@ impl<'m> Groups<'m> {
     }
 
     pub(super) fn forget(&mut self, _relay: u32) {}
+
+    pub(super) fn needs_tick(&self) -> bool {
+        false
+    }
 }
 
 impl Routing<'_> {
@@ -36,6 +40,8 @@ impl Routing<'_> {
     pub(super) fn offer(&mut self, _link: usize, _relay: u32) {}
 
     pub(super) fn leave_group(&mut self, _link: usize, _relay: u32) {}
+
+    pub(super) fn work_off_backlog(&mut self) {}
 
     pub(super) fn drop_merger(&mut self, _relay: u32) {}
 

@@ -57,11 +57,9 @@ impl Strategy {
 
     /// Whether this build can follow it.
     pub(crate) const fn is_possible(self) -> bool {
-        match self {
-            Self::Flooding | Self::Simple => true,
-            Self::Identity | Self::Covering => cfg!(feature = "covering"),
-            _ => cfg!(feature = "strategies"),
-        }
+        cfg!(feature = "strategies")
+            || matches!(self, Self::Flooding | Self::Simple)
+            || cfg!(feature = "covering") && matches!(self, Self::Identity | Self::Covering)
     }
 
     /// Whether advertisements can travel by it. Flooding them would advertise everything.

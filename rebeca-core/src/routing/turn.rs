@@ -5,6 +5,10 @@ use crate::wire::{Feature, Frames, Message};
 
 /// Steps between two looks at the notifications.
 const STEPS: u32 = 512;
+#[cfg(feature = "merging")]
+const PLAIN_BYTES: u32 = 48;
+#[cfg(feature = "merging")]
+const BYTES_PER_STEP: u32 = 12;
 
 /// Why there are messages left to write.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,6 +51,12 @@ impl<'t, 'a, 'm> Turn<'t, 'a, 'm> {
         let left = self.steps;
         self.steps = left.saturating_sub(steps);
         if left == 0 { Err(Pause::OutOfSteps) } else { Ok(()) }
+    }
+
+    /// What it counts for that the neighbor files or unfiles a filter which takes so many bytes there.
+    #[cfg(feature = "merging")]
+    pub(super) fn steps_for(cost: u32) -> u32 {
+        cost.saturating_sub(PLAIN_BYTES) / BYTES_PER_STEP
     }
 
     pub(super) fn subscribe(

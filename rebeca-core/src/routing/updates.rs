@@ -51,6 +51,8 @@ impl Routing<'_> {
         turn: &mut Turn<'_, '_, '_>,
         relay: u32,
     ) -> Result<(), Pause> {
+        #[cfg(feature = "merging")]
+        turn.spend(Turn::steps_for(self.forest.relays[relay].cost))?;
         turn.update(Message::Unsubscribe { id: self.forest.wire_id(relay) }, &[])?;
         self.note_unsubscribed(turn.link, relay);
         Ok(())

@@ -1,5 +1,7 @@
 //! What each strategy sends to a neighbor, and changing it while notifications flow.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use rebeca_core::*;
 
 use crate::net::{Net, NodeId};
@@ -56,6 +58,41 @@ fn a_merger_follows_its_members_as_they_come_and_go() {
     net.run(100);
     assert_eq!(net[far].known(), ["k = 1 AND x >= 10 AND x < 30"]);
     ids[1..].iter().for_each(|&id| net[near].unsubscribe(id));
+    net.run(100);
+    assert_eq!((net[near].tables_in_use(), net[far].tables_in_use()), (vec![], vec![]));
+}
+
+#[test]
+fn in_a_rush_mergers_lag_without_a_gap_and_are_exact_again_at_rest() {
+    const VALUES: i64 = 200;
+    let (mut net, near, far) = pair(Strategy::Merging);
+    let (mut rng, mut ids) = (fastrand::Rng::with_seed(1), BTreeMap::new());
+    let wanted = |net: &mut Net| -> BTreeSet<i64> {
+        let broker = &mut net[far].broker;
+        (0..VALUES).filter(|&x| broker.wants([Attribute::new("x", x)]).unwrap()).collect()
+    };
+    for _ in 0..4 {
+        // No time passes, so the allowance for new mergers runs out.
+        let mut has_lagged = false;
+        for _ in 0..300 {
+            let x = rng.i64(0..VALUES);
+            let gone = ids.remove(&x).map(|id| net[near].unsubscribe(id));
+            while net.round() {
+                let wanted = wanted(&mut net);
+                assert!(ids.keys().all(|x| wanted.contains(x)));
+            }
+            has_lagged |= wanted(&mut net).len() > ids.len();
+            if gone.is_none() {
+                ids.insert(x, net[near].subscribe(&format!("x = {x}")));
+                net.settle();
+            }
+        }
+        assert!(has_lagged);
+        net.run(200);
+        assert_eq!(wanted(&mut net), ids.keys().copied().collect());
+        assert!(net[far].known().len() <= ids.len() / 10, "{:?}", net[far].known());
+    }
+    ids.into_values().for_each(|id| net[near].unsubscribe(id));
     net.run(100);
     assert_eq!((net[near].tables_in_use(), net[far].tables_in_use()), (vec![], vec![]));
 }
