@@ -18,7 +18,7 @@ pub(crate) fn mix_bytes(state: u64, bytes: &[u8]) -> u64 {
 
 /// The table that holds the items of a `Buckets`.
 pub(crate) trait Keyed {
-    #[cfg_attr(not(feature = "index"), expect(dead_code))]
+    #[cfg_attr(not(any(feature = "index", feature = "strategies")), expect(dead_code))]
     fn hash(&self, slot: u32) -> u32;
     fn next(&self, slot: u32) -> u32;
     fn set_next(&mut self, slot: u32, next: u32);

@@ -94,15 +94,16 @@ pub(super) fn find_cover(
     if found.is_some() || (is_sure && !is_cut_short) {
         return found;
     }
-    wanted.likely.into_iter().find_map(|root| {
-        if root == relay || !forest.is_sent(link, root) {
-            return None;
-        }
+    let roots =
+        wanted.likely.into_iter().filter(|&root| root != relay && forest.is_sent(link, root));
+    for root in roots {
         // Only its members are below a group.
         #[cfg(feature = "strategies")]
         if groups.is_group(root) {
-            return forest.children_of(root).find(|&member| fits(member));
+            found = found.or_else(|| forest.children_of(root).find(|&member| fits(member)));
+            continue;
         }
-        fits(root).then_some(root)
-    })
+        found = found.or_else(|| fits(root).then_some(root));
+    }
+    found
 }
