@@ -77,7 +77,7 @@ fn group(name: &str, section: &Section<'_, '_>, brokers: &Brokers) -> Outcome<Gr
         payload: section.or("payload", size(0..=MOST_PAYLOAD), 0)?,
         offers: section.list("offers", one_of(&FilterShape::NAMES), &[FilterShape::Kind])?,
         readvertise: section.get("readvertise", period)?,
-        leaf: leaf(section, &brokers.usual)?,
+        leaf: leaf(section, brokers)?,
     };
     for (key, needed) in [
         ("filters", "subscriptions"),
@@ -94,17 +94,21 @@ fn group(name: &str, section: &Section<'_, '_>, brokers: &Brokers) -> Outcome<Gr
     Ok(group)
 }
 
-fn leaf(section: &Section<'_, '_>, usual: &NodeSettings) -> Outcome<Option<Leaf>> {
+fn leaf(section: &Section<'_, '_>, brokers: &Brokers) -> Outcome<Option<Leaf>> {
     if !section.or("leaf", boolean, false)? {
         let stray = keys::LEAF.iter().find(|key| section.has(key) && !section.has("leaf"));
         return stray.map_or(Ok(None), |key| Err(section.problem(key, "this needs leaf = true")));
     }
     let read_rate = section.get("read_rate", number(0.1..=1e6))?;
     let routing = vec![Strategy::default_for(Role::Leaf)];
-    let usual = NodeSettings { routing, limits: Limits::CLIENT, ..usual.clone() };
+    let usual = NodeSettings { routing, limits: Limits::CLIENT, ..brokers.usual.clone() };
     Ok(Some(Leaf {
         settings: network::node(section, &usual)?,
-        line: network::line(&section.section("link", &keys::UPLINK)?, &LineSettings::default())?,
+        line: network::line(
+            &section.section("link", &keys::UPLINK)?,
+            &LineSettings::default(),
+            brokers.shortest_timeout(),
+        )?,
         wants_demand: section.list("demand", boolean, &[false])?,
         reading: read_rate.map_or(0, |rate| (SECOND as f64 / rate).round() as Micros),
     }))

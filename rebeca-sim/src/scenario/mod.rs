@@ -20,7 +20,7 @@ use values::{one_of, period, time, whole};
 use crate::measure::Measure;
 use crate::model::Terms;
 use crate::run::Run;
-use crate::time::{MILLI, Micros, NEVER, SECOND};
+use crate::time::{MILLI, NEVER, SECOND};
 
 /// Variants times points.
 const MOST_CASES: usize = 1_000;
@@ -136,11 +136,13 @@ fn setup(table: &DeTable<'_>) -> Outcome<Setup> {
     let warmup = top.or("warmup", time, 0)?;
     top.require(warmup < duration, "warmup", "the run is over by then")?;
     let brokers = network::brokers(&top)?;
-    let links = network::links(&top, brokers.count)?;
+    let links = network::links(&top, &brokers)?;
     let groups = load::groups(&top, &brokers, duration)?;
-    let timeouts = || brokers.all().map(|node| node.timeout);
-    let (shortest, longest) =
-        (timeouts().fold(Micros::MAX, Ord::min), timeouts().fold(0, Ord::max));
+    let longest = brokers.all().map(|node| node.timeout).fold(brokers.usual.timeout, Ord::max);
+    // Agreeing on a tree takes several trips along it, and it may be a line.
+    let lines = links.named.iter().map(|(_, line)| line).chain([&links.usual]);
+    let latency = lines.map(|line| *line.latency.end()).fold(0, Ord::max);
+    let planning = 10 * brokers.count as u64 * latency;
     let model = top.section("model", &keys::MODEL)?;
     let faults = faults::faults(&top, brokers.count, duration)?;
     let refresh = brokers.all().chain([&brokers.usual]).map(|node| node.refresh).fold(0, Ord::max);
@@ -150,15 +152,16 @@ fn setup(table: &DeTable<'_>) -> Outcome<Setup> {
     let terms = Terms {
         heal: model.or("heal", time, if is_tampered_with { 2 * refresh } else { 0 })?,
         settle: model.or("settle", time, 250 * MILLI)?,
-        repair: model.or("repair", period, 2 * longest + 10 * SECOND)?,
+        repair: model.or("repair", period, 2 * longest + 10 * SECOND + planning)?,
         warmup,
         adaptive_tree: brokers.adaptive_tree,
     };
 
     let leaves = groups.iter().filter(|group| group.leaf.is_some()).map(|group| group.count);
     let ends = 2 * (links.most(brokers.count) + leaves.sum::<u64>());
-    let heartbeats =
-        ends.saturating_mul((duration + 2 * terms.repair + terms.heal) / (shortest / 4));
+    let heartbeats = ends.saturating_mul(
+        (duration + 2 * terms.repair + terms.heal) / (brokers.shortest_timeout() / 4),
+    );
     let what =
         format_args!("that makes {heartbeats} heartbeats, and a run has at most {MOST_HEARTBEATS}");
     let spans = [

@@ -8,7 +8,7 @@ use rebeca_toml::{Item, Outcome, boolean, problem};
 use super::section::Section;
 use super::values::{self, bandwidth, number, one_of, size, time, times, whole};
 use super::{Brokers, LineSettings, Links, NodeSettings, Shape, keys};
-use crate::time::{MILLI, Micros, SECOND};
+use crate::time::{MILLI, Micros, SECOND, in_seconds};
 
 const MOST_BROKERS: u64 = 10_000;
 const MOST_LINKS: u64 = 100_000;
@@ -66,14 +66,15 @@ pub(super) fn node(section: &Section<'_, '_>, usual: &NodeSettings) -> Outcome<N
     })
 }
 
-pub(super) fn links(top: &Section<'_, '_>, brokers: usize) -> Outcome<Links> {
+pub(super) fn links(top: &Section<'_, '_>, brokers: &Brokers) -> Outcome<Links> {
+    let (timeout, brokers) = (brokers.shortest_timeout(), brokers.count);
     let section = top.section("links", &keys::LINKS)?;
-    let usual = line(&section, &LineSettings::default())?;
+    let usual = line(&section, &LineSettings::default(), timeout)?;
     let named = |(_, section): &(&str, Section<'_, '_>)| {
         let ends = section.list("between", values::broker(brokers), &[])?;
         let is_pair = matches!(ends[..], [a, b] if a != b);
         section.require(is_pair, "between", "expected two different brokers, such as [0, 1]")?;
-        Ok(([ends[0], ends[1]], line(section, &usual)?))
+        Ok(([ends[0], ends[1]], line(section, &usual, timeout)?))
     };
     let named: Vec<_> =
         top.named("link", &keys::LINK)?.iter().map(named).collect::<Outcome<_>>()?;
@@ -127,7 +128,12 @@ impl Default for LineSettings {
     }
 }
 
-pub(super) fn line(section: &Section<'_, '_>, usual: &LineSettings) -> Outcome<LineSettings> {
+/// `timeout` is the shortest that a broker has.
+pub(super) fn line(
+    section: &Section<'_, '_>,
+    usual: &LineSettings,
+    timeout: Micros,
+) -> Outcome<LineSettings> {
     let brief = |item: &Item<'_>, time| match time <= LONGEST_LATENCY {
         true => Ok(time),
         false => Err(problem(item, "this is at most a minute")),
@@ -136,7 +142,7 @@ pub(super) fn line(section: &Section<'_, '_>, usual: &LineSettings) -> Outcome<L
         let range = times(item)?;
         Ok(*range.start()..=brief(item, *range.end())?)
     };
-    Ok(LineSettings {
+    let line = LineSettings {
         medium: section.list("medium", one_of(&MEDIA), &usual.medium)?,
         latency: section.or("latency", latency, usual.latency.clone())?,
         jitter: section.list("jitter", |item| brief(item, time(item)?), &usual.jitter)?,
@@ -150,5 +156,19 @@ pub(super) fn line(section: &Section<'_, '_>, usual: &LineSettings) -> Outcome<L
             &usual.cost,
         )?,
         routing: section.list("routing", values::link_routing, &usual.routing)?,
-    })
+    };
+    let bits = 10 * u64::from(line.mtu.iter().copied().fold(0, Ord::max));
+    let sending = line.bandwidth.iter().filter_map(|&it| (bits * SECOND).checked_div(it.into()));
+    let delays = [
+        (*line.latency.end(), "latency"),
+        (line.jitter.iter().copied().fold(0, Ord::max), "jitter"),
+        (sending.fold(0, Ord::max), "bandwidth"),
+    ];
+    let round_trip = 2 * delays.iter().map(|delay| delay.0).sum::<Micros>();
+    let what = format_args!(
+        "a round trip of packets of \"mtu\" bytes takes {} s, so brokers need a longer \"timeout\"",
+        in_seconds(round_trip)
+    );
+    section.require(round_trip <= timeout, delays.into_iter().fold((0, ""), Ord::max).1, what)?;
+    Ok(line)
 }

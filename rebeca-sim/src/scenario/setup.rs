@@ -36,6 +36,10 @@ impl Brokers {
         self.special.values().chain((self.special.len() < self.count).then_some(&self.usual))
     }
 
+    pub(super) fn shortest_timeout(&self) -> Micros {
+        self.all().map(|node| node.timeout).fold(self.usual.timeout, Ord::min)
+    }
+
     pub(crate) fn settings(&self, node: NodeId) -> &NodeSettings {
         self.special.get(&node).unwrap_or(&self.usual)
     }

@@ -4,19 +4,23 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use rebeca_core::Strategy;
-use rebeca_toml::{DeValue, Item, Outcome, nearest, problem, text};
+use rebeca_toml::{DeValue, Item, Outcome, Problem, nearest, problem, text};
 
 use crate::observation::NodeId;
 use crate::time::{Micros, NEVER};
 
 const LONGEST: Duration = Duration::from_secs(366 * 86_400);
 
+fn no_number(item: &Item<'_>, expected: String) -> Problem {
+    let quotes = if item.get_ref().is_str() { ", without quotes" } else { "" };
+    problem(item, format!("expected {expected}{quotes}"))
+}
+
 pub(super) fn whole(range: RangeInclusive<u64>) -> impl Fn(&Item<'_>) -> Outcome<u64> {
     move |item| {
         let (least, most) = (range.start(), range.end());
         let number = rebeca_toml::whole(item).ok().filter(|number| range.contains(number));
-        number
-            .ok_or_else(|| problem(item, format!("expected a whole number from {least} to {most}")))
+        number.ok_or_else(|| no_number(item, format!("a whole number from {least} to {most}")))
     }
 }
 
@@ -29,7 +33,7 @@ pub(super) fn number(range: RangeInclusive<f64>) -> impl Fn(&Item<'_>) -> Outcom
         let (least, most) = (range.start(), range.end());
         number
             .filter(|number| range.contains(number))
-            .ok_or_else(|| problem(item, format!("expected a number from {least} to {most}")))
+            .ok_or_else(|| no_number(item, format!("a number from {least} to {most}")))
     }
 }
 

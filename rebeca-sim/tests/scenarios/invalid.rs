@@ -33,6 +33,8 @@ fn a_wrong_value_is_named_by_its_key_and_its_line() {
         "links.latency = '5ms..1ms'",
         "links.latency = '1h'",
         "links.bandwidth = '10 MB/s'",
+        "links.latency = '6s'",
+        "links.bandwidth = 300",
         "links.loss = 5",
         "links.loss = nan",
         "links.mtu = 1",
@@ -73,6 +75,10 @@ fn an_unknown_key_gets_the_nearest_one_or_its_place() {
 #[test]
 fn keys_that_do_not_go_together_are_refused() {
     for (text, expected) in [
+        (
+            "brokers.count = '3'",
+            "brokers.count: expected a whole number from 1 to 10000, without q",
+        ),
         ("clients.a.count = 3", "clients.a.rate: clients need this"),
         ("clients.a = { rate = 1, demand = true }", "clients.a.demand: this needs leaf = true"),
         ("clients.a = { rate = 1, filters = 'all' }", "clients.a.filters: this has no effect"),
