@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
+use super::memory::status_bytes;
 use crate::report::{Table, Target};
 use crate::timing::medians;
 
@@ -22,7 +23,7 @@ pub(crate) fn run(_: usize) -> Result<Table> {
     let [idle, rate] = medians(|_| {
         let mut broker = Running::start(rebeca()?.args(["run", "--listen", "tcp://127.0.0.1:0"]))?;
         let url = broker.expect("listening on ")?;
-        let idle = broker.resident_bytes()?;
+        let idle = status_bytes(broker.child.id(), "VmRSS:")?;
         let seconds = relay(&url, &input, &output)?;
         ensure!(fs::read_to_string(&output)? == rows, "sub printed other rows than pub read");
         Ok([idle / 1e6, ROWS as f64 / seconds / 1e6])
@@ -83,13 +84,6 @@ impl Running {
     fn expect(&mut self, start: &str) -> Result<String> {
         let line = self.line()?;
         line.strip_prefix(start).map(str::to_owned).with_context(|| format!("it says: {line}"))
-    }
-
-    fn resident_bytes(&self) -> Result<f64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
-        let field = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"));
-        Ok(field.context("the system does not tell resident memory")?.trim().parse::<f64>()?
-            * 1024.0)
     }
 }
 

@@ -38,7 +38,14 @@ fn measure(shape: &Shape, count: usize) -> Result<[f64; 2]> {
     })
 }
 
-pub(super) fn resident_bytes() -> Result<f64> {
+fn resident_bytes() -> Result<f64> {
     let stats = memory_stats::memory_stats().context("the system does not tell resident memory")?;
     Ok(stats.physical_mem as f64)
+}
+
+/// A size in what Linux tells of a process.
+pub(super) fn status_bytes(process: u32, name: &str) -> Result<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status"))?;
+    let field = status.lines().find_map(|line| line.strip_prefix(name)?.strip_suffix("kB"));
+    Ok(field.context("the system does not tell resident memory")?.trim().parse::<f64>()? * 1024.0)
 }

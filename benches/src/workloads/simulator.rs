@@ -1,13 +1,11 @@
 //! The simulator with a broker for every hundred subscriptions, and its model checking the run.
 
-use std::sync::mpsc::{self, RecvTimeoutError::Timeout};
-use std::thread;
-use std::time::Duration;
+use std::fs;
 
 use anyhow::{Result, bail, ensure};
 use rebeca_sim::{Measure, Scenario};
 
-use super::memory::resident_bytes;
+use super::memory::status_bytes;
 use crate::report::{Table, Target};
 use crate::timing::Stopwatch;
 
@@ -26,11 +24,11 @@ pub(crate) fn run(count: usize) -> Result<Table> {
         format!("clients.monitors.count = {count}"),
     ];
     for run in Scenario::parse("scale.toml", SCENARIO, &settings)?.runs() {
-        let ((outcome, seconds), bytes) = with_peak_memory(|| {
-            let stopwatch = Stopwatch::start();
-            (run.execute(), stopwatch.seconds())
-        })?;
-        let (outcome, gigabytes) = (outcome?, bytes / 1e9);
+        // This has Linux forget the peak so far.
+        fs::write("/proc/self/clear_refs", "5")?;
+        let stopwatch = Stopwatch::start();
+        let (outcome, seconds) = (run.execute()?, stopwatch.seconds());
+        let gigabytes = status_bytes(std::process::id(), "VmHWM:")? / 1e9;
         if let [violation, ..] = outcome.violations() {
             bail!("violation of {violation}");
         }
@@ -46,19 +44,4 @@ pub(crate) fn run(count: usize) -> Result<Table> {
         ]);
     }
     Ok(table)
-}
-
-/// Also gives the most that the process had resident during `work`.
-fn with_peak_memory<T>(work: impl FnOnce() -> T) -> Result<(T, f64)> {
-    let (working, ended) = mpsc::channel::<()>();
-    let watcher = thread::spawn(move || {
-        let mut peak = resident_bytes()?;
-        while ended.recv_timeout(Duration::from_millis(50)) == Err(Timeout) {
-            peak = peak.max(resident_bytes()?);
-        }
-        anyhow::Ok(peak)
-    });
-    let result = work();
-    drop(working);
-    Ok((result, watcher.join().expect("it does not panic")?))
 }

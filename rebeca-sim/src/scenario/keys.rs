@@ -11,7 +11,7 @@ pub(super) struct Keys {
 }
 
 const NODE: &[&str] =
-    &["routing", "advertising", "refresh", "timeout", "patience", "keeps_id", "limits"];
+    &["routing", "advertising", "refresh", "timeout", "patience", "keeps_id", "poll", "limits"];
 const LINE: &[&str] =
     &["medium", "latency", "jitter", "bandwidth", "loss", "mtu", "slow", "routing"];
 /// What a variant or a sweep may change.

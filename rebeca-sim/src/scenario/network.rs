@@ -39,6 +39,7 @@ pub(super) fn brokers(top: &Section<'_, '_>) -> Outcome<Brokers> {
         patience: config.patience.as_micros(),
         limits: config.limits,
         keeps_id: vec![true],
+        poll: 0,
     };
     let usual = node(&section, &defaults)?;
     let (numbers, mut special) = (top.open("broker"), BTreeMap::new());
@@ -55,7 +56,8 @@ pub(super) fn brokers(top: &Section<'_, '_>) -> Outcome<Brokers> {
 }
 
 pub(super) fn node(section: &Section<'_, '_>, usual: &NodeSettings) -> Outcome<NodeSettings> {
-    Ok(NodeSettings {
+    let node = NodeSettings {
+        poll: section.or("poll", time, usual.poll)?,
         routing: section.list("routing", rebeca_toml::routing, &usual.routing)?,
         advertising: section.list("advertising", rebeca_toml::advertising, &usual.advertising)?,
         refresh: section.or("refresh", values::refresh, usual.refresh)?,
@@ -63,7 +65,13 @@ pub(super) fn node(section: &Section<'_, '_>, usual: &NodeSettings) -> Outcome<N
         patience: section.or("patience", values::time_or_never, usual.patience)?,
         limits: section.limits(usual.limits)?,
         keeps_id: section.list("keeps_id", boolean, &usual.keeps_id)?,
-    })
+    };
+    section.require(
+        node.poll <= node.timeout / 10,
+        "poll",
+        "this is at most a tenth of \"timeout\"",
+    )?;
+    Ok(node)
 }
 
 pub(super) fn links(top: &Section<'_, '_>, brokers: &Brokers) -> Outcome<Links> {

@@ -54,6 +54,8 @@ pub(crate) struct NodeSettings {
     pub(crate) patience: Micros,
     pub(crate) limits: Limits,
     pub(crate) keeps_id: Vec<bool>,
+    /// It takes what has arrived only this often, or at once with 0.
+    pub(crate) poll: Micros,
 }
 
 #[derive(Debug)]

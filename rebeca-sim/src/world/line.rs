@@ -13,6 +13,8 @@ pub(super) struct Line {
     pub(super) medium: Medium,
     pub(super) latency: Micros,
     jitter: Micros,
+    /// How often each end takes what has arrived.
+    pub(super) polls: [Micros; 2],
     bandwidth: u32,
     loss: f64,
     mtu: u32,
@@ -32,6 +34,7 @@ impl Line {
             loss: *random.pick(&settings.loss),
             mtu: *random.pick(&settings.mtu),
             is_slow: *random.pick(&settings.slow),
+            polls: [0; 2],
             cost: *random.pick(&settings.cost),
             routing: [(); 2].map(|()| *random.pick(&settings.routing)),
             latency: random.within(settings.latency.clone()),
@@ -60,7 +63,7 @@ impl Line {
         options.line.medium = self.medium;
         options.line.mtu = self.mtu;
         options.line.bits_per_second = self.bandwidth;
-        options.line.latency_millis = (2 * (self.latency + self.jitter) / MILLI) as u32 + 50;
+        options.line.latency_millis = (2 * (self.latency + self.spread()) / MILLI) as u32 + 50;
         options
     }
 
@@ -75,9 +78,13 @@ impl Line {
         if self.bandwidth == 0 { 0 } else { (bits * SECOND).div_ceil(self.bandwidth.into()) }
     }
 
+    fn spread(&self) -> Micros {
+        self.jitter + self.polls[0].max(self.polls[1])
+    }
+
     /// The longest that a packet takes if it is not lost.
     pub(super) fn crossing(&self) -> Micros {
-        self.time_to_send(self.mtu as usize) + self.latency + self.jitter
+        self.time_to_send(self.mtu as usize) + self.latency + self.spread()
     }
 
     /// How long these bytes travel once they are sent, unless they are lost. On a serial line, a

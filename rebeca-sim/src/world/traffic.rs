@@ -59,8 +59,12 @@ impl World<'_> {
         let (now, wire) = (self.recorder.now, self.place(from).0);
         let line = &self.wires[wire].line;
         let (keeps_order, due) = (line.medium != Medium::Datagram, now + line.crossing());
+        // Each node polls at moments of its own.
+        let (poll, phase) =
+            (line.polls[from.far().side].max(1), self.place(from.far()).1 as Micros);
+        let taken = (now + delay + phase).next_multiple_of(poll) - phase;
         let end = self.end(from);
-        end.last_arrival = (now + delay).max(if keeps_order { end.last_arrival } else { 0 });
+        end.last_arrival = taken.max(if keeps_order { end.last_arrival } else { 0 });
         let arrival = end.last_arrival;
         if arrival > due + GLANCE {
             self.recorder.observe(Observation::Held(Place::Wire(wire), now, arrival));

@@ -53,7 +53,7 @@ pub(super) struct End {
 #[derive(Clone, Copy)]
 pub(super) struct Socket {
     pub(super) connection: usize,
-    side: usize,
+    pub(super) side: usize,
 }
 
 impl Socket {
@@ -82,7 +82,8 @@ impl World<'_> {
         (wire, self.wires[wire].ends[socket.side])
     }
 
-    pub(super) fn lay(&mut self, ends: [NodeId; 2], line: Line, purpose: Purpose) -> WireId {
+    pub(super) fn lay(&mut self, ends: [NodeId; 2], mut line: Line, purpose: Purpose) -> WireId {
+        line.polls = ends.map(|node| self.nodes[node].settings.poll);
         let id = self.wires.len();
         // A longer silence than the timeout breaks the link.
         let timeout =

@@ -48,6 +48,8 @@ fn a_seed_replays_a_run_exactly() {
 fn latencies_add_up_along_the_path() {
     let outcome = passed(LINE, &["links.latency=7ms"]);
     assert_near(outcome.figure(Latency), 21.0, 0.001);
+    let polled = passed(LINE, &["links.latency=7ms", "brokers.poll=10ms"]);
+    assert_near(polled.figure(Latency), 7.0 + 5.0 + 10.0 + 10.0, 0.05);
     assert_near(outcome.figure(Published), 900.0, 0.1);
     assert_near(outcome.figure(Forwarded), 3.0 * outcome.figure(Published), 0.01);
     assert_eq!(outcome.figure(Owed), outcome.figure(Published));

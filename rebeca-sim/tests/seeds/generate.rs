@@ -100,6 +100,7 @@ fn brokers(it: &mut Writer, family: Family) -> u64 {
     it.one_of("timeout", if family == Family::Cramped { "'3s'|'6s'" } else { "'1s'|'2s'|'4s'" });
     routing(it);
     it.one_of("refresh", if family == Family::Tampered { "'500ms'|'1s'" } else { "|'2s'" });
+    it.one_of("poll", "||'1ms'|'20ms'");
     it.one_of("keeps_id", "|false|[true, false]");
     if family == Family::Cramped {
         it.one_of("patience", "|'0s'|'200ms'");
