@@ -40,8 +40,8 @@ type Stored = u16;
 #[cfg(not(target_os = "none"))]
 type Stored = u32;
 
-/// A slot number or `NIL`, in as few bytes as the limits allow.
-#[derive(Clone, Copy)]
+/// A slot number or `NIL`, in as few bytes as the limits allow. The default is `NIL`.
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Packed(Stored);
 
 impl Packed {

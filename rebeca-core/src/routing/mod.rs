@@ -59,7 +59,7 @@ pub(crate) use turn::{Pause, Turn};
 use crate::filter::Filter;
 use crate::limits::{Limit, Limits};
 use crate::link::{Destination, Peer};
-use crate::memory::{Block, Size, Table, Worklist};
+use crate::memory::{Block, Packed, Size, Table, Worklist};
 use crate::time::{Duration, Instant};
 use crate::wire::{Feature, Features, Message, Role, Room};
 
@@ -146,7 +146,7 @@ struct Neighbor {
     has_skipped: bool,
     sent: u32,
     /// The relay that was sent last, and the sent one that last covered another. Either may be gone.
-    likely_covers: [u32; 2],
+    likely_covers: [Packed; 2],
     unswept: u32,
     /// The fruitless steps that it has left in this round, and in the period of this number.
     sweep_steps: u8,

@@ -5,7 +5,7 @@
 
 use super::forest::List;
 use super::{COVERS, Method, Neighbor, Pause, Routing, Turn, covering};
-use crate::memory::NIL;
+use crate::memory::{NIL, Packed};
 use crate::time::Instant;
 use crate::wire::Message;
 
@@ -101,7 +101,7 @@ impl Routing<'_> {
         self.barriers.note_change(turn.link);
         self.note_stated(turn, relay);
         self.neighbors[turn.link].sent += 1;
-        self.neighbors[turn.link].likely_covers[0] = relay;
+        self.neighbors[turn.link].likely_covers[0] = Packed::new(relay);
         if self.neighbors[turn.link].method >= Method::Covering {
             self.start_sweeping(turn.link);
         }
@@ -179,10 +179,11 @@ impl Routing<'_> {
 
     /// A relay under which `relay` may go, and whether that is its twin.
     pub(super) fn find_cover(&mut self, link: usize, relay: u32) -> Option<(u32, bool)> {
-        let Neighbor { method, likely_covers: likely, .. } = self.neighbors[link];
+        let Neighbor { method, likely_covers, .. } = self.neighbors[link];
         if method < Method::Identity || self.forest.relays[relay].entry == NIL {
             return None;
         }
+        let likely = likely_covers.map(Packed::get);
         let wanted = covering::Wanted { likely, is_identical: method == Method::Identity };
         let parent = covering::find_cover(
             &mut self.table,
@@ -193,7 +194,7 @@ impl Routing<'_> {
         )?;
         let root = self.groups.group_of(parent).unwrap_or(parent);
         if self.forest.is_sent(link, root) {
-            self.neighbors[link].likely_covers[1] = root;
+            self.neighbors[link].likely_covers[1] = Packed::new(root);
         }
         Some((parent, self.are_twins(relay, parent)))
     }
