@@ -41,6 +41,9 @@ mod wire;
 
 mod link;
 
+#[cfg_attr(not(feature = "scopes"), path = "scope/no_scopes.rs")]
+mod scope;
+
 mod pipeline;
 mod routing;
 #[cfg(feature = "topology")]
@@ -60,6 +63,8 @@ pub use broker::{
     LimitReached, LinkInfo, PublishError, QueueId, SubscribeError, SubscribeOptions, UnknownId,
     Usage,
 };
+#[cfg(feature = "scopes")]
+pub use broker::{Component, Explanation, ScopeError};
 #[cfg(feature = "plugins")]
 pub use broker::{PlugError, PluginInfo};
 #[cfg(feature = "bus")]
@@ -83,5 +88,11 @@ pub use routing::AdvertisementId;
 #[cfg(feature = "tampering")]
 pub use routing::Tampering;
 pub use routing::{Strategy, UnknownStrategy, Widening};
+#[cfg(feature = "scopes")]
+pub use scope::{
+    Boundary, Cause, Definition, DefinitionError, JoinRequest, JoinRequestId, MAX_MEMBERSHIPS,
+    Mapped, Mapper, Mapping, Membership, Reach, Refusal, ScopeDefinition, ScopeId, ScopeInfo,
+    ScopeStanding, Stop,
+};
 pub use time::{Duration, Instant, Timestamp};
 pub use wire::{Fault, MAX_NAME, Role};

@@ -52,6 +52,12 @@ pub struct Limits {
     /// Publishers whose latest notification is remembered, so that none comes twice or late when
     /// the tree changes. Past it, one that has long been silent is forgotten.
     pub origins: u32,
+    /// Scopes that it knows at one time: those at the top, and the subscopes of those that it is in.
+    /// With 0 it takes no part in scopes. At most 65,535, and 2^30 / `links`.
+    pub scopes: u32,
+    /// Bytes for the definitions of scopes, each of which a transit broker holds once and again for
+    /// each direction with an owner, and for what components say of themselves.
+    pub scope_bytes: u32,
 }
 
 const KIB: u32 = 1 << 10;
@@ -77,6 +83,8 @@ impl Limits {
         alias_bytes: 64,
         advertisements: 0,
         origins: 8,
+        scopes: 0,
+        scope_bytes: 0,
     };
 
     /// For a program on a host that connects to a broker. A payload of 1 MiB fits, with 4 KiB of
@@ -99,6 +107,8 @@ impl Limits {
         alias_bytes: 4 * KIB,
         advertisements: 16 * KIB,
         origins: 64 * KIB,
+        scopes: 4 * KIB,
+        scope_bytes: 16 * MIB,
     };
 
     /// For a broker on a host. It is meant for memory that costs nothing until it is touched.
@@ -132,6 +142,8 @@ impl Limits {
         require(Limit::PacketBytes, matches!(self.packet_bytes, 0 | MIN_PACKET..=65_507))?;
         #[cfg(feature = "topology")]
         require(Limit::Origins, self.origins <= MOST_ITEMS)?;
+        #[cfg(feature = "scopes")]
+        require(Limit::Scopes, self.scopes <= MOST_LINKS.min(MOST_BYTES / (self.links + 1)))?;
         require(Limit::AliasBytes, self.alias_bytes <= 0xffff)?;
         require(Limit::Advertisements, self.advertisements <= (MOST_ITEMS / 2).min(1 << 22))
     }
@@ -165,6 +177,8 @@ pub enum Limit {
     AliasBytes,
     Advertisements,
     Origins,
+    Scopes,
+    ScopeBytes,
 }
 
 impl Limit {
@@ -188,6 +202,8 @@ impl Limit {
             Self::AliasBytes => "alias_bytes",
             Self::Advertisements => "advertisements",
             Self::Origins => "origins",
+            Self::Scopes => "scopes",
+            Self::ScopeBytes => "scope_bytes",
         }
     }
 }

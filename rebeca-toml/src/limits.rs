@@ -7,7 +7,7 @@ use crate::{Item, Outcome, Problem, problem, size, whole};
 type Field = fn(&mut Limits) -> &mut u32;
 
 /// Each limit's key, and its field.
-pub const LIMITS: [(&str, Field); 17] = [
+pub const LIMITS: [(&str, Field); 19] = [
     ("links", |limits| &mut limits.links),
     ("subscriptions", |limits| &mut limits.subscriptions),
     ("queues", |limits| &mut limits.queues),
@@ -25,6 +25,8 @@ pub const LIMITS: [(&str, Field); 17] = [
     ("alias_bytes", |limits| &mut limits.alias_bytes),
     ("advertisements", |limits| &mut limits.advertisements),
     ("origins", |limits| &mut limits.origins),
+    ("scopes", |limits| &mut limits.scopes),
+    ("scope_bytes", |limits| &mut limits.scope_bytes),
 ];
 
 /// Changes the limits that `section` sets, whose key is `path`. `unknown` says what is wrong with

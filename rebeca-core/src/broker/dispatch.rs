@@ -31,7 +31,7 @@ impl Source {
 /// An outlet that wants the notification at hand.
 #[derive(Clone, Copy)]
 pub(super) struct Target {
-    destination: Destination,
+    pub(super) destination: Destination,
     /// The entries that matched, chained through `next_hit`. For a link that cannot miss this
     /// notification, the search stops at one.
     first_hit: u32,
@@ -51,6 +51,27 @@ pub(super) enum Entered {
 fn hits<'t>(table: &'t RoutingTable<'_>, first: u32) -> impl Iterator<Item = u32> + 't {
     let some = |slot| (slot != NIL).then_some(slot);
     core::iter::successors(some(first), move |&slot| some(table.entries()[slot].next_hit))
+}
+
+/// Makes an outlet a target, if it is none yet. With an entry, that is one more of its hits.
+#[inline(always)]
+pub(super) fn aim(
+    targets: &mut heapless::VecView<Target>,
+    outlet: &mut Outlet<'_>,
+    destination: Destination,
+    entry: Option<(u32, &mut u32)>,
+) {
+    let position = *outlet.target.get_or_insert_with(|| {
+        let pushed =
+            targets.push(Target { destination, first_hit: NIL, hits: 0, is_served: false });
+        debug_assert!(pushed.is_ok());
+        targets.len() as u32 - 1
+    });
+    if let Some((slot, next_hit)) = entry {
+        let target = &mut targets[position as usize];
+        *next_hit = mem::replace(&mut target.first_hit, slot);
+        target.hits += 1;
+    }
 }
 
 /// Writes a notification of this `length` into a link's outlet, which has room for it.
@@ -208,17 +229,21 @@ impl<'m> Broker<'m> {
         carried: &Carried<'_>,
         is_new: bool,
     ) -> Option<Wait> {
+        if self.is_scoped(carried) {
+            return self.route_in_scopes(source, carried, is_new);
+        }
         let length = carried.length();
         self.find_targets(source, carried, carried.claim(length));
-        self.serve_targets(source, carried, length, is_new)
+        self.serve_targets(source, carried, Some(length), is_new)
     }
 
+    /// Without a `length`, each outlet may get another form of it, behind other scopes' boundaries.
     #[cfg_attr(target_os = "none", inline(never))]
-    fn serve_targets(
+    pub(super) fn serve_targets(
         &mut self,
         source: Source,
         carried: &Carried<'_>,
-        length: usize,
+        length: Option<usize>,
         is_new: bool,
     ) -> Option<Wait> {
         if source == Source::Publisher && is_new {
@@ -241,11 +266,9 @@ impl<'m> Broker<'m> {
             if !is_new && self.inlet(source).served.contains(number) {
                 continue;
             }
-            let admission = match target.destination {
-                Destination::Link(slot) => self.send(source, slot.into(), carried, length),
-                Destination::Queue(slot) => {
-                    self.enqueue(source, slot.into(), target, carried, length)
-                }
+            let admission = match length {
+                Some(length) => self.serve(source, target, carried, length),
+                None => self.serve_across(source, target, carried),
             };
             match admission {
                 Admission::Take => {}
@@ -271,6 +294,20 @@ impl<'m> Broker<'m> {
         })
     }
 
+    #[inline(always)]
+    pub(super) fn serve(
+        &mut self,
+        source: Source,
+        target: Target,
+        carried: &Carried<'_>,
+        length: usize,
+    ) -> Admission {
+        match target.destination {
+            Destination::Link(slot) => self.send(source, slot.into(), carried, length),
+            Destination::Queue(slot) => self.enqueue(source, slot.into(), target, carried, length),
+        }
+    }
+
     #[cfg_attr(target_os = "none", inline(never))]
     fn find_targets(&mut self, source: Source, carried: &Carried<'_>, claim: usize) {
         let may_leave_by = |slot: usize| match source {
@@ -279,19 +316,6 @@ impl<'m> Broker<'m> {
         };
         let (links, queues, targets) = (&mut *self.links, &mut *self.queues, &mut *self.targets);
         let has_sinks = self.pipeline.len() > 0;
-        let mut aim = |outlet: &mut Outlet<'_>, destination, entry: Option<(u32, &mut u32)>| {
-            let position = *outlet.target.get_or_insert_with(|| {
-                let pushed =
-                    targets.push(Target { destination, first_hit: NIL, hits: 0, is_served: false });
-                debug_assert!(pushed.is_ok());
-                targets.len() as u32 - 1
-            });
-            if let Some((slot, next_hit)) = entry {
-                let target = &mut targets[position as usize];
-                *next_hit = mem::replace(&mut target.first_hit, slot);
-                target.hits += 1;
-            }
-        };
         self.routing.table.candidates(carried.attributes, |slot, entry| {
             let outlet = match entry.destination {
                 Destination::Queue(queue) => match queues.get_mut(usize::from(queue)) {
@@ -310,13 +334,13 @@ impl<'m> Broker<'m> {
                 }
             };
             if self.pipeline.matches(entry.filter(), carried.attributes) {
-                aim(outlet, entry.destination, Some((slot, &mut entry.next_hit)));
+                aim(targets, outlet, entry.destination, Some((slot, &mut entry.next_hit)));
             }
             ControlFlow::Continue(())
         });
         let flooded = self.flooded.iter().chain(self.routing.advertising.unanswered());
         for slot in flooded.filter(|&slot| may_leave_by(slot)) {
-            aim(&mut links[slot].outlet, Destination::Link(slot as u16), None);
+            aim(targets, &mut links[slot].outlet, Destination::Link(slot as u16), None);
         }
     }
 

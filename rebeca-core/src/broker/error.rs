@@ -107,6 +107,8 @@ pub enum PublishError {
     Attribute(AttributeError),
     /// This broker uses advertisements, and none of its own matches it.
     NotAdvertised,
+    /// This broker's program is not in its scopes yet, or is refused one.
+    Inactive,
 }
 
 impl From<AttributeError> for PublishError {
@@ -126,6 +128,7 @@ impl fmt::Display for PublishError {
                 Limit::NotificationBytes
             ),
             Self::Attribute(error) => error.fmt(f),
+            Self::Inactive => f.write_str("the component is not active in its scopes"),
             Self::NotAdvertised => {
                 f.write_str("the notification matches none of the publisher's advertisements")
             }

@@ -44,6 +44,19 @@ pub enum Event {
     StatusAsked(LinkId),
     /// The neighbor's status is here.
     StatusAnswered(LinkId),
+    /// [`Broker::membership`] may answer differently than before, or this program's scopes have changed.
+    #[cfg(feature = "scopes")]
+    MembershipChanged,
+    /// So may [`Broker::scope_standing`], for a scope that was opened here.
+    #[cfg(feature = "scopes")]
+    ScopeStanding(crate::ScopeId),
+    /// A component waits for [`Broker::decide`], to join a scope that was opened here.
+    #[cfg(feature = "scopes")]
+    JoinAsked(crate::JoinRequestId),
+    /// A neighbor has announced a scope that `limits.scopes` or `limits.scope_bytes` has no room for.
+    /// It is unknown here and beyond. [`Broker::overflowed_scope`] names it.
+    #[cfg(feature = "scopes")]
+    ScopeOverflow(crate::ScopeId),
 }
 
 impl Broker<'_> {
@@ -51,6 +64,9 @@ impl Broker<'_> {
     #[cfg_attr(target_os = "none", inline(never))]
     pub fn poll_event(&mut self) -> Option<Event> {
         if let Some(event) = self.poll_link_event().or_else(|| self.poll_tree_event()) {
+            return Some(event);
+        }
+        if let Some(event) = self.scoping.poll_event() {
             return Some(event);
         }
         if let Some((slot, cause)) = self.routing.poll_widening() {
@@ -73,6 +89,7 @@ impl Broker<'_> {
     pub fn has_events(&self) -> bool {
         !self.noted.is_empty()
             || self.tree.has_news()
+            || self.scoping.has_news()
             || self.routing.has_news()
             || self.subscriptions.has_news()
             || (self.publisher.was_refused && self.publisher.inlet.wait.is_none())

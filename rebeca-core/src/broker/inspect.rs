@@ -29,6 +29,9 @@ pub struct Counters {
     /// Notifications that were dropped because they had come before, as when the tree changes.
     #[cfg(feature = "topology")]
     pub duplicates: u64,
+    /// Notifications of a component that is not active, or in a scope that had been closed.
+    #[cfg(feature = "scopes")]
+    pub out_of_scope: u64,
     /// Bytes of notifications for other brokers that were not confirmed when their link ended.
     /// They may or may not have arrived.
     pub unconfirmed_bytes: u64,
@@ -148,6 +151,8 @@ impl Broker<'_> {
             (Limit::Postings, table.postings_used(), limits.postings),
             (Limit::FilterBytes, table.filter_bytes_used(), limits.filter_bytes),
             (Limit::Plugins, self.pipeline.len(), limits.plugins),
+            (Limit::Scopes, self.scoping.usage().0, limits.scopes),
+            (Limit::ScopeBytes, self.scoping.usage().1, limits.scope_bytes),
             (Limit::Advertisements, self.routing.advertising.used(), limits.advertisements),
         ];
         tables.into_iter().map(|(limit, used, capacity)| Usage { limit, used, capacity })

@@ -122,7 +122,10 @@ impl Broker<'_> {
 
     /// The features that greetings offer.
     pub(super) fn offered(&self) -> Features {
-        self.routing.offered().with(Feature::Tree, cfg!(feature = "topology"))
+        self.routing
+            .offered()
+            .with(Feature::Tree, cfg!(feature = "topology"))
+            .with(Feature::Scopes, self.scoping.is_offered())
     }
 
     #[cfg_attr(target_os = "none", inline(never))]

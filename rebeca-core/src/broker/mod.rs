@@ -15,6 +15,8 @@ mod plugging;
 mod publish;
 mod receive;
 mod routes;
+#[cfg_attr(not(feature = "scopes"), path = "no_scopes.rs")]
+mod scopes;
 mod sleep;
 #[cfg_attr(not(feature = "plugins"), path = "no_stages.rs")]
 mod stages;
@@ -42,6 +44,9 @@ pub use interrupts::{InterruptPublisher, InterruptQueue};
 #[cfg(feature = "plugins")]
 pub use plugging::{PlugError, PluginInfo};
 use publish::Publisher;
+use scopes::Scoping;
+#[cfg(feature = "scopes")]
+pub use scopes::{Component, Explanation, ScopeError};
 pub use subscribe::{QueueId, SubscribeOptions};
 use timers::Timers;
 use tree::Tree;
@@ -96,6 +101,7 @@ pub struct Broker<'m> {
     subscriptions: Subscriptions<'m>,
     routing: Routing<'m>,
     tree: Tree<'m>,
+    scoping: Scoping<'m>,
     pipeline: Pipeline<'m>,
 
     /// The links that have been greeted, and have not ended.
@@ -133,6 +139,7 @@ impl<'m> Broker<'m> {
             + Subscriptions::size(limits)
             + Routing::size(limits)
             + Tree::size(limits)
+            + Scoping::size(limits)
             + Pipeline::size(limits)
             + Size::bytes(Self::expanded_bytes(limits))
             + Self::reserve_size(limits);
@@ -157,6 +164,7 @@ impl<'m> Broker<'m> {
         let block = &mut Self::block(memory, config)?;
         let mut broker = Self::lay_out(block, config, now);
         broker.routing.advertising.start(block, &config.limits, &config.routing_setup());
+        broker.start_scopes(block, config);
         Ok(broker)
     }
 
@@ -171,6 +179,7 @@ impl<'m> Broker<'m> {
         let block = &mut Self::block(memory, config)?;
         let broker = Self::lay_out_in(place, block, config, now);
         broker.routing.advertising.start(block, &config.limits, &config.routing_setup());
+        broker.start_scopes(block, config);
         Ok(broker)
     }
 
@@ -231,6 +240,7 @@ impl<'m> Broker<'m> {
             subscriptions: Subscriptions::new(block, limits),
             routing: Routing::new(block, limits, &config.routing_setup()),
             tree: Tree::new(block, config, now),
+            scoping: Scoping::default(),
             pipeline: Pipeline::new(block, limits),
             expanded: Bytes::new(block, Self::expanded_bytes(limits)),
             reserve,
@@ -251,7 +261,8 @@ impl<'m> Broker<'m> {
         }
         self.settle_plugins();
         let confirmed = self.routing.settle();
-        if let Some(confirmed) = self.vouch(confirmed)
+        let confirmed = self.vouch(confirmed);
+        if let Some(confirmed) = self.settle_scopes(confirmed)
             && !self.is_cut_off()
         {
             self.subscriptions.confirm(confirmed);

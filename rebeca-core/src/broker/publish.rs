@@ -41,6 +41,8 @@ impl Broker<'_> {
     ) -> Result<NotificationId, PublishError> {
         if self.is_cut_off() {
             return Err(PublishError::NoLink);
+        } else if !self.scoping.is_active() {
+            return Err(PublishError::Inactive);
         }
         if self.publisher.inlet.wait.is_some() {
             self.publisher.was_refused = true;
@@ -61,7 +63,10 @@ impl Broker<'_> {
         &mut self,
         attributes: impl IntoIterator<Item = Attribute<'v>, IntoIter: Clone>,
     ) -> Result<bool, PublishError> {
-        if !self.knows_demand() || self.publisher.inlet.wait.is_some() {
+        if !self.knows_demand()
+            || self.scoping.has_mappings()
+            || self.publisher.inlet.wait.is_some()
+        {
             return Ok(true);
         }
         self.encode(attributes.into_iter(), &[])?;

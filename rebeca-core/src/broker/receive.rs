@@ -71,6 +71,7 @@ impl Broker<'_> {
                 Feature::Advertisements => {
                     self.routing.handle_advertising(slot, self.links[slot].peer.features, content)
                 }
+                Feature::Scopes => self.handle_scope_frame(slot, content),
                 Feature::Leases => self.routing.handle_lease(slot, content),
             };
         }
@@ -96,9 +97,13 @@ impl Broker<'_> {
             | Message::Merged { .. }
             | Message::Unsubscribe { .. }
             | Message::Widen { .. } => {
+                if self.is_mistagged(slot, extensions) {
+                    return Err(Fault::Unsupported);
+                }
                 // A table that comes again after a reconnect takes the place of the old one.
                 self.clear_links(2);
                 self.routing.handle_update(slot, &message, (frame, extensions.len()))?;
+                self.note_update_in_scopes(slot, &message, extensions);
             }
             Message::Sync { token } => self.handle_sync(slot, token),
             Message::Synced { token } => {
@@ -167,6 +172,7 @@ impl Broker<'_> {
     /// Takes records from the front of `data` until one has to wait.
     fn read_records(&mut self, slot: usize, data: &mut &[u8]) -> Result<(), Fault> {
         self.pause_for_switch(slot);
+        self.pause_for_admission(slot);
         let mut records = mem::take(&mut self.links[slot].inlet.records);
         let (limit, before, mut result) = (records.capacity(), data.len(), Ok(()));
         while result.is_ok() && !data.is_empty() && self.links[slot].inlet.wait.is_none() {
@@ -213,13 +219,16 @@ impl Broker<'_> {
         records: &mut Assembler<'_>,
         loose: Option<&[u8]>,
     ) -> Result<(), Fault> {
-        let link = &mut self.links[slot];
-        match &mut Record::check(loose.unwrap_or(records.held()), link.aliases_in.are_agreed()) {
-            Ok(Record::Notification(carried)) if carried.claim(0) > records.capacity() => {
+        let has_aliases = self.links[slot].aliases_in.are_agreed();
+        match &mut Record::check(loose.unwrap_or(records.held()), has_aliases) {
+            Ok(Record::Notification(carried))
+                if carried.claim(0) > records.capacity()
+                    || self.is_mistagged(slot, carried.envelope.hop_extensions) =>
+            {
                 self.counters.unreadable += 1;
             }
             Ok(Record::Notification(carried)) => {
-                link.counters.received += 1;
+                self.links[slot].counters.received += 1;
                 if !self.admit(slot, carried) {
                     return Ok(());
                 }
@@ -230,7 +239,11 @@ impl Broker<'_> {
                 let entered = self.enter(Source::Link(slot), carried);
                 self.finish_entering(Source::Link(slot), entered, records, loose);
             }
-            Ok(Record::Status) if mem::take(&mut link.awaits_status) && link.is_greeted() => {
+            Ok(Record::Status)
+                if mem::take(&mut self.links[slot].awaits_status)
+                    && self.links[slot].is_greeted() =>
+            {
+                let link = &mut self.links[slot];
                 records.keep(loose);
                 (link.inlet.wait, link.untold.status_answered) = (Some(Wait::Reader), true);
                 self.noted.insert(slot);

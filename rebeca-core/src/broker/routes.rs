@@ -19,6 +19,7 @@ impl Broker<'_> {
             self.routing.changed = true;
         }
         self.exclude_from_stalled(slot);
+        self.open_for_scopes(slot);
         if cfg!(feature = "leases") {
             // The first period starts then.
             self.timers.schedule(self.now);
@@ -30,6 +31,7 @@ impl Broker<'_> {
         self.routing.changed |= self.flooded.contains(slot) || self.role == Role::Leaf;
         self.flooded.remove(slot);
         self.routing.close(slot);
+        self.close_for_scopes(slot);
         self.clearing.insert(slot);
     }
 

@@ -77,6 +77,7 @@ impl Broker<'_> {
             .inspect_err(|_| self.subscriptions.remove(slot))
             .map_err(SubscribeError::Limit)?;
         self.subscriptions.start(slot, entry, revision);
+        self.note_entry_in_scopes(entry);
         if options.own_queue {
             self.queues[usize::from(queue)].open(self.patience, self.now);
         }

@@ -110,6 +110,7 @@ impl Broker<'_> {
         }
 
         self.handle_tree_deadlines();
+        self.handle_scope_deadlines();
         let mut overdue = self.routing.handle_deadlines(self.now);
         // A refresh is no reason for a device to wake.
         let rests = |link: &Link<'_>| !link.is_live() || matches!(link.sleep, Sleep::Asleep { .. });

@@ -61,7 +61,8 @@ impl Broker<'_> {
         if self.links[slot].is_greeted() && self.write_waking(slot) {
             self.links[slot].write_upkeep(self.now);
             let is_up_to_date = self.write_tree(slot)
-                && (!self.links[slot].is_routed() || self.write_routing(slot));
+                && (!self.links[slot].is_routed()
+                    || self.write_scopes(slot) && self.write_routing(slot));
             if is_up_to_date {
                 self.write_resting(slot);
             }
@@ -111,7 +112,9 @@ impl Broker<'_> {
     /// What finds no room now is written when these frames have gone. True if the neighbor's
     /// filters are up to date.
     fn write_routing(&mut self, slot: usize) -> bool {
-        let may_answer = !self.withholds_answers(slot);
+        let may_answer = !self.withholds_answers(slot) && !self.scoping.withholds_answers(slot);
+        // Who joins a scope takes an answer to mean that the scope's filters have come.
+        let answers_last = self.scoping.is_at_work();
         let may_withdraw = !self.withholds_withdrawals(slot);
         let barriers = &mut self.routing.barriers;
         let laggards = barriers.lag_to_tell(slot).map(|revision| {
@@ -122,7 +125,8 @@ impl Broker<'_> {
         let link = &mut self.links[slot];
         let is_drained = link.unsent() == 0 && self.stalled.is_empty();
         let frames = &mut Frames(&mut link.head);
-        if may_answer {
+        let mut answer = may_answer.then_some(laggards);
+        if let Some(laggards) = answer.take_if(|_| !answers_last) {
             barriers.write_answers(slot, laggards, frames);
         }
         if link.owed.missed {
@@ -133,11 +137,18 @@ impl Broker<'_> {
         let waits = !self.clearing.is_empty() && self.routing.is_new(slot);
         let turn = &mut Turn::new(slot, frames);
         turn.may_withdraw = may_withdraw;
+        turn.lens = self.scoping.lens().filter(|_| self.routing.is_lensed());
         let written = match waits || self.paused.contains(slot) {
             true => Err(Pause::OutOfSteps),
             false => self.routing.write(turn, is_drained),
         };
         link.counters.updates += u64::from(turn.updates);
+        if answers_last && written.is_ok() {
+            if let Some(laggards) = answer {
+                self.routing.barriers.write_answers(slot, laggards, frames);
+            }
+            self.scoping.note_up_to_date(slot);
+        }
         if written == Err(Pause::OutOfSteps) {
             self.paused.insert(slot);
         }

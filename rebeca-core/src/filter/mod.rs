@@ -6,8 +6,12 @@ mod arithmetic;
 mod call;
 mod check;
 pub(crate) mod code;
+#[cfg(feature = "scopes")]
+mod conjunction;
 mod evaluate;
 mod operators;
+#[cfg(any(feature = "merging", feature = "scopes"))]
+mod output;
 #[cfg(any(test, feature = "parser"))]
 mod parser;
 mod pattern;
@@ -24,6 +28,8 @@ mod words;
 
 pub use call::Call;
 pub use check::CodeError;
+#[cfg(feature = "scopes")]
+pub(crate) use conjunction::Conjunction;
 pub use operators::Operators;
 #[cfg(any(test, feature = "parser"))]
 pub use parser::{ParseError, ParseErrorKind};
@@ -62,6 +68,9 @@ pub struct Filter<'a>(pub(crate) &'a [u8]);
 impl<'a> Filter<'a> {
     /// Matches every notification.
     pub const TRUE: Filter<'static> = Filter(&TRUE_CODE);
+
+    /// Matches no notification.
+    pub const FALSE: Filter<'static> = Filter(&[code::OR, 0]);
 
     /// The compiled form, as it travels. [`from_code`](Self::from_code) reads it back, in this
     /// version and every later one.

@@ -19,6 +19,9 @@ pub(crate) enum Wait {
     /// The tree is being switched. No record has been taken.
     #[cfg(feature = "topology")]
     Switch,
+    /// Its component is being assigned its scopes. No record has been taken.
+    #[cfg(feature = "scopes")]
+    Admission,
 }
 
 /// While one record waits, those behind it collect in the backlog, which credit keeps from

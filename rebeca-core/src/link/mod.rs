@@ -112,6 +112,9 @@ pub struct LinkCounters {
     pub bytes_received: u64,
     /// Messages that changed the subscriptions or advertisements which the neighbor has from here.
     pub updates: u64,
+    /// Messages about scopes: announcements, presence, requests and verdicts.
+    #[cfg(feature = "scopes")]
+    pub scope_messages: u64,
     /// Packets that were sent again.
     pub resent: u32,
     /// Packets that came damaged, or out of their time.

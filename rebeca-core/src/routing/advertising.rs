@@ -189,6 +189,18 @@ impl<'m> Advertising<'m> {
         }
     }
 
+    /// As `overlaps`, where `search` goes through the neighbor's advertisements.
+    #[cfg(feature = "scopes")]
+    pub(super) fn reaches(
+        &self,
+        link: usize,
+        search: &dyn Fn(&super::RoutingTable<'_>) -> (bool, u32),
+    ) -> (bool, u32) {
+        let state = self.0.as_ref().filter(|state| state.gates[link].is_narrow);
+        let state = state.filter(|state| state.engine.neighbors[link].match_all.is_none());
+        state.map_or((true, 0), |state| search(&state.engine.table))
+    }
+
     /// How many of the neighbor's newest advertisements the review has to compare an entry with.
     pub(super) fn doubted(&self, link: usize, has_relay: bool) -> u32 {
         let Some(Gate { reviewed, unreviewed, .. }) = self.0.as_ref().map(|it| &it.gates[link])
@@ -374,6 +386,7 @@ impl Routing<'_> {
             let may_withdraw = turn.may_withdraw;
             turn.within = Some(Feature::Advertisements);
             turn.may_withdraw &= is_drained;
+            turn.look_at_advertisements(true);
             if !is_drained {
                 state.withholding.insert(link);
             }
@@ -382,6 +395,7 @@ impl Routing<'_> {
                 false => state.engine.write_lease(turn),
             }?;
             (turn.within, turn.may_withdraw) = (None, may_withdraw);
+            turn.look_at_advertisements(false);
             self.review_advertised(link);
         }
         self.write_updates(turn)
@@ -434,8 +448,17 @@ impl Routing<'_> {
         }
     }
 
+    /// Has the links get every notification until they have answered the advertisements as they are.
+    #[cfg(feature = "scopes")]
+    pub(super) fn ask_about_advertisements(&mut self) {
+        if let Some(state) = &mut self.advertising.0 {
+            state.engine.raise();
+            self.changed |= state.note_arrears();
+        }
+    }
+
     /// Has the subscriptions judged anew for a neighbor whose advertisements may have been wrong.
-    #[cfg(feature = "leases")]
+    #[cfg(any(feature = "leases", feature = "scopes"))]
     pub(super) fn doubt_advertised(&mut self, link: usize) {
         if let Some(state) = &mut self.advertising.0 {
             state.gates[link].unreviewed = Changes { gained: u32::MAX, has_lost: true };

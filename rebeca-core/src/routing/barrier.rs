@@ -17,6 +17,11 @@ pub(crate) struct Revision(u64);
 impl Revision {
     /// Confirmed where there is nobody to ask.
     const ALL: Self = Self(u64::MAX);
+
+    #[cfg(feature = "scopes")]
+    pub(crate) fn number(self) -> u64 {
+        self.0
+    }
 }
 
 /// A neighbor's `Sync`, which is answered when the other links have confirmed `revision`.

@@ -7,9 +7,11 @@ use core::ops::ControlFlow;
 
 use super::forest::Forest;
 use super::grouping::Groups;
+use super::lensing::cast;
 use super::table::RoutingTable;
 use crate::filter::Witness;
 use crate::notification::Attributes;
+use crate::scope::Lens;
 
 const WITNESS_BYTES: usize = if cfg!(target_os = "none") { 128 } else { 1024 };
 
@@ -33,13 +35,15 @@ pub(super) struct Wanted {
 pub(super) fn find_cover(
     table: &mut RoutingTable<'_>,
     (forest, groups): (&Forest<'_>, &Groups<'_>),
-    link: usize,
+    (lens, link): (Option<Lens<'_, '_>>, usize),
     relay: u32,
     wanted: &Wanted,
 ) -> Option<u32> {
     let (index, entries) = table.split();
     let filter_of = |relay: u32| entries[forest.relays[relay].entry].filter();
-    let own = filter_of(relay);
+    let own_buffer = &mut None;
+    let own = cast(lens, link, &entries[forest.relays[relay].entry], own_buffer)?;
+    let (tag, own) = (own.tag(), own.filter);
     // A new filter that covers one sent relay often covers many, and then spares them the search.
     if let [_, last] = wanted.likely
         && cfg!(feature = "index")
@@ -69,15 +73,19 @@ pub(super) fn find_cover(
             || (below.by_ref().take(MOST_BELOW).all(|it| it != parent) && below.next().is_none())
     };
     let fits = |parent: u32| {
-        filter_of(parent).covers(own)
-            && (!wanted.is_identical || own.covers(filter_of(parent)))
-            && is_outside(parent)
+        let (entry, buffer) = (&entries[forest.relays[parent].entry], &mut None);
+        cast(lens, link, entry, buffer).is_some_and(|it| {
+            it.tag() == tag
+                && it.filter.covers(own)
+                && (!wanted.is_identical || own.covers(it.filter))
+        }) && is_outside(parent)
     };
     let (mut visits, mut comparisons, mut found) = (0, 0, None);
     let mut is_cut_short = false;
     index.candidates(witness, |slot| {
         visits += 1;
-        if let Some(parent) = forest.find(link, slot).filter(|&parent| parent != relay)
+        if let Some(parent) =
+            forest.find(link, slot).filter(|&parent| forest.can_cover(parent, relay))
             && (comparisons < MOST_COMPARISONS || is_on_top(parent))
             && (!is_sure || filter_of(parent).matches(witness))
         {

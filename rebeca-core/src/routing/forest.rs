@@ -4,6 +4,7 @@
 //! covers those below it. When a root goes, only its children need a new place.
 
 use super::COVERS;
+use super::lensing::Form;
 use crate::limits::Limits;
 use crate::memory::{Block, Buckets, Chains, Hook, Keyed, NIL, Size, Slab, mix};
 
@@ -24,6 +25,9 @@ pub(super) enum List {
     /// Nothing covers it, and it waits for others to be merged with.
     #[cfg(feature = "strategies")]
     Forming,
+    /// Its entry is nothing to the neighbor, whose scopes and advertisements are others.
+    #[cfg(feature = "scopes")]
+    Hidden,
 }
 
 impl List {
@@ -37,6 +41,8 @@ impl List {
         Self::Evicted,
         #[cfg(feature = "strategies")]
         Self::Forming,
+        #[cfg(feature = "scopes")]
+        Self::Hidden,
     ];
 }
 
@@ -62,6 +68,7 @@ pub(super) struct Relay {
     /// Of the filter that the neighbor has under its id.
     #[cfg(feature = "leases")]
     pub(super) digest: u32,
+    pub(super) form: Form,
 }
 
 /// Entries often come and go in the order of their slots, so a run of 64 gets a run of buckets.
@@ -183,6 +190,7 @@ impl<'m> Forest<'m> {
         let entry = self.relays[relay].entry;
         self.set_entry(relay, NIL);
         self.set_entry(heir, entry);
+        self.relays[heir].form = self.relays[relay].form;
     }
 
     pub(super) fn is_in(&self, relay: u32, list: List) -> bool {
@@ -196,6 +204,30 @@ impl<'m> Forest<'m> {
 
     pub(super) fn is_summary_id(id: u32) -> bool {
         cfg!(feature = "merging") && id as u8 & SUMMARY == SUMMARY
+    }
+
+    /// Whether a neighbor has sent a filter of its summary under this id.
+    #[cfg(feature = "scopes")]
+    pub(super) fn is_wire_id_of_summary(id: u32) -> bool {
+        id as u8 & SUMMARY == SUMMARY
+    }
+
+    /// Puts an unplaced relay aside. Its children need a new place.
+    #[cfg(feature = "scopes")]
+    pub(super) fn hide(&mut self, relay: u32) {
+        let link = self.relays[relay].link.into();
+        self.chains.splice(Self::head(link, List::Unplaced), self.children(relay));
+        self.move_to(relay, List::Hidden);
+    }
+
+    /// Whether others may be put below a relay.
+    #[cfg(feature = "covering")]
+    pub(super) fn can_cover(&self, relay: u32, other: u32) -> bool {
+        #[cfg(feature = "scopes")]
+        if self.is_in(relay, List::Hidden) {
+            return false;
+        }
+        relay != other && self.relays[relay].form.may_compare_with(self.relays[other].form)
     }
 
     pub(super) fn wire_id(&self, relay: u32) -> u32 {
@@ -223,6 +255,7 @@ impl<'m> Forest<'m> {
             cost: 0,
             #[cfg(feature = "leases")]
             digest: 0,
+            form: Form::default(),
         };
         let relay = self.relays.insert(relay).ok()?;
         self.set_entry(relay, entry);

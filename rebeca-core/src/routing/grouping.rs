@@ -8,6 +8,7 @@
 
 use super::backlog::Backlog;
 use super::forest::List;
+use super::lensing::cast;
 use super::table::RoutingTable;
 use super::{Method, Pause, Routing, Setup, Turn};
 use crate::filter::{Filter, MOST_KEYS};
@@ -195,10 +196,13 @@ impl Routing<'_> {
         }
         let keys = match self.groups.standing(relay) {
             Standing::Group(key) => [key].into_iter().collect(),
-            _ => match &self.table.entries()[self.forest.relays[relay].entry] {
-                entry if !entry.extensions().is_empty() => return,
-                entry => entry.filter().merge_keys(mix(self.groups.seed, link as u64)),
-            },
+            _ => {
+                let entry = &self.table.entries()[self.forest.relays[relay].entry];
+                let Some(class) = self.forest.relays[relay].form.merge_class(entry) else { return };
+                entry
+                    .filter()
+                    .merge_keys(mix(self.groups.seed, u64::from(class) << 32 | link as u64))
+            }
         };
         let (members, bytes) = self.weight(relay);
         let longest = self.merging.longest(link).min(MOST_BYTES);
@@ -342,16 +346,16 @@ impl Routing<'_> {
             }
             let members = self.weight(relay).0;
             turn.spend(1 + members as u32 / 4)?;
-            match (members > 1).then(|| self.make_merger(relay)).flatten() {
+            match (members > 1).then(|| self.make_merger(turn, relay)).flatten() {
                 Some(()) => {
                     self.groups.places.of(relay).merged = members as u8;
-                    self.cover(link, relay);
+                    self.cover(turn, relay);
                 }
                 None => {
                     // Members that could not be merged go singly. One that is left over looks for others.
                     let last = self.forest.first_child(relay).filter(|_| members == 1);
                     self.disband(link, relay, None, List::Forming);
-                    if let Some(last) = last.filter(|&last| !self.cover(link, last)) {
+                    if let Some(last) = last.filter(|&last| !self.cover(turn, last)) {
                         self.offer(link, last);
                     }
                 }
@@ -361,16 +365,27 @@ impl Routing<'_> {
     }
 
     #[inline(never)]
-    fn make_merger(&mut self, group: u32) -> Option<()> {
+    fn make_merger(&mut self, turn: &Turn<'_, '_, '_>, group: u32) -> Option<()> {
         let buffer = &mut [0; MOST_BYTES];
         let members = self.forest.children_of(group).map(|member| self.filter_of(member));
-        let merger = Filter::union(members, buffer)?;
-        let cost = self.room.cost(merger.code().len()) as usize;
+        let length = Filter::union(members, buffer)?.code().len();
+        let first = self.forest.first_child(group)?;
+        let entry_of = |member: u32| &self.table.entries()[self.forest.relays[member].entry];
+        let (one, other) = (&mut None, &mut None);
+        let tag = cast(turn.lens, turn.link, entry_of(first), one)?.tag();
+        for member in self.forest.children_of(group).filter(|_| turn.lens.is_some()) {
+            let it = cast(turn.lens, turn.link, entry_of(member), other)?;
+            (it.extensions == tag && it.filter == entry_of(member).filter()).then_some(())?;
+        }
+        let bytes = buffer.get_mut(..length + tag.len())?;
+        bytes[length..].copy_from_slice(tag);
+        let (merger, cost) = (Filter(&bytes[..length]), self.room.cost(bytes.len()) as usize);
         let spare_entries = self.groups.spare_entries.checked_sub(1)?;
         let spare_bytes = self.groups.spare_bytes.checked_sub(cost)?;
-        let entry = self.table.insert_merger(merger)?;
+        let entry = self.table.insert_merger(merger, bytes)?;
         (self.groups.spare_entries, self.groups.spare_bytes) = (spare_entries, spare_bytes);
         self.forest.set_entry(group, entry);
+        self.forest.relays[group].form = self.forest.relays[first].form;
         Some(())
     }
 }

@@ -6,13 +6,14 @@
 use core::ops::{Add, Sub};
 
 use super::forest::{Forest, List};
+use super::lensing::cast;
 use super::summary::{Cell, Form, MOST_BYTES, MOST_SLOTS, Slot, Summary};
-use super::table::Entry;
 use super::{Pause, Routing, Turn};
 use crate::filter::Filter;
 use crate::limits::{Limit, Limits};
 use crate::link::Peer;
 use crate::memory::{Block, Size, Table, push_with};
+use crate::scope::Cast;
 use crate::time::{Duration, Instant};
 use crate::wire::{Message, Room};
 
@@ -115,15 +116,18 @@ impl Account {
     /// The filter and the extensions that the neighbor is sent for an entry.
     fn form_of<'b>(
         &self,
-        entry: &'b Entry<'_>,
+        cast: Option<Cast<'b>>,
         buffer: &'b mut Option<[u8; REWRITTEN_BYTES]>,
     ) -> (Filter<'b>, &'b [u8]) {
-        let (filter, operators) = (entry.filter(), self.form.operators);
-        if entry.length() <= self.longest && filter.needs_only(operators) {
-            return (filter, entry.extensions());
+        let Some(cast) = cast else { return (Filter::FALSE, &[]) };
+        let (filter, operators) = (cast.filter, self.form.operators);
+        if filter.code().len() + cast.extensions.len() <= self.longest
+            && filter.needs_only(operators)
+        {
+            return (filter, cast.extensions);
         }
-        let buffer = &mut buffer.insert([0; REWRITTEN_BYTES])[..self.longest.min(REWRITTEN_BYTES)];
-        (filter.fitted(operators, buffer), &[])
+        let room = self.longest.saturating_sub(cast.tag().len()).clamp(2, REWRITTEN_BYTES);
+        (filter.fitted(operators, &mut buffer.insert([0; REWRITTEN_BYTES])[..room]), cast.tag())
     }
 
     fn load_of(&self, cell: &Cell) -> Load {
@@ -294,6 +298,11 @@ impl<'m> Merging<'m> {
     }
 }
 
+/// What a summary has to cover for a root. One without a cast is about to go.
+fn blurred(cast: Option<Cast<'_>>) -> Filter<'_> {
+    cast.map_or(Filter::FALSE, |cast| cast.blurred())
+}
+
 impl Routing<'_> {
     /// What keeps an entry from the neighbor. Any filter can be made to fit where `TRUE` does.
     pub(super) fn obstacle(&self, link: usize, _entry: u32) -> Option<Limit> {
@@ -313,8 +322,9 @@ impl Routing<'_> {
     ) -> Result<bool, Pause> {
         let account = &mut self.merging.accounts[turn.link];
         let entry = &self.table.entries()[self.forest.relays[relay].entry];
-        let buffer = &mut None;
-        let (filter, extensions) = account.form_of(entry, buffer);
+        let (one, other) = (&mut None, &mut None);
+        let cast = cast(turn.lens, turn.link, entry, one);
+        let (filter, extensions) = account.form_of(cast, other);
         let cost = account.room.cost(filter.code().len() + extensions.len());
         self.forest.relays[relay].cost = cost;
         let load = Load::one(cost);
@@ -325,7 +335,7 @@ impl Routing<'_> {
             return Ok(true);
         }
         turn.spend(MERGE_STEPS)?;
-        self.merging.add(turn.link, entry.filter(), load);
+        self.merging.add(turn.link, blurred(cast), load);
         self.forest.move_to(relay, List::Merged);
         Ok(false)
     }
@@ -334,8 +344,10 @@ impl Routing<'_> {
     #[cfg(feature = "leases")]
     #[inline(never)]
     pub(super) fn write_root(&self, turn: &mut Turn<'_, '_, '_>, relay: u32) -> Result<(), Pause> {
-        let (entry, buffer) = (&self.table.entries()[self.forest.relays[relay].entry], &mut None);
-        let (filter, extensions) = self.merging.accounts[turn.link].form_of(entry, buffer);
+        let (entry, one, other) =
+            (&self.table.entries()[self.forest.relays[relay].entry], &mut None, &mut None);
+        let cast = cast(turn.lens, turn.link, entry, one);
+        let (filter, extensions) = self.merging.accounts[turn.link].form_of(cast, other);
         turn.subscribe(self.forest.wire_id(relay), filter, extensions)
     }
 
@@ -382,7 +394,9 @@ impl Routing<'_> {
             };
             turn.spend(MERGE_STEPS)?;
             self.merging.accounts[link].refit = Some((refit, steps - 1));
-            let filter = self.table.entries()[self.forest.relays[relay].entry].filter();
+            let (entry, buffer) =
+                (&self.table.entries()[self.forest.relays[relay].entry], &mut None);
+            let filter = blurred(cast(turn.lens, link, entry, buffer));
             match refit {
                 Refit::Tighten => self.merging.summary(link).add_in_place(filter),
                 Refit::Regroup => self.merging.summary(link).add(filter),
@@ -435,7 +449,9 @@ impl Routing<'_> {
             turn.spend(MERGE_STEPS)?;
             self.uproot(link, relay);
             let root = &self.forest.relays[relay];
-            self.merging.add(link, self.table.entries()[root.entry].filter(), Load::one(root.cost));
+            let buffer = &mut None;
+            let filter = blurred(cast(turn.lens, link, &self.table.entries()[root.entry], buffer));
+            self.merging.add(link, filter, Load::one(root.cost));
             self.forest.move_to(relay, List::Evicted);
         }
         Ok(())

@@ -23,6 +23,8 @@ mod forest;
 mod grouping;
 #[cfg_attr(not(feature = "leases"), path = "no_leases.rs")]
 mod leases;
+#[cfg_attr(not(feature = "scopes"), path = "no_lensing.rs")]
+mod lensing;
 #[cfg_attr(not(feature = "merging"), path = "no_merging.rs")]
 mod merging;
 mod missed;
@@ -51,6 +53,8 @@ use merging::Merging;
 use review::Depth;
 use strategy::Method;
 pub use strategy::{Strategy, UnknownStrategy};
+#[cfg(feature = "scopes")]
+pub(crate) use table::Entry;
 pub(crate) use table::RoutingTable;
 #[cfg(feature = "tampering")]
 pub use tampering::Tampering;
@@ -169,6 +173,8 @@ pub(crate) struct Routing<'m> {
     role: Role,
     /// This is the second engine.
     spreads_advertisements: bool,
+    #[cfg(feature = "scopes")]
+    is_lensed: bool,
     choices: Choices<'m>,
     forest: Forest<'m>,
     groups: Groups<'m>,
@@ -211,6 +217,8 @@ impl<'m> Routing<'m> {
             room: Room::offered(limits),
             role: setup.role,
             spreads_advertisements: false,
+            #[cfg(feature = "scopes")]
+            is_lensed: false,
             choices: Choices::new(block, limits, setup),
             forest: Forest::new(block, limits),
             groups: Groups::new(block, limits, setup),

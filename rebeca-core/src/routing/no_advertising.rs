@@ -48,6 +48,15 @@ impl<'m> Advertising<'m> {
         (true, 0)
     }
 
+    #[cfg(feature = "scopes")]
+    pub(super) fn reaches(
+        &self,
+        _link: usize,
+        _: &dyn Fn(&super::RoutingTable<'_>) -> (bool, u32),
+    ) -> (bool, u32) {
+        (true, 0)
+    }
+
     pub(super) fn doubted(&self, _link: usize, _has_relay: bool) -> u32 {
         u32::MAX
     }
@@ -91,7 +100,10 @@ impl Routing<'_> {
         Ok(())
     }
 
-    #[cfg(feature = "leases")]
+    #[cfg(feature = "scopes")]
+    pub(super) fn ask_about_advertisements(&mut self) {}
+
+    #[cfg(any(feature = "leases", feature = "scopes"))]
     pub(super) fn doubt_advertised(&mut self, _link: usize) {}
 
     #[cfg(feature = "leases")]

@@ -3,6 +3,7 @@
 use super::forest::Forest;
 use super::grouping::Groups;
 use super::table::RoutingTable;
+use crate::scope::Lens;
 
 #[expect(dead_code)]
 pub(super) struct Wanted {
@@ -13,7 +14,7 @@ pub(super) struct Wanted {
 pub(super) fn find_cover(
     _: &mut RoutingTable<'_>,
     _: (&Forest<'_>, &Groups<'_>),
-    _link: usize,
+    _: (Option<Lens<'_, '_>>, usize),
     _relay: u32,
     _: &Wanted,
 ) -> Option<u32> {

@@ -3,7 +3,9 @@
 
 use core::marker::PhantomData;
 
+use super::lensing::cast;
 use super::{Pause, Routing, Turn};
+use crate::filter::Filter;
 use crate::limits::{Limit, Limits};
 use crate::link::Peer;
 use crate::memory::{Block, Size};
@@ -58,7 +60,18 @@ impl Routing<'_> {
 
     pub(super) fn write_root(&self, turn: &mut Turn<'_, '_, '_>, relay: u32) -> Result<(), Pause> {
         let entry = &self.table.entries()[self.forest.relays[relay].entry];
-        turn.subscribe(self.forest.wire_id(relay), entry.filter(), entry.extensions())
+        let (buffer, most) = (&mut None, self.neighbors[turn.link].max_filter);
+        let (filter, extensions) = match cast(turn.lens, turn.link, entry, buffer) {
+            None => (Filter::FALSE, &[][..]),
+            Some(it)
+                if cfg!(feature = "scopes")
+                    && it.filter.code().len() + it.extensions.len() > most =>
+            {
+                (Filter::TRUE, it.tag())
+            }
+            Some(it) => (it.filter, it.extensions),
+        };
+        turn.subscribe(self.forest.wire_id(relay), filter, extensions)
     }
 
     pub(super) fn uproot(&mut self, link: usize, _relay: u32) {

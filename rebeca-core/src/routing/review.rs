@@ -9,8 +9,12 @@ use crate::limits::Limit;
 use crate::time::Instant;
 
 /// Otherwise an entry that has a relay keeps it.
-const RULES_CHANGE: bool =
-    cfg!(any(feature = "strategies", feature = "advertisements", feature = "leases"));
+const RULES_CHANGE: bool = cfg!(any(
+    feature = "strategies",
+    feature = "advertisements",
+    feature = "leases",
+    feature = "scopes"
+));
 
 /// How much a review doubts.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,7 +69,13 @@ impl Routing<'_> {
             && !relay.is_some_and(|relay| {
                 // A microcontroller spares its stack the search, and widens the link for a moment.
                 self.forest.is_in(relay, List::Sent)
-                    || cfg!(not(target_os = "none")) && self.find_cover(link, relay).is_some()
+                    || match self.is_lensed() {
+                        true => !self.is_unseen(relay),
+                        false => {
+                            cfg!(not(target_os = "none"))
+                                && self.find_cover(None, link, relay).is_some()
+                        }
+                    }
             })
     }
 
@@ -73,6 +83,7 @@ impl Routing<'_> {
     /// advertisements, and the steps that it took to find out.
     fn is_wanted(&mut self, link: usize, entry: u32, newest: u32) -> (bool, u32) {
         match self.neighbors[link].method {
+            _ if self.is_lensed() => (true, 0),
             Method::Flooding => (false, 0),
             _ => self.advertising.overlaps(link, self.table.entries()[entry].filter(), newest),
         }
@@ -82,7 +93,7 @@ impl Routing<'_> {
         self.forest.add(link, entry).inspect(|&relay| self.groups.forget(relay))
     }
 
-    fn relay(&mut self, link: usize, entry: u32) {
+    pub(super) fn relay(&mut self, link: usize, entry: u32) {
         let limit = if let Some(limit) = self.obstacle(link, entry) {
             self.neighbors[link].oversized += 1;
             limit
@@ -123,7 +134,10 @@ impl Routing<'_> {
 
     pub(super) fn are_twins(&self, relay: u32, other: u32) -> bool {
         let [a, b] = [relay, other].map(|it| &self.table.entries()[self.forest.relays[it].entry]);
-        a.bytes() == b.bytes() && !a.is_merger() && !b.is_merger()
+        self.forest.relays[relay].form == self.forest.relays[other].form
+            && a.bytes() == b.bytes()
+            && !a.is_merger()
+            && !b.is_merger()
     }
 
     /// Starts a review, over again if one is under way.
@@ -147,7 +161,7 @@ impl Routing<'_> {
             let entry = self.neighbors[link].walked;
             self.neighbors[link].walked += 1;
             if self.table.entries().get(entry).is_some() && self.is_due(link, entry) {
-                steps = self.judge(link, entry);
+                steps = self.judge(turn, entry);
             }
         }
         self.neighbors[link].walked = WALKED;
@@ -155,8 +169,12 @@ impl Routing<'_> {
     }
 
     /// Gives the steps that it took.
-    fn judge(&mut self, link: usize, entry: u32) -> u32 {
+    fn judge(&mut self, turn: &Turn<'_, '_, '_>, entry: u32) -> u32 {
+        let link = turn.link;
         let (depth, relay) = (self.neighbors[link].depth, self.forest.find(link, entry));
+        if let Some(steps) = relay.and_then(|relay| self.rejudge(turn, relay)) {
+            return steps;
+        }
         let newest = match depth {
             Depth::Advertised => self.advertising.doubted(link, relay.is_some()),
             _ => u32::MAX,
@@ -174,7 +192,7 @@ impl Routing<'_> {
         steps
     }
 
-    fn renew(&mut self, link: usize, relay: u32) {
+    pub(super) fn renew(&mut self, link: usize, relay: u32) {
         if self.forest.is_sent(link, relay) {
             self.offer(link, relay);
         } else {

@@ -197,8 +197,8 @@ impl<'m> RoutingTable<'m> {
     }
 
     #[cfg(feature = "strategies")]
-    pub(super) fn insert_merger(&mut self, filter: Filter<'_>) -> Option<u32> {
-        self.insert(MERGER.0, MERGER.1, Some((filter, filter.code()))).ok()
+    pub(super) fn insert_merger(&mut self, filter: Filter<'_>, bytes: &[u8]) -> Option<u32> {
+        self.insert(MERGER.0, MERGER.1, Some((filter, bytes))).ok()
     }
 
     #[cfg(feature = "leases")]
@@ -270,6 +270,34 @@ impl<'m> RoutingTable<'m> {
 
     pub(super) fn first_of(&self, link: usize) -> Option<u32> {
         self.by_link.first(link as u32).map(|hook| hook - self.links)
+    }
+
+    /// The entry after `last` among those of a link, or for `None` among the broker's own.
+    #[cfg(feature = "scopes")]
+    pub(super) fn next_from(&self, link: Option<usize>, last: Option<u32>) -> Option<u32> {
+        let Some(link) = link else {
+            let is_own =
+                |it: &Entry<'_>| matches!(it.destination, Destination::Queue(_)) && !it.is_merger();
+            let mut slots = last.map_or(0, |last| last + 1)..self.entries.slab.end();
+            return slots.find(|&slot| self.entries.slab.get(slot).is_some_and(is_own));
+        };
+        self.by_link
+            .next(last.map_or(link as u32, |last| self.links + last))
+            .checked_sub(self.links)
+    }
+
+    /// Visits every entry that notifications are matched with.
+    #[cfg(feature = "scopes")]
+    pub(crate) fn visit_all(
+        &mut self,
+        mut visit: impl FnMut(u32, &mut Entry<'m>) -> ControlFlow<()>,
+    ) {
+        _ = (0..self.entries.slab.end()).try_for_each(|slot| {
+            match self.entries.slab.get_mut(slot) {
+                Some(entry) if !entry.is_merger() => visit(slot, entry),
+                _ => ControlFlow::Continue(()),
+            }
+        });
     }
 
     /// Visits, once each, the entries that may match. The visitor evaluates those it cares for.

@@ -1,6 +1,7 @@
 //! One go at writing to a neighbor: a buffer of frames, and a bound on the work.
 
 use crate::filter::Filter;
+use crate::scope::Lens;
 use crate::wire::{Feature, Frames, Message};
 
 /// Steps between two looks at the notifications.
@@ -24,6 +25,8 @@ pub(crate) struct Turn<'t, 'a, 'm> {
     pub(super) within: Option<Feature>,
     /// Otherwise the neighbor's filters only grow.
     pub(crate) may_withdraw: bool,
+    /// Once there are scopes.
+    pub(crate) lens: Option<Lens<'t, 'm>>,
     steps: u32,
     /// How many messages have changed the neighbor's filters.
     pub(crate) updates: u32,
@@ -39,11 +42,18 @@ impl<'t, 'a, 'm> Turn<'t, 'a, 'm> {
             frames,
             within: None,
             may_withdraw: true,
+            lens: None,
             steps: STEPS,
             updates: 0,
             #[cfg(feature = "leases")]
             digest: 0,
         }
+    }
+
+    #[cfg(feature = "advertisements")]
+    pub(super) fn look_at_advertisements(&mut self, _is_on: bool) {
+        #[cfg(feature = "scopes")]
+        self.lens.iter_mut().for_each(|lens| lens.is_for_advertisements = _is_on);
     }
 
     /// Work that turns out to be more than is left is still done, and ends the turn afterwards.

@@ -6,6 +6,7 @@
 use super::forest::List;
 use super::{COVERS, Method, Neighbor, Pause, Routing, Turn, covering};
 use crate::memory::{NIL, Packed};
+use crate::scope::Lens;
 use crate::time::Instant;
 use crate::wire::Message;
 
@@ -81,7 +82,10 @@ impl Routing<'_> {
         loop {
             let relay = if let Some(relay) = self.forest.first(link, List::Unplaced) {
                 turn.spend(1)?;
-                if self.cover(link, relay) || self.hold_for_merging(link, relay) {
+                if self.hide(turn, relay)
+                    || self.cover(turn, relay)
+                    || self.hold_for_merging(link, relay)
+                {
                     continue;
                 }
                 relay
@@ -108,8 +112,8 @@ impl Routing<'_> {
     }
 
     /// Puts a relay that the neighbor does not know under one that covers it, if there is one.
-    pub(super) fn cover(&mut self, link: usize, relay: u32) -> bool {
-        let found = self.find_cover(link, relay);
+    pub(super) fn cover(&mut self, turn: &Turn<'_, '_, '_>, relay: u32) -> bool {
+        let found = self.find_cover(turn.lens, turn.link, relay);
         found.map(|(parent, is_twin)| self.forest.attach(relay, parent, is_twin)).is_some()
     }
 
@@ -133,7 +137,7 @@ impl Routing<'_> {
             && let Some(relay) = self.forest.first(link, List::Sent)
         {
             turn.spend(1)?;
-            if let Some((parent, is_twin)) = self.find_cover(link, relay) {
+            if let Some((parent, is_twin)) = self.find_cover(turn.lens, link, relay) {
                 self.write_unsubscribe(turn, relay)?;
                 self.uproot(link, relay);
                 self.forest.attach(relay, parent, is_twin);
@@ -178,7 +182,12 @@ impl Routing<'_> {
     }
 
     /// A relay under which `relay` may go, and whether that is its twin.
-    pub(super) fn find_cover(&mut self, link: usize, relay: u32) -> Option<(u32, bool)> {
+    pub(super) fn find_cover(
+        &mut self,
+        lens: Option<Lens<'_, '_>>,
+        link: usize,
+        relay: u32,
+    ) -> Option<(u32, bool)> {
         let Neighbor { method, likely_covers, .. } = self.neighbors[link];
         if method < Method::Identity || self.forest.relays[relay].entry == NIL {
             return None;
@@ -188,7 +197,7 @@ impl Routing<'_> {
         let parent = covering::find_cover(
             &mut self.table,
             (&self.forest, &self.groups),
-            link,
+            (lens, link),
             relay,
             &wanted,
         )?;

@@ -12,6 +12,7 @@ pub(crate) enum Feature {
     Advertisements,
     Leases,
     Tree,
+    Scopes,
 }
 
 impl Feature {
@@ -35,7 +36,7 @@ impl Features {
     /// Which of these a frame belongs to, and what follows its kind.
     pub(crate) fn claim(self, frame: &[u8]) -> Option<(Feature, &[u8])> {
         let (kind, content) = frame.split_first()?;
-        let all = [Feature::Advertisements, Feature::Leases, Feature::Tree];
+        let all = [Feature::Advertisements, Feature::Leases, Feature::Tree, Feature::Scopes];
         let feature = *all.get(usize::from(kind.checked_sub(KINDS)?))?;
         self.has(feature).then_some((feature, content))
     }

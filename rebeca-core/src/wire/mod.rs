@@ -35,6 +35,9 @@ use crate::notification::Unreadable;
 /// In a greeting: the sender's `alias_bytes`, as a varint, if it wants aliases on this link.
 pub(crate) const ALIAS_EXTENSION: u8 = IGNORABLE | 1;
 
+/// In a filter, and among a notification's hop extensions: the scopes that it is in.
+pub(crate) const SCOPE_EXTENSION: u8 = 0x20;
+
 /// The content of the first extension with this tag.
 pub(crate) fn find_extension(bytes: &[u8], wanted: u8) -> Option<Reader<'_>> {
     let mut reader = Reader(bytes);
@@ -42,13 +45,13 @@ pub(crate) fn find_extension(bytes: &[u8], wanted: u8) -> Option<Reader<'_>> {
         .find_map(|(tag, content)| (tag == wanted).then_some(Reader(content)))
 }
 
-/// Checks a run of `[tag][length][bytes]`. This version knows only ignorable tags.
+/// Checks a run of `[tag][length][bytes]`. Whoever takes a tag of scopes checks that it may be there.
 #[inline]
 fn check_extensions(bytes: &[u8]) -> Result<(), Unreadable> {
     let mut reader = Reader(bytes);
     while let Some(tag) = reader.byte() {
         reader.prefixed().ok_or(Unreadable::Malformed)?;
-        if tag & IGNORABLE == 0 {
+        if tag & IGNORABLE == 0 && !(cfg!(feature = "scopes") && tag == SCOPE_EXTENSION) {
             return Err(Unreadable::Unsupported);
         }
     }

@@ -86,6 +86,27 @@ impl Envelope<'_> {
         writer.varint(attribute_bytes as u64);
     }
 
+    /// Makes a record in `buffer` of attributes that are encoded already. `None` if it does not fit.
+    #[cfg(feature = "scopes")]
+    pub(crate) fn wrap<'b>(
+        &self,
+        attributes: Attributes<'_>,
+        payload: &[u8],
+        buffer: &'b mut crate::memory::Bytes<'_>,
+    ) -> Option<Carried<'b>> {
+        let write = |writer: &mut Writer<'_>| {
+            self.write_start(writer, attributes.0.len());
+            writer.bytes(attributes.0);
+            writer.prefixed(payload);
+            writer.bytes(self.extensions);
+        };
+        let mut measure = Writer::new(&mut []);
+        write(&mut measure);
+        let length = Some(measure.length()).filter(|&length| length <= buffer.capacity())?;
+        write(&mut Writer::new(buffer.get_mut(0..length)));
+        Carried::read(buffer.get(0..length))
+    }
+
     /// Encodes a record of at most `limit` bytes of attributes and payload into the buffer that
     /// `place` gives for its length. Gives its claim.
     pub(crate) fn encode<'b, 'v>(

@@ -31,6 +31,8 @@ mod model;
 mod overload;
 mod plugins;
 mod pools;
+#[cfg(feature = "scopes")]
+mod scopes;
 mod sleep;
 mod slow_readers;
 #[cfg(feature = "strategies")]

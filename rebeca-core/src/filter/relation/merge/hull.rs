@@ -1,10 +1,10 @@
 //! The hull of some conjunctions: one conjunction that follows from each of them.
 
 use super::Loss;
-use super::output::Output;
 use super::range::Range;
 use crate::encoding::Reader;
 use crate::filter::code::{AND, Node, OR, Shape};
+use crate::filter::output::Output;
 use crate::filter::relation::budget::Budget;
 use crate::filter::relation::operands::{Operand, Operands};
 use crate::filter::{Filter, Operators};

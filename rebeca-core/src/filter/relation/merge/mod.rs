@@ -4,7 +4,6 @@
 //! become their `hull`, with a `range` for each attribute. Others stay apart while there is room.
 
 mod hull;
-mod output;
 mod range;
 mod rewrite;
 #[cfg(test)]
@@ -19,10 +18,10 @@ use heapless::Vec;
 use super::budget::Budget;
 use super::operands::Operands;
 use crate::filter::code::{AND, OR};
+use crate::filter::output::Output;
 use crate::filter::{Filter, Operators};
 use crate::memory::mix;
 use hull::MOST_CONJUNCTS;
-use output::Output;
 #[cfg(feature = "strategies")]
 pub(crate) use union::MOST_KEYS;
 
@@ -79,9 +78,6 @@ const TRIALS: [(Grouping, Loss); 5] = [
 const MOST_GROUPS: usize = 16;
 
 impl Filter<'_> {
-    /// Matches nothing.
-    pub(crate) const FALSE: Filter<'static> = Filter(&[OR, 0]);
-
     /// A filter that covers both, needs only `operators`, and fits `buffer` or is `TRUE`.
     pub(crate) fn merged<'b>(
         self,

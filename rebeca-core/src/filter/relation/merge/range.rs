@@ -3,8 +3,8 @@
 use core::cmp::Ordering;
 
 use super::Loss;
-use super::output::Output;
 use crate::filter::code::{COMPARE, Comparison, Node, PRESENT, Shape, Test};
+use crate::filter::output::Output;
 use crate::filter::relation::wildcard::{Reach, Wildcard};
 use crate::notification::{Text, Value};
 

@@ -2,25 +2,14 @@
 
 use heapless::Vec;
 
-use super::output::Output;
 use super::range::Range;
 use crate::encoding::Reader;
 use crate::filter::code::{AND, Node, OR, PRESENT, Shape, Term};
+use crate::filter::output::{Output, enter};
 use crate::filter::{Filter, Operators};
 
 /// A deeper filter is left to the hull.
 const MOST_LEVELS: usize = 16;
-
-/// Reads the next node in prefix order: after a group's head come its children.
-fn enter<'a>(reader: &mut Reader<'a>) -> Option<(Node<'a>, usize)> {
-    let before = reader.0;
-    let node = Node::read(reader)?;
-    let behind = reader.0.len();
-    if matches!(node.opcode, AND | OR) {
-        reader.0 = &before[before.len() - behind - node.content.len()..];
-    }
-    Some((node, behind))
-}
 
 impl Filter<'_> {
     /// Whether a broker with these operators can evaluate it.

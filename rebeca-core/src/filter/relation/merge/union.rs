@@ -8,9 +8,9 @@ use core::cmp::Ordering;
 use heapless::Vec;
 
 use super::hull::first_name;
-use super::output::Output;
 use crate::filter::Filter;
 use crate::filter::code::{AND, COMPARE, Comparison, IN, OR, Shape, Test};
+use crate::filter::output::Output;
 use crate::filter::relation::budget::Budget;
 use crate::filter::relation::operands::{Operand, Operands};
 use crate::memory::mix_bytes;

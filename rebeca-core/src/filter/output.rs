@@ -1,8 +1,19 @@
 //! Writes filter code into a buffer that may be too short for it.
 
-use crate::encoding::{Reader, Writer, prefixed_size, varint_size};
+use crate::encoding::{Reader, Writer, varint_size};
 use crate::filter::Filter;
-use crate::filter::code::Node;
+use crate::filter::code::{AND, Node, OR};
+
+/// Reads the next node in prefix order: after a group's head come its children.
+pub(super) fn enter<'a>(reader: &mut Reader<'a>) -> Option<(Node<'a>, usize)> {
+    let before = reader.0;
+    let node = Node::read(reader)?;
+    let behind = reader.0.len();
+    if matches!(node.opcode, AND | OR) {
+        reader.0 = &before[before.len() - behind - node.content.len()..];
+    }
+    Some((node, behind))
+}
 
 /// A method that gives `None` has found no room, and has written nothing.
 pub(super) struct Output<'b> {
@@ -15,6 +26,7 @@ impl<'b> Output<'b> {
         Self { buffer, length: 0 }
     }
 
+    #[cfg(feature = "merging")]
     pub(super) fn room(&self) -> usize {
         self.buffer.len() - self.length
     }
@@ -35,6 +47,7 @@ impl<'b> Output<'b> {
     }
 
     /// Writes a test of an attribute. `rest` gives what follows the name.
+    #[cfg(feature = "merging")]
     pub(super) fn test(
         &mut self,
         opcode: u8,
@@ -43,8 +56,8 @@ impl<'b> Output<'b> {
     ) -> Option<()> {
         let mut measure = Writer::new(&mut []);
         rest(&mut measure);
-        let length = prefixed_size(name.len()) + measure.length();
-        let mut writer = Writer::new(self.take(1 + prefixed_size(length))?);
+        let length = crate::encoding::prefixed_size(name.len()) + measure.length();
+        let mut writer = Writer::new(self.take(1 + crate::encoding::prefixed_size(length))?);
         writer.byte(opcode);
         writer.varint(length as u64);
         writer.prefixed(name);

@@ -1,0 +1,88 @@
+//! Joins filters by `AND`, and leaves out their tests of some attributes.
+
+use heapless::Vec;
+
+use super::Filter;
+use super::code::{AND, Node, OR, Shape, Term};
+use super::output::{Output, enter};
+use crate::encoding::Reader;
+
+/// A deeper filter is left out whole.
+const MOST_LEVELS: usize = 16;
+
+type Names<'n> = &'n dyn Fn(&[u8]) -> bool;
+
+/// A call may read any attribute.
+fn mentions(node: Node<'_>, names: Names<'_>) -> bool {
+    match node.shape() {
+        Shape::Test { name, .. } => names(name.0),
+        Shape::Compute { mut terms, .. } => {
+            terms.any(|term| matches!(term, Term::Attribute(name) if names(name.0)))
+        }
+        Shape::Later => true,
+        Shape::And(_) | Shape::Or(_) => false,
+    }
+}
+
+impl Filter<'_> {
+    /// Whether it tests one of these attributes, or calls a function.
+    pub(crate) fn mentions(self, names: Names<'_>) -> bool {
+        let mut reader = Reader(self.0);
+        core::iter::from_fn(|| enter(&mut reader)).any(|(node, _)| mentions(node, names))
+    }
+}
+
+pub(crate) struct Conjunction<'b> {
+    output: Output<'b>,
+    first: Option<usize>,
+}
+
+impl<'b> Conjunction<'b> {
+    pub(crate) fn new(buffer: &'b mut [u8]) -> Self {
+        let mut output = Output::new(buffer);
+        Self { first: output.open(AND), output }
+    }
+
+    /// Adds a filter whose tests of the `unknown` attributes count as true. `NOT` is at the tests, so
+    /// that can only widen it. False if there is no room, and it is left out.
+    pub(crate) fn add(&mut self, filter: Filter<'_>, unknown: Names<'_>) -> bool {
+        let before = self.output.length;
+        let is_added = self.first.is_some() && self.write(filter, unknown).is_some();
+        if !is_added {
+            self.output.length = before;
+        }
+        is_added
+    }
+
+    fn write(&mut self, filter: Filter<'_>, unknown: Names<'_>) -> Option<()> {
+        if !filter.mentions(unknown) {
+            let root = filter.root();
+            return self.output.copy(if root.opcode == AND { root.content } else { filter.0 });
+        }
+        // For each open group: the bytes of the filter that follow it, and where its output starts.
+        let mut groups = Vec::<(usize, usize), MOST_LEVELS>::new();
+        let mut reader = Reader(filter.0);
+        while !reader.is_empty() {
+            let before = reader.0;
+            let (node, behind) = enter(&mut reader)?;
+            if matches!(node.opcode, AND | OR) {
+                groups.push((behind, self.output.open(node.opcode)?)).ok()?;
+            } else if mentions(node, unknown) {
+                self.output.copy(Filter::TRUE.0)?;
+            } else {
+                self.output.copy(&before[..before.len() - behind])?;
+            }
+            while let Some(&(_, first)) = groups.last().filter(|group| group.0 == reader.0.len()) {
+                self.output.close(first);
+                groups.pop();
+            }
+        }
+        Some(())
+    }
+
+    /// `TRUE` if the result is past the limits of a filter.
+    pub(crate) fn finish(mut self) -> Filter<'b> {
+        self.first.into_iter().for_each(|first| self.output.close(first));
+        Filter::from_code(self.output.finish().0).unwrap_or(Filter::TRUE)
+    }
+}

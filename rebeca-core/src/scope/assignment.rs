@@ -1,0 +1,127 @@
+//! Which scopes a component is assigned (Definition 28 of the thesis).
+
+use super::component::Request;
+use super::definition::{ScopeId, lineage};
+use super::refusal::{Cause, Refusal};
+use super::{ScopeSet, Scopes};
+use crate::memory::NIL;
+use crate::notification::{Attributes, Text};
+
+/// What a scope's owner has said of a component.
+pub(super) enum Approval<'a> {
+    Given,
+    Refused(Refusal<'a>),
+    Open,
+}
+
+pub(crate) struct Assignment<'a> {
+    pub(crate) set: ScopeSet,
+    /// For a mandatory scope. One that waiting cannot end comes first.
+    pub(crate) refusal: Option<Refusal<'a>>,
+    /// The scopes whose owners have yet to decide.
+    pub(super) undecided: ScopeSet,
+}
+
+impl Cause {
+    /// Whether it is what a component sees while it waits.
+    pub(super) fn is_passing(self) -> bool {
+        matches!(self, Self::NotAnnounced | Self::Undecided)
+    }
+}
+
+impl Scopes<'_> {
+    /// As if every owner approved.
+    pub(crate) fn assign_freely<'a>(&'a self, request: Request<'a>) -> Assignment<'a> {
+        self.assign(request, &|_| Approval::Given)
+    }
+
+    pub(super) fn assign<'a>(
+        &'a self,
+        request: Request<'a>,
+        approval: &dyn Fn(u32) -> Approval<'a>,
+    ) -> Assignment<'a> {
+        let mut result =
+            Assignment { set: ScopeSet::new(), refusal: None, undecided: ScopeSet::new() };
+        let asked = Request::read(self.defaults.as_deref()).paths().chain(request.paths());
+        for path in asked.clone() {
+            let joined = lineage(path).try_for_each(|path| {
+                let slot = self.directory.find(ScopeId::of_text(path));
+                let slot = slot.ok_or(Refusal::new(Cause::NotAnnounced, path))?;
+                self.join(&mut result, slot, path, request.attributes, approval)
+            });
+            if result.refusal.is_none_or(|it| {
+                it.cause.is_passing() && joined.is_err_and(|it| !it.cause.is_passing())
+            }) {
+                result.refusal = joined.err();
+            }
+        }
+        for top in asked.filter_map(|path| self.directory.find(ScopeId::of_text(path))) {
+            if result.set.contains(&(top as u16)) {
+                self.join_below(&mut result, top, request.attributes, approval);
+            }
+        }
+        result
+    }
+
+    /// Joins the optional subscopes. One that is left out for a limit would change what is visible,
+    /// so that is a refusal too.
+    fn join_below<'a>(
+        &'a self,
+        result: &mut Assignment<'a>,
+        top: u32,
+        attributes: Attributes<'_>,
+        approval: &dyn Fn(u32) -> Approval<'a>,
+    ) {
+        let scopes = &self.directory.scopes;
+        let mut slot = scopes[top].first_child;
+        while slot != NIL {
+            let path = self.definition(slot as u16).path;
+            let joined = self.join(result, slot, path, attributes, approval);
+            if let Err(it @ Refusal { cause: Cause::TooManyMemberships | Cause::SecondQueue, .. }) =
+                joined
+            {
+                result.refusal.get_or_insert(it);
+            }
+            if joined.is_ok() && scopes[slot].first_child != NIL {
+                slot = scopes[slot].first_child;
+                continue;
+            }
+            while scopes[slot].next_sibling == NIL && scopes[slot].parent != top {
+                slot = scopes[slot].parent;
+            }
+            slot = scopes[slot].next_sibling;
+        }
+    }
+
+    fn join<'a>(
+        &'a self,
+        result: &mut Assignment<'a>,
+        slot: u32,
+        path: Text<'a>,
+        attributes: Attributes<'_>,
+        approval: &dyn Fn(u32) -> Approval<'a>,
+    ) -> Result<(), Refusal<'a>> {
+        let (scope, refuse) = (&self.directory.scopes[slot], |cause| Refusal::new(cause, path));
+        let definition =
+            scope.definition().filter(|it| it.path == path).ok_or(refuse(Cause::NotAnnounced))?;
+        if result.set.contains(&(slot as u16)) {
+            return Ok(());
+        } else if let Some(bar) = scope.bar.as_deref().and_then(Refusal::read) {
+            return Err(Refusal { scope: path, ..bar });
+        } else if !definition.selector.matches(attributes) {
+            return Err(refuse(Cause::Selector));
+        } else if scope.is_one_of_n && result.set.iter().any(|&it| self.scope(it).is_one_of_n) {
+            return Err(refuse(Cause::SecondQueue));
+        }
+        match if definition.needs_approval { approval(slot) } else { Approval::Given } {
+            Approval::Given => {}
+            Approval::Refused(refusal) => return Err(Refusal { scope: path, ..refusal }),
+            Approval::Open => {
+                _ = result.undecided.push(slot as u16);
+                return Err(refuse(Cause::Undecided));
+            }
+        }
+        let place = result.set.iter().take_while(|&&it| self.definition(it).path < path).count();
+        result.set.insert(place, slot as u16).map_err(|_| refuse(Cause::TooManyMemberships))
+    }
+}
