@@ -112,7 +112,9 @@ impl Broker<'_> {
     /// What finds no room now is written when these frames have gone. True if the neighbor's
     /// filters are up to date.
     fn write_routing(&mut self, slot: usize) -> bool {
-        let may_answer = !self.withholds_answers(slot) && !self.scoping.withholds_answers(slot);
+        let may_answer = !self.withholds_answers(slot)
+            && !self.scoping.withholds_answers(slot)
+            && !self.routing.advertising.withholds_answers();
         // Who joins a scope takes an answer to mean that the scope's filters have come.
         let answers_last = self.scoping.is_at_work();
         let may_withdraw = !self.withholds_withdrawals(slot);

@@ -81,6 +81,9 @@ struct State<'m> {
     waiting: Worklist<'m>,
     /// The links that may have withdrawals to send, once the notifications have gone.
     withholding: Worklist<'m>,
+    /// Everything that a neighbor without advertisements may publish has moved into other scopes.
+    /// Nothing is acknowledged until this revision has drawn their subscriptions.
+    moving: Option<Revision>,
     own: u32,
     most_own: u32,
     serial: u32,
@@ -126,6 +129,7 @@ impl<'m> Advertising<'m> {
             unanswered: Worklist::new(block, limits.links),
             waiting: Worklist::new(block, limits.links),
             withholding: Worklist::new(block, limits.links),
+            moving: None,
             own: 0,
             most_own: limits.advertisements,
             serial: 0,
@@ -218,6 +222,10 @@ impl<'m> Advertising<'m> {
     pub(super) fn asks_for_recount(&mut self, link: usize) -> bool {
         let gate = self.0.as_mut().map(|state| &mut state.gates[link]);
         gate.filter(|gate| gate.is_narrow).map(|gate| gate.unreviewed.has_lost = true).is_some()
+    }
+
+    pub(crate) fn withholds_answers(&self) -> bool {
+        cfg!(feature = "scopes") && self.0.as_ref().is_some_and(|state| state.moving.is_some())
     }
 
     pub(super) fn may_sync(&self, link: usize) -> bool {
@@ -357,6 +365,10 @@ impl Routing<'_> {
         let Some(state) = &mut self.advertising.0 else { return };
         if let Some(confirmed) = state.engine.barriers.settle(&mut state.engine.ready) {
             self.changed |= state.note_arrears();
+            if cfg!(feature = "scopes") && state.moving.take_if(|it| *it <= confirmed).is_some() {
+                self.barriers.raise(None, &mut self.ready);
+                (0..self.neighbors.len()).for_each(|link| self.ready.insert(link));
+            }
             let mut next = state.waiting.first();
             while let Some(link) = next {
                 next = state.waiting.after(link);
@@ -452,7 +464,8 @@ impl Routing<'_> {
     #[cfg(feature = "scopes")]
     pub(super) fn ask_about_advertisements(&mut self) {
         if let Some(state) = &mut self.advertising.0 {
-            state.engine.raise();
+            let revision = state.engine.barriers.raise(None, &mut state.engine.ready);
+            state.moving = state.gates.iter().any(|gate| gate.is_assumed).then_some(revision);
             self.changed |= state.note_arrears();
         }
     }

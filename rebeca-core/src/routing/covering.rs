@@ -44,23 +44,6 @@ pub(super) fn find_cover(
     let own_buffer = &mut None;
     let own = cast(lens, link, &entries[forest.relays[relay].entry], own_buffer)?;
     let (tag, own) = (own.tag(), own.filter);
-    // A new filter that covers one sent relay often covers many, and then spares them the search.
-    if let [_, last] = wanted.likely
-        && cfg!(feature = "index")
-        && !wanted.is_identical
-        && last != relay
-        && [relay, last].iter().all(|&root| forest.is_sent(link, root))
-        && !groups.is_group(last)
-        && filter_of(last).covers(own)
-    {
-        return Some(last);
-    }
-    let mut buffer = [0; WITNESS_BYTES];
-    let (witness, is_sure) = match own.witness(&mut buffer) {
-        Witness::Found(attributes) => (attributes, true),
-        Witness::Guess(attributes) => (attributes, false),
-        Witness::Unsatisfiable | Witness::Unknown => (Attributes::default(), false),
-    };
     // The members of a group that was sent are as good as roots.
     let is_on_top = |parent| {
         let root = groups.group_of(parent).unwrap_or(parent);
@@ -79,6 +62,23 @@ pub(super) fn find_cover(
                 && it.filter.covers(own)
                 && (!wanted.is_identical || own.covers(it.filter))
         }) && is_outside(parent)
+    };
+    // A new filter that covers one sent relay often covers many, and then spares them the search.
+    if let [_, last] = wanted.likely
+        && cfg!(feature = "index")
+        && !wanted.is_identical
+        && last != relay
+        && [relay, last].iter().all(|&root| forest.is_sent(link, root))
+        && !groups.is_group(last)
+        && fits(last)
+    {
+        return Some(last);
+    }
+    let mut buffer = [0; WITNESS_BYTES];
+    let (witness, is_sure) = match own.witness(&mut buffer) {
+        Witness::Found(attributes) => (attributes, true),
+        Witness::Guess(attributes) => (attributes, false),
+        Witness::Unsatisfiable | Witness::Unknown => (Attributes::default(), false),
     };
     let (mut visits, mut comparisons, mut found) = (0, 0, None);
     let mut is_cut_short = false;

@@ -65,6 +65,10 @@ impl<'m> Advertising<'m> {
         false
     }
 
+    pub(crate) fn withholds_answers(&self) -> bool {
+        false
+    }
+
     pub(super) fn may_sync(&self, _link: usize) -> bool {
         true
     }

@@ -248,6 +248,9 @@ impl Scopes<'_> {
         let old =
             mem::replace(&mut member.refusal, refusal.and_then(|bytes| self.heap.store(bytes)));
         self.free(old);
+        if is_active && party != OWN {
+            self.parties[party].stale.get_or_insert(false);
+        }
         self.news.membership |= party == OWN;
         self.tell(party);
     }

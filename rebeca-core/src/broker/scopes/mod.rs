@@ -264,7 +264,8 @@ impl<'m> Broker<'m> {
             let (scopes, routing) = (&mut state.scopes, &mut self.routing);
             scopes.now = self.now;
             state.withheld = confirmed.or(state.withheld);
-            confirmed.into_iter().for_each(|revision| scopes.note_confirmed(revision.number()));
+            let complete = confirmed.filter(|_| !routing.advertising.withholds_answers());
+            complete.into_iter().for_each(|revision| scopes.note_confirmed(revision.number()));
             scopes.resolve();
             let is_busy = |party: usize, is_held: bool| {
                 let inlet =
