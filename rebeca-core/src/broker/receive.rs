@@ -110,7 +110,7 @@ impl Broker<'_> {
                 routing.barriers.handle_synced(slot, token);
                 self.note_sync_in_tree(slot, true);
             }
-            Message::Lagging { names } => routing.barriers.handle_lagging(slot, names),
+            Message::Lagging { names } => routing.handle_lagging(slot, names),
             Message::Missed { id, count } => self.handle_missed(slot, id, count),
             Message::Sleep { millis } => self.handle_sleep(slot, millis),
             Message::Rest => self.handle_rest(slot),

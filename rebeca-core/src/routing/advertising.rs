@@ -100,7 +100,8 @@ impl<'m> Advertising<'m> {
             entries: count,
             relays: count * if cfg!(target_os = "none") { 2 } else { 8 },
             postings: count * 4,
-            filter_bytes: count * 128,
+            // Neighbors are offered two thirds.
+            filter_bytes: count * 320,
             advertisements: 0,
             ..*outer
         }

@@ -51,7 +51,19 @@ struct Progress {
     oldest: Option<Request>,
     newest: Option<Request>,
     answer: Option<u64>,
+    trust: Trust,
     report: Report,
+}
+
+/// What the neighbor may make of the last answer that it had.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Trust {
+    #[default]
+    None,
+    /// That its covered filters are in force, without asking.
+    Given,
+    /// The same, but more brokers can be reached since, and it has to be told.
+    Outdated,
 }
 
 /// What the neighbor has been told of why its oldest request waits.
@@ -112,6 +124,7 @@ impl<'m> Barriers<'m> {
     pub(super) fn close(&mut self, link: usize) {
         self.excuse(link);
         self.asking.remove(link);
+        self.links[link].trust = Trust::None;
     }
 
     /// Answers for a neighbor from now on, because it sleeps.
@@ -219,7 +232,18 @@ impl<'m> Barriers<'m> {
         self.asking.insert(link);
     }
 
-    pub(crate) fn handle_lagging(&mut self, link: usize, names: &[u8]) {
+    /// More brokers can be reached over this link, for which no earlier answer speaks.
+    pub(super) fn note_growth(&mut self, link: usize, ready: &mut Worklist<'_>) {
+        self.links[link].changed = true;
+        for (other, progress) in self.links.iter_mut().enumerate() {
+            if other != link && progress.trust == Trust::Given {
+                progress.trust = Trust::Outdated;
+                ready.insert(other);
+            }
+        }
+    }
+
+    pub(super) fn handle_lagging(&mut self, link: usize, names: &[u8]) {
         self.links[link].laggards = Names::read(names).collect();
         (self.unsettled, self.has_lag_changed) = (true, true);
     }
@@ -310,7 +334,15 @@ impl<'m> Barriers<'m> {
         frames: &mut Frames<'_, '_>,
     ) {
         let progress = &mut self.links[link];
-        progress.answer.take_if(|&mut token| frames.send(Message::Synced { token }));
+        if progress.trust == Trust::Outdated {
+            if !frames.send(Message::Lagging { names: &[] }) {
+                return;
+            }
+            (progress.trust, progress.report) = (Trust::None, Report::default());
+        }
+        if progress.answer.take_if(|&mut token| frames.send(Message::Synced { token })).is_some() {
+            progress.trust = Trust::Given;
+        }
         let Some(laggards) = laggards.filter(|_| progress.answer.is_none()) else { return };
         let (names, report) = (laggards.bytes(), &mut progress.report);
         let digest = names.iter().fold(1, |hash, &byte| mix(hash, byte.into())) as u32;

@@ -267,6 +267,9 @@ impl<'m> Routing<'m> {
             self.informed.insert(link);
         }
         self.barriers.open(link, terms.is_transit);
+        if terms.is_transit && self.role == Role::Transit {
+            self.barriers.note_growth(link, &mut self.ready);
+        }
         self.leases.open(link, terms.has_lease);
         self.open_choice(link);
     }

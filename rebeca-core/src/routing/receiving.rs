@@ -140,6 +140,16 @@ impl Routing<'_> {
         };
     }
 
+    /// Without a name, it says that the network has grown behind the neighbor.
+    pub(crate) fn handle_lagging(&mut self, link: usize, names: &[u8]) {
+        self.barriers.handle_lagging(link, names);
+        match self.role {
+            _ if !names.is_empty() => {}
+            Role::Transit => self.barriers.note_growth(link, &mut self.ready),
+            Role::Leaf => self.barriers.note_change(link),
+        }
+    }
+
     /// Takes a neighbor's `Sync`. A leaf has nobody to ask, so it answers at once.
     pub(crate) fn handle_sync(&mut self, link: usize, token: u64, overdue: Instant) {
         let wait = (self.role == Role::Transit)

@@ -144,3 +144,25 @@ fn a_stream_of_subscriptions_from_both_ends_starves_none_of_them() {
         }
     }
 }
+
+#[test]
+fn a_covered_subscription_waits_for_a_part_of_the_network_that_has_just_joined() {
+    let (mut net, [near, border]) = Net::chain(["near", "border"].map(transit));
+    let (other, far) = (net.add(transit("other")), net.add(transit("far")));
+    net.connect(other, far);
+    net[near].subscribe("x > 0");
+    net.run(100);
+    net.connect(border, other);
+    while net[other].known().is_empty() {
+        net.pass(1000);
+        [near, border, far, other].into_iter().for_each(|node| _ = net.turn(node));
+    }
+    net.way(other, far).line.pace = Pace::STOPPED;
+    net.run(100);
+    let id = net[near].subscribe("x > 5");
+    net.run(100);
+    assert_eq!(standing(&net, near, id), Standing::Pending);
+    net.way(other, far).line.pace = Pace::UNLIMITED;
+    net.run(100);
+    assert_eq!(standing(&net, near, id), Standing::InForce);
+}

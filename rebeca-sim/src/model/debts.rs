@@ -61,7 +61,7 @@ impl Model {
     }
 
     fn is_owed(&self, publication: &Publication, it: &Subscription, path: &StablePath) -> bool {
-        // An acknowledgement speaks for the links that there were.
+        // An acknowledgement speaks for the links that its broker could know of.
         let is_vouched_for = path.formed.is_none_or(|formed| formed < it.made)
             && path.attached.is_none_or(|attached| attached <= it.acknowledged);
         path.deadline < it.ended

@@ -8,7 +8,7 @@ use crate::time::{Micros, NEVER};
 /// A path that carried from a publication until its deadline, with tables that were right.
 #[derive(Clone, Copy)]
 pub(super) struct StablePath {
-    /// When its last link between brokers came up.
+    /// When the subscriber can have learned of its last link between brokers.
     pub(super) formed: Option<Micros>,
     /// When the subscriber's link came up, if that is a leaf.
     pub(super) attached: Option<Micros>,
@@ -50,7 +50,10 @@ impl<'h> Paths<'h> {
         self.find(from, to, time)?;
         let history = self.history;
         let (mut formed, mut attached, mut ends) = (None, None, NEVER);
+        let mut node = from;
         for &wire in &self.wires {
+            formed = formed.map(|time| history.cross(node, wire, time).1);
+            node = history.cross(node, wire, time).0;
             let (since, until) = history.wires[wire].carrying.around(time)?;
             ends = ends.min(until);
             if history.wires[wire].wiring.purpose == Purpose::Transit {
