@@ -89,7 +89,7 @@ impl<'m> InterruptQueue<'m> {
             };
             match broker.publish(attributes, payload) {
                 Ok(_) => {}
-                Err(PublishError::Full | PublishError::NoLink) => return,
+                Err(PublishError::Full | PublishError::NoLink | PublishError::Inactive) => return,
                 Err(_) => self.refused = self.refused.wrapping_add(1),
             }
             self.slots.pop();
@@ -100,6 +100,7 @@ impl<'m> InterruptQueue<'m> {
     pub fn is_due(&self, broker: &Broker<'_>) -> bool {
         self.slots.first().is_some()
             && !broker.is_cut_off()
+            && broker.scoping.is_active()
             && broker.publisher.inlet.wait.is_none()
     }
 

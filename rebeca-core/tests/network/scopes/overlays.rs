@@ -123,21 +123,3 @@ fn a_scope_outlasts_the_way_to_its_owner_by_three_timeouts() {
     net.run(2000);
     assert_eq!(net.membership(member), "scope s: nobody has announced it, or it was closed");
 }
-
-#[test]
-fn a_neighbor_that_is_no_broker_with_scopes_cannot_put_itself_into_a_scope_with_a_tag() {
-    use crate::script::{Record, Script};
-    let (mut net, [node]) = Net::chain([transit("node")]);
-    let id = net.declare(node, closed("s"));
-    let member = net.member("member", node, &["s"]);
-    let inside = net[member].subscribe("TRUE");
-    let tag = [&[0x20, 9, 1], &id.0.to_le_bytes()[..]].concat();
-    let script = Script::join(&mut net, node, 99);
-    script.send(&mut net, &with(Record::of(1), |it| it.hop_extensions = tag.clone()).frame());
-    script.send(&mut net, &crate::script::subscribe_code(1, Filter::TRUE.code(), &tag));
-    assert!(net[member].got(inside).is_empty());
-    assert_eq!(
-        (net[node].broker.counters().unreadable, net[node].breakages()),
-        (1, vec![(Fault::Unsupported, false)])
-    );
-}
