@@ -3,8 +3,34 @@
 use std::{fmt, io};
 
 use rebeca_core::{
-    Broker, Filter, InitError, LimitReached, PublishError, SubscribeError, UnknownId,
+    Broker, Cause, Filter, InitError, LimitReached, PublishError, Refusal, ScopeError,
+    SubscribeError, UnknownId,
 };
+
+use crate::notice::printable;
+
+/// A copy of a [`Refusal`]. It displays as that does, with control characters spelled out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refused {
+    /// Its sort.
+    pub cause: Cause,
+    /// The scope's path.
+    pub scope: String,
+    words: String,
+}
+
+impl From<Refusal<'_>> for Refused {
+    fn from(refusal: Refusal<'_>) -> Self {
+        let words = printable(refusal.to_string().as_str().into());
+        Self { cause: refusal.cause, scope: refusal.scope.to_string(), words }
+    }
+}
+
+impl fmt::Display for Refused {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.words)
+    }
+}
 
 /// Why a call on a node failed.
 #[derive(Debug)]
@@ -16,8 +42,13 @@ pub enum Error {
     Limit(LimitReached),
     /// An id names nothing, or nothing any more.
     UnknownId,
-    /// A notification was not published. `Full` and `NoLink` have lasted for the whole timeout.
+    /// A notification was not published. `Full`, `NoLink` and `Inactive` have lasted for the whole
+    /// timeout.
     Publish(PublishError),
+    /// The node's program misses a mandatory scope.
+    Refused(Refused),
+    /// A call about scopes has changed nothing.
+    Scope(ScopeError),
     /// A filter calls a function that the broker lacks. This is its name and number of arguments.
     UnknownFunction(String),
     /// The operating system refused.
@@ -64,6 +95,8 @@ impl fmt::Display for Error {
             Self::Limit(error) => error.fmt(f),
             Self::UnknownId => UnknownId.fmt(f),
             Self::Publish(error) => error.fmt(f),
+            Self::Refused(refused) => refused.fmt(f),
+            Self::Scope(error) => error.fmt(f),
             Self::UnknownFunction(call) => {
                 write!(f, "the filter calls {call}, and the subscriber has no such function")
             }
@@ -95,6 +128,12 @@ impl From<SubscribeError> for Error {
             SubscribeError::Limit(limit) => Self::Limit(LimitReached(limit)),
             _ => Self::UnknownFunction("something of a later version".to_owned()),
         }
+    }
+}
+
+impl From<ScopeError> for Error {
+    fn from(error: ScopeError) -> Self {
+        Self::Scope(error)
     }
 }
 

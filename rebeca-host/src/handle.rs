@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use rebeca_core::{
-    Attribute, Broker, Delivery, Filter, NotificationId, PublishError, QueueId, Standing,
-    SubscribeOptions, SubscriptionId,
+    Attribute, Broker, Delivery, Filter, Membership, NotificationId, PublishError, QueueId,
+    Standing, SubscribeOptions, SubscriptionId,
 };
 
 use crate::dial::Dial;
@@ -28,6 +28,14 @@ pub struct DialId(usize);
 #[derive(Clone)]
 pub struct Handle {
     pub(crate) shared: Arc<Shared>,
+}
+
+/// A refusal is an error.
+fn is_active(broker: &Broker<'_>) -> Result<bool, Error> {
+    match broker.membership() {
+        Membership::Refused(refusal) => Err(Error::Refused(refusal.into())),
+        membership => Ok(membership == Membership::Active),
+    }
 }
 
 impl Handle {
@@ -85,7 +93,15 @@ impl Handle {
         })
     }
 
-    /// Publishes a notification. It waits while the network pushes back, or a leaf has no link.
+    /// Waits until this node's program is active in its scopes, and fails as soon as it is refused
+    /// one. A leaf that asks for none learns only with its link whether any are imposed on it.
+    pub fn wait_active(&self, timeout: Option<Duration>) -> Result<(), Error> {
+        self.shared
+            .wait(timeout, |state, _| Ok(is_active(state.network.broker.get())?.then_some(())))
+    }
+
+    /// Publishes a notification. It waits while the network pushes back, a leaf has no link, or its
+    /// scopes are being joined.
     #[inline]
     pub fn publish<'v>(
         &self,
@@ -95,7 +111,9 @@ impl Handle {
     ) -> Result<NotificationId, Error> {
         let attributes = attributes.into_iter();
         self.shared.wait(timeout, |state, is_last| {
-            match state.network.broker.get_mut().publish(attributes.clone(), payload) {
+            let broker = state.network.broker.get_mut();
+            match broker.publish(attributes.clone(), payload) {
+                Err(PublishError::Inactive) if !is_active(broker)? && !is_last => Ok(None),
                 Err(PublishError::Full | PublishError::NoLink) if !is_last => Ok(None),
                 result => result.map(Some).map_err(Error::Publish),
             }
@@ -130,14 +148,18 @@ impl Handle {
         })?
     }
 
-    /// Waits until a subscription is in force at every reachable transit broker.
+    /// Waits until a subscription is in force at every reachable transit broker. It fails as soon
+    /// as this node's program is refused a scope.
     pub fn wait_in_force(
         &self,
         id: SubscriptionId,
         timeout: Option<Duration>,
     ) -> Result<(), Error> {
         self.shared.wait(timeout, |state, is_last| {
-            match state.network.broker.get().standing(id)? {
+            let broker = state.network.broker.get();
+            let standing = broker.standing(id)?;
+            is_active(broker)?;
+            match standing {
                 Standing::InForce => Ok(Some(())),
                 _ if is_last => Err(Error::NotInForce(state.network.laggards(id))),
                 _ => Ok(None),

@@ -52,10 +52,10 @@ mod node;
 mod shared;
 
 pub use dispatch::Handler;
-pub use error::Error;
+pub use error::{Error, Refused};
 pub use handle::{DialId, Handle};
 pub use node::{Driver, Node};
 pub use notice::Notice;
-pub use rebeca_toml::ConfigError;
+pub use rebeca_toml::{ConfigError, OwnedComponent};
 pub use settings::Settings;
 pub use url::{DEFAULT_PORT, Url, UrlError};

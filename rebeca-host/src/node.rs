@@ -38,7 +38,10 @@ impl Node {
         let config = settings.config().map_err(|error| {
             Error::io("get random numbers")(std::io::Error::other(error.to_string()))
         })?;
-        let broker = MappedBroker::new(&config)?;
+        let mut broker = MappedBroker::new(&config)?;
+        if let Some(component) = &settings.component {
+            component.with(|component| broker.get_mut().set_component(component))?;
+        }
         let callbacks = Callbacks::new(Box::new(handler), &settings.limits);
         let shared =
             Shared::new(broker, driver, callbacks).map_err(Error::io("start an event loop"))?;

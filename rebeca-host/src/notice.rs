@@ -3,7 +3,12 @@
 use std::collections::VecDeque;
 use std::fmt;
 
-use rebeca_core::{BrokerId, Limit, LinkId, SubscriptionId, Text, Widening};
+use rebeca_core::{
+    Broker, BrokerId, JoinRequestId, Limit, LinkId, Membership, ScopeId, ScopeStanding,
+    SubscriptionId, Text, Widening,
+};
+
+use crate::Refused;
 
 /// News from a node. It displays as a line for a log.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -79,12 +84,70 @@ pub enum Notice {
     Partial(SubscriptionId, Vec<String>),
     /// See [`Event::Missed`](rebeca_core::Event::Missed).
     Missed(SubscriptionId, u64),
+    /// This node's program waits for its scopes, and cannot publish meanwhile.
+    Joining,
+    /// It is active in the scopes with these paths. This comes again when they change.
+    Active(Vec<String>),
+    /// It misses a mandatory scope. `Active` follows once the cause has gone.
+    Inactive(Refused),
+    /// A scope that was opened or declared here is in force. This is its id and its path.
+    ScopeOpen(ScopeId, String),
+    /// It is not. `ScopeOpen` follows once the cause has gone.
+    ScopeRefused(ScopeId, Refused),
+    /// See [`Event::JoinAsked`](rebeca_core::Event::JoinAsked).
+    #[non_exhaustive]
+    JoinAsked {
+        /// The request.
+        request: JoinRequestId,
+        /// The scope's path.
+        scope: String,
+        /// The component's name.
+        name: String,
+    },
+    /// See [`Event::ScopeOverflow`](rebeca_core::Event::ScopeOverflow). This is the scope's id and
+    /// the start of its path.
+    ScopeOverflow(ScopeId, String),
     /// `wants` may answer differently than before.
     DemandChanged,
     /// Publishing, which failed with `Full`, is possible again.
     Writable,
     /// The handler has fallen so far behind that this many notices were not kept.
     Overflow(u64),
+}
+
+impl Notice {
+    pub(crate) fn of_membership(broker: &Broker<'_>) -> Self {
+        match broker.membership() {
+            Membership::Active => {
+                let scopes = broker.scopes().filter(|scope| scope.is_member);
+                let mut paths: Vec<_> = scopes.map(|it| printable(it.definition.path)).collect();
+                paths.sort();
+                Self::Active(paths)
+            }
+            Membership::Refused(refusal) => Self::Inactive(refusal.into()),
+            _ => Self::Joining,
+        }
+    }
+
+    pub(crate) fn of_standing(broker: &Broker<'_>, id: ScopeId) -> Option<Self> {
+        match broker.scope_standing(id).ok()? {
+            ScopeStanding::Open => {
+                let (_, path) = broker.own_scopes().find(|own| own.0 == id)?;
+                Some(Self::ScopeOpen(id, printable(path)))
+            }
+            ScopeStanding::Refused(refusal) => Some(Self::ScopeRefused(id, refusal.into())),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn of_request(broker: &Broker<'_>, request: JoinRequestId) -> Option<Self> {
+        let asked = broker.join_request(request).ok()?;
+        Some(Self::JoinAsked {
+            request,
+            scope: printable(asked.scope),
+            name: printable(asked.name),
+        })
+    }
 }
 
 impl fmt::Display for Notice {
@@ -117,6 +180,17 @@ impl fmt::Display for Notice {
             Self::InForce(_) => f.write_str("the subscription is in force"),
             Self::Partial(_, names) => crate::Error::NotInForce(names.clone()).fmt(f),
             Self::Missed(_, count) => write!(f, "missed {count} notifications"),
+            Self::Joining => f.write_str("joining scopes"),
+            Self::Active(paths) if paths.is_empty() => f.write_str("active in the root scope"),
+            Self::Active(paths) => write!(f, "active in {}", paths.join(", ")),
+            Self::Inactive(refused) => write!(f, "inactive: {refused}"),
+            Self::ScopeOpen(_, path) => write!(f, "scope {path} is open"),
+            Self::ScopeRefused(_, refused) => write!(f, "not in force: {refused}"),
+            Self::JoinAsked { scope, name, .. } => write!(f, "{name} asks to join scope {scope}"),
+            Self::ScopeOverflow(_, path) => write!(
+                f,
+                "scope {path} is unknown here and beyond: limits.scopes or limits.scope_bytes is reached"
+            ),
             Self::DemandChanged => f.write_str("demand has changed"),
             Self::Writable => f.write_str("publishing is possible again"),
             Self::Overflow(count) => write!(f, "{count} notices were not kept"),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rebeca_core::{Broker, BrokerId, Config, Limits, Role, Strategy};
 use rustix::process::{Resource, getrlimit};
 
-use crate::Url;
+use crate::{OwnedComponent, Url};
 
 /// A node's settings. Start from [`Settings::new`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,6 +38,8 @@ pub struct Settings {
     pub refresh: Duration,
     /// See [`Config::adaptive_tree`].
     pub adaptive_tree: bool,
+    /// What its own program is to scopes, from before the first link. See [`Broker::set_component`].
+    pub component: Option<OwnedComponent>,
     /// Its tables and buffers.
     pub limits: Limits,
 }
@@ -63,6 +65,7 @@ impl Settings {
             advertising: defaults.advertising,
             refresh: defaults.refresh.into(),
             adaptive_tree: defaults.adaptive_tree,
+            component: None,
             limits,
         }
     }

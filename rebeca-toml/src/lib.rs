@@ -1,11 +1,13 @@
 //! What configuration files and scenarios share: reading TOML, the forms of values, and errors with
 //! their line and column. It serves Rebeca's other crates, and promises nothing to anybody else.
 
+mod component;
 mod file;
 mod limits;
 mod routing;
 mod values;
 
+pub use component::OwnedComponent;
 pub use file::{ConfigError, Item, Outcome, Problem, parse, problem, read};
 pub use limits::{LIMITS, limits};
 pub use routing::{advertising, refresh, routing};

@@ -394,6 +394,12 @@ impl<'m> Scopes<'m> {
         })
     }
 
+    pub(crate) fn own_scopes(&self) -> impl Iterator<Item = (ScopeId, Text<'_>)> {
+        let own = (0..self.claims.end()).filter_map(|at| self.claims.get(at));
+        own.filter(|it| it.party == OWN)
+            .map(|it| (self.directory.scopes[it.scope].id, Definition::read(&it.definition).path))
+    }
+
     /// One of its own scopes whose standing has changed.
     pub(crate) fn poll_standing(&mut self) -> Option<ScopeId> {
         let is_news = |it: &Claim<'_>| it.party == OWN && it.is_untold;

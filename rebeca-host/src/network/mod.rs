@@ -197,6 +197,12 @@ impl Network {
             Event::InForce(id) => Notice::InForce(id),
             Event::Partial(id) => Notice::Partial(id, self.laggards(id)),
             Event::Missed(id, count) => Notice::Missed(id, count),
+            Event::MembershipChanged => Notice::of_membership(self.broker.get()),
+            Event::ScopeStanding(id) => Notice::of_standing(self.broker.get(), id)?,
+            Event::JoinAsked(request) => Notice::of_request(self.broker.get(), request)?,
+            Event::ScopeOverflow(id) => {
+                Notice::ScopeOverflow(id, printable(self.broker.get().overflowed_scope()))
+            }
             Event::DemandChanged => Notice::DemandChanged,
             Event::Writable => Notice::Writable,
             _ => return None,

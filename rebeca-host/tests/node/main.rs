@@ -3,6 +3,7 @@
 mod callbacks;
 mod caller;
 mod plugins;
+mod scopes;
 mod sockets;
 
 use std::sync::mpsc::{self, Receiver, Sender};

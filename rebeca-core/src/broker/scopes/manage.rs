@@ -187,6 +187,11 @@ impl<'m> Broker<'m> {
         self.scoping.get().and_then(|scopes| scopes.standing(id)).ok_or(UnknownId)
     }
 
+    /// The ids and paths of the scopes that were opened or declared here, in force or not.
+    pub fn own_scopes(&self) -> impl Iterator<Item = (ScopeId, Text<'_>)> {
+        self.scoping.get().into_iter().flat_map(Scopes::own_scopes)
+    }
+
     /// A request that [`Event::JoinAsked`](crate::Event) has named, until it is decided.
     pub fn join_request(&self, id: JoinRequestId) -> Result<JoinRequest<'_>, UnknownId> {
         self.scoping.get().and_then(|scopes| scopes.request(id)).ok_or(UnknownId)

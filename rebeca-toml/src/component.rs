@@ -1,0 +1,74 @@
+//! Attributes and components that own their parts, as settings have to.
+
+use rebeca_core::{Attribute, Component, Value};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum OwnedValue {
+    Boolean(bool),
+    Integer(i64),
+    /// Its bits, so that it equals itself.
+    Double(u64),
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct OwnedAttribute {
+    name: String,
+    value: OwnedValue,
+}
+
+impl OwnedAttribute {
+    /// `None` for a value of a later version.
+    pub(crate) fn new(attribute: Attribute<'_>) -> Option<Self> {
+        let value = match attribute.value {
+            Value::Boolean(it) => OwnedValue::Boolean(it),
+            Value::Integer(it) => OwnedValue::Integer(it),
+            Value::Double(it) => OwnedValue::Double(it.to_bits()),
+            Value::Text(it) => OwnedValue::Text(it.to_string()),
+            Value::Bytes(it) => OwnedValue::Bytes(it.to_vec()),
+            _ => return None,
+        };
+        Some(Self { name: attribute.name.to_string(), value })
+    }
+
+    pub(crate) fn get(&self) -> Attribute<'_> {
+        let value = match &self.value {
+            OwnedValue::Boolean(it) => Value::Boolean(*it),
+            OwnedValue::Integer(it) => Value::Integer(*it),
+            OwnedValue::Double(bits) => Value::Double(f64::from_bits(*bits)),
+            OwnedValue::Text(it) => it.as_str().into(),
+            OwnedValue::Bytes(it) => Value::Bytes(it),
+        };
+        Attribute::new(&self.name, value)
+    }
+}
+
+/// A copy of a [`Component`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct OwnedComponent {
+    attributes: Vec<OwnedAttribute>,
+    scopes: Vec<String>,
+}
+
+impl OwnedComponent {
+    /// Copies a component.
+    pub fn new(component: &Component<'_>) -> Self {
+        Self {
+            attributes: component
+                .attributes
+                .iter()
+                .copied()
+                .filter_map(OwnedAttribute::new)
+                .collect(),
+            scopes: component.scopes.iter().map(|&path| path.to_owned()).collect(),
+        }
+    }
+
+    /// Lends it out.
+    pub fn with<T>(&self, call: impl FnOnce(&Component<'_>) -> T) -> T {
+        let attributes: Vec<_> = self.attributes.iter().map(OwnedAttribute::get).collect();
+        let scopes: Vec<_> = self.scopes.iter().map(String::as_str).collect();
+        call(&Component::new(&attributes, &scopes))
+    }
+}
