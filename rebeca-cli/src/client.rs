@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use rebeca_core::{Role, Strategy};
-use rebeca_host::{DialId, Handle, Settings, Url};
+use rebeca_core::{Broker, Cause, LinkState, Membership, Role, Strategy};
+use rebeca_host::{DialId, Handle, Refused, Settings, Url};
 
 use crate::interrupt::Interrupt;
 use crate::message::{Error, Result};
@@ -11,13 +11,24 @@ use crate::message::{Error, Result};
 /// The longest that a command waits before it looks for an interrupt.
 pub(crate) const GLANCE: Duration = Duration::from_millis(100);
 
+/// How much longer than `--wait` a broker may take to decide on a component's scopes. It has a wait
+/// of its own, and may have to time out a neighbor.
+const VERDICT_WAIT: Duration = Duration::from_secs(20);
+
+/// What has come of asking for scopes.
+pub(crate) enum Verdict {
+    Active,
+    Refused(Refused),
+    Interrupted,
+}
+
 /// The options of every command that connects to a broker.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub(crate) struct ClientOptions {
     /// The broker, as tcp://HOST:PORT, udp://HOST:PORT, unix://PATH or serial://PATH; of several, the first that answers
     #[arg(long, value_name = "URL", default_values_t = [Url::default()])]
-    connect: Vec<Url>,
-    /// How long to wait for a broker: seconds, a time such as 500ms, or forever
+    pub(crate) connect: Vec<Url>,
+    /// How long to wait for a broker, or for a scope to be announced: seconds, a time such as 500ms, or forever
     #[arg(long, value_name = "TIME", default_value = "5s", value_parser = time)]
     pub(crate) wait: Duration,
 }
@@ -30,7 +41,7 @@ impl ClientOptions {
             match node.wait_connected(dial, Some(GLANCE)) {
                 Ok(()) => return Ok(Some(dial)),
                 Err(error @ rebeca_host::Error::NotConnected(_)) => {
-                    if started.elapsed() >= self.wait {
+                    if started.elapsed() >= self.wait && !self.awaits_verdict(node, started)? {
                         let advice = if self.connect.iter().all(Url::is_serial) {
                             "check the port and that a broker runs at its other end, or raise --wait"
                         } else {
@@ -43,6 +54,58 @@ impl ClientOptions {
             }
         }
         Ok(None)
+    }
+
+    /// The link of a leaf that wants demand comes up only with the verdict on its scopes.
+    fn awaits_verdict(&self, node: &Handle, started: Instant) -> Result<bool> {
+        let is_joining = |broker: &mut Broker| {
+            let is_syncing =
+                |id| broker.link_info(id).is_ok_and(|it| it.state == LinkState::Syncing);
+            broker.membership() == Membership::Pending && broker.links().any(is_syncing)
+        };
+        Ok(started.elapsed() < self.wait.saturating_add(VERDICT_WAIT) && node.with(is_joining)?)
+    }
+
+    /// Connects, and waits for the verdict on the node's scopes. A refusal that may pass stands once
+    /// `--wait` is over.
+    pub(crate) fn ask(&self, node: &Handle, interrupt: &Interrupt) -> Result<Verdict> {
+        let started = Instant::now();
+        self.connect(node, interrupt)?;
+        while !interrupt.requested() {
+            match node.wait_active(Some(GLANCE)) {
+                Ok(()) => return Ok(Verdict::Active),
+                Err(rebeca_host::Error::Refused(refused)) => {
+                    let may_pass = matches!(refused.cause, Cause::NotAnnounced | Cause::Undecided);
+                    if !may_pass || started.elapsed() >= self.wait {
+                        return Ok(Verdict::Refused(refused));
+                    }
+                    match node.process(Some(GLANCE)) {
+                        // It has threads of its own.
+                        Err(rebeca_host::Error::WrongMoment(_)) => std::thread::sleep(GLANCE),
+                        processed => processed?,
+                    }
+                }
+                Err(rebeca_host::Error::TimedOut) => {
+                    if started.elapsed() >= self.wait.saturating_add(VERDICT_WAIT) {
+                        return Err(Error::new(
+                            "the broker has not decided on the scopes; \
+                             look for one that lags with `rebeca status`, or raise --wait",
+                        ));
+                    }
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(Verdict::Interrupted)
+    }
+
+    /// The same, with a refusal as an error. False if the interrupt came first.
+    pub(crate) fn join(&self, node: &Handle, interrupt: &Interrupt) -> Result<bool> {
+        match self.ask(node, interrupt)? {
+            Verdict::Active => Ok(true),
+            Verdict::Refused(refused) => Err(Error::new(refused)),
+            Verdict::Interrupted => Ok(false),
+        }
     }
 }
 

@@ -14,7 +14,7 @@ use crate::typing;
 const MAX_LINE: usize = 1 << 20;
 
 /// The options of every command that takes a FILTER.
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub(crate) struct FilterOptions {
     /// Read filters from a file, one per line, instead of FILTER; any one of them has to match
     #[arg(long, value_name = "PATH")]

@@ -4,6 +4,7 @@
 
 mod client;
 mod commands;
+mod component;
 mod filters;
 mod hangup;
 mod input;
@@ -34,8 +35,10 @@ enum Command {
     Pub(commands::publish::Arguments),
     /// Subscribe, and print each notification as a line of JSON
     Sub(commands::subscribe::Arguments),
-    /// Show a broker's links, counters and tables
+    /// Show a broker's links, scopes, counters and tables
     Status(commands::status::Arguments),
+    /// Say whether a notification would get from one component to another, or what stops it
+    Explain(commands::explain::Arguments),
     /// Print the rows of a file that match a filter: grep for notifications
     Match(commands::matching::Arguments),
     /// Print a filter as a C array, for firmware without the parser
@@ -58,6 +61,7 @@ fn main() -> ExitCode {
         Command::Pub(arguments) => commands::publish::run(arguments),
         Command::Sub(arguments) => commands::subscribe::run(arguments),
         Command::Status(arguments) => commands::status::run(arguments),
+        Command::Explain(arguments) => commands::explain::run(arguments),
         Command::Match(arguments) => commands::matching::run(arguments),
         Command::Compile(arguments) => commands::compile::run(arguments),
         Command::Sim(arguments) => commands::sim::run(arguments),

@@ -2,10 +2,11 @@
 //!
 //! Nothing is published on a later link, because there could be a gap before it.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use rebeca_core::{Broker, Filter, LinkId, LinkState};
+use rebeca_core::{Broker, Filter, LinkId, LinkState, Membership};
 use rebeca_host::{Driver, Handle, Handler, Node, Notice, Settings};
 
 use crate::client::{ClientOptions, GLANCE};
@@ -25,16 +26,36 @@ pub(crate) struct Uplink {
     confirmed: u64,
 }
 
-/// Why the link has ended.
+/// Why publishing has ended.
 #[derive(Clone, Default)]
-struct Ending(Arc<OnceLock<String>>);
+struct Ending {
+    reason: Arc<OnceLock<String>>,
+    /// Before that, a refusal may yet pass.
+    was_active: Arc<AtomicBool>,
+}
 
 impl Handler for Ending {
     fn notice(&mut self, _: &Handle, notice: &Notice) {
-        if let Notice::LinkDown { name, reason, .. } = notice {
-            self.0.get_or_init(|| format!("the link to {name} broke: {reason}"));
-        }
+        let reason = match notice {
+            Notice::LinkDown { name, reason, .. } => format!("the link to {name} broke: {reason}"),
+            Notice::Inactive(_) if self.was_active.load(Relaxed) => notice.to_string(),
+            _ => return,
+        };
+        self.reason.get_or_init(|| reason);
     }
+}
+
+impl Ending {
+    /// Lets the refusals go by that came before the node was active.
+    fn skip_to_now(&self, node: &Handle) -> Result<()> {
+        node.process(Some(Duration::ZERO))?;
+        self.was_active.store(true, Relaxed);
+        Ok(())
+    }
+}
+
+fn is_refused(broker: &Broker) -> bool {
+    matches!(broker.membership(), Membership::Refused(_))
 }
 
 fn is_up(broker: &Broker, link: LinkId) -> bool {
@@ -42,7 +63,7 @@ fn is_up(broker: &Broker, link: LinkId) -> bool {
 }
 
 impl Uplink {
-    /// `None` if the interrupt came before the link.
+    /// `None` if the interrupt came before the link and the scopes.
     pub(crate) fn connect(
         settings: &Settings,
         advertised: &[Box<[u8]>],
@@ -55,18 +76,21 @@ impl Uplink {
             let filter = Filter::from_code(code).map_err(Error::new)?;
             node.with(|broker| broker.advertise(filter))?.map_err(Error::new)?;
         }
-        if client.connect(&node, interrupt)?.is_none() {
+        if !client.join(&node, interrupt)? {
             return Ok(None);
         }
+        ending.skip_to_now(&node)?;
         let link = node.with(|broker| broker.links().find(|&link| is_up(broker, link)))?;
         Ok(Some(Self { node, link, ending, published: 0, asked: 0, confirmed: 0 }))
     }
 
-    /// Lets `publish` use the broker, unless the link has ended.
+    /// Lets `publish` use the broker, unless the link has ended or a scope is lost.
     pub(crate) fn batch<T>(&mut self, publish: impl FnOnce(&mut Broker) -> Result<T>) -> Result<T> {
         let result = self.node.with(|broker| {
             // A serial or UDP link comes back under the same id.
-            self.link.filter(|&link| is_up(broker, link) && self.ending.0.get().is_none())?;
+            self.link.filter(|&link| {
+                is_up(broker, link) && !is_refused(broker) && self.ending.reason.get().is_none()
+            })?;
             let result = publish(broker);
             self.published = broker.counters().published;
             if broker.is_flushed() {
@@ -93,6 +117,13 @@ impl Uplink {
         let mut interrupted = None;
         while interrupted.is_none_or(|since: Instant| since.elapsed() < LAST_WAIT) {
             match self.node.flush(Some(GLANCE)) {
+                // The broker confirms what it drops, too.
+                Ok(())
+                    if self.confirmed < self.published
+                        && self.node.with(|it| is_refused(it))? =>
+                {
+                    return Err(self.broken());
+                }
                 Ok(()) => {
                     self.confirmed = self.published;
                     break;
@@ -109,7 +140,11 @@ impl Uplink {
     fn broken(&self) -> Error {
         // The reason comes with a callback.
         let _ = self.turn(Duration::ZERO);
-        Error::new(self.ending.0.get().map_or("the link to the broker broke", String::as_str))
+        match (self.ending.reason.get(), self.node.wait_active(Some(Duration::ZERO))) {
+            (Some(reason), _) => Error::new(reason),
+            (_, Err(refused @ rebeca_host::Error::Refused(_))) => refused.into(),
+            _ => Error::new("the link to the broker broke"),
+        }
     }
 
     pub(crate) fn published(&self) -> u64 {

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use rebeca_core::{BrokerId, MAX_NAME};
+use rebeca_core::{BrokerId, MAX_NAME, Role};
 use rebeca_toml::{
-    ConfigError, Item, LIMITS, Outcome, Problem, advertising, boolean, duration, limits, nearest,
-    problem, refresh, routing, text, timeout,
+    ConfigError, Item, LIMITS, Outcome, Problem, SCOPE_KEYS, advertising, boolean, duration,
+    limits, nearest, problem, refresh, routing, scopes, text, timeout,
 };
 
 use crate::{Settings, Url};
@@ -22,7 +22,7 @@ impl Settings {
 
 type Setter = fn(&mut Settings, &Item<'_>) -> Outcome<()>;
 
-const KEYS: [(&str, Setter); 12] = [
+const KEYS: [(&str, Setter); 14] = [
     ("name", |settings, item| name(item).map(|name| settings.name = name)),
     ("id", |settings, item| id(item).map(|id| settings.id = Some(id))),
     ("listen", |settings, item| urls(item).map(|urls| settings.listen = urls)),
@@ -37,15 +37,30 @@ const KEYS: [(&str, Setter); 12] = [
     ("limits", |settings, item| {
         limits(&mut settings.limits, item, "limits", |key| unknown(key, "limits"))
     }),
+    // These two are read last, because the limits hold for them.
+    ("default_scopes", only_transit),
+    ("scope", only_transit),
 ];
 
+fn only_transit(settings: &mut Settings, item: &Item<'_>) -> Outcome<()> {
+    let wrong =
+        || problem(item, "only a transit broker declares or imposes scopes, and this is a leaf");
+    (settings.role == Role::Transit).then_some(()).ok_or_else(wrong)
+}
+
 fn parse(mut settings: Settings, text: &str) -> Outcome<Settings> {
-    for (key, item) in &rebeca_toml::parse(text)? {
+    let table = rebeca_toml::parse(text)?;
+    for (key, item) in &table {
         let (_, set) = KEYS
             .iter()
             .find(|(known, _)| known == key.get_ref())
             .ok_or_else(|| Problem { span: key.span(), what: unknown(key.get_ref(), "") })?;
         set(&mut settings, item)?;
+    }
+    let (declared, defaults) = (table.get("scope"), table.get("default_scopes"));
+    if declared.or(defaults).is_some() {
+        settings.scopes =
+            scopes(declared, defaults, &settings.limits, |key| unknown(key, "scope"))?;
     }
     Ok(settings)
 }
@@ -54,10 +69,12 @@ fn parse(mut settings: Settings, text: &str) -> Outcome<Settings> {
 fn unknown(key: &str, section: &str) -> String {
     let top = KEYS.iter().map(|&(known, _)| (known, ""));
     let all = top.chain(LIMITS.iter().map(|&(known, _)| (known, "limits")));
+    let all = all.chain(SCOPE_KEYS.map(|known| (known, "scope")));
     let (nearest, home) = nearest(key, all, |known| known.0).unwrap_or_default();
     let place = match home {
         _ if home == section => "",
         "" => ", above every [section]",
+        "scope" => ", under [[scope]]",
         _ => ", under [limits]",
     };
     format!("unknown key {key:?}; the nearest is \"{nearest}\"{place}")
@@ -131,6 +148,72 @@ mod tests {
             let limits = load(format!("limits.{key} = 777")).unwrap().limits;
             assert!(format!("{limits:?}").contains(&format!(" {key}: 777")), "{key}");
         }
+    }
+
+    #[test]
+    fn a_bad_scope_is_refused_by_name_and_place() {
+        let long = format!("attributes.a = '{}'\n[limits]\nframe_bytes = 128", "x".repeat(200));
+        for (rest, start) in [
+            ("in = 'x = = 1'", "3:6: scope \"a\": in: bad filter, at its column 5: expected"),
+            ("out = ' '", "3:7: scope \"a\": out: the filter is blank"),
+            ("selector = 'f(x)'", "3:12: scope \"a\": selector: it calls f"),
+            (
+                "selecter = 'x'",
+                "3:1: scope \"a\": unknown key \"selecter\"; the nearest is \"selector\"",
+            ),
+            (
+                "default_scopes = 'a'",
+                "3:1: scope \"a\": unknown key \"default_scopes\"; the nearest is \"default_scopes\", above",
+            ),
+            ("delivery = 'one'", "3:12: scope \"a\": delivery: expected \"all\" or"),
+            ("attributes.x = [1]", "3:16: scope \"a\": attributes: expected true, false,"),
+            ("attributes = { 'p.q' = 1, p.q = 2 }", "2:8: scope \"a\": "),
+            ("attach = ['x', '']", "3:16: scope \"a\": attach: the name is empty"),
+            (
+                "map_in.renam.x = 'y'",
+                "3:8: scope \"a\": map_in: unknown step \"renam\"; the nearest is \"rename\"",
+            ),
+            ("map_out = 'x'", "3:11: scope \"a\": map_out: expected a table"),
+            ("[[scope]]\nin = true", "3:1: a scope needs a path"),
+            ("[[scope]]\npath = 'a//b'", "4:8: scope \"a//b\": a scope's path is"),
+            (
+                "[[scope]]\npath = 'a'\nin = true",
+                "4:8: scope \"a\": it has another definition above",
+            ),
+            (
+                "[[scope]]\npath = 'b'\n[limits]\nscopes = 1",
+                "4:8: scope \"b\": it is one more than limits.scopes, which is 1",
+            ),
+            (
+                "[[scope]]\npath = 'b/c'\n[limits]\nscopes = 2",
+                "4:8: scope \"b/c\": limits.scopes or",
+            ),
+            ("[limits]\nscope_bytes = 0", "2:8: scope \"a\": limits.scopes or limits.scope_bytes"),
+            (&long, "2:8: scope \"a\": it is longer than limits.frame_bytes"),
+        ] {
+            let error = load(format!("[[scope]]\npath = 'a'\n{rest}")).unwrap_err();
+            assert!(error.starts_with(&format!("FILE:{start}")), "{error}");
+        }
+        let error = load("default_scopes = ['a', '/b']").unwrap_err();
+        assert!(error.starts_with("FILE:1:24: scope \"/b\": a scope's path is"), "{error}");
+        let error = parse(Settings::new(Role::Leaf), "default_scopes = 'a'").unwrap_err();
+        assert!(error.what.starts_with("only a transit broker"));
+    }
+
+    #[test]
+    fn a_scope_is_the_same_however_it_is_spelled() {
+        let plain = "[[scope]]\npath = 'a'\nselector = 'TRUE'\nin = 'FALSE'\ndelivery = 'all'\n\
+            attributes = { 'pos.x' = 16, b = 1000.5 }\n\
+            map_out = [{ set = { u = 'C' } }, { rename = { t = 'c' } }, { remove = ['s'] }]\n";
+        let other = "[[scope]]\npath = ' a '\nselector = true\n\
+            map_out.set.u = 'C'\nmap_out.rename.t = 'c'\nmap_out.remove = 's'\n\
+            [scope.attributes]\nb = +1_000.5\npos.x = 0x10\n";
+        let expected = load(plain).unwrap();
+        assert_eq!(load(format!("{other}{plain}")), Ok(expected.clone()));
+        let reordered = other
+            .replace("map_out.set.u = 'C'\n", "")
+            .replace("[scope.a", "map_out.set.u = 'C'\n[scope.a");
+        assert_ne!(load(reordered).unwrap(), expected);
     }
 
     #[test]

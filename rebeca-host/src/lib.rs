@@ -56,6 +56,6 @@ pub use error::{Error, Refused};
 pub use handle::{DialId, Handle};
 pub use node::{Driver, Node};
 pub use notice::Notice;
-pub use rebeca_toml::{ConfigError, OwnedComponent};
+pub use rebeca_toml::{ConfigError, OwnedComponent, ScopeSettings};
 pub use settings::Settings;
 pub use url::{DEFAULT_PORT, Url, UrlError};

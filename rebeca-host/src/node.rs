@@ -9,7 +9,7 @@ use crate::dispatch::Callbacks;
 use crate::guest;
 use crate::mapped::MappedBroker;
 use crate::shared::Shared;
-use crate::{Error, Handle, Handler, Settings};
+use crate::{Error, Handle, Handler, ScopeSettings, Settings};
 
 /// Who does a node's I/O and runs its callbacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +39,7 @@ impl Node {
             Error::io("get random numbers")(std::io::Error::other(error.to_string()))
         })?;
         let mut broker = MappedBroker::new(&config)?;
+        ScopeSettings::default().change(&settings.scopes, broker.get_mut()).map_err(|it| it.1)?;
         if let Some(component) = &settings.component {
             component.with(|component| broker.get_mut().set_component(component))?;
         }
@@ -46,6 +47,8 @@ impl Node {
         let shared =
             Shared::new(broker, driver, callbacks).map_err(Error::io("start an event loop"))?;
         let node = Self { handle: Handle { shared: Arc::new(shared) }, threads: Mutex::default() };
+        // What has come of the scopes is news before anything else happens.
+        node.with(|_| ())?;
         for url in &settings.listen {
             node.listen(url)?;
         }

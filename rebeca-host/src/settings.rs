@@ -6,7 +6,7 @@ use std::time::Duration;
 use rebeca_core::{Broker, BrokerId, Config, Limits, Role, Strategy};
 use rustix::process::{Resource, getrlimit};
 
-use crate::{OwnedComponent, Url};
+use crate::{OwnedComponent, ScopeSettings, Url};
 
 /// A node's settings. Start from [`Settings::new`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,6 +40,8 @@ pub struct Settings {
     pub adaptive_tree: bool,
     /// What its own program is to scopes, from before the first link. See [`Broker::set_component`].
     pub component: Option<OwnedComponent>,
+    /// The scopes that a transit broker declares and imposes, as [`load`](Self::load) has read them.
+    pub scopes: ScopeSettings,
     /// Its tables and buffers.
     pub limits: Limits,
 }
@@ -66,6 +68,7 @@ impl Settings {
             refresh: defaults.refresh.into(),
             adaptive_tree: defaults.adaptive_tree,
             component: None,
+            scopes: ScopeSettings::default(),
             limits,
         }
     }

@@ -5,12 +5,14 @@ mod component;
 mod file;
 mod limits;
 mod routing;
+mod scopes;
 mod values;
 
 pub use component::OwnedComponent;
 pub use file::{ConfigError, Item, Outcome, Problem, parse, problem, read};
 pub use limits::{LIMITS, limits};
 pub use routing::{advertising, refresh, routing};
+pub use scopes::{SCOPE_KEYS, ScopeSettings, scopes, with_trial_broker};
 pub use toml::Spanned;
 pub use toml::de::{DeTable, DeValue};
 pub use values::{boolean, duration, nearest, one_or_more, size, text, timeout, whole};

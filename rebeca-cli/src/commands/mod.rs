@@ -1,6 +1,7 @@
 //! One module for each command, with its `Arguments` and its `run`.
 
 pub(crate) mod compile;
+pub(crate) mod explain;
 pub(crate) mod matching;
 pub(crate) mod publish;
 pub(crate) mod run;

@@ -9,6 +9,7 @@ use std::time::Duration;
 use rebeca_core::{Attribute, AttributeError, Attributes, PublishError};
 
 use crate::client::{self, ClientOptions, GLANCE};
+use crate::component::ComponentOptions;
 use crate::filters;
 use crate::input::{self, InputOptions, Next, Rows};
 use crate::interrupt::Interrupt;
@@ -47,6 +48,8 @@ pub(crate) struct Arguments {
     /// Say that everything published matches this filter, or one of several, and refuse what does not
     #[arg(long, value_name = "FILTER")]
     advertise: Vec<String>,
+    #[command(flatten)]
+    component: ComponentOptions,
     #[command(flatten)]
     client: ClientOptions,
     #[command(flatten)]
@@ -91,6 +94,7 @@ impl Arguments {
 
     fn connect(&self, advertised: &[Box<[u8]>], interrupt: &Interrupt) -> Result<Option<Uplink>> {
         let mut settings = client::settings("pub");
+        settings.component = self.component.load()?;
         settings.wants_demand = self.quench;
         settings.limits.notification_bytes = self.input.size.max_size;
         settings.advertising.take_if(|_| advertised.is_empty());
@@ -126,7 +130,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     };
     let sent = match rows {
         Some(rows) => given.publish_rows(rows, &mut uplink, &interrupt, &progress),
-        None => given.publish_alone(&mut uplink),
+        None => given.publish_alone(&mut uplink, &interrupt),
     };
     // What came before a bad row is flushed too.
     let outcome = uplink.flush(&interrupt).and(sent);
@@ -177,10 +181,16 @@ enum Pause {
 }
 
 impl Given<'_> {
-    fn publish_alone(&self, uplink: &mut Uplink) -> Result<()> {
-        let attributes = self.attributes.iter().copied();
-        uplink
-            .batch(|broker| broker.publish(attributes, &self.payload).map(drop).map_err(Error::new))
+    fn publish_alone(&self, uplink: &mut Uplink, interrupt: &Interrupt) -> Result<()> {
+        while !interrupt.requested() {
+            let attributes = self.attributes.iter().copied();
+            match uplink.batch(|broker| Ok(broker.publish(attributes, &self.payload)))? {
+                // The broker is assigning it anew.
+                Err(PublishError::Inactive) => uplink.turn(GLANCE)?,
+                published => return published.map(drop).map_err(Error::new),
+            }
+        }
+        Ok(())
     }
 
     fn publish_rows(
@@ -219,7 +229,7 @@ impl Given<'_> {
             let payload = if row.payload.is_empty() { &self.payload } else { row.payload };
             match broker.publish(attributes.clone(), payload) {
                 Ok(_) => {}
-                Err(PublishError::Full) => {
+                Err(PublishError::Full | PublishError::Inactive) => {
                     rows.put_back();
                     return Ok(Pause::LinkFull);
                 }

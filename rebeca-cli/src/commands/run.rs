@@ -1,12 +1,13 @@
 //! `rebeca run`: a broker.
 
+use std::collections::HashSet;
 use std::mem;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use rebeca_core::{MAX_NAME, Role, Strategy};
-use rebeca_host::{Driver, Handle, Handler, Node, Notice, Settings, Url};
+use rebeca_core::{Cause, MAX_NAME, Role, ScopeId, Strategy};
+use rebeca_host::{Driver, Handle, Handler, Node, Notice, ScopeSettings, Settings, Url};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::client::host_name;
@@ -20,7 +21,7 @@ const GRACE: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// A configuration file. SIGHUP has its `routing` read again
+    /// A configuration file. SIGHUP has its routing and its scopes read again
     #[arg(value_name = "CONFIG.toml")]
     config: Option<PathBuf>,
     /// Accept links at tcp://HOST:PORT, udp://HOST:PORT, unix://PATH or serial://PATH [default: tcp://127.0.0.1:7322]
@@ -100,9 +101,14 @@ fn serve(
     log: &Log,
     interrupt: &Interrupt,
 ) -> Result<()> {
-    let first = settings.clone();
+    let mut first = settings.clone();
+    let mut scopes = mem::take(&mut first.scopes);
     let (listen, connect) = (mem::take(&mut settings.listen), mem::take(&mut settings.connect));
-    let node = Node::start(&settings, Driver::Caller, Logger(log.clone()))?;
+    let node = Node::start(
+        &settings,
+        Driver::Caller,
+        Logger { log: log.clone(), refused: HashSet::new() },
+    )?;
     let hangups =
         arguments.config.as_ref().map(|_| Hangups::install(Handle::clone(&node))).transpose()?;
     // Nothing is announced unless all of it works.
@@ -116,7 +122,7 @@ fn serve(
     while !interrupt.requested() {
         node.process(None)?;
         if hangups.as_ref().is_some_and(Hangups::take) {
-            match reload(arguments, &first, &node) {
+            match reload(arguments, &first, &mut scopes, &node) {
                 Ok(news) => log.line(format_args!("reloaded: {news}")),
                 Err(error) => log.line(format_args!("not reloaded: {error}")),
             }
@@ -126,20 +132,48 @@ fn serve(
 }
 
 /// Applies what can change while running, and says what that came to.
-fn reload(arguments: &Arguments, first: &Settings, node: &Handle) -> Result<String> {
+fn reload(
+    arguments: &Arguments,
+    first: &Settings,
+    scopes: &mut ScopeSettings,
+    node: &Handle,
+) -> Result<String> {
     let mut settings = arguments.settings()?;
     let routing = mem::replace(&mut settings.routing, first.routing);
     node.with(|broker| broker.set_routing(None, routing))?.map_err(Error::new)?;
+    let (before, wanted) = (scopes.clone(), mem::take(&mut settings.scopes));
+    let news = match node.with(|broker| scopes.change(&wanted, broker))? {
+        Ok(()) if *scopes == before => String::new(),
+        Ok(()) => "; the scopes have changed".to_owned(),
+        Err((what, error)) => format!("; the scopes have changed only in part: {what}: {error}"),
+    };
     let rest = if settings == *first { "" } else { "; the other changes take a restart" };
-    Ok(format!("routing is {routing}{rest}"))
+    Ok(format!("routing is {routing}{news}{rest}"))
 }
 
-struct Logger(Log);
+struct Logger {
+    log: Log,
+    /// The scopes that it has logged as not in force.
+    refused: HashSet<ScopeId>,
+}
 
 impl Handler for Logger {
     fn notice(&mut self, _: &Handle, notice: &Notice) {
-        if !matches!(notice, Notice::DemandChanged | Notice::Writable) {
-            self.0.line(notice);
+        match notice {
+            Notice::DemandChanged | Notice::Writable => {}
+            // The broker has no program of its own. But where a default scope is refused for another
+            // cause than a component's attributes, it is refused to the clients too.
+            Notice::Joining | Notice::Active(_) => {}
+            Notice::Inactive(it) if matches!(it.cause, Cause::Selector | Cause::Denied) => {}
+            Notice::Inactive(refused) => {
+                self.log.line(format_args!("default_scopes keeps clients inactive: {refused}"));
+            }
+            Notice::ScopeOpen(id, _) if !self.refused.remove(id) => {}
+            Notice::ScopeRefused(id, _) => {
+                self.refused.insert(*id);
+                self.log.line(notice);
+            }
+            _ => self.log.line(notice),
         }
     }
 }

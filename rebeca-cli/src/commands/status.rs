@@ -16,6 +16,9 @@ use crate::output::Output;
 /// The least time that a broker gets for its answer.
 const ANSWER_WAIT: Duration = Duration::from_secs(5);
 
+/// The most members or links of one scope that the summary names.
+const MOST_NAMES: usize = 4;
+
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// Print one JSON object with every field, instead of a summary
@@ -26,7 +29,8 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
-    let node = Node::start(&client::settings("status"), Driver::Caller, ())?;
+    let settings = client::settings("status");
+    let node = Node::start(&settings, Driver::Caller, ())?;
     // There is nothing to clean up, so signals keep their usual effect.
     let Some(dial) = arguments.client.connect(&node, &Interrupt::default())? else {
         return Ok(ExitCode::SUCCESS);
@@ -39,6 +43,11 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     let own_id = node.with(|broker| broker.id().to_string())?;
     if let Some(links) = status.get_mut("links").and_then(Value::as_array_mut) {
         links.retain(|link| link["id"] != own_id);
+    }
+    for scope in status.get_mut("scopes").and_then(Value::as_array_mut).into_iter().flatten() {
+        if let Some(members) = scope.get_mut("members").and_then(Value::as_array_mut) {
+            members.retain(|name| *name != *settings.name);
+        }
     }
     let mut output = Output::new(io::stdout());
     let lines = if arguments.json { vec![status.to_string()] } else { summary(&status) };
@@ -98,6 +107,7 @@ fn summary(status: &Value) -> Vec<String> {
             lossy.iter().map(|link| keys.map(|key| shown(&link[key]))),
         ));
     }
+    lines.extend(scopes(status));
     if items(&status["plugins"]).next().is_some() {
         let keys = ["name", "order", "changed", "dropped", "deferred", "inserted"];
         lines.extend(table(
@@ -134,7 +144,65 @@ fn link(link: &Value) -> [String; 10] {
             cells[2] += &format!(",{word}");
         }
     }
+    if let Some(word @ ("pending" | "inactive")) = link["membership"].as_str() {
+        cells[2] += &format!(",{word}");
+    }
     cells
+}
+
+/// The tree of scopes, and then what is wrong with scopes or components.
+fn scopes(status: &Value) -> Vec<String> {
+    let mut lines = Vec::new();
+    if items(&status["scopes"]).next().is_some() {
+        let rows = items(&status["scopes"]).map(|it| scope(it, status));
+        lines = table(["SCOPE", "OWNER", "DELIVERY", "OVERLAY", "MEMBERS"], rows);
+    }
+    if let Some(more @ 1..) = status["scopes_not_listed"].as_u64() {
+        lines.push(format!("and {more} more"));
+    }
+    let mut notes = Vec::new();
+    if items(&status["default_scopes"]).next().is_some() {
+        notes.push(format!("default scopes: {}", names(&status["default_scopes"], usize::MAX)));
+    }
+    let refused = |key| items(&status[key]).filter(|it| !it["refusal"].is_null());
+    notes.extend(
+        refused("scopes_refused").map(|it| format!("not in force: {}", shown(&it["refusal"]))),
+    );
+    notes.extend(
+        refused("scopes").map(|it| format!("cannot be joined here: {}", shown(&it["refusal"]))),
+    );
+    notes.extend(
+        refused("links")
+            .map(|it| format!("{} is inactive: {}", shown(&it["name"]), shown(&it["refusal"]))),
+    );
+    if !notes.is_empty() {
+        lines.push(String::new());
+    }
+    lines.into_iter().chain(notes).collect()
+}
+
+fn scope(scope: &Value, status: &Value) -> [String; 5] {
+    let path = shown(&scope["path"]);
+    let (parent, name) = path.rsplit_once('/').unwrap_or(("", &path));
+    let is_under_parent = items(&status["scopes"]).any(|it| it["path"] == parent);
+    let name = match is_under_parent {
+        true => "  ".repeat(path.matches('/').count()) + name,
+        false => path.clone(),
+    };
+    let mut brokers = [status].into_iter().chain(items(&status["links"]));
+    let owner =
+        brokers.find(|it| it["id"] == scope["owner"]).map_or(&scope["owner"], |it| &it["name"]);
+    let [overlay, members] = ["overlay", "members"].map(|key| names(&scope[key], MOST_NAMES));
+    [name, shown(owner), shown(&scope["delivery"]), overlay, members]
+}
+
+fn names(list: &Value, most: usize) -> String {
+    let first = items(list).take(most).map(shown).collect::<Vec<_>>().join(", ");
+    match items(list).count() {
+        0 => "-".to_owned(),
+        count if count > most => format!("{first} and {} more", count - most),
+        _ => first,
+    }
 }
 
 /// A blank line, then the rows in columns.

@@ -9,6 +9,7 @@ use rebeca_core::{Delivery, Filter, SubscribeError, SubscribeOptions, Subscripti
 use rebeca_host::{Driver, Handle, Handler, Node, Notice};
 
 use crate::client::{self, ClientOptions, GLANCE};
+use crate::component::ComponentOptions;
 use crate::filters::{FilterOptions, Filters};
 use crate::input::SizeOption;
 use crate::interrupt::Interrupt;
@@ -42,6 +43,8 @@ pub(crate) struct Arguments {
     #[arg(long)]
     meta: bool,
     #[command(flatten)]
+    component: ComponentOptions,
+    #[command(flatten)]
     client: ClientOptions,
     #[command(flatten)]
     size: SizeOption,
@@ -69,12 +72,13 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     };
     let mut settings = client::settings("sub");
     settings.limits.notification_bytes = arguments.size.max_size;
+    settings.component = arguments.component.load()?;
     let node = Node::start(&settings, Driver::Threads, printer)?;
     let subscriptions = subscribe(&node, &filters)?;
     let mut watch = Watch::new(&node, subscriptions, arguments.count == Some(0));
-    let outcome = match arguments.client.connect(&node, &interrupt)? {
-        Some(_) => watch.follow(&events),
-        None => Ok(()),
+    let outcome = match arguments.client.join(&node, &interrupt)? {
+        true => watch.follow(&events),
+        false => Ok(()),
     };
     watch.finish();
     stop(node);
@@ -164,6 +168,9 @@ struct Watch {
     was_in_force: bool,
     ends_in_force: bool,
     was_down: bool,
+    is_linked: bool,
+    /// The last `Active` or `Inactive` while there was a link.
+    membership: Notice,
     missed: u64,
     /// When to tell of new misses.
     missed_due: Option<Instant>,
@@ -179,6 +186,8 @@ impl Watch {
             subscriptions,
             ends_in_force,
             was_down: false,
+            is_linked: false,
+            membership: Notice::Active(Vec::new()),
             missed: 0,
             missed_due: None,
         }
@@ -203,6 +212,7 @@ impl Watch {
     fn notice(&mut self, notice: Notice) -> Result<()> {
         match notice {
             Notice::LinkUp { .. } => {
+                self.is_linked = true;
                 if self.was_down {
                     self.log.line(notice);
                 }
@@ -218,15 +228,36 @@ impl Watch {
             Notice::Partial(id, _) if self.marker == Some(id) => self.log.line(notice),
             Notice::LinkDown { .. } => {
                 self.remove_marker()?;
-                self.was_down = true;
+                (self.was_down, self.is_linked) = (true, false);
                 self.log.line(format_args!("{notice}; dialing again, and there may be a gap"));
             }
             Notice::LinkFailed { .. } if self.was_down => self.log.line(notice),
+            Notice::Active(_) | Notice::Inactive(_) if self.is_linked => self.membership(notice)?,
             Notice::Widened { .. } => self.log.line(notice),
             Notice::Missed(..) => {
                 self.missed_due.get_or_insert_with(|| Instant::now() + MISSED_PAUSE);
             }
             _ => {}
+        }
+        Ok(())
+    }
+
+    fn membership(&mut self, notice: Notice) -> Result<()> {
+        let before = mem::replace(&mut self.membership, notice.clone());
+        match (before, &notice) {
+            // It may be a refusal that has passed since.
+            (_, Notice::Inactive(_)) if !self.was_in_force => {
+                if let Err(error @ rebeca_host::Error::Refused(_)) =
+                    self.node.wait_active(Some(Duration::ZERO))
+                {
+                    return Err(error.into());
+                }
+            }
+            (before, _) if before == notice || !self.was_in_force => {}
+            (_, Notice::Inactive(_)) => {
+                self.log.line(format_args!("{notice}; nothing arrives meanwhile"))
+            }
+            _ => self.log.line(notice),
         }
         Ok(())
     }

@@ -114,6 +114,10 @@ impl Scopes<'_> {
         Request::read(self.parties[party].member.request.as_deref())
     }
 
+    pub(crate) fn defaults(&self) -> Request<'_> {
+        Request::read(self.defaults.as_deref())
+    }
+
     /// Imposes scopes on every component. `None` if there is no room.
     pub(crate) fn set_defaults(&mut self, request: &[u8]) -> Option<()> {
         let is_any = Request::read(Some(request)).paths().next().is_some();

@@ -209,25 +209,27 @@ impl Network {
         })
     }
 
-    /// Lists fewer and fewer links until the answer fits what the neighbor takes.
+    /// Lists fewer and fewer links and scopes until the answer fits what the neighbor takes.
     fn answer_status(&mut self, link: LinkId) {
-        let mut most_links = self.connections.len();
+        let broker = self.broker.get();
+        let scopes = broker.scopes().count().max(broker.own_scopes().count());
+        let mut most = self.connections.len().max(scopes);
         loop {
-            let status = self.status(most_links);
+            let status = self.status(most);
             let answered = self.broker.get_mut().answer_status(link, status.as_bytes());
-            if answered != Ok(false) || most_links == 0 {
+            if answered != Ok(false) || most == 0 {
                 return;
             }
-            most_links /= 2;
+            most /= 2;
         }
     }
 
-    pub(crate) fn status(&self, most_links: usize) -> String {
+    pub(crate) fn status(&self, most: usize) -> String {
         let links = self.connections.iter().filter_map(|(_, connection)| {
             Some((self.broker.get().link_info(connection.link?).ok()?, connection))
         });
         let listening = self.listening.iter().map(Url::to_string);
-        status::status(&self.broker, listening.collect(), links, most_links)
+        status::status(&self.broker, listening.collect(), links, most)
     }
 
     #[inline]

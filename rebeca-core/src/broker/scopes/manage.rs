@@ -130,6 +130,11 @@ impl<'m> Broker<'m> {
         })
     }
 
+    /// The paths of those that are imposed.
+    pub fn default_scopes(&self) -> impl Iterator<Item = Text<'_>> {
+        self.scoping.get().into_iter().flat_map(|scopes| scopes.defaults().paths())
+    }
+
     /// Where this broker's own program stands.
     pub fn membership(&self) -> Membership<'_> {
         self.scoping.get().map_or(Membership::Active, |scopes| scopes.membership(OWN))

@@ -1,6 +1,8 @@
 //! A node's status as JSON. `docs/command-line.md` lists the fields.
 
-use rebeca_core::{LinkInfo, LinkState, PluginInfo, Role};
+mod scopes;
+
+use rebeca_core::{Broker, LinkInfo, LinkState, PluginInfo, Role};
 use serde_json::{Map, Value, json};
 
 use crate::connection::Connection;
@@ -10,7 +12,7 @@ fn role(role: Role) -> &'static str {
     if role == Role::Leaf { "leaf" } else { "transit" }
 }
 
-fn link(info: LinkInfo<'_>, connection: &Connection) -> Value {
+fn link(broker: &Broker<'_>, info: LinkInfo<'_>, connection: &Connection) -> Value {
     let state = match info.state {
         LinkState::Greeting if info.is_calling => "calling",
         LinkState::Greeting => "greeting",
@@ -49,6 +51,11 @@ fn link(info: LinkInfo<'_>, connection: &Connection) -> Value {
         link["resent"] = info.counters.resent.into();
         link["damaged"] = info.counters.damaged.into();
     }
+    if (broker.role(), info.role) == (Role::Transit, Role::Leaf)
+        && let Some(Ok(membership)) = connection.link.map(|id| broker.membership_of(id))
+    {
+        scopes::add_membership(&mut link, membership);
+    }
     link
 }
 
@@ -63,20 +70,20 @@ fn plugin(info: PluginInfo<'_>) -> Value {
     })
 }
 
+/// It lists at most `most` links, and as many scopes.
 pub(crate) fn status<'a>(
     mapped: &MappedBroker,
     listening: Vec<String>,
     mut links: impl Iterator<Item = (LinkInfo<'a>, &'a Connection)>,
-    most_links: usize,
+    most: usize,
 ) -> String {
     let broker = mapped.get();
     let counters = broker.counters();
     let table = |usage: rebeca_core::Usage| {
         (usage.limit.name().to_owned(), json!({ "used": usage.used, "limit": usage.capacity }))
     };
-    let listed: Vec<_> =
-        links.by_ref().take(most_links).map(|(info, connection)| link(info, connection)).collect();
-    json!({
+    let listed: Vec<_> = links.by_ref().take(most).collect();
+    let mut status = json!({
         "name": broker.name().as_str(),
         "id": broker.id().to_string(),
         "role": role(broker.role()),
@@ -102,8 +109,10 @@ pub(crate) fn status<'a>(
         "tables": broker.usage().map(table).collect::<Map<_, _>>(),
         "plugins": broker.plugins().map(plugin).collect::<Value>(),
         "functions": broker.functions().map(|function| function.name()).collect::<Value>(),
-        "links": listed,
+        "links": listed.iter().map(|&(info, connection)| link(broker, info, connection)).collect::<Value>(),
         "links_not_listed": links.count(),
-    })
-    .to_string()
+    });
+    let ids: Vec<_> = listed.iter().filter_map(|it| it.1.link).collect();
+    scopes::add_scopes(&mut status, broker, &ids, most);
+    status.to_string()
 }

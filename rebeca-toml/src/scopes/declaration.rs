@@ -1,0 +1,200 @@
+//! One `[[scope]]` section.
+
+use rebeca_core::filter::MAX_CODE;
+use rebeca_core::{Attribute, Filter, Mapping, ScopeDefinition, Value};
+
+use crate::component::OwnedAttribute;
+use crate::{
+    DeTable, DeValue, Item, Outcome, Problem, Spanned, nearest, one_or_more, problem, text,
+};
+
+/// The keys of a `[[scope]]` section.
+pub const SCOPE_KEYS: [&str; 9] =
+    ["path", "selector", "in", "out", "attributes", "attach", "map_in", "map_out", "delivery"];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Step {
+    Set(OwnedAttribute),
+    Rename(String, String),
+    Remove(String),
+    Call(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Declaration {
+    /// The code of the selector, `in` and `out`.
+    filters: [Box<[u8]>; 3],
+    attributes: Vec<OwnedAttribute>,
+    attach: Vec<String>,
+    /// `map_in` and `map_out`.
+    mappings: [Vec<Step>; 2],
+    is_one_of_n: bool,
+}
+
+impl Declaration {
+    /// Reads all but the path. `unknown` says what is wrong with a key that it does not have.
+    pub(super) fn read(table: &DeTable<'_>, unknown: &dyn Fn(&str) -> String) -> Outcome<Self> {
+        let mut it = Self {
+            filters: [(); 3].map(|()| Filter::FALSE.code().into()),
+            attributes: Vec::new(),
+            attach: Vec::new(),
+            mappings: Default::default(),
+            is_one_of_n: false,
+        };
+        for (key, item) in table {
+            let name = key.get_ref().as_ref();
+            let read = match name {
+                "path" => Ok(()),
+                "selector" => filter(item).map(|code| it.filters[0] = code),
+                "in" => filter(item).map(|code| it.filters[1] = code),
+                "out" => filter(item).map(|code| it.filters[2] = code),
+                "attributes" => attributes(item).map(|all| it.attributes = all),
+                "attach" => names(item).map(|all| it.attach = all),
+                "map_in" => mapping(item).map(|steps| it.mappings[0] = steps),
+                "map_out" => mapping(item).map(|steps| it.mappings[1] = steps),
+                "delivery" => is_one_of_n(item).map(|is| it.is_one_of_n = is),
+                _ => return Err(Problem { span: key.span(), what: unknown(name) }),
+            };
+            read.map_err(|wrong| Problem { what: format!("{name}: {}", wrong.what), ..wrong })?;
+        }
+        // Brokers compare definitions by their bytes, and this order means nothing.
+        it.attributes.sort_by(|a, b| a.get().name.as_str().cmp(b.get().name.as_str()));
+        Ok(it)
+    }
+
+    pub(super) fn with<T>(&self, path: &str, call: impl FnOnce(&ScopeDefinition<'_>) -> T) -> T {
+        let attributes: Vec<_> = self.attributes.iter().map(OwnedAttribute::get).collect();
+        let attach: Vec<_> = self.attach.iter().map(String::as_str).collect();
+        let [entering, leaving]: [Vec<_>; 2] =
+            self.mappings.each_ref().map(|steps| steps.iter().map(Step::get).collect());
+        let mut it = ScopeDefinition::new(path);
+        [it.selector, it.input, it.output] = (self.filters.each_ref())
+            .map(|code| Filter::from_code(code).expect("the parser wrote this code"));
+        (it.attributes, it.attach, it.entering, it.leaving) =
+            (&attributes, &attach, &entering, &leaving);
+        it.is_one_of_n = self.is_one_of_n;
+        call(&it)
+    }
+}
+
+impl Step {
+    fn get(&self) -> Mapping<'_> {
+        match self {
+            Self::Set(attribute) => Mapping::Set(attribute.get()),
+            Self::Rename(from, to) => {
+                Mapping::Rename { from: from.as_str().into(), to: to.as_str().into() }
+            }
+            Self::Remove(name) => Mapping::Remove(name.as_str().into()),
+            Self::Call(name) => Mapping::Call(name.as_str().into()),
+        }
+    }
+}
+
+fn filter(item: &Item<'_>) -> Outcome<Box<[u8]>> {
+    let source = match item.get_ref().as_bool() {
+        Some(true) => "TRUE",
+        Some(false) => "FALSE",
+        None => text(item, "kind = 'order'")?,
+    };
+    // The parser takes a blank filter as true, which would open a boundary by accident.
+    if source.is_empty() {
+        return Err(problem(item, "the filter is blank; write \"TRUE\" or \"FALSE\""));
+    }
+    let buffer = &mut [0; MAX_CODE];
+    let filter = Filter::parse(source, buffer)
+        .map_err(|error| problem(item, format!("bad filter, at its {error}")))?;
+    match filter.calls().next() {
+        Some(call) => Err(problem(item, format!("it calls {call}, and a scope's filters cannot"))),
+        None => Ok(filter.code().into()),
+    }
+}
+
+fn is_one_of_n(item: &Item<'_>) -> Outcome<bool> {
+    match text(item, "one-of-n")?.to_ascii_lowercase().as_str() {
+        "all" => Ok(false),
+        "one-of-n" => Ok(true),
+        _ => Err(problem(item, "expected \"all\" or \"one-of-n\"")),
+    }
+}
+
+fn name(item: &Item<'_>) -> Outcome<String> {
+    let name = Some(text(item, "site")?).filter(|name| !name.is_empty());
+    name.map(str::to_owned).ok_or_else(|| problem(item, "the name is empty"))
+}
+
+fn names(item: &Item<'_>) -> Outcome<Vec<String>> {
+    one_or_more(item).iter().map(name).collect()
+}
+
+type Entry<'a, 'i> = (&'a Spanned<std::borrow::Cow<'i, str>>, &'a Item<'i>);
+
+/// A table's entries in the order in which they are written.
+fn entries<'a, 'i>(item: &'a Item<'i>, example: &str) -> Outcome<Vec<Entry<'a, 'i>>> {
+    let wrong = || problem(item, format!("expected a table, such as {example}"));
+    let mut entries: Vec<_> = item.get_ref().as_table().ok_or_else(wrong)?.iter().collect();
+    entries.sort_by_key(|(key, _)| key.span().start);
+    Ok(entries)
+}
+
+/// The same by names, of which TOML takes one with dots for nested tables.
+fn named<'a, 'i>(item: &'a Item<'i>, example: &str) -> Outcome<Vec<(String, &'a Item<'i>)>> {
+    let mut all = Vec::new();
+    for (key, item) in entries(item, example)? {
+        let name = key.get_ref();
+        if name.is_empty() {
+            return Err(Problem { span: key.span(), what: "the name is empty".into() });
+        } else if item.get_ref().is_table() {
+            let inner = named(item, example)?.into_iter();
+            all.extend(inner.map(|(rest, item)| (format!("{name}.{rest}"), item)));
+        } else {
+            all.push((name.to_string(), item));
+        }
+    }
+    all.sort_by_key(|(_, item)| item.span().start);
+    Ok(all)
+}
+
+fn attributes(item: &Item<'_>) -> Outcome<Vec<OwnedAttribute>> {
+    let attribute = |(name, item): (String, &Item<'_>)| {
+        let value = match item.get_ref() {
+            DeValue::Boolean(truth) => Some(Value::Boolean(*truth)),
+            DeValue::Integer(it) => {
+                i64::from_str_radix(it.as_str(), it.radix()).ok().map(Value::Integer)
+            }
+            DeValue::Float(it) => it.as_str().parse().ok().map(Value::Double),
+            DeValue::String(text) => Some(text.as_ref().into()),
+            _ => None,
+        };
+        value.and_then(|value| OwnedAttribute::new(Attribute::new(&name, value))).ok_or_else(|| {
+            problem(item, "expected true, false, a number of 64 bits, or text in quotes")
+        })
+    };
+    named(item, "{ site = \"north\" }")?.into_iter().map(attribute).collect()
+}
+
+fn mapping(item: &Item<'_>) -> Outcome<Vec<Step>> {
+    let mut steps = Vec::new();
+    for table in one_or_more(item) {
+        for (key, item) in entries(table, "{ remove = \"secret\" }")? {
+            match key.get_ref().as_ref() {
+                "set" => steps.extend(attributes(item)?.into_iter().map(Step::Set)),
+                "rename" => {
+                    for (from, to) in named(item, "{ old = \"new\" }")? {
+                        steps.push(Step::Rename(from, name(to)?));
+                    }
+                }
+                "remove" => steps.extend(names(item)?.into_iter().map(Step::Remove)),
+                "call" => steps.extend(names(item)?.into_iter().map(Step::Call)),
+                other => {
+                    let nearest = nearest(other, ["set", "rename", "remove", "call"], |it| it);
+                    let what = format!(
+                        "unknown step {other:?}; the nearest is {:?}",
+                        nearest.unwrap_or_default()
+                    );
+                    return Err(Problem { span: key.span(), what });
+                }
+            }
+        }
+    }
+    Ok(steps)
+}
