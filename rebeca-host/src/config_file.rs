@@ -156,7 +156,7 @@ mod tests {
         for (rest, start) in [
             ("in = 'x = = 1'", "3:6: scope \"a\": in: bad filter, at its column 5: expected"),
             ("out = ' '", "3:7: scope \"a\": out: the filter is blank"),
-            ("selector = 'f(x)'", "3:12: scope \"a\": selector: it calls f"),
+            ("selector = 'f(x)'", "3:12: scope \"a\": selector: it calls `f`"),
             (
                 "selecter = 'x'",
                 "3:1: scope \"a\": unknown key \"selecter\"; the nearest is \"selector\"",

@@ -2,12 +2,14 @@
 
 mod broker;
 mod compile;
+mod explain;
 mod matching;
 mod network;
 mod process;
 mod publish;
 mod relay;
 mod routing;
+mod scopes;
 mod serial;
 mod sim;
 mod subscribe;
