@@ -171,7 +171,7 @@ impl Lens<'_, '_> {
         let length = if writer.length() <= most / 2 { writer.length() } else { tag_length };
         let is_mapped = kept.iter().any(|&slot| self.maps(slot));
         let blur = |filter| if is_mapped { Filter::TRUE } else { filter };
-        if length + Filter::TRUE.code().len() + 4 > most {
+        if length + Filter::TRUE.code().len() + 4 > most || self.is_out_of_order(&set, &kept) {
             let filter =
                 blur(self.raise(&set, &kept, entry.filter, &mut buffer[..most - BLURRED.len()])?);
             return Some(Cast { tag: BLURRED, ..Cast::plain(filter, BLURRED) });
@@ -196,6 +196,20 @@ impl Lens<'_, '_> {
             blurred: if may_be_mapped { Filter::TRUE } else { filter },
             ..Cast::plain(filter, tag)
         }
+    }
+
+    /// Whether a scope that stays would be asked, behind the link, about what an earlier one that is
+    /// left has yet to map.
+    fn is_out_of_order(&self, set: &ScopeSet, kept: &ScopeSet) -> bool {
+        let mapping = set.iter().enumerate().filter(|it| self.maps(*it.1) && !kept.contains(it.1));
+        !self.is_for_advertisements
+            && mapping.into_iter().any(|(at, &left)| {
+                let changes = |name: &[u8]| self.scopes.definition(left).entering.touch(name);
+                let later = set[at..].iter().filter(|it| kept.contains(it));
+                later.map(|&it| self.scopes.definition(it)).any(|later| {
+                    later.input.mentions(&changes) || later.entering.touch_any(&changes)
+                })
+            })
     }
 
     /// A leaf compares its filters with what it is about to publish, and knows no tags.

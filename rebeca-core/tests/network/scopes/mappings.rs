@@ -148,3 +148,16 @@ fn what_a_mapping_makes_too_large_is_counted_as_missed() {
     net.run(500);
     assert_eq!((net[member].got(id), net[member].told_missed(id)), (vec![2], 1));
 }
+
+#[test]
+fn an_interface_sees_what_an_earlier_scope_has_mapped_wherever_their_overlays_end() {
+    let (mut net, [source, home]) = Net::chain(["source", "home"].map(transit));
+    let steps = vec![Mapping::Set(Attribute::new("y", 1))].leak();
+    net.declare(home, with(scope("a", "TRUE", "FALSE"), |it| it.entering = steps));
+    net.declare(source, scope("b", "y = 1", "FALSE"));
+    let member = net.member("member", home, &["a", "b"]);
+    let queue = watch(&mut net, member, "x = 2");
+    (0..4).for_each(|x| net[source].publish(x));
+    assert_eq!(take(&mut net, member, queue), ["{x: 2, k: 2, y: 1}"]);
+    assert_eq!(net.info(source, home).counters.sent, 1);
+}
