@@ -39,6 +39,7 @@
 #define REBECA_HAS_COVERING
 #define REBECA_HAS_STRATEGIES
 #define REBECA_HAS_ADVERTISEMENTS
+#define REBECA_HAS_SCOPES
 #define REBECA_HAS_TOPOLOGY
 #define REBECA_HAS_PLUGINS
 #define REBECA_HAS_BUS
@@ -143,6 +144,19 @@
 /// Two brokers in the network have the id `conflicting_id`. Give one of them another.
 #define REBECA_EVENT_ID_CONFLICT 14
 
+/// `rebeca_wait_active` may answer differently than before, or the program's scopes have changed.
+#define REBECA_EVENT_MEMBERSHIP 15
+
+/// `rebeca_wait_open` may answer differently for `scope`, which was opened here.
+#define REBECA_EVENT_SCOPE_STANDING 16
+
+/// A component waits for `rebeca_decide` on `request`, which `rebeca_join_request` describes.
+#define REBECA_EVENT_JOIN_ASKED 17
+
+/// `limits.scopes` or `limits.scope_bytes` has no room for `scope`, which a neighbor has announced. It
+/// is unknown here and beyond.
+#define REBECA_EVENT_SCOPE_OVERFLOW 18
+
 /// The other end does not speak Rebeca's protocol.
 #define REBECA_DOWN_NOT_REBECA 1
 
@@ -206,6 +220,157 @@
 /// It is up, but not in the tree. See `REBECA_EVENT_LINK_STANDBY`.
 #define REBECA_LINK_STATE_STANDBY 5
 
+#if defined(REBECA_HAS_SCOPES)
+/// The owner decides on each component that the selector accepts: see `REBECA_EVENT_JOIN_ASKED`.
+/// Otherwise the brokers admit those by themselves.
+#define REBECA_SCOPE_APPROVAL 1
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// A notification goes to only one of the members that want it.
+#define REBECA_SCOPE_ONE_OF_N 2
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// A transit broker declares it as its configuration file would, and need not be in its parent.
+#define REBECA_SCOPE_DECLARED 4
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Adds the attribute `name` with `value`, or replaces its value.
+#define REBECA_MAP_SET 1
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Renames the attribute `name`, if it is there, to `to`. One that had that name is replaced.
+#define REBECA_MAP_RENAME 2
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Removes the attribute `name`.
+#define REBECA_MAP_REMOVE 3
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Applies the function `name`. See `rebeca_add_mapper`.
+#define REBECA_MAP_CALL 4
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Nobody who can be reached has announced the scope, or it was closed.
+#define REBECA_CAUSE_NOT_ANNOUNCED 1
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Its selector does not accept the component's attributes.
+#define REBECA_CAUSE_SELECTOR 2
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Its owner has denied the request, and `detail` is the reason.
+#define REBECA_CAUSE_DENIED 3
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Its owner has not answered.
+#define REBECA_CAUSE_UNDECIDED 4
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// `broker` would have to apply the function `detail`, and lacks it.
+#define REBECA_CAUSE_MISSING_FUNCTION 5
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// `broker` is too old or too small for the definition or the request.
+#define REBECA_CAUSE_UNSUPPORTED 6
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// The component would be in more than 64 scopes, or at a broker in firmware 8.
+#define REBECA_CAUSE_TOO_MANY_MEMBERSHIPS 7
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// The component is in another one-of-n scope.
+#define REBECA_CAUSE_SECOND_QUEUE 8
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// The neighbor is a leaf, or has no scopes.
+#define REBECA_CAUSE_NO_SCOPES 9
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// The scope's parent, `detail`, is not announced.
+#define REBECA_CAUSE_MISSING_PARENT 10
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Its owner is no member of its parent, `detail`.
+#define REBECA_CAUSE_NOT_IN_PARENT 11
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// An older definition of it differs, and stays in force.
+#define REBECA_CAUSE_CONFLICT 12
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// `broker` has reached `limits.scopes` or `limits.scope_bytes`.
+#define REBECA_CAUSE_FULL 13
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// The link is nothing to the scope, or the scope is not known here.
+#define REBECA_REACH_OUTSIDE 0
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// It leads to a transit broker, and has a member or an owner on each side.
+#define REBECA_REACH_OVERLAY 1
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// It leads to a leaf that is a member.
+#define REBECA_REACH_MEMBER 2
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// There are members or an owner behind it, and none on this side.
+#define REBECA_REACH_BEYOND 3
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// The subscriber's filters see it, as `notification`.
+#define REBECA_FATE_VISIBLE 1
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// The publisher misses a mandatory scope, as `refusal` says.
+#define REBECA_FATE_PUBLISHER_REFUSED 2
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// The subscriber does.
+#define REBECA_FATE_SUBSCRIBER_REFUSED 3
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// The `in` or `out` filter of `scope` stops it.
+#define REBECA_FATE_FILTERED 4
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// A mapping function of `scope` does.
+#define REBECA_FATE_DROPPED 5
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// A mapping of `scope` makes it larger than `limits.notification_bytes`, or not valid.
+#define REBECA_FATE_TOO_LARGE 6
+#endif
+
 /// The link drops notifications, as for a subscriber, when it stays behind for longer than the
 /// broker's patience. Otherwise a link to a transit broker pushes back for as long as it takes.
 #define REBECA_SLOW_LINK 1
@@ -267,6 +432,11 @@ typedef struct rebeca_bus_t rebeca_bus_t;
 /// Notifications on their way from an interrupt handler to a bare broker.
 typedef struct rebeca_interrupt_queue_t rebeca_interrupt_queue_t;
 
+#if defined(REBECA_HAS_SCOPES)
+/// Where a mapping function leaves its result. It lasts until the function returns.
+typedef struct rebeca_mapped_t rebeca_mapped_t;
+#endif
+
 /// A broker, hosted or bare.
 typedef struct rebeca_t rebeca_t;
 
@@ -314,6 +484,12 @@ typedef struct rebeca_limits_t {
   /// In a build with `topology`: publishers whose latest notification is remembered, so that none
   /// comes twice or late when the tree changes. Past it, one that has long been silent is forgotten.
   uint32_t origins;
+  /// In a build with `scopes`: those that it knows at one time, which are the ones at the top and the
+  /// subscopes of those that it is in. With 0 it takes no part in scopes.
+  uint32_t scopes;
+  /// Bytes for the definitions of scopes, each of which a transit broker holds once and again for
+  /// each direction with an owner, and for what components say of themselves.
+  uint32_t scope_bytes;
 } rebeca_limits_t;
 
 /// Borrowed UTF-8. It does NOT end with a zero byte: print it with "%.*s".
@@ -404,6 +580,16 @@ typedef uint32_t rebeca_routing_t;
 /// Names a link from its opening to its closing, and never another one. 0 names none.
 typedef uint64_t rebeca_link_t;
 
+#if defined(REBECA_HAS_SCOPES)
+/// Names a scope throughout a network. It follows from the path.
+typedef uint64_t rebeca_scope_id_t;
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Names a request to join while it waits for a decision, and never another one. 0 names none.
+typedef uint64_t rebeca_request_t;
+#endif
+
 /// An event. Only the library makes one, and may add fields at its end. It lasts until the
 /// callback returns. Fields that its kind does not name are 0.
 typedef struct rebeca_event_t {
@@ -424,6 +610,16 @@ typedef struct rebeca_event_t {
 #if defined(REBECA_HAS_TOPOLOGY)
   /// The id that two brokers have.
   uint64_t conflicting_id
+#endif
+  ;
+#if defined(REBECA_HAS_SCOPES)
+  /// The scope that it is about.
+  rebeca_scope_id_t scope
+#endif
+  ;
+#if defined(REBECA_HAS_SCOPES)
+  /// The request to join, which may have lapsed since.
+  rebeca_request_t request
 #endif
   ;
 } rebeca_event_t;
@@ -528,6 +724,8 @@ typedef struct rebeca_counters_t {
   uint64_t circled;
   /// Notifications that were dropped because they had come before, as when the tree changes.
   uint64_t duplicates;
+  /// Notifications of a component that was not active, or in a scope that had been closed.
+  uint64_t out_of_scope;
   /// Bytes of notifications for other brokers that were not confirmed when their link ended.
   uint64_t unconfirmed_bytes;
   /// Bytes of notifications that still waited here when their link had ended and had to make way.
@@ -572,11 +770,188 @@ typedef struct rebeca_link_info_t {
   uint64_t bytes_received;
   /// Messages that changed the subscriptions or advertisements which the neighbor has from here.
   uint64_t updates;
+  /// Messages sent about scopes: announcements, presence, requests and verdicts.
+  uint64_t scope_messages;
   /// Packets that were sent again.
   uint32_t resent;
   /// Packets that came damaged, or out of their time.
   uint32_t damaged;
 } rebeca_link_info_t;
+
+#if defined(REBECA_HAS_SCOPES)
+/// What a program is to scopes. Each list here and in `rebeca_scope_t` has at most 128 items, or in
+/// firmware 8, and all of a struct must fit `limits.frame_bytes`.
+typedef struct rebeca_component_t {
+  /// The struct's sizeof.
+  uint32_t size;
+  /// What the scopes' selectors test.
+  const struct rebeca_attribute_t *attributes;
+  /// How many.
+  size_t attribute_count;
+  /// The paths of the scopes that it asks for, such as "plant/hall". These and their superscopes are
+  /// mandatory. It also joins those of their subscopes that accept it.
+  const char *const *scopes;
+  /// How many.
+  size_t scope_count;
+} rebeca_component_t;
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// One step of what a scope's boundary does to a notification.
+typedef struct rebeca_mapping_t {
+  /// One of the `REBECA_MAP_` kinds, which says which of the fields count.
+  uint32_t kind;
+  /// Of an attribute or a function.
+  const char *name;
+  /// The new name.
+  const char *to;
+  /// The new value.
+  struct rebeca_value_t value;
+} rebeca_mapping_t;
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// The definition of a scope. Each of its three filters is given as text or compiled, calls no
+/// function, and is FALSE by default.
+typedef struct rebeca_scope_t {
+  /// The struct's sizeof.
+  uint32_t size;
+  /// Any of `REBECA_SCOPE_APPROVAL`, `REBECA_SCOPE_ONE_OF_N` and `REBECA_SCOPE_DECLARED`.
+  uint32_t flags;
+  /// Its superscopes' names and its own, joined by `/`.
+  const char *path;
+  /// Which components may be members, by their attributes.
+  const char *selector;
+  /// Which notifications may enter.
+  const char *in;
+  /// Which may leave.
+  const char *out;
+  /// In the place of `selector`.
+  struct rebeca_filter_t compiled_selector;
+  /// In the place of `in`.
+  struct rebeca_filter_t compiled_in;
+  /// In the place of `out`.
+  struct rebeca_filter_t compiled_out;
+  /// Its attributes. Subscopes inherit those that they do not set.
+  const struct rebeca_attribute_t *attributes;
+  /// How many.
+  size_t attribute_count;
+  /// The names of the attributes of the publisher's scopes that are attached to what leaves.
+  const char *const *attach;
+  /// How many.
+  size_t attach_count;
+  /// Applied in order to what has passed `in`.
+  const struct rebeca_mapping_t *map_in;
+  /// How many.
+  size_t map_in_count;
+  /// Applied in order to what has passed `out`, after attaching. It counts as one list with `map_in`.
+  const struct rebeca_mapping_t *map_out;
+  /// How many.
+  size_t map_out_count;
+} rebeca_scope_t;
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// A component that waits for the owner's decision. Only the library makes one, and may add fields at
+/// its end. Nothing in it is authenticated, and the names may hold any character.
+typedef struct rebeca_join_request_t {
+  /// The scope's path.
+  const char *scope;
+  /// The component's name.
+  const char *name;
+  /// Its attributes, for the `rebeca_get` functions and `rebeca_filter_matches`.
+  const struct rebeca_notification_t *attributes;
+  /// The names of the brokers that the request has passed, from the component's own on. They all
+  /// carry the scope's notifications if it is approved.
+  const char *const *brokers;
+  /// How many.
+  size_t broker_count;
+} rebeca_join_request_t;
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Says with `rebeca_map_to` what a notification becomes. If it does not, the notification does not
+/// pass. Of `notification` only the attributes and the payload are set. It runs inside the broker's
+/// lock, like a plugin.
+typedef void (*rebeca_mapper_fn)(const struct rebeca_notification_t *notification,
+                                 struct rebeca_mapped_t *result,
+                                 void *user);
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// A function for mappings. Its result must follow from the notification alone, and be the same at
+/// every broker that has one of its name. It may be called more than once for a notification.
+typedef struct rebeca_mapper_t {
+  /// The struct's sizeof.
+  uint32_t size;
+  /// What mappings call it. Case-sensitive.
+  const char *name;
+  /// The function.
+  rebeca_mapper_fn map;
+  /// Is passed to it.
+  void *user;
+} rebeca_mapper_t;
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Why a component is not in a scope, or a scope is not open. Only the library makes one, and may add
+/// fields at its end. A text that does not apply is empty.
+typedef struct rebeca_refusal_t {
+  /// One of the `REBECA_CAUSE_` values, or 0 for another cause.
+  uint32_t cause;
+  /// The scope's path.
+  const char *scope;
+  /// The name of the broker at which it arose, if that is known. It may hold any character.
+  const char *broker;
+  /// More, as the cause says. It may hold any character.
+  const char *detail;
+  /// All that in words, for a log. It is empty in firmware.
+  const char *message;
+} rebeca_refusal_t;
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// A scope as a broker knows it. Only the library makes one, and may add fields at its end.
+typedef struct rebeca_scope_info_t {
+  /// Its id.
+  rebeca_scope_id_t id;
+  /// The id of the broker whose definition is in force. 0 at a leaf, and while there is no way to it.
+  uint64_t owner;
+  /// Any of `REBECA_SCOPE_APPROVAL` and `REBECA_SCOPE_ONE_OF_N`.
+  uint32_t flags;
+  /// This broker's program is a member.
+  bool is_member;
+  /// Its path.
+  const char *path;
+  /// Which components may be members.
+  struct rebeca_filter_t selector;
+  /// Which notifications may enter.
+  struct rebeca_filter_t in;
+  /// Which may leave.
+  struct rebeca_filter_t out;
+  /// The attributes that it sets itself, for the `rebeca_get` functions.
+  const struct rebeca_notification_t *attributes;
+  /// Why it cannot be joined here, or NULL. With one, no more than its path may be known.
+  const struct rebeca_refusal_t *refusal;
+} rebeca_scope_info_t;
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// What would become of a notification. Only the library makes one, and may add fields at its end.
+/// Fields that its fate does not name are NULL.
+typedef struct rebeca_explanation_t {
+  /// One of the `REBECA_FATE_` values. Later versions may add ways not to be visible.
+  uint32_t fate;
+  /// It was entering `scope`, and not leaving it.
+  bool is_entering;
+  /// The path of the scope whose boundary stops it.
+  const char *scope;
+  /// Why a component is not active.
+  const struct rebeca_refusal_t *refusal;
+  /// Its attributes and its payload, after every mapping.
+  const struct rebeca_notification_t *notification;
+} rebeca_explanation_t;
+#endif
 
 /// The settings of a link. A field that is zero has its default. `mtu`, `bits_per_second` and
 /// `latency_ms` are not for streams.
@@ -803,7 +1178,7 @@ typedef struct rebeca_function_t {
 /// An argument is NULL, out of its range, or not UTF-8.
 #define REBECA_INVALID 1
 
-/// An id names no link, subscription or advertisement, or not any more.
+/// An id names no link, subscription, advertisement, scope or request, or not any more.
 #define REBECA_UNKNOWN_ID 2
 
 /// The call is not possible from this callback, or on this kind of broker or subscription.
@@ -869,6 +1244,15 @@ typedef struct rebeca_function_t {
 /// The broker uses advertisements, and none of its own matches the notification.
 #define REBECA_NOT_ADVERTISED 23
 
+/// The broker's program is not in its scopes yet. `REBECA_EVENT_MEMBERSHIP` follows.
+#define REBECA_INACTIVE 24
+
+/// The broker's program misses a mandatory scope, or a scope of its own cannot open.
+#define REBECA_REFUSED 25
+
+/// A scope's path is not valid, or a definition or a component has an empty name or is too large.
+#define REBECA_BAD_SCOPE 26
+
 /// `limits.links` is reached.
 #define REBECA_LIMIT_LINKS 100
 
@@ -892,6 +1276,9 @@ typedef struct rebeca_function_t {
 
 /// `limits.advertisements` is reached.
 #define REBECA_LIMIT_ADVERTISEMENTS 107
+
+/// `limits.scopes` or `limits.scope_bytes` is reached.
+#define REBECA_LIMIT_SCOPES 108
 
 /// None: the neighbor is asked for everything.
 #define REBECA_ROUTING_FLOODING 1
@@ -1094,8 +1481,9 @@ rebeca_status_t rebeca_status_json(struct rebeca_t *broker,
 #endif
 
 /// Publishes a notification to every subscription that matches, this broker's own included. The
-/// attributes and the payload are copied. It waits while the network pushes back or a leaf has no
-/// link, and gives `REBECA_FULL` or `REBECA_NO_LINK` if that outlasts the timeout.
+/// attributes and the payload are copied. It waits while the network pushes back, a leaf has no link
+/// or scopes are being joined, and gives `REBECA_FULL`, `REBECA_NO_LINK` or `REBECA_INACTIVE` if that
+/// outlasts the timeout. A program that misses a mandatory scope gets `REBECA_REFUSED`.
 rebeca_status_t rebeca_publish(struct rebeca_t *broker,
                                const struct rebeca_attribute_t *attributes,
                                size_t count,
@@ -1149,7 +1537,8 @@ rebeca_status_t rebeca_subscribe_compiled(struct rebeca_t *broker,
                                           rebeca_subscription_t *subscription);
 
 /// Waits until a subscription is in force at every reachable transit broker, so that whatever is
-/// published there afterwards arrives. After `REBECA_TIMEOUT` the subscription stays.
+/// published there afterwards arrives. After `REBECA_TIMEOUT` the subscription stays, and also after
+/// `REBECA_REFUSED`, which says that the program misses a mandatory scope.
 rebeca_status_t rebeca_wait_in_force(struct rebeca_t *broker,
                                      rebeca_subscription_t subscription,
                                      uint32_t timeout_ms);
@@ -1277,6 +1666,168 @@ rebeca_status_t rebeca_counters(struct rebeca_t *broker, struct rebeca_counters_
 rebeca_status_t rebeca_link_info(struct rebeca_t *broker,
                                  rebeca_link_t link,
                                  struct rebeca_link_info_t *info);
+
+#if defined(REBECA_HAS_SCOPES)
+/// Says what this broker's program is, in the place of what it said before. It is assigned its scopes
+/// anew: see `rebeca_wait_active`. A leaf calls this before it connects, or it starts out in the root.
+rebeca_status_t rebeca_set_component(struct rebeca_t *broker,
+                                     const struct rebeca_component_t *component);
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Asks for one more scope.
+rebeca_status_t rebeca_join_scope(struct rebeca_t *broker, const char *path);
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// No longer asks for a scope, if it did. One that is imposed, or follows from another, stays.
+rebeca_status_t rebeca_leave_scope(struct rebeca_t *broker, const char *path);
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Makes a transit broker impose these scopes, in the place of those before, on its own program and on
+/// each leaf that is linked to it. That includes a leaf that was built without scopes.
+rebeca_status_t rebeca_set_default_scopes(struct rebeca_t *broker,
+                                          const char *const *paths,
+                                          size_t count);
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Waits until this broker's program is in its mandatory scopes, and every subscope of those has been
+/// decided. It gives `REBECA_REFUSED` as soon as one is refused, and `rebeca_component_refusal` then
+/// says why. The program becomes active by itself once the cause has gone.
+rebeca_status_t rebeca_wait_active(struct rebeca_t *broker,
+                                   uint32_t timeout_ms);
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// The value that this broker's program has for an attribute of its scopes. It has one for each
+/// innermost scope that sets or inherits it, and none twice: count `nth` from 0 until the status is
+/// `REBECA_NOT_FOUND`.
+///
+/// Like every answer about scopes it is copied into `buffer`, which may lie at any address, and lasts
+/// until that is used again. After `REBECA_BUFFER_TOO_SMALL`, ask again with a larger one.
+rebeca_status_t rebeca_scope_value(struct rebeca_t *broker,
+                                   const char *name,
+                                   size_t nth,
+                                   void *buffer,
+                                   size_t capacity,
+                                   const struct rebeca_value_t **value);
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Makes this broker's program the owner of a scope, or changes one that it has opened. It has to be a
+/// member or the owner of the parent, and is no member of the scope unless it joins it. A leaf's scopes
+/// are closed while it has no link. `id` may be NULL. It does not wait: see `rebeca_wait_open`.
+rebeca_status_t rebeca_open_scope(struct rebeca_t *broker,
+                                  const struct rebeca_scope_t *scope,
+                                  rebeca_scope_id_t *id);
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Waits until the definition of a scope that was opened here is in force. It gives `REBECA_REFUSED`
+/// as soon as that is refused, and `rebeca_scope_refusal` then says why. The scope opens by itself once
+/// the cause has gone.
+rebeca_status_t rebeca_wait_open(struct rebeca_t *broker,
+                                 rebeca_scope_id_t scope,
+                                 uint32_t timeout_ms);
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Gives up a scope. Unless it has another owner, its members have to leave it and its subscopes.
+rebeca_status_t rebeca_close_scope(struct rebeca_t *broker, rebeca_scope_id_t scope);
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Copies the request that `REBECA_EVENT_JOIN_ASKED` has named into `buffer`. One that has been decided
+/// or has lapsed gives `REBECA_UNKNOWN_ID`.
+rebeca_status_t rebeca_join_request(struct rebeca_t *broker,
+                                    rebeca_request_t id,
+                                    void *buffer,
+                                    size_t capacity,
+                                    const struct rebeca_join_request_t **request);
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Approves a request to join, or denies it. The component is told the `reason` of a denial, which may
+/// be NULL, and is cut to fit a frame.
+rebeca_status_t rebeca_decide(struct rebeca_t *broker,
+                              rebeca_request_t id,
+                              bool approve,
+                              const char *reason);
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Lets mappings call a function at this transit broker. A broker that lacks a function of a scope is
+/// kept out of that scope, with the components behind it. The struct and its name are NOT copied, and
+/// must last unchanged until the broker is closed.
+rebeca_status_t rebeca_add_mapper(struct rebeca_t *broker,
+                                  const struct rebeca_mapper_t *mapper);
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Sets the result of a mapping function. The attributes and the payload are copied, and may be
+/// borrowed from its notification. A result past `limits.notification_bytes` is counted as missed.
+/// On a host, a call from outside that function gives `REBECA_WRONG_MOMENT`.
+rebeca_status_t rebeca_map_to(struct rebeca_mapped_t *result,
+                              const struct rebeca_attribute_t *attributes,
+                              size_t count,
+                              const void *payload,
+                              size_t payload_length);
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Copies into `buffer` why a component is refused: for a `link` of 0 this broker's program, and
+/// otherwise the leaf behind that link. One that is not gives `REBECA_NOT_FOUND`.
+rebeca_status_t rebeca_component_refusal(struct rebeca_t *broker,
+                                         rebeca_link_t link,
+                                         void *buffer,
+                                         size_t capacity,
+                                         const struct rebeca_refusal_t **refusal);
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// The same for a scope that was opened here.
+rebeca_status_t rebeca_scope_refusal(struct rebeca_t *broker,
+                                     rebeca_scope_id_t scope,
+                                     void *buffer,
+                                     size_t capacity,
+                                     const struct rebeca_refusal_t **refusal);
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Copies one of the scopes that a broker knows into `buffer`. They are in no order: count `nth` from 0
+/// until the status is `REBECA_NOT_FOUND`. A transit broker knows those at the top, and the subscopes of
+/// those whose overlays it is in. A leaf knows those that it is a member of.
+rebeca_status_t rebeca_scope_info(struct rebeca_t *broker,
+                                  size_t nth,
+                                  void *buffer,
+                                  size_t capacity,
+                                  const struct rebeca_scope_info_t **info);
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// What a link of a transit broker is to a scope: one of the `REBECA_REACH_` values.
+rebeca_status_t rebeca_scope_reach(struct rebeca_t *broker,
+                                   const char *path,
+                                   rebeca_link_t link,
+                                   uint32_t *reach);
+#endif
+
+#if defined(REBECA_HAS_SCOPES)
+/// Copies into `buffer` what would become of a notification between two components at this transit
+/// broker, by the scopes that it knows and imposes, and if every owner approved.
+rebeca_status_t rebeca_explain(struct rebeca_t *broker,
+                               const struct rebeca_component_t *publisher,
+                               const struct rebeca_component_t *subscriber,
+                               const struct rebeca_attribute_t *attributes,
+                               size_t count,
+                               const void *payload,
+                               size_t payload_length,
+                               void *buffer,
+                               size_t capacity,
+                               const struct rebeca_explanation_t **explanation);
+#endif
 
 /// The size of the block that `rebeca_init` needs for these options, or for NULL the default ones.
 /// It may grow in later versions. The header beside a firmware archive also has it as a constant,

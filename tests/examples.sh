@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the C examples of plugins and of a transport against the `rebeca` command, on loopback.
+# Runs the C examples of plugins, a transport and scopes against the `rebeca` command, on loopback.
 #
 #     examples.sh REBECA EXAMPLES_DIRECTORY
 set -euo pipefail
@@ -83,3 +83,12 @@ publish "$source" <<'ROWS'
 ROWS
 expect piped <<<$'general\nsmoke'
 expect fires <<<'{"type":"alarm/fire/smoke","text":"smoke"}'
+
+heading "scope_owner.c admits one scope_member.c and denies another, and only alarms get out"
+start owner "$examples/scope_owner" "$source" 7 12
+await owner.err 'scope lab is open'
+subscribe outside "$source" "text LIKE '%lab%'"
+if "$examples/scope_member" "$source" 8 'alarm from no lab member' 2>"$logs/denied"; then exit 1; fi
+grep 'scope lab: .* the badge is not on the list' "$logs/denied"
+"$examples/scope_member" "$source" 12 'lab notes' 'alarm in the lab'
+expect outside <<<'{"text":"alarm in the lab","site":"lab"}'

@@ -39,7 +39,9 @@ pub unsafe extern "C" fn rebeca_advertise(
 ) -> rebeca_status_t {
     call(|| unsafe {
         let level = Level::of(broker)?;
-        crate::filter::with_parsed(filter, |filter| advertise(level, filter, advertisement))
+        crate::filter::with_parsed(filter, "filter", |filter| {
+            advertise(level, filter, advertisement)
+        })
     })
 }
 

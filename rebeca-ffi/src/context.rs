@@ -34,7 +34,8 @@ pub struct rebeca_context_t {
 
 #[cfg(feature = "host")]
 thread_local! {
-    /// The context of the plugin that this thread is in: dangling in a filter's function, else NULL.
+    /// The context of the plugin that this thread is in: dangling in a filter's function, the
+    /// result in a mapping function, else NULL.
     static CURRENT: core::cell::Cell<*mut rebeca_context_t> =
         const { core::cell::Cell::new(core::ptr::null_mut()) };
 }
@@ -47,6 +48,12 @@ pub(crate) fn check_outside() -> Outcome {
         true => Ok(()),
         false => Err(Failure::new(REBECA_WRONG_MOMENT, "a plugin cannot call a broker")),
     }
+}
+
+/// Whether this thread is in the call that was given `context`.
+#[cfg(feature = "host")]
+pub(crate) fn is_current(context: *mut rebeca_context_t) -> bool {
+    context == CURRENT.get()
 }
 
 /// Runs the program's code under the broker's lock.
@@ -81,7 +88,7 @@ pub(crate) fn lend<T>(
 
 pub(crate) unsafe fn borrow<'a>(context: *mut rebeca_context_t) -> Outcome<&'a mut Context<'a>> {
     #[cfg(feature = "host")]
-    if !context.is_null() && context != CURRENT.get() {
+    if !context.is_null() && !is_current(context) {
         return Err(Failure::new(
             REBECA_WRONG_MOMENT,
             "a context lasts for one call of its plugin, on that thread",

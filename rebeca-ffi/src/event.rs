@@ -41,6 +41,15 @@ pub const REBECA_EVENT_LINK_STANDBY: u32 = 12;
 pub const REBECA_EVENT_LINK_ACTIVE: u32 = 13;
 /// Two brokers in the network have the id `conflicting_id`. Give one of them another.
 pub const REBECA_EVENT_ID_CONFLICT: u32 = 14;
+/// `rebeca_wait_active` may answer differently than before, or the program's scopes have changed.
+pub const REBECA_EVENT_MEMBERSHIP: u32 = 15;
+/// `rebeca_wait_open` may answer differently for `scope`, which was opened here.
+pub const REBECA_EVENT_SCOPE_STANDING: u32 = 16;
+/// A component waits for `rebeca_decide` on `request`, which `rebeca_join_request` describes.
+pub const REBECA_EVENT_JOIN_ASKED: u32 = 17;
+/// `limits.scopes` or `limits.scope_bytes` has no room for `scope`, which a neighbor has announced. It
+/// is unknown here and beyond.
+pub const REBECA_EVENT_SCOPE_OVERFLOW: u32 = 18;
 
 /// The other end does not speak Rebeca's protocol.
 pub const REBECA_DOWN_NOT_REBECA: u32 = 1;
@@ -95,6 +104,12 @@ pub struct rebeca_event_t {
     /// The id that two brokers have.
     #[cfg(feature = "topology")]
     pub conflicting_id: u64,
+    /// The scope that it is about.
+    #[cfg(feature = "scopes")]
+    pub scope: crate::scope::owner::rebeca_scope_id_t,
+    /// The request to join, which may have lapsed since.
+    #[cfg(feature = "scopes")]
+    pub request: crate::scope::owner::rebeca_request_t,
 }
 
 /// Gets a broker's events. It runs like a subscriber's callback, and never at the same time as one.
@@ -114,6 +129,10 @@ impl rebeca_event_t {
             by_neighbor: false,
             #[cfg(feature = "topology")]
             conflicting_id: 0,
+            #[cfg(feature = "scopes")]
+            scope: 0,
+            #[cfg(feature = "scopes")]
+            request: 0,
         }
     }
 
@@ -142,6 +161,9 @@ impl rebeca_event_t {
             Event::IdConflict(id) => {
                 return Some(Self { conflicting_id: id.0, ..Self::new(REBECA_EVENT_ID_CONFLICT) });
             }
+            #[cfg(feature = "scopes")]
+            _ => return Self::of_scopes(event),
+            #[cfg(not(feature = "scopes"))]
             _ => return None,
         };
         match event {
@@ -164,6 +186,18 @@ impl rebeca_event_t {
             _ => {}
         }
         Some(told)
+    }
+
+    #[cfg(feature = "scopes")]
+    fn of_scopes(event: Event) -> Option<Self> {
+        let (kind, scope, request) = match event {
+            Event::MembershipChanged => (REBECA_EVENT_MEMBERSHIP, 0, 0),
+            Event::ScopeStanding(id) => (REBECA_EVENT_SCOPE_STANDING, id.0, 0),
+            Event::JoinAsked(id) => (REBECA_EVENT_JOIN_ASKED, 0, id.to_bits()),
+            Event::ScopeOverflow(id) => (REBECA_EVENT_SCOPE_OVERFLOW, id.0, 0),
+            _ => return None,
+        };
+        Some(Self { scope, request, ..Self::new(kind) })
     }
 
     pub(crate) fn of_link(self, link: LinkId) -> Self {

@@ -45,12 +45,12 @@ impl rebeca_filter_t {
 }
 
 #[cfg(feature = "parser")]
-impl From<rebeca_core::filter::ParseError> for Failure {
-    fn from(error: rebeca_core::filter::ParseError) -> Self {
+impl Failure {
+    fn of_parsing(what: &'static str, error: rebeca_core::filter::ParseError) -> Self {
         let is_short = error.kind() == rebeca_core::filter::ParseErrorKind::BufferTooSmall;
         Self::new(
             if is_short { REBECA_BUFFER_TOO_SMALL } else { REBECA_BAD_FILTER },
-            format_args!("bad filter: {error}"),
+            format_args!("bad {what}: {error}"),
         )
     }
 }
@@ -103,7 +103,9 @@ pub unsafe extern "C" fn rebeca_filter_compile(
                     )
                 };
             });
-        result.write(rebeca_filter_t::new(parsed?.code()));
+        result.write(rebeca_filter_t::new(
+            parsed.map_err(|it| Failure::of_parsing("filter", it))?.code(),
+        ));
         Ok(())
     })
 }
@@ -183,14 +185,15 @@ pub unsafe extern "C" fn rebeca_filter_satisfiable(
     unsafe { relate([filter; 2], answer, |filter, _| filter.is_satisfiable()) }
 }
 
-/// Shows `body` the filter whose text is the argument `filter`.
+/// Shows `body` the filter whose text is the argument `what`.
 #[cfg(feature = "parser")]
 #[inline(always)]
 pub(crate) unsafe fn with_parsed(
     filter: *const core::ffi::c_char,
+    what: &'static str,
     body: impl FnOnce(Filter<'_>) -> Outcome,
 ) -> Outcome {
-    let (text, small) = (unsafe { argument::string(filter, "filter") }?, &mut [0; 256]);
+    let (text, small) = (unsafe { argument::string(filter, what) }?, &mut [0; 256]);
     let parsed = Filter::parse(text, small);
     #[cfg(feature = "host")]
     let mut large;
@@ -202,5 +205,5 @@ pub(crate) unsafe fn with_parsed(
         }
         parsed => parsed,
     };
-    body(parsed?)
+    body(parsed.map_err(|error| Failure::of_parsing(what, error))?)
 }

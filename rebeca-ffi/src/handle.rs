@@ -51,6 +51,23 @@ impl Level {
         }
     }
 
+    /// Waits until `test` says yes, or fails. A bare broker is asked once.
+    #[cfg(feature = "scopes")]
+    #[cfg_attr(not(feature = "host"), expect(unused_variables))]
+    pub(crate) fn wait_until(
+        &self,
+        timeout_ms: u32,
+        test: impl Fn(&Broker<'_>) -> Outcome<bool>,
+    ) -> Outcome {
+        let result = |broker: &Broker<'_>| test(broker).map(|yes| yes.then_some(())).transpose();
+        match self {
+            Self::Bare(bare) => result(bare.lock()?.broker)
+                .ok_or_else(|| Failure::plain(crate::status::REBECA_TIMEOUT))?,
+            #[cfg(feature = "host")]
+            Self::Hosted(node) => node.wait_for(timeout(timeout_ms), result)?,
+        }
+    }
+
     pub(crate) fn bare(self) -> Outcome<&'static Bare> {
         #[allow(unreachable_patterns)]
         match self {

@@ -53,6 +53,18 @@ impl Handler for Callbacks {
             Notice::Missed(id, count) => {
                 rebeca_event_t { count, ..new(REBECA_EVENT_MISSED).of_subscription(id) }
             }
+            Notice::Joining | Notice::Active(_) | Notice::Inactive(_) => {
+                new(REBECA_EVENT_MEMBERSHIP)
+            }
+            Notice::ScopeOpen(id, _) | Notice::ScopeRefused(id, _) => {
+                rebeca_event_t { scope: id.0, ..new(REBECA_EVENT_SCOPE_STANDING) }
+            }
+            Notice::JoinAsked { request, .. } => {
+                rebeca_event_t { request: request.to_bits(), ..new(REBECA_EVENT_JOIN_ASKED) }
+            }
+            Notice::ScopeOverflow(id, _) => {
+                rebeca_event_t { scope: id.0, ..new(REBECA_EVENT_SCOPE_OVERFLOW) }
+            }
             Notice::DemandChanged => new(REBECA_EVENT_DEMAND_CHANGED),
             Notice::Writable => new(REBECA_EVENT_WRITABLE),
             Notice::Overflow(count) => rebeca_event_t { count, ..new(REBECA_EVENT_OVERFLOW) },

@@ -33,6 +33,8 @@ pub struct rebeca_counters_t {
     pub circled: u64,
     /// Notifications that were dropped because they had come before, as when the tree changes.
     pub duplicates: u64,
+    /// Notifications of a component that was not active, or in a scope that had been closed.
+    pub out_of_scope: u64,
     /// Bytes of notifications for other brokers that were not confirmed when their link ended.
     pub unconfirmed_bytes: u64,
     /// Bytes of notifications that still waited here when their link had ended and had to make way.
@@ -93,6 +95,8 @@ pub struct rebeca_link_info_t {
     pub bytes_received: u64,
     /// Messages that changed the subscriptions or advertisements which the neighbor has from here.
     pub updates: u64,
+    /// Messages sent about scopes: announcements, presence, requests and verdicts.
+    pub scope_messages: u64,
     /// Packets that were sent again.
     pub resent: u32,
     /// Packets that came damaged, or out of their time.
@@ -125,6 +129,10 @@ pub unsafe extern "C" fn rebeca_counters(
             duplicates: all.duplicates,
             #[cfg(not(feature = "topology"))]
             duplicates: 0,
+            #[cfg(feature = "scopes")]
+            out_of_scope: all.out_of_scope,
+            #[cfg(not(feature = "scopes"))]
+            out_of_scope: 0,
             unconfirmed_bytes: all.unconfirmed_bytes,
             discarded_bytes: all.discarded_bytes,
         };
@@ -168,6 +176,10 @@ pub unsafe extern "C" fn rebeca_link_info(
             bytes_sent: link.counters.bytes_sent,
             bytes_received: link.counters.bytes_received,
             updates: link.counters.updates,
+            #[cfg(feature = "scopes")]
+            scope_messages: link.counters.scope_messages,
+            #[cfg(not(feature = "scopes"))]
+            scope_messages: 0,
             resent: link.counters.resent,
             damaged: link.counters.damaged,
         }

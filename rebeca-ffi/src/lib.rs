@@ -35,6 +35,9 @@ pub mod types;
 
 pub mod inspect;
 
+#[cfg(feature = "scopes")]
+pub mod scope;
+
 pub mod bare;
 pub mod link;
 

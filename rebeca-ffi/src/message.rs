@@ -24,6 +24,10 @@ impl Message {
                 text.push(name.as_bytes());
             }
         }
+        #[cfg(feature = "scopes")]
+        if let Event::ScopeOverflow(_) = event {
+            text.push(broker.overflowed_scope().as_bytes());
+        }
         Self(message)
     }
 
@@ -53,6 +57,14 @@ fn words(event: Event) -> [&'static str; 2] {
         Event::LinkActive(_) => ["link active", ""],
         #[cfg(feature = "topology")]
         Event::IdConflict(_) => ["two brokers have one id", ""],
+        #[cfg(feature = "scopes")]
+        Event::MembershipChanged => ["membership has changed", ""],
+        #[cfg(feature = "scopes")]
+        Event::ScopeStanding(_) => ["a scope's standing has changed", ""],
+        #[cfg(feature = "scopes")]
+        Event::JoinAsked(_) => ["asked to join", ""],
+        #[cfg(feature = "scopes")]
+        Event::ScopeOverflow(_) => ["no room for scope ", ""],
         _ => ["", ""],
     }
 }

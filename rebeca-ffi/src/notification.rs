@@ -63,6 +63,16 @@ impl rebeca_notification_t {
             },
         }
     }
+
+    /// One that has only attributes and a payload.
+    #[cfg(feature = "scopes")]
+    pub(crate) fn of_content(attributes: Attributes<'_>, payload: &[u8]) -> Self {
+        // SAFETY: as in `new`, and the other fields are numbers.
+        unsafe {
+            let internal = transmute::<Attributes<'_>, [*const c_void; 2]>(attributes);
+            Self { payload: payload.into(), internal, ..core::mem::zeroed() }
+        }
+    }
 }
 
 #[inline]

@@ -75,10 +75,16 @@ pub struct rebeca_limits_t {
     /// In a build with `topology`: publishers whose latest notification is remembered, so that none
     /// comes twice or late when the tree changes. Past it, one that has long been silent is forgotten.
     pub origins: u32,
+    /// In a build with `scopes`: those that it knows at one time, which are the ones at the top and the
+    /// subscopes of those that it is in. With 0 it takes no part in scopes.
+    pub scopes: u32,
+    /// Bytes for the definitions of scopes, each of which a transit broker holds once and again for
+    /// each direction with an owner, and for what components say of themselves.
+    pub scope_bytes: u32,
 }
 
 unsafe impl Growing for rebeca_limits_t {
-    const LEAST: usize = core::mem::offset_of!(Self, origins) + size_of::<u32>();
+    const LEAST: usize = core::mem::offset_of!(Self, scope_bytes) + size_of::<u32>();
 }
 
 /// Converts between the two kinds of limits, whose fields have the same names. A field past `LEAST`
@@ -99,7 +105,7 @@ macro_rules! convert_limits {
 convert_limits! {
     links, subscriptions, queues, entries, relays, postings, filter_bytes, frame_bytes,
     notification_bytes, send_bytes, window_bytes, queue_bytes, plugins, packet_bytes, alias_bytes,
-    advertisements, origins
+    advertisements, origins, scopes, scope_bytes
 }
 
 /// Takes or gives back the lock of a bare broker, such as a mutex of the RTOS.

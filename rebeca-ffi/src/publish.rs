@@ -11,8 +11,9 @@ use crate::status::{Failure, REBECA_NOT_FOUND, REBECA_TIMEOUT, call, rebeca_stat
 use crate::value::{self, rebeca_attribute_t};
 
 /// Publishes a notification to every subscription that matches, this broker's own included. The
-/// attributes and the payload are copied. It waits while the network pushes back or a leaf has no
-/// link, and gives `REBECA_FULL` or `REBECA_NO_LINK` if that outlasts the timeout.
+/// attributes and the payload are copied. It waits while the network pushes back, a leaf has no link
+/// or scopes are being joined, and gives `REBECA_FULL`, `REBECA_NO_LINK` or `REBECA_INACTIVE` if that
+/// outlasts the timeout. A program that misses a mandatory scope gets `REBECA_REFUSED`.
 #[unsafe(no_mangle)]
 #[cfg_attr(not(feature = "host"), expect(unused_variables))]
 pub unsafe extern "C" fn rebeca_publish(
@@ -28,7 +29,12 @@ pub unsafe extern "C" fn rebeca_publish(
         let attributes = unsafe { value::attributes(attributes, count) }?;
         let payload = unsafe { argument::bytes(payload, payload_length, "payload") }?;
         match level {
-            Level::Bare(bare) => bare.lock()?.broker.publish(attributes, payload)?,
+            Level::Bare(bare) => {
+                let broker = &mut *bare.lock()?.broker;
+                #[cfg(feature = "scopes")]
+                crate::scope::member::is_active(broker)?;
+                broker.publish(attributes, payload)?
+            }
             #[cfg(feature = "host")]
             Level::Hosted(node) => {
                 node.publish(attributes, payload, crate::handle::timeout(timeout_ms))?

@@ -14,7 +14,7 @@ pub type rebeca_status_t = i32;
 pub const REBECA_OK: rebeca_status_t = 0;
 /// An argument is NULL, out of its range, or not UTF-8.
 pub const REBECA_INVALID: rebeca_status_t = 1;
-/// An id names no link, subscription or advertisement, or not any more.
+/// An id names no link, subscription, advertisement, scope or request, or not any more.
 pub const REBECA_UNKNOWN_ID: rebeca_status_t = 2;
 /// The call is not possible from this callback, or on this kind of broker or subscription.
 pub const REBECA_WRONG_MOMENT: rebeca_status_t = 3;
@@ -58,6 +58,12 @@ pub const REBECA_INTERNAL: rebeca_status_t = 21;
 pub const REBECA_UNKNOWN_FUNCTION: rebeca_status_t = 22;
 /// The broker uses advertisements, and none of its own matches the notification.
 pub const REBECA_NOT_ADVERTISED: rebeca_status_t = 23;
+/// The broker's program is not in its scopes yet. `REBECA_EVENT_MEMBERSHIP` follows.
+pub const REBECA_INACTIVE: rebeca_status_t = 24;
+/// The broker's program misses a mandatory scope, or a scope of its own cannot open.
+pub const REBECA_REFUSED: rebeca_status_t = 25;
+/// A scope's path is not valid, or a definition or a component has an empty name or is too large.
+pub const REBECA_BAD_SCOPE: rebeca_status_t = 26;
 /// `limits.links` is reached.
 pub const REBECA_LIMIT_LINKS: rebeca_status_t = 100;
 /// `limits.subscriptions` is reached.
@@ -74,6 +80,8 @@ pub const REBECA_LIMIT_PLUGINS: rebeca_status_t = 105;
 pub const REBECA_LIMIT_PACKET_BYTES: rebeca_status_t = 106;
 /// `limits.advertisements` is reached.
 pub const REBECA_LIMIT_ADVERTISEMENTS: rebeca_status_t = 107;
+/// `limits.scopes` or `limits.scope_bytes` is reached.
+pub const REBECA_LIMIT_SCOPES: rebeca_status_t = 108;
 
 /// The library's version, such as "0.1.0". The text is never freed.
 #[unsafe(no_mangle)]
@@ -94,7 +102,7 @@ fn message(status: rebeca_status_t) -> &'static CStr {
     match status {
         REBECA_OK => c"no error",
         REBECA_INVALID => c"an argument is not valid",
-        REBECA_UNKNOWN_ID => c"there is no such link, subscription or advertisement",
+        REBECA_UNKNOWN_ID => c"the id names nothing, or nothing any more",
         REBECA_WRONG_MOMENT => c"this call is not possible here",
         REBECA_BUSY => c"the broker is in the middle of another call",
         REBECA_TIMEOUT => c"the time ran out",
@@ -116,6 +124,9 @@ fn message(status: rebeca_status_t) -> &'static CStr {
         REBECA_INTERNAL => c"an internal error",
         REBECA_UNKNOWN_FUNCTION => c"the filter calls a function that is not known",
         REBECA_NOT_ADVERTISED => c"the notification matches no advertisement",
+        REBECA_INACTIVE => c"the component is not in its scopes yet",
+        REBECA_REFUSED => c"a scope is refused",
+        REBECA_BAD_SCOPE => c"the scope or the component is not valid",
         REBECA_LIMIT_LINKS => c"limits.links is reached",
         REBECA_LIMIT_SUBSCRIPTIONS => c"limits.subscriptions is reached",
         REBECA_LIMIT_QUEUES => c"limits.queues is reached",
@@ -124,6 +135,7 @@ fn message(status: rebeca_status_t) -> &'static CStr {
         REBECA_LIMIT_PLUGINS => c"limits.plugins is reached",
         REBECA_LIMIT_PACKET_BYTES => c"limits.packet_bytes is 0",
         REBECA_LIMIT_ADVERTISEMENTS => c"limits.advertisements is reached",
+        REBECA_LIMIT_SCOPES => c"limits.scopes or limits.scope_bytes is reached",
         _ => c"an unknown status",
     }
 }
@@ -245,6 +257,7 @@ impl From<PublishError> for Failure {
             PublishError::NoLink => REBECA_NO_LINK,
             PublishError::TooLarge => REBECA_LIMIT_NOTIFICATION_BYTES,
             PublishError::NotAdvertised => REBECA_NOT_ADVERTISED,
+            PublishError::Inactive => REBECA_INACTIVE,
             _ => REBECA_BAD_ATTRIBUTE,
         };
         Self::new(status, error)
@@ -265,6 +278,8 @@ impl From<rebeca_host::Error> for Failure {
             Error::Init(error) => return error.into(),
             Error::Limit(error) => return error.into(),
             Error::Publish(error) => return error.into(),
+            Error::Scope(error) => return error.into(),
+            Error::Refused(_) => REBECA_REFUSED,
             Error::UnknownId => REBECA_UNKNOWN_ID,
             Error::UnknownFunction(_) => REBECA_UNKNOWN_FUNCTION,
             Error::Io { .. } => REBECA_IO,

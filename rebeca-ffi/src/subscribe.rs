@@ -106,7 +106,9 @@ pub unsafe extern "C" fn rebeca_subscribe(
 ) -> rebeca_status_t {
     call(|| unsafe {
         let level = Level::of(broker)?;
-        crate::filter::with_parsed(filter, |it| subscribe(level, it, callback, user, subscription))
+        crate::filter::with_parsed(filter, "filter", |it| {
+            subscribe(level, it, callback, user, subscription)
+        })
     })
 }
 
@@ -123,7 +125,8 @@ pub unsafe extern "C" fn rebeca_subscribe_compiled(
 }
 
 /// Waits until a subscription is in force at every reachable transit broker, so that whatever is
-/// published there afterwards arrives. After `REBECA_TIMEOUT` the subscription stays.
+/// published there afterwards arrives. After `REBECA_TIMEOUT` the subscription stays, and also after
+/// `REBECA_REFUSED`, which says that the program misses a mandatory scope.
 #[unsafe(no_mangle)]
 #[cfg_attr(not(feature = "host"), expect(unused_variables))]
 pub unsafe extern "C" fn rebeca_wait_in_force(
@@ -133,10 +136,13 @@ pub unsafe extern "C" fn rebeca_wait_in_force(
 ) -> rebeca_status_t {
     let id = SubscriptionId::from_bits(subscription);
     call(|| match unsafe { Level::of(broker) }? {
-        Level::Bare(bare) => match bare.lock()?.broker.standing(id)? {
-            Standing::InForce => Ok(()),
-            _ => Err(Failure::plain(REBECA_TIMEOUT)),
-        },
+        Level::Bare(bare) => {
+            let broker = &*bare.lock()?.broker;
+            let is_in_force = broker.standing(id)? == Standing::InForce;
+            #[cfg(feature = "scopes")]
+            crate::scope::member::is_active(broker)?;
+            if is_in_force { Ok(()) } else { Err(Failure::plain(REBECA_TIMEOUT)) }
+        }
         #[cfg(feature = "host")]
         Level::Hosted(node) => Ok(node.wait_in_force(id, crate::handle::timeout(timeout_ms))?),
     })

@@ -53,6 +53,15 @@ impl Handle {
         self.change(|state| Ok(call(state.network.broker.get_mut())))
     }
 
+    /// Waits until `test`, which runs under the node's lock, finds something in the broker.
+    pub fn wait_for<T>(
+        &self,
+        timeout: Option<Duration>,
+        test: impl Fn(&Broker<'_>) -> Option<T>,
+    ) -> Result<T, Error> {
+        self.shared.wait(timeout, |state, _| Ok(test(state.network.broker.get())))
+    }
+
     /// Accepts links at `url`. Gives it back with the port that was chosen, if it asked for port 0.
     /// On a serial port this is the same as [`connect`](Self::connect).
     pub fn listen(&self, url: &Url) -> Result<Url, Error> {

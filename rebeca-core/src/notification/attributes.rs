@@ -96,6 +96,18 @@ impl<'a> Attributes<'a> {
         Ok(Self(&buffer[..length]))
     }
 
+    /// The bytes that they take.
+    pub fn size(self) -> usize {
+        self.0.len()
+    }
+
+    /// The same attributes at the start of `buffer`, if they fit.
+    pub fn copy_to(self, buffer: &mut [u8]) -> Option<Attributes<'_>> {
+        let copy = buffer.get_mut(..self.size())?;
+        copy.copy_from_slice(self.0);
+        Some(Attributes(copy))
+    }
+
     /// Checks attributes from a neighbor. Of two with one name, the first counts.
     #[inline]
     pub(crate) fn check(bytes: &'a [u8]) -> Result<Self, Unreadable> {
