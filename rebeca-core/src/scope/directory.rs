@@ -227,7 +227,10 @@ impl Scopes<'_> {
     /// Has the filters in a scope, and the blurred ones, cast anew for a party.
     pub(super) fn outdate(&mut self, slot: Option<u32>, party: usize) {
         if self.parties[party].is_open && self.is_transit() {
-            slot.into_iter().for_each(|slot| self.mark(slot, party, STALE, true));
+            // Not through `mark`, which calls this: the bound on a firmware's stack allows no cycle.
+            if let Some(slot) = slot {
+                self.directory.cells[slot as usize * self.directory.columns + party] |= STALE;
+            }
             self.parties[party].stale.get_or_insert(false);
             self.outdated.insert(party);
         }
