@@ -12,8 +12,6 @@ impl Message {
     }
 
     pub(crate) fn as_ptr(&self) -> *const c_char {
-        // A literal would share its section with the texts of all statuses, and have those linked.
-        static EMPTY: c_char = 0;
-        &EMPTY
+        c"".as_ptr()
     }
 }

@@ -86,10 +86,7 @@ pub const REBECA_LIMIT_SCOPES: rebeca_status_t = 108;
 /// The library's version, such as "0.1.0". The text is never freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn rebeca_version() -> *const c_char {
-    const TEXT: &[u8] = concat!(env!("CARGO_PKG_VERSION"), "\0").as_bytes();
-    // As a literal it would share a section with the status messages, and draw them into a firmware.
-    static VERSION: [u8; TEXT.len()] = *TEXT.first_chunk().unwrap();
-    VERSION.as_ptr().cast()
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }
 
 /// A status in words. The text is never freed.
@@ -98,8 +95,22 @@ pub extern "C" fn rebeca_status_message(status: rebeca_status_t) -> *const c_cha
     message(status).as_ptr()
 }
 
+/// A `match` whose texts each have a section. Literals would share one with every other constant that
+/// ends in a zero byte, which would draw all of them into a firmware.
+macro_rules! words_for {
+    ($status:ident; $($case:pat => $text:literal,)*) => {
+        match $status {
+            $($case => {
+                const TEXT: &[u8] = $text.to_bytes_with_nul();
+                static OWN: [u8; TEXT.len()] = *TEXT.first_chunk().unwrap();
+                const { unsafe { CStr::from_bytes_with_nul_unchecked(&OWN) } }
+            })*
+        }
+    };
+}
+
 fn message(status: rebeca_status_t) -> &'static CStr {
-    match status {
+    words_for! { status;
         REBECA_OK => c"no error",
         REBECA_INVALID => c"an argument is not valid",
         REBECA_UNKNOWN_ID => c"the id names nothing, or nothing any more",
