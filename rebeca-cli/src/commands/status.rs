@@ -1,5 +1,6 @@
 //! `rebeca status`: asks a broker how it is doing.
 
+use std::collections::HashSet;
 use std::io;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -154,7 +155,8 @@ fn link(link: &Value) -> [String; 10] {
 fn scopes(status: &Value) -> Vec<String> {
     let mut lines = Vec::new();
     if items(&status["scopes"]).next().is_some() {
-        let rows = items(&status["scopes"]).map(|it| scope(it, status));
+        let paths = items(&status["scopes"]).map(|it| shown(&it["path"])).collect();
+        let rows = items(&status["scopes"]).map(|it| scope(it, &paths, status));
         lines = table(["SCOPE", "OWNER", "DELIVERY", "OVERLAY", "MEMBERS"], rows);
     }
     if let Some(more @ 1..) = status["scopes_not_listed"].as_u64() {
@@ -181,11 +183,10 @@ fn scopes(status: &Value) -> Vec<String> {
     lines.into_iter().chain(notes).collect()
 }
 
-fn scope(scope: &Value, status: &Value) -> [String; 5] {
+fn scope(scope: &Value, paths: &HashSet<String>, status: &Value) -> [String; 5] {
     let path = shown(&scope["path"]);
     let (parent, name) = path.rsplit_once('/').unwrap_or(("", &path));
-    let is_under_parent = items(&status["scopes"]).any(|it| it["path"] == parent);
-    let name = match is_under_parent {
+    let name = match paths.contains(parent) {
         true => "  ".repeat(path.matches('/').count()) + name,
         false => path.clone(),
     };
