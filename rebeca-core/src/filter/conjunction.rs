@@ -1,14 +1,9 @@
 //! Joins filters by `AND`, and leaves out their tests of some attributes.
 
-use heapless::Vec;
-
 use super::Filter;
-use super::code::{AND, Node, OR, Shape, Term};
+use super::code::{AND, Node, Shape, Term};
 use super::output::{Output, enter};
 use crate::encoding::Reader;
-
-/// A deeper filter is left out whole.
-const MOST_LEVELS: usize = 16;
 
 type Names<'n> = &'n dyn Fn(&[u8]) -> bool;
 
@@ -59,25 +54,9 @@ impl<'b> Conjunction<'b> {
             let root = filter.root();
             return self.output.copy(if root.opcode == AND { root.content } else { filter.0 });
         }
-        // For each open group: the bytes of the filter that follow it, and where its output starts.
-        let mut groups = Vec::<(usize, usize), MOST_LEVELS>::new();
-        let mut reader = Reader(filter.0);
-        while !reader.is_empty() {
-            let before = reader.0;
-            let (node, behind) = enter(&mut reader)?;
-            if matches!(node.opcode, AND | OR) {
-                groups.push((behind, self.output.open(node.opcode)?)).ok()?;
-            } else if mentions(node, unknown) {
-                self.output.copy(Filter::TRUE.0)?;
-            } else {
-                self.output.copy(&before[..before.len() - behind])?;
-            }
-            while let Some(&(_, first)) = groups.last().filter(|group| group.0 == reader.0.len()) {
-                self.output.close(first);
-                groups.pop();
-            }
-        }
-        Some(())
+        self.output.rewrite(filter, |output, node, code| {
+            output.copy(if mentions(node, unknown) { Filter::TRUE.0 } else { code })
+        })
     }
 
     /// `TRUE` if the result is past the limits of a filter.

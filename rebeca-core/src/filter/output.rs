@@ -4,6 +4,9 @@ use crate::encoding::{Reader, Writer, varint_size};
 use crate::filter::Filter;
 use crate::filter::code::{AND, Node, OR};
 
+/// A deeper filter is not rewritten.
+const MOST_LEVELS: usize = 16;
+
 /// Reads the next node in prefix order: after a group's head come its children.
 pub(super) fn enter<'a>(reader: &mut Reader<'a>) -> Option<(Node<'a>, usize)> {
     let before = reader.0;
@@ -62,6 +65,32 @@ impl<'b> Output<'b> {
         writer.varint(length as u64);
         writer.prefixed(name);
         rest(&mut writer);
+        Some(())
+    }
+
+    /// Copies a filter, with what `write` makes of each predicate, given as a node and as its code.
+    /// Unlike the others, it may have written a part when it gives `None`.
+    pub(super) fn rewrite(
+        &mut self,
+        filter: Filter<'_>,
+        write: impl Fn(&mut Self, Node<'_>, &[u8]) -> Option<()>,
+    ) -> Option<()> {
+        // For each open group: the bytes of the filter that follow it, and where its output starts.
+        let mut groups = heapless::Vec::<(usize, usize), MOST_LEVELS>::new();
+        let mut reader = Reader(filter.0);
+        while !reader.is_empty() {
+            let before = reader.0;
+            let (node, behind) = enter(&mut reader)?;
+            if matches!(node.opcode, AND | OR) {
+                groups.push((behind, self.open(node.opcode)?)).ok()?;
+            } else {
+                write(self, node, &before[..before.len() - behind])?;
+            }
+            while let Some(&(_, first)) = groups.last().filter(|group| group.0 == reader.0.len()) {
+                self.close(first);
+                groups.pop();
+            }
+        }
         Some(())
     }
 

@@ -1,15 +1,10 @@
 //! Puts simpler tests in the place of those that need a missing operator.
 
-use heapless::Vec;
-
 use super::range::Range;
 use crate::encoding::Reader;
-use crate::filter::code::{AND, Node, OR, PRESENT, Shape, Term};
+use crate::filter::code::{AND, Node, PRESENT, Shape, Term};
 use crate::filter::output::{Output, enter};
 use crate::filter::{Filter, Operators};
-
-/// A deeper filter is left to the hull.
-const MOST_LEVELS: usize = 16;
 
 impl Filter<'_> {
     /// Whether a broker with these operators can evaluate it.
@@ -28,25 +23,12 @@ pub(super) fn write(
     operators: Operators,
     output: &mut Output<'_>,
 ) -> Option<()> {
-    // For each open group: the bytes of the filter that follow it, and where its output starts.
-    let mut groups = Vec::<(usize, usize), MOST_LEVELS>::new();
-    let mut reader = Reader(filter.0);
-    while !reader.is_empty() {
-        let before = reader.0;
-        let (node, behind) = enter(&mut reader)?;
-        if matches!(node.opcode, AND | OR) {
-            groups.push((behind, output.open(node.opcode)?)).ok()?;
-        } else if operators.contains(Operators::of(node.opcode)) {
-            output.copy(&before[..before.len() - behind])?;
-        } else {
-            write_stand_in(node, output)?;
+    output.rewrite(filter, |output, node, code| {
+        match operators.contains(Operators::of(node.opcode)) {
+            true => output.copy(code),
+            false => write_stand_in(node, output),
         }
-        while let Some(&(_, first)) = groups.last().filter(|group| group.0 == reader.0.len()) {
-            output.close(first);
-            groups.pop();
-        }
-    }
-    Some(())
+    })
 }
 
 /// A pattern needs a text with its prefix, and arithmetic needs its attributes.
