@@ -9,5 +9,6 @@ mod host;
 #[path = "../command/process.rs"]
 mod process;
 mod recovery;
+mod scopes;
 mod traffic;
 mod wire;

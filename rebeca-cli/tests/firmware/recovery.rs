@@ -7,12 +7,12 @@ use crate::traffic::{BOARD, HOST, assert_sound, boot_device, link, link_count, s
 use crate::wire::Wire;
 
 /// On the wire between the boards, the router has the end that is otherwise the host's.
-fn boot_router(near: &Wire, far: &Wire) -> Board {
+pub fn boot_router(near: &Wire, far: &Wire) -> Board {
     Board::boot("mps2-an385/router", &[&near.ends[BOARD], &far.ends[HOST]])
 }
 
 /// Behind a router, only a reading shows that the device is there.
-fn await_far_device(host: &Host) {
+pub fn await_far_device(host: &Host) {
     host.await_link("router");
     host.subscribe("temp > 0").next();
     host.quiet_device();
