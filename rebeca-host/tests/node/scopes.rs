@@ -98,3 +98,18 @@ fn a_scope_that_a_broker_has_no_room_for_is_named() {
     let line = Recorded::start(&settings, Driver::Threads).notice("scope");
     assert!(line.starts_with("scope b is unknown here and beyond: limits.scopes"), "{line}");
 }
+
+#[test]
+fn a_status_leaves_out_the_scopes_that_do_not_fit_and_counts_them() {
+    let (broker, url) = Recorded::broker();
+    for path in (0..200).map(|n| n.to_string()) {
+        broker.node.with(|it| it.declare_scope(&ScopeDefinition::new(&path))).unwrap().unwrap();
+    }
+    let mut settings = Settings::new(Role::Leaf);
+    settings.limits.notification_bytes = 8192;
+    let small = Node::start(&settings, Driver::Threads, ()).unwrap();
+    let answer = small.neighbor_status(small.connect(&[url]).unwrap(), WAIT).unwrap();
+    let status: serde_json::Value = serde_json::from_slice(&answer).unwrap();
+    let listed = status["scopes"].as_array().unwrap().len();
+    assert!((1..200).contains(&listed) && status["scopes_not_listed"] == 200 - listed, "{status}");
+}
