@@ -4,7 +4,7 @@
 use std::fmt;
 
 use crate::time::{Micros, Seconds};
-use crate::workload::{Reading, Selector};
+use crate::workload::{Reading, Scope, ScopeNumber, Selector};
 
 /// Brokers come first, in the scenario's order. Leaves follow as they are born.
 pub(crate) type NodeId = usize;
@@ -26,6 +26,12 @@ pub(crate) enum Observation {
     Advertising(NodeId),
     /// What a node holds for the neighbor on this wire has been made wrong.
     Tampered(NodeId, WireId),
+    /// They come in the order of their numbers.
+    Defined(Box<Scope>),
+    /// A new leaf asks for these scopes, and is not active yet.
+    Asks(NodeId, Vec<ScopeNumber>),
+    /// Whether a leaf says that it is in its scopes.
+    Active(NodeId, bool),
     Subscribed(SubscriptionNumber, NodeId, Selector),
     Acknowledged(SubscriptionNumber),
     Unsubscribed(SubscriptionNumber),
@@ -107,6 +113,9 @@ impl fmt::Display for Observation {
             Self::Tampered(node, wire) => {
                 write!(f, "node {node} has a wrong table for link {wire}")
             }
+            Self::Defined(scope) => scope.fmt(f),
+            Self::Asks(node, scopes) => write!(f, "node {node} asks for the scopes {scopes:?}"),
+            Self::Active(node, is_so) => write!(f, "node {node} is {}active", not(is_so)),
             Self::Subscribed(number, node, selector) => {
                 write!(f, "node {node} subscribes s{number}: {selector}")
             }

@@ -94,6 +94,11 @@ impl<'a> Recorder<'a> {
         let millis = |histogram: &Histogram<u64>, quantile| {
             histogram.value_at_quantile(quantile) as f64 / MILLI as f64
         };
+        let percent = |part: f64, rest: f64| 100.0 * part / (part + rest).max(f64::MIN_POSITIVE);
+        figures[Measure::ScopeMessageShare] =
+            percent(figures[Measure::ScopeMessages], figures[Measure::Updates]);
+        let filters = figures[Measure::Entries] + figures[Measure::AdvertisementEntries];
+        figures[Measure::ScopeEntryShare] = percent(figures[Measure::ScopeEntries], filters);
         figures[Measure::Owed] = debts.owed as f64;
         figures[Measure::Excused] = debts.excused as f64;
         figures[Measure::Latency] = millis(&self.latencies, 0.5);

@@ -145,6 +145,10 @@ impl Broker<'_> {
             false => self.routing.write(turn, is_drained),
         };
         link.counters.updates += u64::from(turn.updates);
+        #[cfg(not(target_os = "none"))]
+        {
+            link.counters.advertisement_updates += u64::from(turn.advertisement_updates);
+        }
         if answers_last && written.is_ok() {
             if let Some(laggards) = answer {
                 self.routing.barriers.write_answers(slot, laggards, frames);

@@ -112,6 +112,9 @@ pub struct LinkCounters {
     pub bytes_received: u64,
     /// Messages that changed the subscriptions or advertisements which the neighbor has from here.
     pub updates: u64,
+    /// Those of `updates` that were about advertisements. Firmware does not count them.
+    #[cfg(not(target_os = "none"))]
+    pub advertisement_updates: u64,
     /// Messages about scopes: announcements, presence, requests and verdicts.
     #[cfg(feature = "scopes")]
     pub scope_messages: u64,

@@ -30,6 +30,8 @@ pub(crate) struct Turn<'t, 'a, 'm> {
     steps: u32,
     /// How many messages have changed the neighbor's filters.
     pub(crate) updates: u32,
+    #[cfg(not(target_os = "none"))]
+    pub(crate) advertisement_updates: u32,
     /// Of the filter that was written last.
     #[cfg(feature = "leases")]
     pub(super) digest: u32,
@@ -45,6 +47,8 @@ impl<'t, 'a, 'm> Turn<'t, 'a, 'm> {
             lens: None,
             steps: STEPS,
             updates: 0,
+            #[cfg(not(target_os = "none"))]
+            advertisement_updates: 0,
             #[cfg(feature = "leases")]
             digest: 0,
         }
@@ -84,7 +88,13 @@ impl<'t, 'a, 'm> Turn<'t, 'a, 'm> {
 
     /// Sends a message that changes the neighbor's filters.
     pub(super) fn update(&mut self, message: Message<'_>, extensions: &[u8]) -> Result<(), Pause> {
-        self.send(message, extensions).map(|()| self.updates += 1)
+        self.send(message, extensions)?;
+        self.updates += 1;
+        #[cfg(not(target_os = "none"))]
+        {
+            self.advertisement_updates += u32::from(self.within.is_some());
+        }
+        Ok(())
     }
 
     pub(super) fn send(&mut self, message: Message<'_>, extensions: &[u8]) -> Result<(), Pause> {

@@ -64,7 +64,10 @@ impl Model {
         // An acknowledgement speaks for the links that its broker could know of.
         let is_vouched_for = path.formed.is_none_or(|formed| formed < it.made)
             && path.attached.is_none_or(|attached| attached <= it.acknowledged);
+        let is_active = |node| self.history.is_active(node, publication.time, path.deadline);
         path.deadline < it.ended
+            && is_active(publication.node)
+            && is_active(it.node)
             && (is_vouched_for || path.is_settled)
             && self.has_reached_publisher(publication, it)
     }

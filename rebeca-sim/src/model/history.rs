@@ -59,6 +59,8 @@ pub(super) struct WireHistory {
 #[derive(Default)]
 struct NodeHistory {
     held: Stretches,
+    /// When it was not in its scopes.
+    inactive: Stretches,
     /// A leaf's wire.
     uplink: Option<WireId>,
 }
@@ -68,6 +70,7 @@ pub(super) struct History {
     pub(super) wires: Vec<WireHistory>,
     nodes: Vec<NodeHistory>,
     pub(super) has_advertisements: bool,
+    pub(super) has_scopes: bool,
     pub(super) tamperings: Vec<(Micros, NodeId, WireId)>,
 }
 
@@ -79,6 +82,7 @@ impl History {
             wires: Vec::new(),
             nodes,
             has_advertisements: false,
+            has_scopes: false,
             tamperings: Vec::new(),
         }
     }
@@ -100,6 +104,15 @@ impl History {
             Place::Node(node) => self.nodes[node].held.add(from, until),
             Place::Wire(wire) => self.wires[wire].held.add(from, until),
         }
+    }
+
+    pub(super) fn note_active(&mut self, node: NodeId, time: Micros, is_active: bool) {
+        self.nodes[node].inactive.switch(time, !is_active);
+    }
+
+    /// Whether a node was in its scopes all that time.
+    pub(super) fn is_active(&self, node: NodeId, from: Micros, until: Micros) -> bool {
+        self.nodes[node].inactive.latest(until).is_none_or(|(_, end)| end <= from)
     }
 
     pub(super) fn uplink(&self, node: NodeId) -> Option<WireId> {

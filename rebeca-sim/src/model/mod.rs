@@ -7,6 +7,7 @@ mod debts;
 mod history;
 mod paths;
 mod violation;
+mod visibility;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -16,6 +17,7 @@ use history::History;
 use rustc_hash::FxHashSet;
 pub(crate) use violation::Violations;
 pub use violation::{Rule, Violation};
+use visibility::Visibility;
 
 use crate::observation::{NodeId, Observation, Publisher, Standing, SubscriptionNumber};
 use crate::time::{Micros, NEVER};
@@ -61,7 +63,7 @@ impl Publication {
     }
 }
 
-/// A notification matched a subscription that was in force.
+/// A notification matched a subscription that was in force, and was visible to it.
 struct Claim {
     subscription: SubscriptionNumber,
     is_met: bool,
@@ -70,6 +72,7 @@ struct Claim {
 pub(crate) struct Model {
     terms: Terms,
     history: History,
+    visibility: Visibility,
     subscriptions: Vec<Subscription>,
     /// Those in force, by the kind that they ask for.
     in_force: BTreeSet<(Option<u32>, SubscriptionNumber)>,
@@ -87,6 +90,7 @@ impl Model {
         Self {
             terms,
             history: History::new(brokers),
+            visibility: Visibility::default(),
             subscriptions: Vec::new(),
             in_force: BTreeSet::new(),
             publications: Vec::new(),
@@ -108,6 +112,15 @@ impl Model {
             Observation::Held(place, from, until) => self.history.hold(place, from, until),
             Observation::Advertising(_) => self.history.has_advertisements = true,
             Observation::Tampered(node, wire) => self.history.tamperings.push((time, node, wire)),
+            Observation::Defined(scope) => {
+                self.history.has_scopes = true;
+                self.visibility.define(*scope);
+            }
+            Observation::Asks(node, scopes) => {
+                self.history.note_active(node, time, false);
+                self.visibility.join(node, &scopes);
+            }
+            Observation::Active(node, is_so) => self.history.note_active(node, time, is_so),
             Observation::Subscribed(_, node, selector) => self.subscriptions.push(Subscription {
                 node,
                 selector,
@@ -130,7 +143,7 @@ impl Model {
                 self.in_force.remove(&(subscription.selector.kind, number));
             }
             Observation::Published(node, publisher, reading) => {
-                let claims = self.claim(&reading);
+                let claims = self.claim(node, &reading);
                 self.publications.push(Publication { time, node, publisher, reading, claims });
             }
             Observation::Delivered(number, reading) => self.check_delivery(time, number, reading),
@@ -172,11 +185,15 @@ impl Model {
         (subscription.acknowledged == NEVER).then_some(subscription.made)
     }
 
-    fn claim(&mut self, reading: &Reading) -> Range<u32> {
+    fn claim(&mut self, from: NodeId, reading: &Reading) -> Range<u32> {
         let start = self.claims.len();
         for kind in [None, Some(reading.kind)] {
             for &(_, subscription) in self.in_force.range((kind, 0)..=(kind, u32::MAX)) {
-                if self.subscriptions[subscription as usize].selector.matches(reading) {
+                let Subscription { node, selector, .. } =
+                    &self.subscriptions[subscription as usize];
+                if selector.matches(reading)
+                    && self.visibility.obstacle(reading, from, *node).is_none()
+                {
                     self.claims.push(Claim { subscription, is_met: false });
                 }
             }
@@ -203,6 +220,10 @@ impl Model {
         if !subscription.selector.matches(&publication.reading) {
             let why = format!(", which does not match {}", subscription.selector);
             return report(Rule::Matching, &why);
+        }
+        let from = publication.node;
+        if let Some(scope) = self.visibility.obstacle(&publication.reading, from, node) {
+            return report(Rule::Visible, &format!(" from node {from} in spite of scope {scope}"));
         }
         let claims = &mut self.claims[publication.claims()];
         let is_first = match claims.binary_search_by_key(&number, |claim| claim.subscription) {
@@ -232,11 +253,17 @@ impl Model {
             let what = format_args!("node {node} has a backlog, though nothing moves any more");
             self.violations.add(Rule::Running, time, what);
         }
+        let is_cut_off = |node| {
+            history.uplink(node).is_some_and(|it| history.wires[it].carrying.around(time).is_none())
+        };
+        for node in 0..history.nodes() {
+            if !history.is_active(node, time, time) && !is_cut_off(node) && !is_shaky {
+                let what = format_args!("node {node} is not in its scopes in the end");
+                self.violations.add(Rule::Admitted, time, what);
+            }
+        }
         for (number, it) in self.subscriptions.iter().enumerate() {
-            let is_cut_off = history
-                .uplink(it.node)
-                .is_some_and(|wire| history.wires[wire].carrying.around(time).is_none());
-            if it.acknowledged == NEVER && it.ended == NEVER && !is_cut_off && !is_shaky {
+            if it.acknowledged == NEVER && it.ended == NEVER && !is_cut_off(it.node) && !is_shaky {
                 let what = format_args!("s{number} at node {} never comes into force", it.node);
                 self.violations.add(Rule::Acknowledged, it.made, what);
             }

@@ -15,6 +15,8 @@ pub enum Rule {
     Published,
     /// It matches a subscription that has not ended.
     Matching,
+    /// It may leave each scope that only its publisher is in, and enter each that only its subscriber is in.
+    Visible,
     /// It comes at most once.
     Once,
     /// It comes in its publisher's order.
@@ -23,6 +25,8 @@ pub enum Rule {
     Complete,
     /// A subscription comes into force.
     Acknowledged,
+    /// A component gets into its scopes.
+    Admitted,
     /// Brokers that can reach each other are linked, and stay so without a fault.
     Connected,
     /// No notification circles.

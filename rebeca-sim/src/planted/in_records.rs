@@ -4,7 +4,9 @@ use super::{rules, scenario};
 use crate::model::Model;
 use crate::observation::Observation::{self, *};
 use crate::observation::Standing;
+use crate::random::Random;
 use crate::time::{Micros, SECOND};
+use crate::workload::{FilterShape, Scope};
 use crate::{Rule, Scenario};
 
 type Record = Vec<(Micros, Observation)>;
@@ -52,6 +54,31 @@ fn without_faults_the_loss_of_any_one_delivery_is_found() {
     for at in good.deliveries() {
         assert_eq!(good.changed(|record| drop(record.remove(at))), [Rule::Complete]);
     }
+}
+
+#[test]
+fn a_boundary_that_leaks_or_holds_back_is_found() {
+    let leaves = ["clients.sensors.leaf = true", "clients.monitors.leaf = true"];
+    let scopes = "scopes = { levels = 1, in = 'all', out = 'all' }";
+    let open = Good::run(&[leaves[0], leaves[1], scopes, "clients.monitors.filters = 'all'"]);
+    let closed =
+        Good::run(&[leaves[0], leaves[1], "scopes.levels = 1", "clients.monitors.filters = 'all'"]);
+    let redefined = |good: &Good, change: &dyn Fn(&mut Scope)| {
+        good.changed(|record| {
+            for (_, observation) in record {
+                if let Defined(scope) = observation {
+                    change(scope);
+                }
+            }
+        })
+    };
+    assert_eq!(redefined(&open, &|scope| scope.input = None), [Rule::Visible]);
+    assert_eq!(redefined(&open, &|scope| scope.output = None), [Rule::Visible]);
+    let all = Some(FilterShape::All.draw(&mut Random::new(0, ""), 0, 1, 0));
+    let opened = |it: &mut Scope| (it.input, it.output) = (all.clone(), all.clone());
+    assert_eq!(redefined(&closed, &opened), [Rule::Complete]);
+    let never_active = |record: &mut Record| record.retain(|it| !matches!(it.1, Active(4, _)));
+    assert_eq!(closed.changed(never_active), [Rule::Admitted]);
 }
 
 #[test]

@@ -16,12 +16,12 @@ const LINE: &[&str] =
     &["medium", "latency", "jitter", "bandwidth", "loss", "mtu", "slow", "routing"];
 /// What a variant or a sweep may change.
 const SETUP: &[&str] = &[
-    "duration", "warmup", "brokers", "broker", "links", "link", "workload", "clients", "faults",
-    "model",
+    "duration", "warmup", "brokers", "broker", "links", "link", "workload", "scopes", "clients",
+    "faults", "model",
 ];
 /// What only a leaf has.
 pub(super) const LEAF: &[&str] =
-    &["link", "routing", "advertising", "limits", "demand", "read_rate"];
+    &["link", "routing", "advertising", "limits", "demand", "read_rate", "scopes"];
 
 pub(super) const TOP: Keys = Keys {
     place: "above every [section]",
@@ -38,12 +38,14 @@ pub(super) const LINK: Keys =
 pub(super) const UPLINK: Keys = Keys { place: "under [clients.NAME.link]", lists: &[LINE] };
 pub(super) const WORKLOAD: Keys =
     Keys { place: "under [workload]", lists: &[&["kinds", "kind_gini", "broker_gini"]] };
+pub(super) const SCOPES: Keys =
+    Keys { place: "under [scopes]", lists: &[&["levels", "branching", "in", "out"]] };
 pub(super) const CLIENTS: Keys = Keys {
     place: "under [clients.NAME]",
     lists: &[
         &["count", "start", "lifetime", "brokers", "leaf"],
         &["subscriptions", "filters", "resubscribe"],
-        &["rate", "payload", "offers", "readvertise"],
+        &["rate", "payload", "offers", "advertisements", "readvertise"],
         LEAF,
     ],
 };
@@ -56,7 +58,8 @@ pub(super) const FAULTS: Keys = Keys {
 pub(super) const MODEL: Keys =
     Keys { place: "under [model]", lists: &[&["settle", "repair", "heal", "tidy"]] };
 
-const ALL: [&Keys; 8] = [&TOP, &BROKERS, &LINKS, &LINK, &WORKLOAD, &CLIENTS, &FAULTS, &MODEL];
+const ALL: [&Keys; 9] =
+    [&TOP, &BROKERS, &LINKS, &LINK, &WORKLOAD, &SCOPES, &CLIENTS, &FAULTS, &MODEL];
 
 impl Keys {
     fn iter(&self) -> impl Iterator<Item = &'static str> {

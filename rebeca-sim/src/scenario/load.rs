@@ -7,7 +7,7 @@ use super::section::Section;
 use super::values::{self, number, one_of, period, size, time, whole};
 use super::{Brokers, Group, Leaf, LineSettings, NodeSettings, Workload, keys, network};
 use crate::time::{Micros, SECOND, in_seconds};
-use crate::workload::FilterShape;
+use crate::workload::{FilterShape, Hierarchy};
 
 const MOST_KINDS: u64 = 100_000;
 const MOST_CLIENTS: u64 = 2_000_000;
@@ -15,6 +15,11 @@ const MOST_CLIENTS: u64 = 2_000_000;
 const MOST_LEAVES: u64 = 10_000;
 const MOST_SUBSCRIPTIONS: u64 = 10_000_000;
 const MOST_NOTIFICATIONS: u64 = 50_000_000;
+const MOST_ADVERTISEMENTS: u64 = 1_000;
+const MOST_SCOPES: u32 = 10_000;
+/// A leaf that asks for so many scopes at the deepest level is in as many as a component can be.
+const MOST_ASKED: u64 = 8;
+const MOST_LEVELS: u64 = 8;
 const MOST_PAYLOAD: u32 = 1 << 20;
 
 pub(super) fn workload(top: &Section<'_, '_>) -> Outcome<Workload> {
@@ -26,12 +31,31 @@ pub(super) fn workload(top: &Section<'_, '_>) -> Outcome<Workload> {
     })
 }
 
+pub(super) fn scopes(top: &Section<'_, '_>, workload: &Workload) -> Outcome<Hierarchy> {
+    let section = top.section("scopes", &keys::SCOPES)?;
+    let shapes = FilterShape::NAMES.map(|(name, shape)| (name, Some(shape)));
+    let gates = [&[("none", None)], &shapes[..]].concat();
+    let levels = section.or("levels", whole(0..=MOST_LEVELS), 0)? as u32;
+    let what = format_args!("each kind has a scope, and a run has at most {MOST_SCOPES} of those");
+    section.require(levels == 0 || workload.kinds <= MOST_SCOPES, "levels", what)?;
+    for key in ["branching", "in", "out"] {
+        let is_used = !section.has(key) || section.has("levels");
+        section.require(is_used, key, "this has no effect without \"levels\"")?;
+    }
+    Ok(Hierarchy {
+        levels,
+        branching: section.or("branching", whole(1..=MOST_SCOPES.into()), 2)? as u32,
+        inputs: section.list("in", one_of(&gates), &[None])?,
+        outputs: section.list("out", one_of(&gates), &[None])?,
+    })
+}
+
 pub(super) fn groups(
     top: &Section<'_, '_>,
     brokers: &Brokers,
     duration: Micros,
 ) -> Outcome<Vec<Group>> {
-    let (mut groups, mut totals) = (Vec::new(), [0.0; 5]);
+    let (mut groups, mut totals) = (Vec::new(), [0.0; 6]);
     for (name, section) in top.named("clients", &keys::CLIENTS)? {
         let group = group(name, &section, brokers)?;
         section.require(group.start < duration, "start", "the run is over by then")?;
@@ -40,6 +64,7 @@ pub(super) fn groups(
         let clients = count * (1.0 + renewals(group.lifetime));
         let replaced = count * renewals(group.resubscribe);
         let subscriptions = clients * group.subscriptions as f64 + replaced;
+        let offers = clients + count * renewals(group.readvertise);
         let blame = |key, other| if section.has(key) { key } else { other };
         let expected = [
             (clients, MOST_CLIENTS, "clients", blame("lifetime", "count")),
@@ -52,6 +77,12 @@ pub(super) fn groups(
             ),
             (count * group.rate * in_seconds(span), MOST_NOTIFICATIONS, "notifications", "rate"),
             (count * renewals(group.readvertise), MOST_SUBSCRIPTIONS, "new offers", "readvertise"),
+            (
+                offers * (group.advertisements - 1) as f64,
+                MOST_SUBSCRIPTIONS,
+                "advertisements",
+                "advertisements",
+            ),
         ];
         for (total, (more, most, things, key)) in totals.iter_mut().zip(expected) {
             *total += more;
@@ -76,6 +107,7 @@ fn group(name: &str, section: &Section<'_, '_>, brokers: &Brokers) -> Outcome<Gr
         rate: section.or("rate", number(0.0..=1e6), 0.0)?,
         payload: section.or("payload", size(0..=MOST_PAYLOAD), 0)?,
         offers: section.list("offers", one_of(&FilterShape::NAMES), &[FilterShape::Kind])?,
+        advertisements: section.or("advertisements", whole(1..=MOST_ADVERTISEMENTS), 1)? as usize,
         readvertise: section.get("readvertise", period)?,
         leaf: leaf(section, brokers)?,
     };
@@ -84,6 +116,7 @@ fn group(name: &str, section: &Section<'_, '_>, brokers: &Brokers) -> Outcome<Gr
         ("resubscribe", "subscriptions"),
         ("payload", "rate"),
         ("offers", "rate"),
+        ("advertisements", "rate"),
         ("readvertise", "rate"),
     ] {
         let what = format_args!("this has no effect without \"{needed}\"");
@@ -110,6 +143,7 @@ fn leaf(section: &Section<'_, '_>, brokers: &Brokers) -> Outcome<Option<Leaf>> {
             brokers.shortest_timeout(),
         )?,
         wants_demand: section.list("demand", boolean, &[false])?,
+        scopes: section.list("scopes", whole(0..=MOST_ASKED), &[1])?,
         reading: read_rate.map_or(0, |rate| (SECOND as f64 / rate).round() as Micros),
     }))
 }

@@ -172,11 +172,13 @@ fn setup(table: &DeTable<'_>) -> Outcome<Setup> {
     let (_, section, key) = spans.into_iter().max_by_key(|span| span.0).expect("there are three");
     section.require(heartbeats <= MOST_HEARTBEATS, key, what)?;
     let tidies_up = model.or("tidy", rebeca_toml::boolean, true)?;
+    let workload = load::workload(&top)?;
     Ok(Setup {
         tidies_up,
         duration,
         terms,
-        workload: load::workload(&top)?,
+        scopes: load::scopes(&top, &workload)?,
+        workload,
         faults,
         brokers,
         links,

@@ -8,7 +8,7 @@ use rebeca_core::{Limits, Medium, Strategy};
 use crate::model::Terms;
 use crate::observation::NodeId;
 use crate::time::Micros;
-use crate::workload::FilterShape;
+use crate::workload::{FilterShape, Hierarchy};
 
 #[derive(Debug)]
 pub(crate) struct Setup {
@@ -19,6 +19,7 @@ pub(crate) struct Setup {
     pub(crate) brokers: Brokers,
     pub(crate) links: Links,
     pub(crate) workload: Workload,
+    pub(crate) scopes: Hierarchy,
     pub(crate) groups: Vec<Group>,
     pub(crate) faults: Vec<Fault>,
 }
@@ -118,6 +119,8 @@ pub(crate) struct Group {
     pub(crate) payload: u32,
     /// What a client keeps to when it publishes, and advertises if its node can.
     pub(crate) offers: Vec<FilterShape>,
+    /// The offer, and more filters of its shape.
+    pub(crate) advertisements: usize,
     pub(crate) readvertise: Option<Micros>,
     pub(crate) leaf: Option<Leaf>,
 }
@@ -128,6 +131,8 @@ pub(crate) struct Leaf {
     pub(crate) settings: NodeSettings,
     pub(crate) line: LineSettings,
     pub(crate) wants_demand: Vec<bool>,
+    /// How many it asks for, if there are any.
+    pub(crate) scopes: Vec<u64>,
     /// The time that it takes for a delivery.
     pub(crate) reading: Micros,
 }

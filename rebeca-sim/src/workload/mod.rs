@@ -3,10 +3,12 @@
 
 mod offer;
 mod reading;
+mod scope;
 mod selector;
 mod shapes;
 
 pub(crate) use offer::Offer;
 pub(crate) use reading::{PLACES, Reading};
+pub(crate) use scope::{Hierarchy, Scope, ScopeNumber};
 pub(crate) use selector::Selector;
 pub(crate) use shapes::FilterShape;

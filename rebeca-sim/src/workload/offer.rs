@@ -15,7 +15,8 @@ pub(crate) struct Offer {
 impl Offer {
     pub(crate) fn draw(shape: FilterShape, random: &mut Random, kind: u32, kinds: u32) -> Self {
         loop {
-            let (selector, sample) = (shape.draw(random, kind, kinds), Reading::draw(random, kind));
+            let (selector, sample) =
+                (shape.draw(random, kind, kinds, 0), Reading::draw(random, kind));
             if selector.matches(&sample) {
                 return Self { selector, sample };
             }

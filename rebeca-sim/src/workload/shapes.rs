@@ -10,21 +10,29 @@ pub(crate) enum FilterShape {
     Kind,
     Threshold,
     Range,
+    Series,
     Mixed,
     All,
 }
 
 impl FilterShape {
-    pub(crate) const NAMES: [(&str, Self); 5] = [
+    pub(crate) const NAMES: [(&str, Self); 6] = [
         ("kind", Self::Kind),
         ("threshold", Self::Threshold),
         ("range", Self::Range),
+        ("series", Self::Series),
         ("mixed", Self::Mixed),
         ("all", Self::All),
     ];
 
-    /// A filter for a client of one `kind` out of `kinds`.
-    pub(crate) fn draw(self, random: &mut Random, kind: u32, kinds: u32) -> Selector {
+    /// A filter for a client of one `kind` out of `kinds`, which has so many `others` already.
+    pub(crate) fn draw(
+        self,
+        random: &mut Random,
+        kind: u32,
+        kinds: u32,
+        others: usize,
+    ) -> Selector {
         let x = random.below(X_VALUES) as i32;
         let (is_of_kind, condition) = match self {
             Self::Kind => (true, None),
@@ -32,6 +40,9 @@ impl FilterShape {
             Self::Range => {
                 let width = random.below(X_VALUES / 5) as i32;
                 (true, Some(Condition::Between(Term::X, x, x + width)))
+            }
+            Self::Series => {
+                (true, Some(Condition::Compare(Term::X, Operator::ABOVE, others as i32 - 1)))
             }
             Self::Mixed => (random.chance(0.7), Some(condition(random, kinds, 3))),
             Self::All => (false, None),

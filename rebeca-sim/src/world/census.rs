@@ -1,6 +1,6 @@
 //! Reads the brokers' counters and tables.
 
-use rebeca_core::{Broker, Limit, LinkId, LinkInfo};
+use rebeca_core::{Broker, Limit, LinkId, LinkInfo, Reach};
 
 use super::{Halt, World};
 use crate::measure::{Figures, Measure};
@@ -14,6 +14,10 @@ const MOST_CLAIMS: usize = 500_000_000;
 fn add_counters(figures: &mut Figures, info: &LinkInfo<'_>) {
     figures[Measure::Forwarded] += info.counters.sent as f64;
     figures[Measure::Updates] += info.counters.updates as f64;
+    let advertised = info.counters.advertisement_updates;
+    figures[Measure::SubscriptionUpdates] += (info.counters.updates - advertised) as f64;
+    figures[Measure::AdvertisementUpdates] += advertised as f64;
+    figures[Measure::ScopeMessages] += info.counters.scope_messages as f64;
     figures[Measure::Bytes] += info.counters.bytes_sent as f64;
     figures[Measure::Repairs] += f64::from(info.repairs);
 }
@@ -37,20 +41,31 @@ impl World<'_> {
         for (id, node) in self.nodes.iter_mut().enumerate() {
             let Some(life) = &mut node.life else { continue };
             figures[Measure::Subscriptions] += life.numbers.len() as f64;
+            // A leaf knows the scopes that it is in, and its broker has an entry for each.
+            figures[Measure::ScopeEntries] += used(life.broker(), Limit::Scopes);
             if id >= brokers {
                 continue;
             }
+            figures[Measure::AdvertisementEntries] += used(life.broker(), Limit::Advertisements);
             let entries = used(life.broker(), Limit::Entries) + life.numbers.len() as f64;
             figures[Measure::Entries] += entries;
             figures[Measure::MostEntries] = figures[Measure::MostEntries].max(entries);
             for link in Vec::from_iter(life.broker().links()) {
                 let wire = &self.wires[self.connections[life.socket(link).connection].wire];
-                if let Some(info) = life.broker().link_info(link).ok().filter(|_| wire.is_transit) {
+                let broker = &*life.broker();
+                if wire.is_transit
+                    && let Ok(info) = broker.link_info(link)
+                {
                     add_counters(&mut figures, &info);
+                    let reaches = broker.scopes().filter_map(|it| broker.reach(it.id, link).ok());
+                    let leads_on = reaches.filter(|&it| it == Reach::Overlay).count();
+                    figures[Measure::ScopeEntries] += leads_on as f64;
                 }
             }
         }
-        figures[Measure::Entries] /= brokers as f64;
+        for mean in [Measure::Entries, Measure::AdvertisementEntries, Measure::ScopeEntries] {
+            figures[mean] /= brokers as f64;
+        }
         figures
     }
 

@@ -23,7 +23,9 @@ pub(super) struct Client<'s> {
     /// Each with its id, while its node runs.
     pub(super) subscriptions: Vec<(Selector, Option<SubscriptionId>)>,
     pub(super) offer: Option<Offer>,
-    pub(super) advertisement: Option<AdvertisementId>,
+    /// The offer's filter and any others, and their ids while they are advertised.
+    pub(super) advertised: Vec<Selector>,
+    pub(super) advertisements: Vec<AdvertisementId>,
     pub(super) random: Random,
 }
 
@@ -99,8 +101,10 @@ impl<'s> World<'s> {
             brokers => *random.pick(brokers),
         };
         let for_leaf = random.fork();
-        let node =
-            group.leaf.as_ref().map_or(Ok(home), |leaf| self.add_leaf(leaf, home, for_leaf))?;
+        let node = group
+            .leaf
+            .as_ref()
+            .map_or(Ok(home), |leaf| self.add_leaf(leaf, home, kind, for_leaf))?;
         let id = self.clients.all.len();
         let life = group.lifetime.map(|lifetime| random.wait(lifetime as f64));
         let client = Client {
@@ -109,7 +113,8 @@ impl<'s> World<'s> {
             kind,
             subscriptions: Vec::new(),
             offer: None,
-            advertisement: None,
+            advertised: Vec::new(),
+            advertisements: Vec::new(),
             random,
         };
         self.clients.all.push(Some(Box::new(client)));
@@ -126,6 +131,7 @@ impl<'s> World<'s> {
         &mut self,
         leaf: &'s Leaf,
         home: NodeId,
+        kind: u32,
         mut random: Random,
     ) -> Result<NodeId, Halt> {
         let line = Line::draw(&leaf.line, &mut random);
@@ -135,6 +141,7 @@ impl<'s> World<'s> {
         self.nodes.push(node);
         self.lay([id, home], line, Purpose::Leaf { wants_demand });
         self.start(id)?;
+        self.join_scopes(id, kind, &leaf.scopes)?;
         Ok(id)
     }
 
@@ -168,7 +175,7 @@ impl<'s> World<'s> {
         for id in self.clients.at(node) {
             let client = self.client(id);
             client.subscriptions.iter_mut().for_each(|(_, made)| *made = None);
-            client.advertisement = None;
+            client.advertisements.clear();
         }
     }
 

@@ -11,6 +11,7 @@ mod layout;
 mod line;
 mod nodes;
 mod publishing;
+mod scopes;
 mod subscribing;
 mod tables;
 mod traffic;
@@ -23,6 +24,7 @@ use agenda::{Action, Agenda};
 use clients::Clients;
 use nodes::Node;
 use rebeca_core::Role;
+use scopes::Scopes;
 use wires::{Connection, Wire};
 
 use crate::measure::Figures;
@@ -69,6 +71,7 @@ pub(crate) struct World<'s> {
     wires: Vec<Wire>,
     connections: Vec<Connection>,
     clients: Clients<'s>,
+    scopes: Scopes,
     fault_streams: Vec<Random>,
     /// Every table that was tampered with should be right by then.
     healed: Micros,
@@ -94,6 +97,7 @@ impl<'s> World<'s> {
             wires: Vec::new(),
             connections: Vec::new(),
             clients: Clients::new(setup, seed),
+            scopes: Scopes::new(setup, seed),
             fault_streams: Vec::new(),
             healed: 0,
             is_tidying: false,
@@ -110,6 +114,7 @@ impl<'s> World<'s> {
         for (ends, line) in layout::lay_out(&setup.links, setup.brokers.count, self.seed) {
             self.lay(ends, line, Purpose::Transit);
         }
+        self.define_scopes();
         (0..setup.brokers.count).try_for_each(|node| self.start(node))?;
         for (index, group) in setup.groups.iter().enumerate() {
             self.agenda.plan(group.start, Action::Birth(index, group.count));

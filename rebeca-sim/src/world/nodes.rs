@@ -156,6 +156,7 @@ impl World<'_> {
         if config.advertising.is_some() {
             self.recorder.observe(Observation::Advertising(id));
         }
+        self.declare_scopes(id)?;
         self.tend_wires(id)
     }
 
@@ -276,6 +277,7 @@ impl World<'_> {
                     life.touched.push(socket);
                     self.note_standby(socket, matches!(event, Event::LinkStandby(_)));
                 }
+                Event::MembershipChanged => self.note_membership(id),
                 Event::IdConflict(_) => self.recorder.observe(Observation::Conflict(id)),
                 Event::LinkBroken(link, why) => {
                     let socket = life.socket(link);

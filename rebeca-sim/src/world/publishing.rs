@@ -1,5 +1,7 @@
 //! A client's offer, and its notifications.
 
+use std::mem::take;
+
 use rebeca_core::PublishError;
 
 use super::agenda::Action;
@@ -25,33 +27,40 @@ impl World<'_> {
     fn make_offer(&mut self, id: ClientId, kind: u32) -> Result<(), Halt> {
         let (kinds, client) = (self.setup.workload.kinds, self.client(id));
         let shape = *client.random.pick(&client.group.offers);
-        client.offer = Some(Offer::draw(shape, &mut client.random, kind, kinds));
+        let offer = Offer::draw(shape, &mut client.random, kind, kinds);
+        let more = (1..client.group.advertisements)
+            .map(|others| shape.draw(&mut client.random, kind, kinds, others));
+        client.advertised = [offer.selector.clone()].into_iter().chain(more).collect();
+        client.offer = Some(offer);
         self.advertise(id)
     }
 
     /// Advertises the offer, if that is not done and the node can.
     pub(super) fn advertise(&mut self, id: ClientId) -> Result<(), Halt> {
         let client = self.client(id);
-        let offer = client.offer.as_ref().filter(|_| client.advertisement.is_none());
-        let (node, selector) = (client.node, offer.map(|offer| offer.selector.clone()));
-        let Some(selector) = selector.filter(|_| self.nodes[node].is_active()) else {
+        let (node, is_done) = (client.node, !client.advertisements.is_empty());
+        if is_done || client.offer.is_none() || !self.nodes[node].is_active() {
             return Ok(());
-        };
+        }
         if self.broker(node).advertising().is_some() {
-            let mut code = [0; encoding::CODE];
-            let made = self.broker(node).advertise(encoding::filter(&selector, &mut code)?);
-            self.client(id).advertisement = Some(made.map_err(|error| Halt::unfit(node, error))?);
-            self.recorder.note(format!("node {node} advertises {selector}"));
+            for selector in self.client(id).advertised.clone() {
+                let mut code = [0; encoding::CODE];
+                let made = self.broker(node).advertise(encoding::filter(&selector, &mut code)?);
+                let made = made.map_err(|error| Halt::unfit(node, error))?;
+                self.client(id).advertisements.push(made);
+                self.recorder.note(format!("node {node} advertises {selector}"));
+            }
         }
         Ok(())
     }
 
     pub(super) fn withdraw_offer(&mut self, id: ClientId) {
         let client = self.client(id);
-        let node = client.node;
-        if let (Some(offer), Some(made)) = (client.offer.take(), client.advertisement.take()) {
+        client.offer = None;
+        let (node, selectors) = (client.node, take(&mut client.advertised));
+        for (made, selector) in take(&mut client.advertisements).into_iter().zip(selectors) {
             self.broker(node).unadvertise(made).expect("the advertisement is there");
-            self.recorder.note(format!("node {node} no longer advertises {}", offer.selector));
+            self.recorder.note(format!("node {node} no longer advertises {selector}"));
         }
     }
 
@@ -94,7 +103,8 @@ impl World<'_> {
                 let publisher = self.nodes[node].life().publisher;
                 self.recorder.observe(Observation::Published(node, publisher, reading));
             }
-            None | Some(Err(PublishError::Full | PublishError::NoLink)) => {
+            None
+            | Some(Err(PublishError::Full | PublishError::NoLink | PublishError::Inactive)) => {
                 self.recorder.totals[Measure::Refused] += 1.0;
             }
             Some(Err(PublishError::NotAdvertised)) => {

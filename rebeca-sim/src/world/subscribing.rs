@@ -11,9 +11,10 @@ impl World<'_> {
     pub(super) fn add_subscription(&mut self, id: ClientId) -> Result<(), Halt> {
         let (kinds, client) = (self.setup.workload.kinds, self.client(id));
         let shape = client.random.pick(&client.group.filters);
-        client.subscriptions.push((shape.draw(&mut client.random, client.kind, kinds), None));
-        let last = client.subscriptions.len() - 1;
-        self.subscribe(id, last)
+        let index = client.subscriptions.len();
+        let selector = shape.draw(&mut client.random, client.kind, kinds, index);
+        client.subscriptions.push((selector, None));
+        self.subscribe(id, index)
     }
 
     /// Makes a subscription, if it is not made and its node can.

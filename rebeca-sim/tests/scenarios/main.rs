@@ -1,9 +1,11 @@
 //! Scenarios as users write them, through the public interface.
 
 mod examples;
+mod experiments;
 mod invalid;
 mod network;
 mod report;
+mod scopes;
 
 use rebeca_sim::{Outcome, Scenario};
 

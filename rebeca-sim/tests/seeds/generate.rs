@@ -9,6 +9,7 @@ pub enum Family {
     Meshes,
     Tampered,
     Cramped,
+    Scoped,
 }
 
 const STRATEGIES: &str = "'flooding', 'simple', 'identity', 'covering', 'merging', \
@@ -75,6 +76,9 @@ pub fn scenario(family: Family, seed: u64) -> Vec<String> {
     }
     line(it, family);
     clients(it, family);
+    if family == Family::Scoped {
+        scopes(it);
+    }
     if it.chance(50) {
         it.section("faults.switch");
         it.set("kind", "'switch'");
@@ -87,7 +91,7 @@ pub fn scenario(family: Family, seed: u64) -> Vec<String> {
         it.set("kind", "'tamper'");
         it.one_of("every", "'1s'|'4s'");
     }
-    if family != Family::Calm {
+    if family != Family::Calm && (family != Family::Scoped || it.chance(50)) {
         faults(it, family, count);
     }
     std::mem::take(&mut it.lines)
@@ -187,6 +191,28 @@ fn clients(it: &mut Writer, family: Family) {
     }
     it.section("clients.leaves.link");
     line(it, family);
+}
+
+/// The other clients are in the root.
+fn scopes(it: &mut Writer) {
+    it.section("scopes");
+    it.number("levels", 1, 3);
+    it.number("branching", 1, 3);
+    for gate in ["in", "out"] {
+        it.one_of(gate, "|'all'|'mixed'|['none', 'all', 'all', 'kind', 'threshold', 'mixed']");
+    }
+    it.section("clients.members");
+    it.number("count", 4, 12);
+    it.set("leaf", true);
+    it.one_of("scopes", "|2|[0, 1, 2, 3]");
+    it.one_of("lifetime", "|'2s'|'10s'");
+    it.number("subscriptions", 1, 3);
+    it.one_of("filters", "'mixed'|['kind', 'threshold', 'range', 'mixed', 'all']");
+    it.one_of("resubscribe", "|'5s'");
+    it.number("rate", 1, 5);
+    it.one_of("offers", "|'mixed'");
+    it.one_of("advertisements", "||3");
+    it.one_of("demand", "|[false, true]");
 }
 
 fn faults(it: &mut Writer, family: Family, brokers: u64) {

@@ -98,3 +98,8 @@ fn tables_that_are_tampered_with_heal() {
 fn small_tables_poor_lines_and_slow_readers_lose_nothing_silently() {
     check(Family::Cramped, 0..100, 0.2);
 }
+
+#[test]
+fn scopes_pass_what_is_visible_and_no_more() {
+    check(Family::Scoped, 0..60, 0.3);
+}
