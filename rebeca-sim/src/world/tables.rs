@@ -26,7 +26,7 @@ impl World<'_> {
         let Some((wire, link)) = self.any_link(node, random) else { return Ok(()) };
         let kinds = self.setup.workload.kinds;
         let (&(_, shape), kind) = (random.pick(&FilterShape::NAMES), random.below(kinds as usize));
-        let (selector, mut code) = (shape.draw(random, kind as u32, kinds), [0; encoding::CODE]);
+        let (selector, mut code) = (shape.draw(random, kind as u32, kinds, 0), [0; encoding::CODE]);
         let (filter, number) = (encoding::filter(&selector, &mut code)?, random.below(64) as u32);
         let (tampering, what) = match random.below(7) {
             0 | 1 => (Tampering::Add(number, filter), format!("gains {selector}")),
