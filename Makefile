@@ -29,11 +29,11 @@ features_of = $(filter-out default,$(shell \
 # The host's RUSTFLAGS would replace the flags that say where the target is.
 cross_cargo = env -u RUSTFLAGS cargo $(1) --locked --target $(2) --config $(TOOLS)/$(2).toml
 
-.PHONY: help setup build command library install header examples demo quick soak bench clean
+.PHONY: help setup build command library install header examples demo quick soak bench experiments clean
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' $(MAKEFILE_LIST) | \
-		awk -F '|' '{ printf "make %-8s %s\n", $$1, $$2 }'
+		awk -F '|' '{ printf "make %-11s %s\n", $$1, $$2 }'
 
 setup: ## Install every missing tool
 	@scripts/setup.sh
@@ -70,11 +70,20 @@ quick: lint-format lint-clippy test-rust ## For daily use: formatting, clippy an
 # Far from the seeds of `make test`, and others each time.
 SEEDS ?= $(shell now=$$(date +%s); echo $${now}000..$$((now + 5))000)
 
-soak: need-cc ## Check 25,000 random simulations, or those of SEEDS=FIRST..END
+soak: need-cc ## Check 30,000 random simulations, or those of SEEDS=FIRST..END
 	SEEDS=$(SEEDS) cargo test --locked -p rebeca-sim --test seeds -- --nocapture --test-threads 1
 
 bench: command ## Run the benchmarks, or those in WORKLOADS="matching loading ..."
 	cargo run --locked --release -p rebeca-benches -- $(WORKLOADS)
+
+# SIM_OPTIONS go to `rebeca sim`, as in SIM_OPTIONS='--set repeats=1'.
+experiments: command ## Run the thesis's five experiments, and redraw the plots in docs/experiments
+	for file in rebeca-sim/experiments/*.toml; do \
+		name=$$(basename $$file .toml); \
+		$(RELEASE)/rebeca sim $$file --out build/experiments/$$name $(SIM_OPTIONS); \
+		mkdir -p docs/experiments/$$name; \
+		cp build/experiments/$$name/{*.svg,runs.csv} docs/experiments/$$name; \
+	done
 
 clean: ## Remove what was built, and the tools in build/tools
 	cargo clean

@@ -66,8 +66,11 @@ fn bytes_take_their_time_on_a_narrow_link() {
 #[test]
 fn lost_packets_cost_time_and_no_notification() {
     for medium in ["links.medium=stream", "links.medium=datagram", "links.medium=serial"] {
-        let [clean, lossy] = ["links.loss=0", "links.loss=0.03"]
-            .map(|loss| passed(LINE, &[medium, loss, "brokers.timeout=10s"]));
+        // The model grants whole timeouts for the news of a link to reach the subscriber.
+        let late = ["clients.monitor.start=50s", "warmup=52s", "duration=70s"];
+        let [clean, lossy] = ["links.loss=0", "links.loss=0.03"].map(|loss| {
+            passed(LINE, &[&[medium, loss, "brokers.timeout=10s"], &late[..]].concat())
+        });
         assert!(lossy.figure(TailLatency) > 3.0 * clean.figure(TailLatency), "{medium}");
         assert_eq!(lossy.figure(Owed), lossy.figure(Published));
     }
@@ -108,7 +111,8 @@ fn churn_keeps_the_number_of_clients() {
 fn strategies_meet_the_same_load_and_differ_only_in_what_it_costs() {
     let under = |routing: &str, advertising: bool| {
         let keys = format!("brokers = {{ routing = '{routing}', advertising = {advertising} }}");
-        passed(BUSY, &[&keys, "clients.monitors.filters=['range', 'range', 'threshold']"])
+        let filters = "clients.monitors.filters=['range', 'range', 'threshold']";
+        passed(BUSY, &[&keys, filters, "warmup=2s"])
     };
     let all = ["simple", "covering", "merging", "imperfect-merging:2", "flooding"];
     let outcomes = all.map(|routing| under(routing, false));
