@@ -194,16 +194,19 @@ impl<'m> Advertising<'m> {
         }
     }
 
-    /// As `overlaps`, where `search` goes through the neighbor's advertisements.
+    /// As `overlaps`, for a subscription that is seen through a lens.
     #[cfg(feature = "scopes")]
     pub(super) fn reaches(
-        &self,
+        &mut self,
         link: usize,
-        search: &dyn Fn(&super::RoutingTable<'_>) -> (bool, u32),
+        seen: (crate::scope::Lens<'_, '_>, &crate::scope::Cast<'_>),
+        newest: u32,
     ) -> (bool, u32) {
-        let state = self.0.as_ref().filter(|state| state.gates[link].is_narrow);
+        let state = self.0.as_mut().filter(|state| state.gates[link].is_narrow);
         let state = state.filter(|state| state.engine.neighbors[link].match_all.is_none());
-        state.map_or((true, 0), |state| search(&state.engine.table))
+        state.map_or((true, 0), |it| {
+            super::overlap::reaches(&mut it.engine.table, link, seen, newest)
+        })
     }
 
     /// How many of the neighbor's newest advertisements the review has to compare an entry with.

@@ -8,7 +8,7 @@ use super::table::{Entry, RoutingTable};
 use super::{Depth, Method, Routing, Turn};
 use crate::link::Destination;
 use crate::memory::{NIL, mix_bytes};
-use crate::scope::{Cast, CastBuffer, Lens, Relation, Scopes, Seen};
+use crate::scope::{Cast, CastBuffer, Lens, Scopes, Seen};
 
 /// What a relay's cast was when it was placed.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -171,7 +171,7 @@ impl Routing<'_> {
         if turn.lens.is_none() || entry == NIL || self.table.entries()[entry].is_merger() {
             return false;
         }
-        let (form, steps) = self.look_at(turn, entry);
+        let (form, steps) = self.look_at(turn, entry, u32::MAX);
         _ = turn.spend(steps);
         match form {
             Some(form) => self.forest.relays[relay].form = form,
@@ -180,17 +180,15 @@ impl Routing<'_> {
         form.is_none()
     }
 
-    /// The form of an entry that the neighbor is to hear of, and the steps that it took to find out.
+    /// The form of an entry that the neighbor is to hear of, going by so many of its newest
+    /// advertisements, and the steps that it took to find out.
     #[inline(never)]
-    fn look_at(&mut self, turn: &Turn<'_, '_, '_>, entry: u32) -> (Option<Form>, u32) {
+    fn look_at(&mut self, turn: &Turn<'_, '_, '_>, entry: u32, newest: u32) -> (Option<Form>, u32) {
         let (link, entry, buffer) = (turn.link, &self.table.entries()[entry], &mut None);
         let floods = self.neighbors[link].method == Method::Flooding;
         let cast = cast(turn.lens, link, entry, buffer).filter(|cast| !floods || cast.is_queued);
         let (Some(cast), Some(lens)) = (cast, turn.lens) else { return (None, 0) };
-        let (is_wanted, steps) = match lens.is_plain(link) {
-            true => self.advertising.overlaps(link, cast.filter, u32::MAX),
-            false => self.advertising.reaches(link, &|table| reaches(lens, table, link, &cast)),
-        };
+        let (is_wanted, steps) = self.advertising.reaches(link, (lens, &cast), newest);
         let class = mix_bytes(0, cast.tag) as u32 | 1;
         let digest = mix_bytes(class.into(), cast.filter.code()) as u32;
         let is_plain = cast.filter == entry.filter() && cast.extensions == cast.tag;
@@ -202,10 +200,13 @@ impl Routing<'_> {
         let (lens, link, entry) = (turn.lens?, turn.link, self.forest.relays[relay].entry);
         let (depth, is_hidden) =
             (self.neighbors[link].depth, self.forest.is_in(relay, List::Hidden));
-        let is_doubted =
-            depth > Depth::Advertised || self.advertising.doubted(link, !is_hidden) > 0;
-        if lens.is_stale(link, &self.table.entries()[entry].seen()) || is_doubted {
-            let (form, steps) = self.look_at(turn, entry);
+        let is_stale = lens.is_stale(link, &self.table.entries()[entry].seen());
+        let newest = match is_stale || depth > Depth::Advertised {
+            true => u32::MAX,
+            false => self.advertising.doubted(link, !is_hidden),
+        };
+        if newest > 0 {
+            let (form, steps) = self.look_at(turn, entry, newest);
             let old = self.forest.relays[relay].form;
             // One that was placed before there was a lens is in the root alone.
             let is_same = |new: Form| {
@@ -234,25 +235,4 @@ impl Routing<'_> {
 
 fn root_class() -> u32 {
     mix_bytes(0, &[]) as u32 | 1
-}
-
-/// Whether what any of a neighbor's advertisements promises can reach a subscription.
-fn reaches(
-    lens: Lens<'_, '_>,
-    table: &RoutingTable<'_>,
-    link: usize,
-    cast: &Cast<'_>,
-) -> (bool, u32) {
-    let (mut steps, mut last) = (0, None);
-    while let Some(slot) = table.next_from(Some(link), last) {
-        let advertisement = table.entries()[slot].seen();
-        let overlaps = || advertisement.filter.overlaps(cast.filter);
-        (steps, last) = (steps + 1, Some(slot));
-        match lens.relate(cast, &advertisement) {
-            Relation::Maybe => return (true, steps),
-            Relation::IfTheyOverlap if overlaps() => return (true, steps),
-            _ => {}
-        }
-    }
-    (false, steps)
 }

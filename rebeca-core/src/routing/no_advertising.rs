@@ -50,9 +50,10 @@ impl<'m> Advertising<'m> {
 
     #[cfg(feature = "scopes")]
     pub(super) fn reaches(
-        &self,
+        &mut self,
         _link: usize,
-        _: &dyn Fn(&super::RoutingTable<'_>) -> (bool, u32),
+        _: (crate::scope::Lens<'_, '_>, &crate::scope::Cast<'_>),
+        _newest: u32,
     ) -> (bool, u32) {
         (true, 0)
     }

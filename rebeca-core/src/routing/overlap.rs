@@ -38,6 +38,36 @@ pub(super) fn overlaps(
     (is_found, u32::from(among_few.is_some()) + glances / GLANCES)
 }
 
+/// Whether what one of them promises can also get through the boundaries to the subscription.
+#[cfg(feature = "scopes")]
+pub(super) fn reaches(
+    table: &mut RoutingTable<'_>,
+    link: usize,
+    (lens, cast): (crate::scope::Lens<'_, '_>, &crate::scope::Cast<'_>),
+    newest: u32,
+) -> (bool, u32) {
+    use crate::scope::Relation;
+    // Unless something is mapped, boundaries only take away.
+    let may_be_mapped = !lens.is_plain(link) && lens.scopes.has_mappings();
+    let (may_overlap, steps) =
+        if may_be_mapped { (true, 0) } else { overlaps(table, link, cast.filter, newest) };
+    if !may_overlap || lens.is_plain(link) {
+        return (may_overlap, steps);
+    }
+    let mut glances = 0;
+    let is_found = table.newest_of(link).take(newest as usize).any(|entry| {
+        let is_apart = are_apart(cast.filter, entry.filter());
+        glances += if is_apart { 1 } else { GLANCES };
+        (may_be_mapped || !is_apart)
+            && match lens.relate(cast, &entry.seen()) {
+                Relation::Never => false,
+                Relation::Maybe => true,
+                Relation::IfTheyOverlap => !is_apart && entry.filter().overlaps(cast.filter),
+            }
+    });
+    (is_found, steps + glances / GLANCES)
+}
+
 /// Whether one notification that the filter matches is advertised.
 #[inline(never)]
 fn has_witness_among(table: &mut RoutingTable<'_>, link: usize, filter: Filter<'_>) -> bool {

@@ -60,6 +60,7 @@ impl<'a> Cast<'a> {
 }
 
 /// Whether what an advertisement promises can reach a subscription.
+#[cfg(feature = "advertisements")]
 pub(crate) enum Relation {
     Never,
     Maybe,
@@ -276,10 +277,12 @@ impl Lens<'_, '_> {
     }
 
     /// Whether what is on a link is in the root alone, as far as its filters say.
+    #[cfg(feature = "advertisements")]
     pub(crate) fn is_plain(&self, link: usize) -> bool {
         self.scopes.parties[link + 1].overlays == 0
     }
 
+    #[cfg(feature = "advertisements")]
     pub(crate) fn relate(&self, subscription: &Cast<'_>, advertisement: &Seen<'_>) -> Relation {
         let scopes = self.scopes;
         let to = Tag::among(subscription.tag)

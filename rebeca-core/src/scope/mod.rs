@@ -32,7 +32,9 @@ pub use claims::ScopeStanding;
 pub(crate) use component::Request;
 pub use definition::{Definition, DefinitionError, ScopeDefinition, ScopeId};
 use directory::Directory;
-pub(crate) use lens::{Cast, CastBuffer, Lens, Relation, Seen};
+#[cfg(feature = "advertisements")]
+pub(crate) use lens::Relation;
+pub(crate) use lens::{Cast, CastBuffer, Lens, Seen};
 pub use mapping::{Mapped, Mapper, Mapping};
 use members::Member;
 pub use members::Membership;
