@@ -52,7 +52,9 @@ fn a_neighbor_that_sends_such_a_filter_anyway_gets_everything() {
     for (code, _, _, is_built) in FILTERS {
         let (mut broker, link) = device(2);
         let length = code.len() as u8;
-        let frames = [&greeting(), &[length + 3, 6, 1, length][..], code].concat();
+        let mut frames = [&greeting(), &[length + 3, 6, 1, length][..], code].concat();
+        // The neighbor offers no features, so the link does not wait to be joined into a tree.
+        frames[8] = 0;
         broker.handle_receive(link, &frames).unwrap();
         let info = broker.link_info(link).unwrap();
         assert_eq!((info.filters_received, info.gets_all), (is_built.into(), !is_built));

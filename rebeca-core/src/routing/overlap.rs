@@ -2,7 +2,7 @@
 
 use core::ops::ControlFlow;
 
-use super::table::RoutingTable;
+use super::table::{Entry, RoutingTable};
 use crate::encoding::Reader;
 use crate::filter::code::{AND, Comparison, Nodes, Shape, Test};
 use crate::filter::{Filter, Witness};
@@ -22,7 +22,7 @@ pub(super) fn overlaps(
     newest: u32,
 ) -> (bool, u32) {
     let are_many = newest as usize > FEW && table.newest_of(link).nth(FEW).is_some();
-    if cfg!(feature = "index") && are_many && has_witness_among(table, link, filter) {
+    if cfg!(feature = "index") && are_many && has_witness_among(table, link, filter, &|_| true) {
         return (true, 1);
     }
     let mut glances = 0;
@@ -54,6 +54,10 @@ pub(super) fn reaches(
     if !may_overlap || lens.is_plain(link) {
         return (may_overlap, steps);
     }
+    let counts = |entry: &Entry<'_>| !matches!(lens.relate(cast, &entry.seen()), Relation::Never);
+    if cfg!(feature = "index") && has_witness_among(table, link, cast.filter, &counts) {
+        return (true, steps + 1);
+    }
     let mut glances = 0;
     let is_found = table.newest_of(link).take(newest as usize).any(|entry| {
         let is_apart = are_apart(cast.filter, entry.filter());
@@ -68,16 +72,22 @@ pub(super) fn reaches(
     (is_found, steps + glances / GLANCES)
 }
 
-/// Whether one notification that the filter matches is advertised.
+/// Whether one notification that the filter matches is advertised, by an entry that `counts`.
 #[inline(never)]
-fn has_witness_among(table: &mut RoutingTable<'_>, link: usize, filter: Filter<'_>) -> bool {
+fn has_witness_among(
+    table: &mut RoutingTable<'_>,
+    link: usize,
+    filter: Filter<'_>,
+    counts: &dyn Fn(&Entry<'_>) -> bool,
+) -> bool {
     let mut buffer = [0; if cfg!(target_os = "none") { 128 } else { 512 }];
     let Witness::Found(witness) = filter.witness(&mut buffer) else { return false };
     let (mut visits, mut is_found) = (0, false);
     table.candidates(witness, |_, entry| {
         visits += 1;
-        is_found =
-            entry.destination == Destination::Link(link as u16) && entry.filter().matches(witness);
+        is_found = entry.destination == Destination::Link(link as u16)
+            && entry.filter().matches(witness)
+            && counts(entry);
         match is_found || visits == MOST_VISITS {
             true => ControlFlow::Break(()),
             false => ControlFlow::Continue(()),
