@@ -609,19 +609,16 @@ typedef struct rebeca_event_t {
   bool by_neighbor;
 #if defined(REBECA_HAS_TOPOLOGY)
   /// The id that two brokers have.
-  uint64_t conflicting_id
+  uint64_t conflicting_id;
 #endif
-  ;
 #if defined(REBECA_HAS_SCOPES)
   /// The scope that it is about.
-  rebeca_scope_id_t scope
+  rebeca_scope_id_t scope;
 #endif
-  ;
 #if defined(REBECA_HAS_SCOPES)
   /// The request to join, which may have lapsed since.
-  rebeca_request_t request
+  rebeca_request_t request;
 #endif
-  ;
 } rebeca_event_t;
 
 /// Gets a broker's events. It runs like a subscriber's callback, and never at the same time as one.
