@@ -53,11 +53,8 @@ library: need-cc
 install: command need-cargo-c ## Install the header, libraries and command under PREFIX, and DESTDIR
 	DESTDIR='$(DESTDIR)' scripts/install.sh '$(PREFIX)' $(RELEASE)/rebeca
 
-# cbindgen leaves the semicolon of a conditional field outside its condition, which C does not allow.
-WRITE_HEADER = $(CBINDGEN) | sed -z 's/\n\#endif\n  ;/;\n\#endif/g'
-
 header: need-cbindgen ## Write include/rebeca.h from rebeca-ffi
-	$(WRITE_HEADER) >include/rebeca.h
+	$(CBINDGEN) >include/rebeca.h
 
 examples: $(EXAMPLES) ## Compile the C examples into build/examples
 
@@ -173,7 +170,7 @@ lint-docs: need-cc
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --workspace --no-deps
 
 lint-header: need-cbindgen
-	$(WRITE_HEADER) | diff -u include/rebeca.h - || { echo 'The header is stale: run make header.'; exit 1; }
+	$(CBINDGEN) | diff -u include/rebeca.h - || { echo 'The header is stale: run make header.'; exit 1; }
 
 lint-shell: need-shellcheck
 	shellcheck --external-sources $(SHELL_SCRIPTS)

@@ -580,15 +580,11 @@ typedef uint32_t rebeca_routing_t;
 /// Names a link from its opening to its closing, and never another one. 0 names none.
 typedef uint64_t rebeca_link_t;
 
-#if defined(REBECA_HAS_SCOPES)
 /// Names a scope throughout a network. It follows from the path.
 typedef uint64_t rebeca_scope_id_t;
-#endif
 
-#if defined(REBECA_HAS_SCOPES)
 /// Names a request to join while it waits for a decision, and never another one. 0 names none.
 typedef uint64_t rebeca_request_t;
-#endif
 
 /// An event. Only the library makes one, and may add fields at its end. It lasts until the
 /// callback returns. Fields that its kind does not name are 0.
@@ -607,18 +603,12 @@ typedef struct rebeca_event_t {
   uint32_t reason;
   /// The neighbor has given the link up, and `reason` is as it sees it.
   bool by_neighbor;
-#if defined(REBECA_HAS_TOPOLOGY)
   /// The id that two brokers have.
   uint64_t conflicting_id;
-#endif
-#if defined(REBECA_HAS_SCOPES)
   /// The scope that it is about.
   rebeca_scope_id_t scope;
-#endif
-#if defined(REBECA_HAS_SCOPES)
   /// The request to join, which may have lapsed since.
   rebeca_request_t request;
-#endif
 } rebeca_event_t;
 
 /// Gets a broker's events. It runs like a subscriber's callback, and never at the same time as one.

@@ -83,6 +83,12 @@ pub const REBECA_WIDENED_FRAME_BYTES: u32 = 4;
 /// The neighbor sent a filter that this build cannot evaluate.
 pub const REBECA_WIDENED_UNSUPPORTED: u32 = 5;
 
+/// Names a scope throughout a network. It follows from the path.
+pub type rebeca_scope_id_t = u64;
+
+/// Names a request to join while it waits for a decision, and never another one. 0 names none.
+pub type rebeca_request_t = u64;
+
 /// An event. Only the library makes one, and may add fields at its end. It lasts until the
 /// callback returns. Fields that its kind does not name are 0.
 #[repr(C)]
@@ -102,14 +108,11 @@ pub struct rebeca_event_t {
     /// The neighbor has given the link up, and `reason` is as it sees it.
     pub by_neighbor: bool,
     /// The id that two brokers have.
-    #[cfg(feature = "topology")]
     pub conflicting_id: u64,
     /// The scope that it is about.
-    #[cfg(feature = "scopes")]
-    pub scope: crate::scope::owner::rebeca_scope_id_t,
+    pub scope: rebeca_scope_id_t,
     /// The request to join, which may have lapsed since.
-    #[cfg(feature = "scopes")]
-    pub request: crate::scope::owner::rebeca_request_t,
+    pub request: rebeca_request_t,
 }
 
 /// Gets a broker's events. It runs like a subscriber's callback, and never at the same time as one.
@@ -127,11 +130,8 @@ impl rebeca_event_t {
             count: 0,
             reason: 0,
             by_neighbor: false,
-            #[cfg(feature = "topology")]
             conflicting_id: 0,
-            #[cfg(feature = "scopes")]
             scope: 0,
-            #[cfg(feature = "scopes")]
             request: 0,
         }
     }

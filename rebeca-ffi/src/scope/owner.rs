@@ -12,17 +12,12 @@ use super::failure_of;
 use super::list::List;
 use super::refusal::refused;
 use crate::argument::{self, Growing};
+use crate::event::{rebeca_request_t, rebeca_scope_id_t};
 use crate::filter::rebeca_filter_t;
 use crate::handle::{Level, rebeca_t};
 use crate::notification::rebeca_notification_t;
 use crate::status::*;
 use crate::value::{self, rebeca_attribute_t, rebeca_value_t};
-
-/// Names a scope throughout a network. It follows from the path.
-pub type rebeca_scope_id_t = u64;
-
-/// Names a request to join while it waits for a decision, and never another one. 0 names none.
-pub type rebeca_request_t = u64;
 
 /// The owner decides on each component that the selector accepts: see `REBECA_EVENT_JOIN_ASKED`.
 /// Otherwise the brokers admit those by themselves.

@@ -10,9 +10,10 @@ use rebeca_core::{
 
 use super::answer::Answer;
 use super::member::{rebeca_component_t, with_component};
-use super::owner::{REBECA_SCOPE_APPROVAL, REBECA_SCOPE_ONE_OF_N, rebeca_scope_id_t};
+use super::owner::{REBECA_SCOPE_APPROVAL, REBECA_SCOPE_ONE_OF_N};
 use super::refusal::rebeca_refusal_t;
 use crate::argument;
+use crate::event::rebeca_scope_id_t;
 use crate::filter::rebeca_filter_t;
 use crate::handle::{Level, rebeca_t};
 use crate::link::rebeca_link_t;
