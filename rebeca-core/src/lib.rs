@@ -29,6 +29,7 @@ mod limits;
 mod memory;
 #[cfg(test)]
 mod seeded;
+mod store;
 mod time;
 
 mod notification;
@@ -94,5 +95,6 @@ pub use scope::{
     Mapped, Mapper, Mapping, Membership, Reach, Refusal, ScopeDefinition, ScopeId, ScopeInfo,
     ScopeStanding, Stop,
 };
+pub use store::{Key, Store, StoreState, Visitor};
 pub use time::{Duration, Instant, Timestamp};
 pub use wire::{Fault, MAX_NAME, Role};

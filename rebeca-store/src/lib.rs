@@ -1,0 +1,5 @@
+//! Stores for a broker on a host.
+
+mod memory;
+
+pub use memory::MemoryStore;
