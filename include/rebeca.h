@@ -669,6 +669,14 @@ typedef struct rebeca_options_t {
   uint64_t id;
 } rebeca_options_t;
 
+/// How a notification is published. A field that is zero has its default.
+typedef struct rebeca_publish_options_t {
+  /// The struct's sizeof.
+  uint32_t size;
+  /// None is defined yet.
+  uint32_t flags;
+} rebeca_publish_options_t;
+
 /// Gets a subscription's notifications, each publisher's in order. A broker runs its callbacks one
 /// at a time, outside its lock, so they may publish, subscribe and unsubscribe. They share one
 /// queue: when one is too slow, all of them miss notifications.
@@ -1477,6 +1485,15 @@ rebeca_status_t rebeca_publish(struct rebeca_t *broker,
                                const void *payload,
                                size_t payload_length,
                                uint32_t timeout_ms);
+
+/// As `rebeca_publish`, with `options`, which may be NULL.
+rebeca_status_t rebeca_publish_with(struct rebeca_t *broker,
+                                    const struct rebeca_attribute_t *attributes,
+                                    size_t count,
+                                    const void *payload,
+                                    size_t payload_length,
+                                    const struct rebeca_publish_options_t *options,
+                                    uint32_t timeout_ms);
 
 /// Waits until the neighbors have taken everything that was published so far. A hosted broker gives
 /// `REBECA_UNCONFIRMED`, once, if a link has ended before that since the last flush. On a bare one,

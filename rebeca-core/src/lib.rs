@@ -61,8 +61,8 @@ mod bus;
 pub use broker::AdvertiseError;
 pub use broker::{
     Broker, Config, Counters, Demand, Event, InitError, InterruptPublisher, InterruptQueue,
-    LimitReached, LinkInfo, PublishError, QueueId, SubscribeError, SubscribeOptions, UnknownId,
-    Usage,
+    LimitReached, LinkInfo, PublishError, PublishOptions, QueueId, SubscribeError,
+    SubscribeOptions, UnknownId, Usage,
 };
 #[cfg(feature = "scopes")]
 pub use broker::{Component, Explanation, ScopeError};

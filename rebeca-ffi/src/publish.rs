@@ -2,20 +2,45 @@
 
 use core::ffi::c_void;
 
-use rebeca_core::Filter;
+use rebeca_core::{Filter, PublishOptions};
 
-use crate::argument;
+use crate::argument::{self, Growing};
 use crate::filter::rebeca_filter_t;
 use crate::handle::{Level, rebeca_t};
-use crate::status::{Failure, REBECA_NOT_FOUND, REBECA_TIMEOUT, call, rebeca_status_t};
+use crate::status::{Failure, Outcome, REBECA_NOT_FOUND, REBECA_TIMEOUT, call, rebeca_status_t};
 use crate::value::{self, rebeca_attribute_t};
+
+/// How a notification is published. A field that is zero has its default.
+#[repr(C)]
+pub struct rebeca_publish_options_t {
+    /// The struct's sizeof.
+    pub size: u32,
+    /// None is defined yet.
+    pub flags: u32,
+}
+
+unsafe impl Growing for rebeca_publish_options_t {
+    const LEAST: usize = core::mem::offset_of!(Self, flags) + size_of::<u32>();
+}
+
+impl rebeca_publish_options_t {
+    /// The options at `pointer`, or the defaults for NULL.
+    pub(crate) unsafe fn read(pointer: *const Self) -> Outcome<PublishOptions> {
+        let options = PublishOptions::default();
+        if pointer.is_null() {
+            return Ok(options);
+        }
+        let given = unsafe { argument::growing_input(pointer, "options") }?;
+        argument::check_flags(given.flags, 0)?;
+        Ok(options)
+    }
+}
 
 /// Publishes a notification to every subscription that matches, this broker's own included. The
 /// attributes and the payload are copied. It waits while the network pushes back, a leaf has no link
 /// or scopes are being joined, and gives `REBECA_FULL`, `REBECA_NO_LINK` or `REBECA_INACTIVE` if that
 /// outlasts the timeout. A program that misses a mandatory scope gets `REBECA_REFUSED`.
 #[unsafe(no_mangle)]
-#[cfg_attr(not(feature = "host"), expect(unused_variables))]
 pub unsafe extern "C" fn rebeca_publish(
     broker: *mut rebeca_t,
     attributes: *const rebeca_attribute_t,
@@ -24,24 +49,56 @@ pub unsafe extern "C" fn rebeca_publish(
     payload_length: usize,
     timeout_ms: u32,
 ) -> rebeca_status_t {
-    call(|| {
-        let level = unsafe { Level::of(broker) }?;
-        let attributes = unsafe { value::attributes(attributes, count) }?;
-        let payload = unsafe { argument::bytes(payload, payload_length, "payload") }?;
-        match level {
-            Level::Bare(bare) => {
-                let broker = &mut *bare.lock()?.broker;
-                #[cfg(feature = "scopes")]
-                crate::scope::member::is_active(broker)?;
-                broker.publish(attributes, payload)?
-            }
-            #[cfg(feature = "host")]
-            Level::Hosted(node) => {
-                node.publish(attributes, payload, crate::handle::timeout(timeout_ms))?
-            }
-        };
-        Ok(())
+    let options = &PublishOptions::default();
+    call(|| unsafe {
+        publish(broker, attributes, count, payload, payload_length, options, timeout_ms)
     })
+}
+
+/// As `rebeca_publish`, with `options`, which may be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_publish_with(
+    broker: *mut rebeca_t,
+    attributes: *const rebeca_attribute_t,
+    count: usize,
+    payload: *const c_void,
+    payload_length: usize,
+    options: *const rebeca_publish_options_t,
+    timeout_ms: u32,
+) -> rebeca_status_t {
+    call(|| unsafe {
+        let options = &rebeca_publish_options_t::read(options)?;
+        publish(broker, attributes, count, payload, payload_length, options, timeout_ms)
+    })
+}
+
+#[inline(always)]
+#[cfg_attr(not(feature = "host"), expect(unused_variables))]
+unsafe fn publish(
+    broker: *mut rebeca_t,
+    attributes: *const rebeca_attribute_t,
+    count: usize,
+    payload: *const c_void,
+    payload_length: usize,
+    options: &PublishOptions,
+    timeout_ms: u32,
+) -> Outcome {
+    let level = unsafe { Level::of(broker) }?;
+    let attributes = unsafe { value::attributes(attributes, count) }?;
+    let payload = unsafe { argument::bytes(payload, payload_length, "payload") }?;
+    match level {
+        Level::Bare(bare) => {
+            let broker = &mut *bare.lock()?.broker;
+            #[cfg(feature = "scopes")]
+            crate::scope::member::is_active(broker)?;
+            broker.publish_with(attributes, payload, options)?
+        }
+        #[cfg(feature = "host")]
+        Level::Hosted(node) => {
+            node.publish_with(attributes, payload, options, crate::handle::timeout(timeout_ms))?
+        }
+    };
+    Ok(())
 }
 
 /// Waits until the neighbors have taken everything that was published so far. A hosted broker gives

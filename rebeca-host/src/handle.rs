@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use rebeca_core::{
-    Attribute, Broker, Delivery, Filter, Membership, NotificationId, PublishError, QueueId,
-    Standing, SubscribeOptions, SubscriptionId,
+    Attribute, Broker, Delivery, Filter, Membership, NotificationId, PublishError, PublishOptions,
+    QueueId, Standing, SubscribeOptions, SubscriptionId,
 };
 
 use crate::dial::Dial;
@@ -118,10 +118,22 @@ impl Handle {
         payload: &[u8],
         timeout: Option<Duration>,
     ) -> Result<NotificationId, Error> {
+        self.publish_with(attributes, payload, &PublishOptions::default(), timeout)
+    }
+
+    /// As [`publish`](Self::publish), with options.
+    #[inline]
+    pub fn publish_with<'v>(
+        &self,
+        attributes: impl IntoIterator<Item = Attribute<'v>, IntoIter: Clone>,
+        payload: &[u8],
+        options: &PublishOptions,
+        timeout: Option<Duration>,
+    ) -> Result<NotificationId, Error> {
         let attributes = attributes.into_iter();
         self.shared.wait(timeout, |state, is_last| {
             let broker = state.network.broker.get_mut();
-            match broker.publish(attributes.clone(), payload) {
+            match broker.publish_with(attributes.clone(), payload, options) {
                 Err(PublishError::Inactive) if !is_active(broker)? && !is_last => Ok(None),
                 Err(PublishError::Full | PublishError::NoLink) if !is_last => Ok(None),
                 result => result.map(Some).map_err(Error::Publish),

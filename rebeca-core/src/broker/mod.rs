@@ -43,6 +43,7 @@ pub use inspect::{Counters, Demand, LinkInfo, Usage};
 pub use interrupts::{InterruptPublisher, InterruptQueue};
 #[cfg(feature = "plugins")]
 pub use plugging::{PlugError, PluginInfo};
+pub use publish::PublishOptions;
 use publish::Publisher;
 use scopes::Scoping;
 #[cfg(feature = "scopes")]

@@ -11,6 +11,11 @@ use crate::notification::{Attribute, AttributeError, NotificationId};
 use crate::time::Timestamp;
 use crate::wire::{Carried, Envelope, Role};
 
+/// How a notification is published.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct PublishOptions {}
+
 /// The inlet that a broker's own publishers share.
 pub(super) struct Publisher<'m> {
     pub(super) inlet: Inlet<'m>,
@@ -34,10 +39,21 @@ impl<'m> Publisher<'m> {
 
 impl Broker<'_> {
     /// Publishes a notification to every subscription that matches, those here included.
+    #[inline]
     pub fn publish<'v>(
         &mut self,
         attributes: impl IntoIterator<Item = Attribute<'v>, IntoIter: Clone>,
         payload: &[u8],
+    ) -> Result<NotificationId, PublishError> {
+        self.publish_with(attributes, payload, &PublishOptions::default())
+    }
+
+    /// As [`publish`](Self::publish), with options.
+    pub fn publish_with<'v>(
+        &mut self,
+        attributes: impl IntoIterator<Item = Attribute<'v>, IntoIter: Clone>,
+        payload: &[u8],
+        _options: &PublishOptions,
     ) -> Result<NotificationId, PublishError> {
         if self.is_cut_off() {
             return Err(PublishError::NoLink);
