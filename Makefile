@@ -71,7 +71,7 @@ quick: lint-format lint-clippy test-rust ## For daily use: formatting, clippy an
 SEEDS ?= $(shell now=$$(date +%s); echo $${now}000..$$((now + 5))000)
 
 soak: need-cc ## Check 30,000 random simulations, or those of SEEDS=FIRST..END
-	SEEDS=$(SEEDS) cargo test --locked -p rebeca-sim --test seeds -- --nocapture --test-threads 1
+	SEEDS=$(SEEDS) cargo test --locked --workspace --test seeds -- --nocapture --test-threads 1
 
 bench: command ## Run the benchmarks, or those in WORKLOADS="matching loading ..."
 	cargo run --locked --release -p rebeca-benches -- $(WORKLOADS)
@@ -147,7 +147,7 @@ $(BARE_METAL_TARGETS:%=test-core-on-%): test-core-on-%: need-cc need-%
 
 # --- Linters
 
-LINTS := lint-format lint-clippy lint-features lint-docs lint-header lint-shell
+LINTS := lint-format lint-clippy lint-features lint-docs lint-header lint-shell lint-python
 .PHONY: lint $(LINTS)
 
 lint: $(LINTS) ## Run every linter, with warnings as errors
@@ -157,7 +157,7 @@ lint-format: need-rustfmt
 
 lint-clippy: need-cc need-clippy
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cargo clippy --locked -p rebeca-cli --test firmware -- -D warnings
+	cargo clippy --locked --workspace --test firmware -- -D warnings
 
 lint-features: lint-features-of-rebeca-core lint-features-of-rebeca-ffi
 
@@ -174,5 +174,9 @@ lint-header: need-cbindgen
 
 lint-shell: need-shellcheck
 	shellcheck --external-sources $(SHELL_SCRIPTS)
+
+lint-python: need-ruff need-mypy
+	ruff check --no-cache .
+	mypy --cache-dir build/mypy --check-untyped-defs scripts
 
 include firmware.mk

@@ -90,8 +90,9 @@ set_of = $(if $(filter %router,$(1)),router,device)
 
 firmware-examples: $(IMAGES) ## Build the example images into build/firmware/BOARD
 
+# Naming a test gives each crate the features that it has in `cargo test`, so both share one build.
 debug-command: need-cc
-	cargo build --locked --quiet -p rebeca-cli
+	cargo build --locked --quiet --workspace --bin rebeca --test firmware
 
 $(IMAGES): $(FIRMWARE)/%.elf: $$(call library,$$(call set_of,$$*),$$(target.$$(*D))) debug-command
 	@$(call image,$(*D),$(*F),$(call set_of,$*),$(target.$(*D)))
@@ -158,7 +159,7 @@ test-cmake: $(call library,device,thumbv7em-none-eabihf) debug-command need-cmak
 
 # ONLY=TEXT picks the tests whose names contain it.
 test-images: $(IMAGES) $(M3)/freertos.elf
-	cargo test --locked -p rebeca-cli --test firmware -- $(ONLY)
+	cargo test --locked --workspace --test firmware -- $(ONLY)
 
 test-footprint: $(MEASURED)
 	scripts/footprint/report.py $(M3) --check docs/firmware.md

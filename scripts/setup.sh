@@ -4,13 +4,15 @@
 set -euo pipefail
 
 # Each has a case in `provide`.
-readonly ALL=(cc g++ pkg-config python3 shellcheck rustfmt clippy cbindgen cargo-c cmake freertos
-    arm-none-eabi-gcc riscv64-unknown-elf-gcc qemu thumbv6m-none-eabi thumbv7m-none-eabi
+readonly ALL=(cc g++ pkg-config python3 shellcheck ruff mypy rustfmt clippy cbindgen cargo-c cmake
+    freertos arm-none-eabi-gcc riscv64-unknown-elf-gcc qemu thumbv6m-none-eabi thumbv7m-none-eabi
     thumbv7em-none-eabi thumbv7em-none-eabihf riscv32imac-unknown-none-elf)
 # Another version lays the header out differently.
 readonly CBINDGEN_VERSION=0.29
 # Later ones need a newer Rust than the workspace does.
 readonly CARGO_C_VERSION=0.10.15
+# Other versions have other rules.
+readonly RUFF_VERSION=0.17.8 MYPY_VERSION=2.5.0
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 readonly TOOLS=$PWD/build/tools
@@ -69,6 +71,21 @@ need_program() {
 need_component() {
     cargo "$2" --version &>/dev/null || { has rustup && rustup component add "$1"; } ||
         fail "$1 is missing. Install the one that belongs to $(rustc --version), then try again."
+}
+
+# need_python_program PROGRAM VERSION
+need_python_program() {
+    local venv=$TOOLS/python
+    [[ -x $TOOLS/bin/$1 && -d $(echo "$venv"/lib/*/site-packages/"$1-$2.dist-info") ]] && return
+    need_program python3 python3
+    python3 -c 'import ensurepip' 2>/dev/null || from_apt python3-venv ||
+        fail "Python's venv is missing. Install it, then try again."
+    say "installing $1 with pip"
+    [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile "$1==$2" ||
+        fail "pip could not install $1 $2 into $venv."
+    mkdir -p "$TOOLS/bin"
+    ln -sf "../python/bin/$1" "$TOOLS/bin/"
 }
 
 need_cbindgen() {
@@ -173,13 +190,17 @@ need_target() {
         sysroot=$own_sysroot
     fi
     mkdir -p "$TOOLS"
-    printf "[target.'%s']\nrustflags = ['--sysroot', '''%s''']\n" "$1" "$sysroot" >"$TOOLS/$1.toml"
+    # A build beside this one may be reading the file.
+    printf "[target.'%s']\nrustflags = ['--sysroot', '''%s''']\n" "$1" "$sysroot" >"$TOOLS/$1.$$"
+    mv "$TOOLS/$1.$$" "$TOOLS/$1.toml"
 }
 
 provide() {
     case $1 in
     cc) need_program cc gcc libc6-dev ;;
     cmake | g++ | pkg-config | python3 | shellcheck) need_program "$1" "$1" ;;
+    ruff) need_python_program ruff $RUFF_VERSION ;;
+    mypy) need_python_program mypy $MYPY_VERSION ;;
     rustfmt) need_component rustfmt fmt ;;
     clippy) need_component clippy clippy ;;
     cbindgen) need_cbindgen ;;

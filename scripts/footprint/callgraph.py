@@ -48,7 +48,10 @@ def read_body(function, instructions, containing):
             depth += change
         function.frame = max(function.frame, depth)
         if branch := BRANCH.match(operation):
-            target = containing(int(re.search(r"(\w+) <", operands)[1], 16))
+            address = re.search(r"(\w+) <", operands)
+            if not address:
+                raise ValueError(f"a branch to an unknown place: {operation} {operands}")
+            target = containing(int(address[1], 16))
             is_call = branch[1] == "bl"
             if is_call or target is not function:
                 is_tail = not is_call and has_released
@@ -60,7 +63,7 @@ def read_body(function, instructions, containing):
 
 def functions(image):
     """Every function of the image, by its address."""
-    bodies = {}
+    bodies: dict[Function, list[tuple[str, str]]] = {}
     for line in objdump("-d", "-C", "--no-show-raw-insn", image).splitlines():
         if match := re.fullmatch(r"(\w+) <(.*)>:", line):
             body = bodies[Function(match[2], int(match[1], 16))] = []
@@ -85,7 +88,7 @@ def addresses_taken(archive):
     """For each section of the archive, the names of those whose address it takes."""
     pattern = r"R_ARM_(?:ABS32|THM_MOVW_ABS_NC) +(\S+)"
     tables = objdump("-r", archive).split("RELOCATION RECORDS FOR [")[1:]
-    taken = {}
+    taken: dict[str, set[str]] = {}
     for table in tables:
         for name in re.findall(pattern, table):
             # A function and a constant are each named after their section.
@@ -121,7 +124,7 @@ class Stacks:
     """
 
     def __init__(self, takers):
-        self.pointed_to = {}
+        self.pointed_to: dict[Function, set[Function]] = {}
         for taker, targets in takers.items():
             callers = reachable(taker).union(*map(reachable, targets))
             if is_c_api(taker):

@@ -18,7 +18,7 @@ class Piece(NamedTuple):
 
 def library_files(text):
     """The archive's object, and the members of libgcc that the image would lack without it."""
-    users = {}
+    users: dict[str, set[str]] = {}
     for line in text.split("Cross Reference Table")[1].splitlines()[3:]:
         if line[:1].strip():
             definer = line.split()[-1]
@@ -35,7 +35,8 @@ def pieces(text):
     """Every input section in flash or RAM. Padding counts for the one that it aligns."""
     layout = text.split("Linker script and memory map")[1].split("\nOUTPUT(")[0]
     pattern = r"^(\.\S+)|^ (\.\S+|COMMON|\*fill\*)\s+0x(\w+) +0x(\w+) *(\S*)"
-    found, padding = [], 0
+    found: list[Piece] = []
+    padding = 0
     for match in re.finditer(pattern, layout, re.MULTILINE):
         if match[1]:
             output, padding = match[1], 0

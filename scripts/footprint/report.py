@@ -40,7 +40,7 @@ class Image:
         """For each function, those whose address it takes, directly or in a table."""
         code = {piece.name: self.function_in(piece) for piece in self.flash}
         code = {name: function for name, function in code.items() if function}
-        takers = {}
+        takers: dict[callgraph.Function, set[callgraph.Function]] = {}
         for section, function in code.items():
             names = taken.get(section, set())
             names = names.union(*(taken.get(name, ()) for name in names if name not in code))
@@ -70,7 +70,7 @@ class Image:
         return module[0] if module else "rebeca", function.name
 
     def listing(self):
-        parts = Counter()
+        parts: Counter[str] = Counter()
         for piece in self.flash:
             parts[self.describe(piece)[0]] += piece.size
         yield "Flash by part"
@@ -132,8 +132,12 @@ def main():
     print(f"{text}\n\nWhat takes the bytes: {folder}/device.sizes and router.sizes")
     if page := arguments.write:
         page.write_text(IN_DOCS.sub(text, page.read_text()))
-    if (page := arguments.check) and not is_close(IN_DOCS.search(page.read_text())[0], text):
-        sys.exit(f"{page} has other figures: run make footprint-docs.")
+    if page := arguments.check:
+        stated = IN_DOCS.search(page.read_text())
+        if not stated:
+            sys.exit(f"{page} has no place that is marked for the figures.")
+        if not is_close(stated[0], text):
+            sys.exit(f"{page} has other figures: run make footprint-docs.")
 
 
 main()
