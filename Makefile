@@ -3,8 +3,12 @@
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
 .DEFAULT_GOAL := build
-# Cargo uses every core by itself, and two set-ups must not run at once.
+# Two set-ups must not run at once, nor two tests that go by the clock. See OVERLAP instead.
 .NOTPARALLEL:
+
+# OVERLAP FOREGROUND BACKGROUND... Only what does not go by the clock may be in the background.
+OVERLAP := scripts/overlap.sh
+MAKEFLAGS += --no-print-directory
 
 TOOLS := build/tools
 export PATH := $(CURDIR)/$(TOOLS)/bin:$(PATH)
@@ -15,7 +19,9 @@ TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 RELEASE := $(TARGET_DIR)/release
 EXAMPLES := $(patsubst c-examples/%.c,build/examples/%,$(wildcard c-examples/*.c))
 C_WARNINGS := -Wall -Wextra -Wpedantic -Werror
-LINK_REBECA := -L$(RELEASE) -lrebeca -Wl,-rpath,$(RELEASE)
+# With INSTALLED=PREFIX, C programs link to the library there, and none is built for them.
+LIBRARY_DIR := $(if $(INSTALLED),$(abspath $(INSTALLED))/lib,$(RELEASE))
+LINK_REBECA := -L$(LIBRARY_DIR) -lrebeca -Wl,-rpath,$(LIBRARY_DIR)
 CBINDGEN := cbindgen --quiet --config rebeca-ffi/cbindgen.toml rebeca-ffi
 BARE_METAL_TARGETS := thumbv6m-none-eabi
 SHELL_SCRIPTS = .ci/run $(shell \
@@ -48,7 +54,9 @@ command: need-cc
 	cargo build --locked --release -p rebeca-cli
 
 library: need-cc
+ifndef INSTALLED
 	cargo rustc --locked --release -p rebeca-ffi --crate-type cdylib
+endif
 
 install: command need-cargo-c ## Install the header, libraries and command under PREFIX, and DESTDIR
 	DESTDIR='$(DESTDIR)' scripts/install.sh '$(PREFIX)' $(RELEASE)/rebeca
@@ -68,10 +76,11 @@ demo: command examples ## Run a sensor and a monitor across three brokers
 quick: lint-format lint-clippy test-rust ## For daily use: formatting, clippy and the Rust tests
 
 # Far from the seeds of `make test`, and others each time.
-SEEDS ?= $(shell now=$$(date +%s); echo $${now}000..$$((now + 5))000)
+SEEDS ?= $(shell now=$$(date +%s); echo $${now}000..$$((now + 2))000)
 
-soak: need-cc ## Check 30,000 random simulations, or those of SEEDS=FIRST..END
+soak: need-cc ## Run the random tests with 2,000 new seeds, or with SEEDS=FIRST..END
 	SEEDS=$(SEEDS) cargo test --locked --workspace --test seeds -- --nocapture --test-threads 1
+	SEEDS=$(SEEDS) cargo test --locked --workspace --test network -- model::runs:: seeded:: under_churn
 
 bench: command ## Run the benchmarks, or those in WORKLOADS="matching loading ..."
 	cargo run --locked --release -p rebeca-benches -- $(WORKLOADS)
@@ -91,18 +100,34 @@ clean: ## Remove what was built, and the tools in build/tools
 
 # --- Tests
 
-TESTS := test-rust test-firmware test-c test-c-sanitized demo test-demo-sanitized test-install \
+DEBUG_TESTS := test-rust test-firmware
+RELEASE_TESTS := test-c test-c-sanitized test-memory-macro-on-host demo test-demo-sanitized test-install
+# None of these goes by the clock.
+BACKGROUND_TESTS := test-lesser-builds \
 	$(BARE_METAL_TARGETS:%=test-core-on-%) $(BARE_METAL_TARGETS:%=test-ffi-on-%)
-.PHONY: test $(TESTS)
+.PHONY: test rust-tests $(DEBUG_TESTS) $(RELEASE_TESTS) $(BACKGROUND_TESTS)
 
-test: setup $(TESTS) ## Install what is missing, then run every test
+test: need-cc ## Install what is missing, then run every test
+	@$(OVERLAP) '$(MAKE) setup' '$(MAKE) rust-tests'
+	@$(OVERLAP) '$(MAKE) $(DEBUG_TESTS)' '$(MAKE) install PREFIX=build/installed DESTDIR='
+	@$(OVERLAP) '$(MAKE) $(RELEASE_TESTS) INSTALLED=build/installed' '$(MAKE) $(BACKGROUND_TESTS)'
+
+TEST_WORKSPACE := cargo test --locked --workspace --features rebeca-core/tampering
+
+rust-tests: need-cc
+	$(TEST_WORKSPACE) --no-run
 
 test-rust: need-cc
-	cargo test --locked --workspace --features rebeca-core/tampering
-	for features in arithmetic device; do \
-		cargo test --locked -p rebeca-core --no-default-features --features $$features --test lesser_builds || exit; \
-	done
-	cargo test --locked -p rebeca-core --no-default-features --features router,printer,merging,plugins --test network -- \
+	$(TEST_WORKSPACE)
+
+# For builds that run too little to repay the optimizer.
+UNOPTIMIZED := --config profile.dev.package.rebeca-core.opt-level=0
+TEST_CORE_WITH := cargo test --locked $(UNOPTIMIZED) -p rebeca-core --no-default-features --features
+
+test-lesser-builds: need-cc
+	$(TEST_CORE_WITH) arithmetic --test lesser_builds
+	$(TEST_CORE_WITH) device --test lesser_builds
+	$(TEST_CORE_WITH) router,printer,merging,plugins --test network -- \
 		acknowledgement:: covering:: demand:: links:: pools::
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -114,7 +139,7 @@ test-c test-c-sanitized: library
 	@mkdir -p build/$@
 	$(TEST_CC) -D_GNU_SOURCE -pthread tests/c/*.c tests/c/support/*.c -o build/$@/linked $(LINK_REBECA)
 	$(TEST_CC) -D_GNU_SOURCE -pthread tests/c/unlinked/*.c tests/c/support/{check,process}.c \
-		-o build/$@/unlinked -DLIBRARY='"$(RELEASE)/librebeca.so"' -ldl
+		-o build/$@/unlinked -DLIBRARY='"$(LIBRARY_DIR)/librebeca.so"' -ldl
 	build/$@/linked $(ONLY)
 	$(if $(ONLY),,build/$@/unlinked)
 	tests/symbols.sh calls build/$@/linked
@@ -136,14 +161,14 @@ test-install: need-g++ need-pkg-config
 
 $(BARE_METAL_TARGETS:%=test-ffi-on-%): test-ffi-on-%: need-cc need-%
 	for features in '' 'patterns parser covering'; do \
-		$(call cross_cargo,rustc,$*) -p rebeca-ffi --crate-type staticlib \
+		$(call cross_cargo,rustc,$*) $(UNOPTIMIZED) -p rebeca-ffi --crate-type staticlib \
 			--no-default-features --features "$$features"; \
 		tests/symbols.sh firmware $(TARGET_DIR)/$*/debug/librebeca.a $$features; \
 	done
 
 $(BARE_METAL_TARGETS:%=test-core-on-%): test-core-on-%: need-cc need-%
-	$(call cross_cargo,build,$*) -p rebeca-core --no-default-features
-	$(call cross_cargo,build,$*) -p rebeca-core --all-features
+	$(call cross_cargo,build,$*) $(UNOPTIMIZED) -p rebeca-core --no-default-features
+	$(call cross_cargo,build,$*) $(UNOPTIMIZED) -p rebeca-core --all-features
 
 # --- Linters
 

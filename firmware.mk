@@ -125,8 +125,7 @@ footprint-docs: $(MEASURED) ## Write those figures into docs/firmware.md
 
 # `device` for every target, and `router` where an image needs it.
 TESTED := $(TARGETS:%=device/%) router/thumbv7m-none-eabi
-FIRMWARE_TESTS := $(TESTED:%=test-archive/%) test-memory-macro-on-host test-cmake test-images \
-	demo-firmware test-footprint
+FIRMWARE_TESTS := $(TESTED:%=test-archive/%) test-cmake test-images demo-firmware test-footprint
 .PHONY: $(FIRMWARE_TESTS)
 
 test-firmware: $(FIRMWARE_TESTS)
