@@ -184,7 +184,7 @@ lint-clippy: need-cc need-clippy
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --workspace --test firmware -- -D warnings
 
-lint-features: lint-features-of-rebeca-core lint-features-of-rebeca-ffi
+lint-features: lint-features-of-rebeca-core lint-features-of-rebeca-store lint-features-of-rebeca-ffi
 
 lint-features-of-%: need-cc need-clippy
 	@for feature in '' $(call features_of,$*); do (set -x; \

@@ -43,6 +43,9 @@ enum Command {
     Match(commands::matching::Arguments),
     /// Print a filter as a C array, for firmware without the parser
     Compile(commands::compile::Arguments),
+    /// Check a store, or salvage a damaged one
+    #[command(subcommand)]
+    Store(commands::store::Arguments),
     /// Simulate a network of brokers in virtual time, and check what it delivers
     Sim(commands::sim::Arguments),
 }
@@ -64,6 +67,7 @@ fn main() -> ExitCode {
         Command::Explain(arguments) => commands::explain::run(arguments),
         Command::Match(arguments) => commands::matching::run(arguments),
         Command::Compile(arguments) => commands::compile::run(arguments),
+        Command::Store(arguments) => commands::store::run(arguments),
         Command::Sim(arguments) => commands::sim::run(arguments),
     };
     result.unwrap_or_else(|error| {

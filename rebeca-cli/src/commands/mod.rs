@@ -7,4 +7,5 @@ pub(crate) mod publish;
 pub(crate) mod run;
 pub(crate) mod sim;
 pub(crate) mod status;
+pub(crate) mod store;
 pub(crate) mod subscribe;

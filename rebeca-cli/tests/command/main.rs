@@ -12,6 +12,7 @@ mod routing;
 mod scopes;
 mod serial;
 mod sim;
+mod store;
 mod subscribe;
 mod topology;
 mod udp;
