@@ -111,6 +111,7 @@ fn missed(line: &str) -> usize {
 fn only_slow_subscribers_miss_notifications_and_they_are_told_how_many() {
     const ROWS: usize = 30_000;
     const PADDING: usize = 1000;
+    const BURST: usize = 1000;
     let socket = Socket::new();
     let [first, _middle, last] = chain("", &socket);
     let [mut fast, mut frozen, mut unread, mut trickling] =
@@ -120,8 +121,16 @@ fn only_slow_subscribers_miss_notifications_and_they_are_told_how_many() {
     let trickled = Lines::of(Trickle(trickling.pipe(), is_let_go.clone()));
     let lines = fast.stdout();
 
-    first.publish(&["--file", File::of_rows(ROWS, PADDING).path()]);
-    assert!((0..ROWS).all(|n| lines.next() == row(n, PADDING)));
+    // A burst fits in a link's buffer, and the next one waits for the fast subscriber. So that one
+    // never holds anybody back, however little of the processor it gets.
+    let mut publisher = first.client("pub", &["--file", "-"]);
+    for start in (0..ROWS).step_by(BURST) {
+        let burst = start..start + BURST;
+        publisher.write(&burst.clone().map(|n| row(n, PADDING) + "\n").collect::<String>());
+        burst.for_each(|n| assert!(lines.next() == row(n, PADDING), "row {n} is missing"));
+    }
+    drop(publisher.child.stdin.take());
+    assert_eq!(publisher.finish(), (0, String::new()));
 
     frozen.signal(Signal::CONT);
     is_let_go.store(true, Relaxed);
