@@ -6,6 +6,7 @@ mod faulty_line;
 mod net;
 mod node;
 mod script;
+mod seeds;
 #[cfg(feature = "bus")]
 mod shared_wire;
 

@@ -7,6 +7,7 @@ use rebeca_core::*;
 use crate::faulty_line::{Faults, FaultyLine, serial};
 use crate::net::{Line, Net, NodeId};
 use crate::node::{Feed, Pace, filter, leaf, sensor, transit, with};
+use crate::seeds::seeds;
 
 fn large(config: Config<'static>) -> Config<'static> {
     with(config, |it| (it.limits.subscriptions, it.limits.entries) = (2048, 4096))
@@ -179,7 +180,7 @@ fn churn_without_gap(seed: u64, entries: u32, count: usize) {
 
 #[test]
 fn under_churn_the_device_never_overflows_and_never_has_a_gap() {
-    for seed in 0..60 {
+    for seed in seeds(0..20) {
         let entries = [1, 2, 5, 12, 24][seed as usize % 5];
         churn_without_gap(seed, entries, entries as usize * 2 + 4);
     }

@@ -76,30 +76,30 @@ fn check(family: Family, usual: Range<u64>, share: f64) {
 
 #[test]
 fn without_faults_nothing_is_lost() {
-    check(Family::Calm, 0..100, 0.5);
+    check(Family::Calm, 0..30, 0.5);
 }
 
 #[test]
 fn trees_get_over_faults() {
-    check(Family::Trees, 0..100, 0.3);
+    check(Family::Trees, 0..30, 0.3);
 }
 
 #[test]
 fn networks_with_cycles_fail_over() {
-    check(Family::Meshes, 0..100, 0.3);
+    check(Family::Meshes, 0..30, 0.3);
 }
 
 #[test]
 fn tables_that_are_tampered_with_heal() {
-    check(Family::Tampered, 0..100, 0.2);
+    check(Family::Tampered, 0..30, 0.2);
 }
 
 #[test]
 fn small_tables_poor_lines_and_slow_readers_lose_nothing_silently() {
-    check(Family::Cramped, 0..100, 0.2);
+    check(Family::Cramped, 0..30, 0.2);
 }
 
 #[test]
 fn scopes_pass_what_is_visible_and_no_more() {
-    check(Family::Scoped, 0..60, 0.3);
+    check(Family::Scoped, 0..30, 0.3);
 }

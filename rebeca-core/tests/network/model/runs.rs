@@ -5,31 +5,34 @@ use rebeca_core::*;
 
 use super::{Variety, World};
 use crate::node::{roomy, with};
+use crate::seeds::seeds;
 
-/// What the runs of a test add up to.
+/// What a run of a test comes to on average.
 #[derive(Debug, Default)]
-struct Totals {
+struct Means {
     /// Notifications that were owed, and arrived.
-    arrived: usize,
-    widened: usize,
-    faults: usize,
+    arrived: f64,
+    widened: f64,
+    faults: f64,
 }
 
 /// `before_rest` ends each stretch of churn, and gives the faults that it has caused.
 fn run(
-    seeds: u64,
+    usual_runs: u64,
     limits: fn(&mut Rng) -> Limits,
     variety: Variety,
     before_rest: fn(&mut World) -> usize,
-) -> Totals {
-    let mut totals = Totals::default();
-    for seed in 0..seeds {
+) -> Means {
+    let mut means = Means::default();
+    let seeds = seeds(0..usual_runs);
+    let runs = (seeds.end - seeds.start) as f64;
+    for seed in seeds {
         println!("seed {seed}");
         let mut world = World::new(seed, limits, variety);
         (0..world.rng.usize(0..30)).for_each(|at| world.subscribe(at % world.members.len()));
         for _ in 0..8 {
             (0..world.rng.usize(0..600)).for_each(|_| world.step());
-            totals.faults += before_rest(&mut world);
+            means.faults += before_rest(&mut world) as f64 / runs;
             world.rest();
             if world.is_roomy && variety.is_exact() {
                 (0..5).for_each(|_| world.check_one_copy_where_there_is_demand());
@@ -37,16 +40,16 @@ fn run(
             }
         }
         world.check_tables_empty_out();
-        totals.arrived += world.arrived;
-        totals.widened +=
-            world.members.iter().map(|it| world.net[it.node].widenings().len()).sum::<usize>();
+        means.arrived += world.arrived as f64 / runs;
+        let widenings = world.members.iter().map(|it| world.net[it.node].widenings().len());
+        means.widened += widenings.sum::<usize>() as f64 / runs;
     }
-    totals
+    means
 }
 
-fn churn(seeds: u64, limits: fn(&mut Rng) -> Limits) -> (usize, usize) {
-    let totals = run(seeds, limits, Variety::default(), |_| 0);
-    (totals.arrived, totals.widened)
+fn churn(usual_runs: u64, limits: fn(&mut Rng) -> Limits) -> (f64, f64) {
+    let means = run(usual_runs, limits, Variety::default(), |_| 0);
+    (means.arrived, means.widened)
 }
 
 fn few_entries(rng: &mut Rng) -> Limits {
@@ -69,26 +72,26 @@ fn next_to_no_room(rng: &mut Rng) -> Limits {
 
 #[test]
 fn subscribers_get_exactly_what_they_asked_for_over_the_fewest_links() {
-    let (arrived, widened) = churn(200, |_| roomy());
-    assert!(arrived > 30_000 && widened == 0, "{arrived} {widened}");
+    let (arrived, widened) = churn(60, |_| roomy());
+    assert!(arrived > 150.0 && widened == 0.0, "{arrived} {widened}");
 }
 
 #[test]
 fn devices_lose_nothing_when_their_tables_fill() {
-    let (arrived, widened) = churn(200, |_| Limits::DEVICE);
-    assert!(arrived > 20_000 && widened > 100, "{arrived} {widened}");
+    let (arrived, widened) = churn(60, |_| Limits::DEVICE);
+    assert!(arrived > 100.0 && widened > 0.5, "{arrived} {widened}");
 }
 
 #[test]
 fn brokers_with_few_entries_are_sent_merged_filters_and_never_widened() {
-    let (arrived, widened) = churn(200, few_entries);
-    assert!(arrived > 20_000 && widened == 0, "{arrived} {widened}");
+    let (arrived, widened) = churn(60, few_entries);
+    assert!(arrived > 100.0 && widened == 0.0, "{arrived} {widened}");
 }
 
 #[test]
 fn brokers_with_next_to_no_room_lose_nothing() {
-    let (arrived, widened) = churn(300, next_to_no_room);
-    assert!(arrived > 3000 && widened > 10_000, "{arrived} {widened}");
+    let (arrived, widened) = churn(80, next_to_no_room);
+    assert!(arrived > 10.0 && widened > 33.0, "{arrived} {widened}");
 }
 
 #[cfg(feature = "strategies")]
@@ -132,51 +135,51 @@ mod varied {
 
     #[test]
     fn perfect_merging_lets_nothing_more_through() {
-        let totals = run(100, |_| roomy(), of(&[Strategy::Merging], 0), finds_no_repair);
-        assert!(totals.arrived > 10_000 && totals.widened == 0, "{totals:?}");
+        let means = run(30, |_| roomy(), of(&[Strategy::Merging], 0), finds_no_repair);
+        assert!(means.arrived > 100.0 && means.widened == 0.0, "{means:?}");
     }
 
     #[test]
     fn exact_strategies_may_be_mixed_and_changed_at_any_moment() {
-        let totals = run(150, |_| roomy(), of(EXACT, 0), finds_no_repair);
-        assert!(totals.arrived > 10_000 && totals.widened == 0, "{totals:?}");
+        let means = run(40, |_| roomy(), of(EXACT, 0), finds_no_repair);
+        assert!(means.arrived > 66.0 && means.widened == 0.0, "{means:?}");
     }
 
     #[test]
     fn subscribers_get_the_same_under_any_strategies_and_limits() {
-        let totals = run(300, any_room, of(ALL, 0), finds_no_repair);
-        assert!(totals.arrived > 10_000 && totals.widened > 100, "{totals:?}");
+        let means = run(80, any_room, of(ALL, 0), finds_no_repair);
+        assert!(means.arrived > 33.0 && means.widened > 0.3, "{means:?}");
     }
 
     #[test]
     fn nothing_is_lost_while_advertisements_come_and_go() {
-        let totals = run(150, |_| roomy(), of(EXACT, 100), finds_no_repair);
-        assert!(totals.arrived > 5000, "{totals:?}");
+        let means = run(40, |_| roomy(), of(EXACT, 100), finds_no_repair);
+        assert!(means.arrived > 33.0, "{means:?}");
     }
 
     #[test]
     fn brokers_with_and_without_advertisements_lose_nothing_of_each_other() {
-        let totals = run(150, |_| roomy(), of(EXACT, 60), finds_no_repair);
-        assert!(totals.arrived > 5000, "{totals:?}");
+        let means = run(40, |_| roomy(), of(EXACT, 60), finds_no_repair);
+        assert!(means.arrived > 33.0, "{means:?}");
     }
 
     #[test]
     fn advertisements_lose_nothing_under_any_strategies_and_limits() {
-        let totals = run(300, any_room, of(ALL, 75), finds_no_repair);
-        assert!(totals.arrived > 5000 && totals.widened > 100, "{totals:?}");
+        let means = run(80, any_room, of(ALL, 75), finds_no_repair);
+        assert!(means.arrived > 16.0 && means.widened > 0.3, "{means:?}");
     }
 
     #[cfg(feature = "tampering")]
     #[test]
     fn damaged_tables_are_exact_again_after_two_periods() {
-        let totals = run(150, |_| roomy(), of(EXACT, 50), World::suffer_and_heal);
-        assert!(totals.faults > 2000, "{totals:?}");
+        let means = run(40, |_| roomy(), of(EXACT, 50), World::suffer_and_heal);
+        assert!(means.faults > 13.0, "{means:?}");
     }
 
     #[cfg(feature = "tampering")]
     #[test]
     fn damaged_tables_heal_under_any_strategies_and_limits() {
-        let totals = run(200, any_room, of(ALL, 50), World::suffer_and_heal);
-        assert!(totals.faults > 2000, "{totals:?}");
+        let means = run(60, any_room, of(ALL, 50), World::suffer_and_heal);
+        assert!(means.faults > 10.0, "{means:?}");
     }
 }

@@ -1,4 +1,4 @@
-//! Random wirings that change at random moments. `SEEDS=FROM..TO` picks the runs.
+//! Random wirings that change at random moments.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -9,13 +9,10 @@ use rebeca_core::*;
 use super::mesh::{Mesh, blindfold, costing, numbered};
 use crate::net::{Line, Net, NodeId, WireId};
 use crate::node::{filter, leaf, with};
+use crate::seeds::seeds;
 
 fn for_seeds(usual: Range<u64>, run: fn(u64)) {
-    let chosen = std::env::var("SEEDS").ok().map(|text| {
-        let (from, to) = text.split_once("..").expect("FROM..TO");
-        from.parse().unwrap()..to.parse().unwrap()
-    });
-    for seed in chosen.unwrap_or(usual) {
+    for seed in seeds(usual) {
         assert!(std::panic::catch_unwind(|| run(seed)).is_ok(), "seed {seed}");
     }
 }
