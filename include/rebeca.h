@@ -490,6 +490,12 @@ typedef struct rebeca_limits_t {
   /// Bytes for the definitions of scopes, each of which a transit broker holds once and again for
   /// each direction with an owner, and for what components say of themselves.
   uint32_t scope_bytes;
+  /// Sessions that it holds and, at a transit broker, that there are in the whole network. With 0
+  /// it takes no part in sessions. With more, `frame_bytes` is at least 256.
+  uint32_t sessions;
+  /// Room for its own reliable notifications until they are safe, of which each takes about 40
+  /// bytes more than its content. A leaf with a store needs only 1. With 0 it publishes none.
+  uint32_t outbox_bytes;
 } rebeca_limits_t;
 
 /// Borrowed UTF-8. It does NOT end with a zero byte: print it with "%.*s".

@@ -50,6 +50,11 @@ mod routing;
 #[cfg(feature = "topology")]
 mod topology;
 
+#[cfg(feature = "reliable")]
+mod reliable;
+#[cfg(feature = "sessions")]
+mod session;
+
 mod delivery;
 
 mod broker;
@@ -59,6 +64,10 @@ mod bus;
 
 #[cfg(feature = "advertisements")]
 pub use broker::AdvertiseError;
+#[cfg(feature = "sessions")]
+pub use broker::SessionError;
+#[cfg(feature = "reliable")]
+pub use broker::SetStoreError;
 pub use broker::{
     Broker, Config, Counters, Demand, Event, InitError, InterruptPublisher, InterruptQueue,
     LimitReached, LinkInfo, PublishError, PublishOptions, QueueId, SubscribeError,
@@ -76,7 +85,7 @@ pub use limits::{Limit, Limits};
 pub use link::{Breakage, DEFAULT_COST, LinkCounters, LinkId, LinkOptions, LinkState, Transmit};
 pub use notification::{
     Attribute, AttributeError, AttributeIter, Attributes, BrokerId, MAX_ATTRIBUTES, Notification,
-    NotificationId, Text, Value,
+    NotificationId, RELIABLE_LANE, Text, Value,
 };
 #[cfg(feature = "plugins")]
 pub use pipeline::{
@@ -84,6 +93,8 @@ pub use pipeline::{
     SinkState, Verdict,
 };
 pub use port::{Knock, Line, Medium, Screening};
+#[cfg(feature = "reliable")]
+pub use reliable::{Custody, Hindrance};
 #[cfg(feature = "advertisements")]
 pub use routing::AdvertisementId;
 #[cfg(feature = "tampering")]
@@ -94,6 +105,10 @@ pub use scope::{
     Boundary, Cause, Definition, DefinitionError, JoinRequest, JoinRequestId, MAX_MEMBERSHIPS,
     Mapped, Mapper, Mapping, Membership, Reach, Refusal, ScopeDefinition, ScopeId, ScopeInfo,
     ScopeStanding, Stop,
+};
+#[cfg(feature = "sessions")]
+pub use session::{
+    MAX_SESSION_NAME, Overflow, RECEIPT_BYTES, Receipt, SessionInfo, SessionOptions, SessionState,
 };
 pub use store::{Key, Store, StoreState, Visitor};
 pub use time::{Duration, Instant, Timestamp};

@@ -12,7 +12,7 @@ pub struct Limits {
     pub links: u32,
     /// The broker's own subscriptions.
     pub subscriptions: u32,
-    /// How many of those may have a queue of their own. At most 65,534.
+    /// How many of those may have a queue of their own. At most 65,533.
     pub queues: u32,
     /// Filters that neighbors sent. Below 1,024 each of the `links` has an equal share, and else
     /// one link may take seven eighths. A neighbor that has more sends wider ones instead.
@@ -58,6 +58,12 @@ pub struct Limits {
     /// Bytes for the definitions of scopes, each of which a transit broker holds once and again for
     /// each direction with an owner, and for what components say of themselves.
     pub scope_bytes: u32,
+    /// Sessions that it holds and, at a transit broker, that there are in the whole network. With 0
+    /// it takes no part in sessions. With more, `frame_bytes` is at least 256. At most 2^24.
+    pub sessions: u32,
+    /// Room for its own reliable notifications until they are safe, of which each takes about 40
+    /// bytes more than its content. A leaf with a store needs only 1. With 0 it publishes none.
+    pub outbox_bytes: u32,
 }
 
 const KIB: u32 = 1 << 10;
@@ -85,6 +91,8 @@ impl Limits {
         origins: 8,
         scopes: 0,
         scope_bytes: 0,
+        sessions: 0,
+        outbox_bytes: 0,
     };
 
     /// For a program on a host that connects to a broker. A payload of 1 MiB fits, with 4 KiB of
@@ -109,6 +117,8 @@ impl Limits {
         origins: 64 * KIB,
         scopes: 4 * KIB,
         scope_bytes: 16 * MIB,
+        sessions: KIB,
+        outbox_bytes: 4 * MIB,
     };
 
     /// For a broker on a host. It is meant for memory that costs nothing until it is touched.
@@ -119,6 +129,7 @@ impl Limits {
         postings: 4 * MIB,
         filter_bytes: 256 * MIB,
         advertisements: 64 * KIB,
+        sessions: 64 * KIB,
         ..Self::CLIENT
     };
 
@@ -130,7 +141,7 @@ impl Limits {
         let require = |limit, is_in_range| if is_in_range { Ok(()) } else { Err(limit) };
         require(Limit::Links, self.links <= MOST_LINKS)?;
         require(Limit::Subscriptions, self.subscriptions <= MOST_ITEMS)?;
-        require(Limit::Queues, self.queues <= 0xfffe)?;
+        require(Limit::Queues, self.queues <= 0xfffd)?;
         require(Limit::Entries, self.entries <= MOST_ITEMS)?;
         require(Limit::Relays, self.relays <= MOST_ITEMS)?;
         require(Limit::Postings, self.postings <= 1 << 30)?;
@@ -144,6 +155,13 @@ impl Limits {
         require(Limit::Origins, self.origins <= MOST_ITEMS)?;
         #[cfg(feature = "scopes")]
         require(Limit::Scopes, self.scopes <= MOST_LINKS.min(MOST_BYTES / (self.links + 1)))?;
+        #[cfg(feature = "sessions")]
+        {
+            require(Limit::Sessions, self.sessions <= MOST_ITEMS.min(1 << 24))?;
+            require(Limit::FrameBytes, self.sessions == 0 || self.frame_bytes >= 256)?;
+        }
+        #[cfg(feature = "reliable")]
+        require(Limit::OutboxBytes, self.outbox_bytes <= MOST_BYTES)?;
         require(Limit::AliasBytes, self.alias_bytes <= 0xffff)?;
         require(Limit::Advertisements, self.advertisements <= (MOST_ITEMS / 2).min(1 << 22))
     }
@@ -179,6 +197,8 @@ pub enum Limit {
     Origins,
     Scopes,
     ScopeBytes,
+    Sessions,
+    OutboxBytes,
 }
 
 impl Limit {
@@ -204,6 +224,8 @@ impl Limit {
             Self::Origins => "origins",
             Self::Scopes => "scopes",
             Self::ScopeBytes => "scope_bytes",
+            Self::Sessions => "sessions",
+            Self::OutboxBytes => "outbox_bytes",
         }
     }
 }

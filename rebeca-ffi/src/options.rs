@@ -81,10 +81,16 @@ pub struct rebeca_limits_t {
     /// Bytes for the definitions of scopes, each of which a transit broker holds once and again for
     /// each direction with an owner, and for what components say of themselves.
     pub scope_bytes: u32,
+    /// Sessions that it holds and, at a transit broker, that there are in the whole network. With 0
+    /// it takes no part in sessions. With more, `frame_bytes` is at least 256.
+    pub sessions: u32,
+    /// Room for its own reliable notifications until they are safe, of which each takes about 40
+    /// bytes more than its content. A leaf with a store needs only 1. With 0 it publishes none.
+    pub outbox_bytes: u32,
 }
 
 unsafe impl Growing for rebeca_limits_t {
-    const LEAST: usize = core::mem::offset_of!(Self, scope_bytes) + size_of::<u32>();
+    const LEAST: usize = core::mem::offset_of!(Self, outbox_bytes) + size_of::<u32>();
 }
 
 /// Converts between the two kinds of limits, whose fields have the same names. A field past `LEAST`
@@ -105,7 +111,7 @@ macro_rules! convert_limits {
 convert_limits! {
     links, subscriptions, queues, entries, relays, postings, filter_bytes, frame_bytes,
     notification_bytes, send_bytes, window_bytes, queue_bytes, plugins, packet_bytes, alias_bytes,
-    advertisements, origins, scopes, scope_bytes
+    advertisements, origins, scopes, scope_bytes, sessions, outbox_bytes
 }
 
 /// Takes or gives back the lock of a bare broker, such as a mutex of the RTOS.

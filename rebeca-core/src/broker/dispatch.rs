@@ -178,6 +178,8 @@ impl<'m> Broker<'m> {
                     outlet = Some(at);
                     !self.outlet(at).is_holding() && self.retry(source, hops, time)
                 }
+                #[cfg(feature = "reliable")]
+                Some(Wait::Store { hops, time }) => self.retry(source, hops, time),
                 #[cfg(feature = "plugins")]
                 Some(Wait::Plugin) => self.resume_deferred(source),
                 _ => false,
@@ -199,7 +201,11 @@ impl<'m> Broker<'m> {
     pub(super) fn retry(&mut self, source: Source, hops: u8, time: Timestamp) -> bool {
         let records = mem::take(&mut self.inlet(source).records);
         let mut wait = None;
-        if let Some(carried) = &mut Carried::read(records.held()) {
+        if let Source::Link(slot) = source
+            && self.is_for_sessions(slot, records.held())
+        {
+            wait = self.take_for_sessions(slot, records.held()).unwrap_or(None);
+        } else if let Some(carried) = &mut Carried::read(records.held()) {
             (carried.envelope.hops, carried.envelope.time) = (hops, time);
             wait = self.route(source, carried, false);
         }
@@ -229,6 +235,19 @@ impl<'m> Broker<'m> {
         carried: &Carried<'_>,
         is_new: bool,
     ) -> Option<Wait> {
+        if self.may_keep(carried) {
+            return self.route_and_keep(source, carried, is_new);
+        }
+        self.route_plainly(source, carried, is_new)
+    }
+
+    #[inline(always)]
+    pub(super) fn route_plainly(
+        &mut self,
+        source: Source,
+        carried: &Carried<'_>,
+        is_new: bool,
+    ) -> Option<Wait> {
         if self.is_scoped(carried) {
             return self.route_in_scopes(source, carried, is_new);
         }
@@ -246,7 +265,7 @@ impl<'m> Broker<'m> {
         length: Option<usize>,
         is_new: bool,
     ) -> Option<Wait> {
-        if source == Source::Publisher && is_new {
+        if source == Source::Publisher && is_new && !self.is_outboxed(carried) {
             let leaves = self
                 .targets
                 .iter()
@@ -310,9 +329,10 @@ impl<'m> Broker<'m> {
 
     #[cfg_attr(target_os = "none", inline(never))]
     fn find_targets(&mut self, source: Source, carried: &Carried<'_>, claim: usize) {
+        let is_outboxed = self.is_outboxed(carried);
         let may_leave_by = |slot: usize| match source {
             Source::Link(from) => from != slot && self.role == Role::Transit,
-            _ => true,
+            _ => !is_outboxed,
         };
         let (links, queues, targets) = (&mut *self.links, &mut *self.queues, &mut *self.targets);
         let has_sinks = self.pipeline.len() > 0;
@@ -345,7 +365,7 @@ impl<'m> Broker<'m> {
     }
 
     #[cfg_attr(target_os = "none", inline(never))]
-    fn send(
+    pub(super) fn send(
         &mut self,
         source: Source,
         slot: usize,

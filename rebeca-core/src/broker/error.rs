@@ -97,11 +97,12 @@ impl Error for UnknownId {}
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum PublishError {
-    /// The one before it still waits for room. [`Event::Writable`](crate::Event) follows.
+    /// The one before it still waits for room, or the outbox has none. [`Event::Writable`](crate::Event) follows.
     Full,
     /// This leaf has had a link, or expects one, and has none now.
     NoLink,
-    /// It is past `limits.notification_bytes`, of this broker or of a leaf's neighbor.
+    /// It is past `limits.notification_bytes`, of this broker or of a leaf's neighbor, or is
+    /// reliable and past `limits.outbox_bytes`.
     TooLarge,
     /// Its attributes are not valid.
     Attribute(AttributeError),
@@ -109,6 +110,9 @@ pub enum PublishError {
     NotAdvertised,
     /// This broker's program is not in its scopes yet, or is refused one.
     Inactive,
+    /// It is reliable, and this broker has no `limits.outbox_bytes`, lacks the feature `reliable`, or is
+    /// a transit broker without a store.
+    NoOutbox,
 }
 
 impl From<AttributeError> for PublishError {
@@ -129,6 +133,9 @@ impl fmt::Display for PublishError {
             ),
             Self::Attribute(error) => error.fmt(f),
             Self::Inactive => f.write_str("the component is not active in its scopes"),
+            Self::NoOutbox => f.write_str(
+                "publishing reliably needs limits.outbox_bytes and, at a transit broker, a store",
+            ),
             Self::NotAdvertised => {
                 f.write_str("the notification matches none of the publisher's advertisements")
             }

@@ -57,6 +57,12 @@ pub enum Event {
     /// It is unknown here and beyond. [`Broker::overflowed_scope`] names it.
     #[cfg(feature = "scopes")]
     ScopeOverflow(crate::ScopeId),
+    /// [`Broker::custody`] answers differently than before.
+    #[cfg(feature = "reliable")]
+    CustodyChanged,
+    /// So may [`Broker::session_state`] or [`Broker::is_acknowledged`].
+    #[cfg(feature = "sessions")]
+    SessionChanged(SubscriptionId),
 }
 
 impl Broker<'_> {
@@ -67,6 +73,13 @@ impl Broker<'_> {
             return Some(event);
         }
         if let Some(event) = self.scoping.poll_event() {
+            #[cfg(feature = "scopes")]
+            if event == Event::MembershipChanged {
+                self.attach_anew();
+            }
+            return Some(event);
+        }
+        if let Some(event) = self.custodian.poll_event().or_else(|| self.sessions.poll_event()) {
             return Some(event);
         }
         if let Some((slot, cause)) = self.routing.poll_widening() {
@@ -90,6 +103,8 @@ impl Broker<'_> {
         !self.noted.is_empty()
             || self.tree.has_news()
             || self.scoping.has_news()
+            || self.custodian.has_news()
+            || self.sessions.has_news()
             || self.routing.has_news()
             || self.subscriptions.has_news()
             || (self.publisher.was_refused && self.publisher.inlet.wait.is_none())

@@ -153,6 +153,7 @@ impl Broker<'_> {
             (Limit::Plugins, self.pipeline.len(), limits.plugins),
             (Limit::Scopes, self.scoping.usage().0, limits.scopes),
             (Limit::ScopeBytes, self.scoping.usage().1, limits.scope_bytes),
+            (Limit::Sessions, self.sessions.usage(), limits.sessions),
             (Limit::Advertisements, self.routing.advertising.used(), limits.advertisements),
         ];
         tables.into_iter().map(|(limit, used, capacity)| Usage { limit, used, capacity })

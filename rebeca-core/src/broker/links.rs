@@ -122,10 +122,13 @@ impl Broker<'_> {
 
     /// The features that greetings offer.
     pub(super) fn offered(&self) -> Features {
+        let (is_leaf, has_keeper) = (self.role == Role::Leaf, self.sessions.has_keeper());
         self.routing
             .offered()
             .with(Feature::Tree, cfg!(feature = "topology"))
             .with(Feature::Scopes, self.scoping.is_offered())
+            .with(Feature::Custody, has_keeper || (is_leaf && self.custodian.is_offered()))
+            .with(Feature::Sessions, has_keeper || (is_leaf && self.sessions.is_on()))
     }
 
     #[cfg_attr(target_os = "none", inline(never))]
@@ -162,6 +165,7 @@ impl Broker<'_> {
         self.links[slot].outlet.set_patience(patience, self.now);
         self.schedule_heartbeat(slot);
         self.greeted.insert(slot);
+        self.sessions.greet(slot);
         self.join_tree(slot);
         self.routing.ready.insert(slot);
         self.tell_plugins(slot, true);

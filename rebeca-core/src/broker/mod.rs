@@ -3,6 +3,8 @@
 #[cfg(feature = "advertisements")]
 mod advertise;
 mod config;
+#[cfg_attr(not(feature = "reliable"), path = "no_custody.rs")]
+mod custody;
 mod dispatch;
 mod error;
 mod events;
@@ -17,6 +19,8 @@ mod receive;
 mod routes;
 #[cfg_attr(not(feature = "scopes"), path = "no_scopes.rs")]
 mod scopes;
+#[cfg_attr(not(feature = "sessions"), path = "no_sessions.rs")]
+mod sessions;
 mod sleep;
 #[cfg_attr(not(feature = "plugins"), path = "no_stages.rs")]
 mod stages;
@@ -36,6 +40,9 @@ use core::mem::MaybeUninit;
 #[cfg(feature = "advertisements")]
 pub use advertise::AdvertiseError;
 pub use config::Config;
+use custody::Custodian;
+#[cfg(feature = "reliable")]
+pub use custody::SetStoreError;
 use dispatch::Target;
 pub use error::{InitError, LimitReached, PublishError, SubscribeError, UnknownId};
 pub use events::Event;
@@ -48,6 +55,9 @@ use publish::Publisher;
 use scopes::Scoping;
 #[cfg(feature = "scopes")]
 pub use scopes::{Component, Explanation, ScopeError};
+#[cfg(feature = "sessions")]
+pub use sessions::SessionError;
+use sessions::Sessions;
 pub use subscribe::{QueueId, SubscribeOptions};
 use timers::Timers;
 use tree::Tree;
@@ -103,6 +113,8 @@ pub struct Broker<'m> {
     routing: Routing<'m>,
     tree: Tree<'m>,
     scoping: Scoping<'m>,
+    custodian: Custodian<'m>,
+    sessions: Sessions<'m>,
     pipeline: Pipeline<'m>,
 
     /// The links that have been greeted, and have not ended.
@@ -141,6 +153,8 @@ impl<'m> Broker<'m> {
             + Routing::size(limits)
             + Tree::size(limits)
             + Scoping::size(limits)
+            + Custodian::size(limits)
+            + Sessions::size(limits)
             + Pipeline::size(limits)
             + Size::bytes(Self::expanded_bytes(limits))
             + Self::reserve_size(limits);
@@ -166,6 +180,8 @@ impl<'m> Broker<'m> {
         let mut broker = Self::lay_out(block, config, now);
         broker.routing.advertising.start(block, &config.limits, &config.routing_setup());
         broker.start_scopes(block, config);
+        broker.start_custody(block, config);
+        broker.start_sessions(block, config);
         Ok(broker)
     }
 
@@ -181,6 +197,8 @@ impl<'m> Broker<'m> {
         let broker = Self::lay_out_in(place, block, config, now);
         broker.routing.advertising.start(block, &config.limits, &config.routing_setup());
         broker.start_scopes(block, config);
+        broker.start_custody(block, config);
+        broker.start_sessions(block, config);
         Ok(broker)
     }
 
@@ -242,6 +260,8 @@ impl<'m> Broker<'m> {
             routing: Routing::new(block, limits, &config.routing_setup()),
             tree: Tree::new(block, config, now),
             scoping: Scoping::default(),
+            custodian: Custodian::default(),
+            sessions: Sessions::default(),
             pipeline: Pipeline::new(block, limits),
             expanded: Bytes::new(block, Self::expanded_bytes(limits)),
             reserve,
@@ -256,9 +276,13 @@ impl<'m> Broker<'m> {
     #[inline]
     fn settle(&mut self) {
         self.settle_tree();
+        if !self.is_relieved || self.custodian.takes_turn() {
+            self.settle_reliable();
+        }
         while core::mem::take(&mut self.is_relieved) {
             self.resume_stalled();
             self.settle_tree();
+            self.settle_reliable();
         }
         self.settle_plugins();
         let confirmed = self.routing.settle();

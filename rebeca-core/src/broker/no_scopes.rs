@@ -10,6 +10,8 @@ use crate::memory::{Block, Size};
 use crate::routing::Revision;
 use crate::scope::Lens;
 use crate::wire::{Carried, Fault, Message};
+#[cfg(feature = "sessions")]
+use crate::{encoding::Writer, session::Sight, session::Verdict, wire::Passport};
 
 #[derive(Default)]
 pub(super) struct Scoping<'m>(PhantomData<&'m ()>);
@@ -100,5 +102,25 @@ impl<'m> Broker<'m> {
 
     pub(super) fn serve_across(&mut self, _: Source, _: Target, _: &Carried<'_>) -> Admission {
         Admission::Take
+    }
+}
+
+#[cfg(feature = "sessions")]
+impl Scoping<'_> {
+    pub(super) fn stamp(&self, _party: usize, _: &mut Writer<'_>) -> Result<(), Verdict> {
+        Ok(())
+    }
+
+    pub(super) fn may_map(&self, _party: usize) -> Option<bool> {
+        Some(false)
+    }
+
+    pub(super) fn present<'a>(
+        &self,
+        _party: usize,
+        carried: &Carried<'a>,
+        passport: Passport<'_>,
+    ) -> Sight<'a> {
+        Sight::without_scopes(carried, passport)
     }
 }

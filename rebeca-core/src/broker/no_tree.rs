@@ -61,6 +61,11 @@ impl Broker<'_> {
         false
     }
 
+    #[cfg(feature = "sessions")]
+    pub(super) fn is_tree_settled(&self) -> bool {
+        true
+    }
+
     pub(super) fn vouch(&mut self, confirmed: Option<Revision>) -> Option<Revision> {
         confirmed
     }

@@ -128,9 +128,9 @@ impl<'m> Broker<'m> {
         let at = self.functions().position(|function| function.name() == name);
         let at = at.ok_or(PlugError::NotFound)?;
         let entries = self.routing.table.entries();
-        let mut own = (0..entries.end())
-            .filter_map(|slot| entries.get(slot))
-            .filter(|entry| matches!(entry.destination, Destination::Queue(_)));
+        let mut own = (0..entries.end()).filter_map(|slot| entries.get(slot)).filter(|entry| {
+            matches!(entry.destination, Destination::Queue(_)) && !entry.destination.is_route()
+        });
         if own.any(|entry| entry.filter().calls().any(|call| call.name.0 == name.as_bytes())) {
             return Err(PlugError::InUse);
         }

@@ -7,14 +7,18 @@ use super::{Broker, PublishError};
 use crate::limits::Limits;
 use crate::link::{Destination, Inlet, Source};
 use crate::memory::{Block, Size};
-use crate::notification::{Attribute, AttributeError, NotificationId};
+use crate::notification::{Attribute, AttributeError, NotificationId, RELIABLE_LANE};
 use crate::time::Timestamp;
 use crate::wire::{Carried, Envelope, Role};
 
 /// How a notification is published.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
-pub struct PublishOptions {}
+pub struct PublishOptions {
+    /// It is kept until it is safe for every session that wants it, also while there is no link.
+    /// [`Broker::custody`] says when it is. Other subscriptions get it as they get any notification.
+    pub is_reliable: bool,
+}
 
 /// The inlet that a broker's own publishers share.
 pub(super) struct Publisher<'m> {
@@ -53,19 +57,20 @@ impl Broker<'_> {
         &mut self,
         attributes: impl IntoIterator<Item = Attribute<'v>, IntoIter: Clone>,
         payload: &[u8],
-        _options: &PublishOptions,
+        options: &PublishOptions,
     ) -> Result<NotificationId, PublishError> {
-        if self.is_cut_off() {
+        let id = if options.is_reliable { self.next_reliable_id()? } else { self.next_id() };
+        if self.is_cut_off() && !options.is_reliable {
             return Err(PublishError::NoLink);
-        } else if !self.scoping.is_active() {
+        } else if !self.is_cut_off() && !self.scoping.is_active() {
             return Err(PublishError::Inactive);
         }
         if self.publisher.inlet.wait.is_some() {
             self.publisher.was_refused = true;
             return Err(PublishError::Full);
         }
-        let claim = self.encode(attributes.into_iter(), payload)?;
-        self.publish_encoded(claim)
+        let claim = self.encode(id, attributes.into_iter(), payload)?;
+        self.publish_encoded(id, claim).map(|()| id)
     }
 
     /// False while publishing would fail with `Full`.
@@ -85,7 +90,7 @@ impl Broker<'_> {
         {
             return Ok(true);
         }
-        self.encode(attributes.into_iter(), &[])?;
+        self.encode(self.next_id(), attributes.into_iter(), &[])?;
         let attributes =
             Carried::read(self.publisher.inlet.records.held()).map(|carried| carried.attributes);
         let (attributes, mut is_wanted) = (attributes.unwrap_or_default(), false);
@@ -159,18 +164,18 @@ impl Broker<'_> {
     #[cfg_attr(target_os = "none", inline(never))]
     fn encode<'v>(
         &mut self,
+        id: NotificationId,
         attributes: impl Iterator<Item = Attribute<'v>> + Clone,
         payload: &[u8],
     ) -> Result<usize, AttributeError> {
         let time = self.timestamp(self.now.as_micros() as i64);
-        let envelope =
-            Envelope { hops: 0, time, id: self.next_id(), hop_extensions: &[], extensions: &[] };
+        let envelope = Envelope { hops: 0, time, id, hop_extensions: &[], extensions: &[] };
         let records = &mut self.publisher.inlet.records;
         let limit = self.limits.notification_bytes as usize;
         envelope.encode(attributes, payload, limit, |length| Some(records.hold(length)))
     }
 
-    fn publish_encoded(&mut self, claim: usize) -> Result<NotificationId, PublishError> {
+    fn publish_encoded(&mut self, id: NotificationId, claim: usize) -> Result<(), PublishError> {
         // A leaf's publisher can do something about it. Further on, all that is left is to count it.
         let is_too_large = |slot: usize| claim > self.links[slot].peer.max_record;
         if self.role == Role::Leaf && self.greeted.iter().any(is_too_large) {
@@ -180,8 +185,11 @@ impl Broker<'_> {
         if !self.routing.advertising.allows(|| Carried::read(record).map(|it| it.attributes)) {
             return Err(PublishError::NotAdvertised);
         }
-        let id = self.next_id();
-        self.publisher.sequence = id.sequence;
+        let is_reliable = cfg!(feature = "reliable") && id.lane == RELIABLE_LANE;
+        match is_reliable {
+            true => self.count_reliable()?,
+            false => self.publisher.sequence = id.sequence,
+        }
         self.counters.published += 1;
         let mut records = mem::take(&mut self.publisher.inlet.records);
         if let Some(carried) = &Carried::read(records.held()) {
@@ -189,6 +197,9 @@ impl Broker<'_> {
             self.finish_entering(Source::Publisher, entered, &mut records, None);
         }
         self.publisher.inlet.records = records;
-        Ok(id)
+        if is_reliable || self.sessions.has_routes() {
+            self.settle();
+        }
+        Ok(())
     }
 }

@@ -2,11 +2,12 @@
 
 use core::mem;
 
+use super::dispatch::Entered;
 use super::{Broker, UnknownId};
 use crate::link::{Breakage, Destination, LinkId, Source, Wait};
 use crate::notification::Unreadable;
 use crate::time::{Duration, Timestamp};
-use crate::wire::{self, Assembler, Fault, Feature, Handling, Message, Piece, Record};
+use crate::wire::{self, Assembler, Fault, Feature, Handling, Message, Piece, Record, max_record};
 
 impl Broker<'_> {
     /// Takes bytes that arrived on a link, in chunks of any size, or one datagram. It always takes
@@ -72,6 +73,8 @@ impl Broker<'_> {
                     self.routing.handle_advertising(slot, self.links[slot].peer.features, content)
                 }
                 Feature::Scopes => self.handle_scope_frame(slot, content),
+                Feature::Custody => self.handle_kept(slot, content),
+                Feature::Sessions => self.handle_session_frame(slot, content),
                 Feature::Leases => self.routing.handle_lease(slot, content),
             };
         }
@@ -128,6 +131,7 @@ impl Broker<'_> {
         self.routing.handle_sync(slot, token, overdue);
         self.timers.schedule(overdue);
         self.note_in_sync(slot);
+        self.note_sync_in_sessions(slot);
     }
 
     /// Passes a neighbor's count on to every subscription that the filter it names stands for.
@@ -219,17 +223,25 @@ impl Broker<'_> {
         records: &mut Assembler<'_>,
         loose: Option<&[u8]>,
     ) -> Result<(), Fault> {
-        let has_aliases = self.links[slot].aliases_in.are_agreed();
-        match &mut Record::check(loose.unwrap_or(records.held()), has_aliases) {
+        let (record, has_aliases) =
+            (loose.unwrap_or(records.held()), self.links[slot].aliases_in.are_agreed());
+        if self.is_for_sessions(slot, record) {
+            let entered =
+                self.take_for_sessions(slot, record)?.map_or(Entered::Done, Entered::Waits);
+            self.finish_entering(Source::Link(slot), entered, records, loose);
+            return Ok(());
+        }
+        match &mut Record::check(record, has_aliases) {
             Ok(Record::Notification(carried))
-                if carried.claim(0) > records.capacity()
+                if carried.claim(record.len()) > max_record(&self.limits)
                     || self.is_mistagged(slot, carried.envelope.hop_extensions) =>
             {
-                self.counters.unreadable += 1;
+                self.pass_unreadable(slot);
             }
             Ok(Record::Notification(carried)) => {
                 self.links[slot].counters.received += 1;
-                if !self.admit(slot, carried) {
+                let is_new = self.admit(slot, carried);
+                if !self.sessions.note_arrival(slot, carried, is_new) && !is_new {
                     return Ok(());
                 }
                 if let Timestamp::Monotonic(micros) = carried.envelope.time {
@@ -249,16 +261,24 @@ impl Broker<'_> {
                 self.noted.insert(slot);
             }
             Ok(Record::Status | Record::Ignorable) => {}
-            Err(Unreadable::Unsupported) => self.counters.unreadable += 1,
+            Err(Unreadable::Unsupported) => self.pass_unreadable(slot),
             Err(Unreadable::Malformed) => return Err(Fault::Malformed),
         }
         Ok(())
+    }
+
+    #[inline]
+    fn pass_unreadable(&mut self, slot: usize) {
+        self.counters.unreadable += 1;
+        self.sessions.note_unreadable(slot);
     }
 
     /// Notes that an entry's subscriber did not get `count` notifications.
     pub(super) fn add_missed(&mut self, slot: u32, count: u32) {
         let entry = &self.routing.table.entries()[slot];
         match entry.destination {
+            #[cfg(feature = "sessions")]
+            Destination::ROUTE => self.sessions.miss(entry.id, count),
             Destination::Queue(_) => self.subscriptions.add_missed(entry.id, count),
             Destination::Link(link) => self.routing.table.add_missed(link.into(), slot, count),
         }

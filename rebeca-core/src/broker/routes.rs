@@ -20,6 +20,8 @@ impl Broker<'_> {
         }
         self.exclude_from_stalled(slot);
         self.open_for_scopes(slot);
+        self.open_for_sessions(slot);
+        self.choose_uplink(None);
         if cfg!(feature = "leases") {
             // The first period starts then.
             self.timers.schedule(self.now);
@@ -32,6 +34,7 @@ impl Broker<'_> {
         self.flooded.remove(slot);
         self.routing.close(slot);
         self.close_for_scopes(slot);
+        self.choose_uplink(Some(slot));
         self.clearing.insert(slot);
     }
 

@@ -65,13 +65,7 @@ impl Broker<'_> {
         if !self.pipeline.can_evaluate(filter) {
             return Err(SubscribeError::UnknownFunction);
         }
-        let queue = match options.own_queue {
-            true => self.free_queue().ok_or(SubscribeError::Limit(Limit::Queues))?,
-            false => SHARED,
-        };
-        let deadline = self.now + self.ack_timeout;
-        let slot = self.subscriptions.reserve(queue, options.cookie, deadline);
-        let slot = slot.ok_or(SubscribeError::Limit(Limit::Subscriptions))?;
+        let (slot, queue) = self.reserve_subscription(options)?;
         let routed = self.routing.subscribe(if delivers { queue } else { NO_QUEUE }, slot, filter);
         let (entry, revision) = routed
             .inspect_err(|_| self.subscriptions.remove(slot))
@@ -81,17 +75,34 @@ impl Broker<'_> {
         if options.own_queue {
             self.queues[usize::from(queue)].open(self.patience, self.now);
         }
-        self.timers.schedule(deadline);
+        self.timers.schedule(self.now + self.ack_timeout);
         self.settle();
         Ok(self.subscriptions.id(slot))
     }
 
+    /// Gives its slot and its queue.
+    #[inline(always)]
+    pub(super) fn reserve_subscription(
+        &mut self,
+        options: SubscribeOptions,
+    ) -> Result<(u32, u16), SubscribeError> {
+        let queue = match options.own_queue {
+            true => self.free_queue().ok_or(SubscribeError::Limit(Limit::Queues))?,
+            false => SHARED,
+        };
+        let slot = self.subscriptions.reserve(queue, options.cookie, self.now + self.ack_timeout);
+        Ok((slot.ok_or(SubscribeError::Limit(Limit::Subscriptions))?, queue))
+    }
+
     /// Ends a subscription. What is still queued for it is not delivered.
     pub fn unsubscribe(&mut self, id: SubscriptionId) -> Result<(), UnknownId> {
-        let subscription = self.subscriptions.get(id).ok_or(UnknownId)?;
-        self.routing.remove(subscription.entry);
-        if subscription.queue != SHARED {
-            let queue = &mut self.queues[usize::from(subscription.queue)];
+        let (entry, queue) =
+            self.subscriptions.get(id).map(|it| (it.entry, it.queue)).ok_or(UnknownId)?;
+        if !self.leave_session(id) {
+            self.routing.remove(entry);
+        }
+        if queue != SHARED {
+            let queue = &mut self.queues[usize::from(queue)];
             queue.is_in_use = false;
             queue.outlet.set_patience(Duration::ZERO, self.now);
             self.is_relieved = true;
@@ -135,20 +146,29 @@ impl Broker<'_> {
     #[inline]
     pub fn poll_delivery(&mut self, queue: QueueId) -> Result<Option<Delivery<'_>>, UnknownId> {
         let slot = self.queue_slot(queue)?;
-        while self.queues[usize::from(slot)].skip_ended(&self.subscriptions) {
+        while self.queues[usize::from(slot)].skip_ended(&self.subscriptions)
+            || self.skip_recovered(slot)
+        {
             self.relieve(Destination::Queue(slot));
             self.settle();
         }
         Ok(self.queues[usize::from(slot)].peek(&self.subscriptions))
     }
 
-    /// Removes the delivery that `poll_delivery` gave.
+    /// Removes the delivery that `poll_delivery` gave. That of a session is acknowledged by this,
+    /// unless the session is acknowledged explicitly.
     pub fn complete_delivery(&mut self, queue: QueueId) -> Result<(), UnknownId> {
         let slot = self.queue_slot(queue)?;
-        self.queues[usize::from(slot)].advance(true);
-        self.relieve(Destination::Queue(slot));
-        self.settle();
+        self.note_completion(slot);
+        self.finish_delivery(slot);
         Ok(())
+    }
+
+    #[inline]
+    pub(super) fn finish_delivery(&mut self, queue: u16) {
+        self.queues[usize::from(queue)].advance(true);
+        self.relieve(Destination::Queue(queue));
+        self.settle();
     }
 
     /// Whether `poll_delivery` may have something for this queue.
@@ -158,7 +178,7 @@ impl Broker<'_> {
     }
 
     #[inline]
-    fn queue_slot(&self, queue: QueueId) -> Result<u16, UnknownId> {
+    pub(super) fn queue_slot(&self, queue: QueueId) -> Result<u16, UnknownId> {
         match queue {
             QueueId::Shared => Ok(SHARED),
             QueueId::Own(id) => {

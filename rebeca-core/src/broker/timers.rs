@@ -85,6 +85,7 @@ impl Broker<'_> {
         self.clear_links(CLEARING_STEPS);
         self.routing.take_steps();
         self.wake_plugins();
+        self.wake_for_store();
         self.settle();
     }
 
@@ -111,6 +112,7 @@ impl Broker<'_> {
 
         self.handle_tree_deadlines();
         self.handle_scope_deadlines();
+        self.handle_session_deadlines();
         let mut overdue = self.routing.handle_deadlines(self.now);
         // A refresh is no reason for a device to wake.
         let rests = |link: &Link<'_>| !link.is_live() || matches!(link.sleep, Sleep::Asleep { .. });

@@ -43,6 +43,7 @@ impl Broker<'_> {
         }
         link.counters.bytes_sent += bytes as u64;
         self.relieve(Destination::Link(slot as u16));
+        self.sessions.note_room();
         self.settle();
         Ok(())
     }
@@ -62,7 +63,9 @@ impl Broker<'_> {
             self.links[slot].write_upkeep(self.now);
             let is_up_to_date = self.write_tree(slot)
                 && (!self.links[slot].is_routed()
-                    || self.write_scopes(slot) && self.write_routing(slot));
+                    || self.write_scopes(slot)
+                        && self.write_sessions(slot)
+                        && self.write_routing(slot));
             if is_up_to_date {
                 self.write_resting(slot);
             }
@@ -114,6 +117,7 @@ impl Broker<'_> {
     fn write_routing(&mut self, slot: usize) -> bool {
         let may_answer = !self.withholds_answers(slot)
             && !self.scoping.withholds_answers(slot)
+            && !self.sessions.withholds_answers()
             && !self.routing.advertising.withholds_answers();
         // Who joins a scope takes an answer to mean that the scope's filters have come.
         let answers_last = self.scoping.is_at_work();

@@ -1,5 +1,5 @@
 //! Notifications that wait for subscribers. Each is stored once, with the subscriptions it matched:
-//! `[length][count][subscription ids][record]`.
+//! `[length][count][subscription ids][record]`. A session's has a receipt before the record.
 
 use super::{Cookie, SubscriptionId, Subscriptions};
 use crate::encoding::{Reader, Writer};
@@ -7,14 +7,19 @@ use crate::limits::Limits;
 use crate::link::Outlet;
 use crate::memory::{Block, Fifo, Size};
 use crate::notification::Notification;
+#[cfg(feature = "sessions")]
+use crate::session::{RECEIPT_BYTES, Receipt};
 use crate::time::{Duration, Instant};
-use crate::wire::{Carried, max_record};
+use crate::wire::{Carried, max_parcel};
 
 /// The queue of all subscriptions that have none of their own.
 pub(crate) const SHARED: u16 = 0;
 
 const HEADER: usize = 8;
 const ID: usize = 8;
+/// In the place of the count: one subscription, and a receipt.
+#[cfg(feature = "sessions")]
+const OF_SESSION: usize = 0;
 
 /// A notification for one subscription.
 #[derive(Clone, Copy, Debug)]
@@ -28,13 +33,23 @@ pub struct Delivery<'a> {
     pub is_repeat: bool,
     /// The notification.
     pub notification: Notification<'a>,
+    /// What it is acknowledged by, if the subscription holds a session.
+    #[cfg(feature = "sessions")]
+    pub receipt: Option<Receipt>,
 }
 
 impl Delivery<'_> {
     /// The same delivery of a copy that [`Notification::copy_to`] has made.
     pub fn with<'b>(&self, notification: Notification<'b>) -> Delivery<'b> {
         let Self { subscription, cookie, is_repeat, .. } = *self;
-        Delivery { subscription, cookie, is_repeat, notification }
+        Delivery {
+            subscription,
+            cookie,
+            is_repeat,
+            notification,
+            #[cfg(feature = "sessions")]
+            receipt: self.receipt,
+        }
     }
 }
 
@@ -50,6 +65,8 @@ struct Item<'a> {
     length: usize,
     ids: &'a [[u8; ID]],
     record: &'a [u8],
+    #[cfg(feature = "sessions")]
+    receipt: Option<&'a [u8; RECEIPT_BYTES]>,
 }
 
 impl<'m> Queue<'m> {
@@ -58,7 +75,7 @@ impl<'m> Queue<'m> {
         let most = if is_shared { limits.subscriptions } else { 1 };
         match limits.subscriptions {
             0 => 0,
-            _ => Self::item_size(most, max_record(limits)).max(limits.queue_bytes as usize),
+            _ => Self::item_size(most, max_parcel(limits)).max(limits.queue_bytes as usize),
         }
     }
 
@@ -102,8 +119,25 @@ impl<'m> Queue<'m> {
         let mut reader = Reader(self.outlet.fifo.front());
         let mut word = || Some(u32::from_le_bytes(reader.bytes(4)?.try_into().ok()?) as usize);
         let (length, count) = (word()?, word()?);
-        let (ids, record) = reader.bytes(length - HEADER)?.split_at(count * ID);
-        Some(Item { length, ids: ids.as_chunks().0, record })
+        let content = reader.bytes(length - HEADER)?;
+        #[cfg(feature = "sessions")]
+        if count == OF_SESSION {
+            let (receipt, record) = content[ID..].split_first_chunk()?;
+            return Some(Item {
+                length,
+                ids: content[..ID].as_chunks().0,
+                record,
+                receipt: Some(receipt),
+            });
+        }
+        let (ids, record) = content.split_at(count * ID);
+        Some(Item {
+            length,
+            ids: ids.as_chunks().0,
+            record,
+            #[cfg(feature = "sessions")]
+            receipt: None,
+        })
     }
 
     fn next_id(&self) -> Option<SubscriptionId> {
@@ -125,6 +159,8 @@ impl<'m> Queue<'m> {
             cookie: subscriptions.get(subscription)?.cookie,
             is_repeat: self.is_repeat,
             notification: Carried::read(self.first()?.record)?.notification(),
+            #[cfg(feature = "sessions")]
+            receipt: self.first()?.receipt.map(|bytes| Receipt::from_bytes(*bytes)),
         })
     }
 
@@ -140,5 +176,32 @@ impl<'m> Queue<'m> {
             (self.done, self.is_repeat) = (0, false);
         }
         true
+    }
+}
+
+#[cfg(feature = "sessions")]
+impl Queue<'_> {
+    pub(crate) const fn session_item_size(record: usize) -> usize {
+        Self::item_size(1, RECEIPT_BYTES + record)
+    }
+
+    pub(crate) fn write_session_item(
+        place: &mut [u8],
+        id: SubscriptionId,
+        receipt: &Receipt,
+        carried: &Carried<'_>,
+    ) {
+        let size = place.len() as u32;
+        let mut writer = Writer::new(place);
+        writer.bytes(&size.to_le_bytes());
+        writer.bytes(&(OF_SESSION as u32).to_le_bytes());
+        writer.bytes(&id.to_bits().to_le_bytes());
+        writer.bytes(&receipt.to_bytes());
+        carried.write(&mut writer);
+    }
+
+    pub(crate) fn next_receipt(&self) -> Option<(SubscriptionId, Receipt)> {
+        let receipt = Receipt::from_bytes(*self.first()?.receipt?);
+        Some((self.next_id()?, receipt))
     }
 }

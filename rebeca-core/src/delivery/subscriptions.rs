@@ -44,6 +44,9 @@ pub enum Standing {
 pub(crate) struct Subscription {
     serial: u32,
     pub(crate) entry: u32,
+    /// One that holds a session has this in place of an entry.
+    #[cfg(feature = "sessions")]
+    pub(crate) seat: u32,
     pub(crate) queue: u16,
     pub(crate) cookie: Cookie,
     pub(crate) standing: Standing,
@@ -113,6 +116,8 @@ impl<'m> Subscriptions<'m> {
         let slot = self.slab.insert(Subscription {
             serial: self.serial,
             entry: NIL,
+            #[cfg(feature = "sessions")]
+            seat: NIL,
             queue,
             cookie,
             standing: Standing::Pending,
@@ -128,6 +133,19 @@ impl<'m> Subscriptions<'m> {
     pub(crate) fn start(&mut self, slot: u32, entry: u32, revision: Revision) {
         (self.slab[slot].entry, self.slab[slot].revision) = (entry, revision);
         self.chains.push_back(PENDING, standing_hook(slot));
+    }
+
+    /// In place of `start`.
+    #[cfg(feature = "sessions")]
+    pub(crate) fn seat(&mut self, slot: u32, seat: u32) {
+        self.slab[slot].seat = seat;
+    }
+
+    #[cfg(feature = "sessions")]
+    pub(crate) fn put_in_force(&mut self, slot: u32) {
+        if self.slab[slot].standing != Standing::InForce {
+            self.set_standing(slot, Standing::InForce);
+        }
     }
 
     pub(crate) fn remove(&mut self, slot: u32) {

@@ -4,13 +4,16 @@ use super::Destination;
 use crate::limits::Limits;
 use crate::memory::{Bits, Block, Fifo, Size};
 use crate::time::Timestamp;
-use crate::wire::{Assembler, max_record};
+use crate::wire::{Assembler, max_parcel};
 
 /// Why the record in `Inlet::records` is still there.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Wait {
     /// An outlet had no room. The record's header may be the neighbor's; these are ours.
     Room { at: Destination, hops: u8, time: Timestamp },
+    /// It has been routed, and a store or the outbox has no room for it.
+    #[cfg(feature = "reliable")]
+    Store { hops: u8, time: Timestamp },
     /// It is a status, which the caller has yet to read.
     Reader,
     /// The plugins have not let it pass yet.
@@ -40,12 +43,12 @@ impl<'m> Inlet<'m> {
     }
 
     pub(crate) fn size(limits: &Limits, backlog: usize) -> Size {
-        Size::bytes(max_record(limits)) + Size::bytes(backlog) + Bits::size(Self::outlets(limits))
+        Size::bytes(max_parcel(limits)) + Size::bytes(backlog) + Bits::size(Self::outlets(limits))
     }
 
     pub(crate) fn new(block: &mut Block<'m>, limits: &Limits, backlog: usize) -> Self {
         Self {
-            records: Assembler::new(block, max_record(limits)),
+            records: Assembler::new(block, max_parcel(limits)),
             backlog: Fifo::new(block, backlog),
             wait: None,
             served: Bits::new(block, Self::outlets(limits)),

@@ -19,7 +19,7 @@ use crate::limits::Limits;
 use crate::memory::{Block, Fifo, Size};
 use crate::port::{Line, Port};
 use crate::time::{Duration, Instant};
-use crate::wire::{Aliases, Assembler, DATA_HEADER, Fault, Frames, Message, max_record};
+use crate::wire::{Aliases, Assembler, DATA_HEADER, Fault, Frames, Message, max_parcel};
 
 /// Names a link from its opening to its closing, and never another one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -202,7 +202,7 @@ impl<'m> Link<'m> {
     }
 
     fn outlet_bytes(limits: &Limits) -> usize {
-        prefixed_size(max_record(limits)).max(limits.send_bytes as usize)
+        prefixed_size(max_parcel(limits)).max(limits.send_bytes as usize)
     }
 
     /// The size of the buffers.

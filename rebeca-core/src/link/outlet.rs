@@ -10,6 +10,17 @@ pub(crate) enum Destination {
     Queue(u16),
 }
 
+#[allow(dead_code)]
+impl Destination {
+    /// That of the entries of sessions, which is no outlet. The limits keep it free.
+    pub(crate) const ROUTE: Self = Self::Queue(0xfffe);
+
+    #[inline]
+    pub(crate) fn is_route(self) -> bool {
+        cfg!(feature = "sessions") && self == Self::ROUTE
+    }
+}
+
 /// Names an inlet.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Source {
@@ -102,6 +113,12 @@ impl<'m> Outlet<'m> {
     #[inline]
     pub(crate) fn is_holding(&self) -> bool {
         matches!(self.pressure, Pressure::Holding { .. })
+    }
+
+    /// Whether too little fits for a turn of what waits in a store.
+    #[cfg(feature = "reliable")]
+    pub(crate) fn is_crowded(&self) -> bool {
+        self.is_holding() || self.room() < self.share() / 2
     }
 
     #[inline]

@@ -73,6 +73,15 @@ impl<'m> Fifo<'m> {
         self.bytes.get(self.read..self.write)
     }
 
+    /// The stretch of the content that starts so many bytes into it.
+    #[cfg(feature = "reliable")]
+    pub(crate) fn behind(&self, offset: usize) -> &[u8] {
+        match offset.checked_sub(self.write - self.read) {
+            None => self.bytes.get(self.read + offset..self.write),
+            Some(rest) => self.bytes.get(rest..self.wrapped),
+        }
+    }
+
     /// Removes the first `length` bytes of `front`.
     #[inline]
     pub(crate) fn pop(&mut self, length: usize) {

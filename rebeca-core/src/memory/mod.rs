@@ -24,7 +24,12 @@ pub(crate) use bytes::Bytes;
 pub(crate) use chains::{Chains, Hook};
 pub(crate) use fifo::Fifo;
 pub(crate) use handoff::{SlotReader, SlotWriter, handoff};
-#[cfg(any(feature = "strategies", feature = "leases", feature = "scopes"))]
+#[cfg(any(
+    feature = "strategies",
+    feature = "leases",
+    feature = "scopes",
+    feature = "sessions"
+))]
 pub(crate) use hashing::mix_bytes;
 pub(crate) use hashing::{Keyed, mix};
 pub(crate) use heap::{Blob, Heap};

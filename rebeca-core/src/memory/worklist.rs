@@ -17,6 +17,28 @@ impl<'m> Worklist<'m> {
         Self(chains)
     }
 
+    /// A list that takes a slot only after `grow`, and so touches no more memory than it needs.
+    #[cfg(feature = "sessions")]
+    pub(crate) fn growing(block: &mut Block<'m>, slots: u32) -> Self {
+        let mut chains = Chains::new(block, slots + 1);
+        chains.grow(HEAD);
+        Self(chains)
+    }
+
+    #[cfg(feature = "sessions")]
+    pub(crate) fn grow(&mut self, slot: usize) {
+        self.0.grow(slot as u32 + 1);
+    }
+
+    /// Moves all of another list here.
+    #[cfg(feature = "sessions")]
+    #[inline]
+    pub(crate) fn append(&mut self, other: &mut Self) {
+        while let Some(slot) = other.pop() {
+            self.insert(slot);
+        }
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_alone(HEAD)
     }

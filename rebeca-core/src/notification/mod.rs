@@ -20,6 +20,9 @@ impl fmt::Display for BrokerId {
     }
 }
 
+/// The lane of what is published reliably.
+pub const RELIABLE_LANE: u8 = 0x80;
+
 /// Tells a notification from every other one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -28,7 +31,8 @@ pub struct NotificationId {
     pub origin: BrokerId,
     /// Tells that broker's runs apart.
     pub incarnation: u32,
-    /// Order holds within a lane. Programs publish in lane 0, and plugins insert in lane 255.
+    /// Order holds within a lane. Programs publish in lane 0 or in [`RELIABLE_LANE`], and plugins
+    /// insert in lane 255.
     pub lane: u8,
     /// Counts the lane's notifications from 1, including those that nobody wanted.
     pub sequence: u64,

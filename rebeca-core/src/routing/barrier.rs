@@ -154,7 +154,7 @@ impl<'m> Barriers<'m> {
     }
 
     /// Whether every transit neighbor has confirmed a revision.
-    #[cfg(feature = "topology")]
+    #[cfg(any(feature = "topology", feature = "sessions"))]
     pub(crate) fn is_confirmed(&self, revision: Revision) -> bool {
         self.transit.iter().all(|link| self.links[link].confirmed >= revision)
     }

@@ -32,6 +32,8 @@ mod missed;
 mod overlap;
 mod receiving;
 mod review;
+#[cfg(feature = "sessions")]
+mod sessions;
 mod strategy;
 #[cfg(feature = "merging")]
 mod summary;
@@ -131,6 +133,9 @@ struct Neighbor {
     missed_any: u32,
     /// One of its filters may stand for others, which stay when it goes.
     may_stand_in: bool,
+    /// It keeps for sessions itself, and is sent their routes in place of their filters.
+    #[cfg(feature = "sessions")]
+    has_routes: bool,
 
     // Filters for the neighbor.
     method: Method,
@@ -248,6 +253,11 @@ impl<'m> Routing<'m> {
         };
         self.merging.open(link, peer, terms.max_filter);
         self.open_on(link, terms);
+        #[cfg(feature = "sessions")]
+        {
+            self.neighbors[link].has_routes =
+                terms.is_transit && peer.features.has(Feature::Sessions);
+        }
         self.open_advertising(link, peer, terms);
     }
 
@@ -350,6 +360,8 @@ impl<'m> Routing<'m> {
     fn is_due(&self, link: usize, entry: u32) -> bool {
         let entry = &self.table.entries()[entry];
         match entry.destination {
+            #[cfg(feature = "sessions")]
+            Destination::ROUTE => !self.neighbors[link].has_routes,
             Destination::Queue(_) => !entry.is_merger(),
             Destination::Link(source) => self.role == Role::Transit && usize::from(source) != link,
         }

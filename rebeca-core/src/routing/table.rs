@@ -103,9 +103,12 @@ pub(crate) struct RoutingTable<'m> {
 }
 
 impl<'m> RoutingTable<'m> {
-    /// Local subscriptions, match-all entries and mergers have room of their own.
+    /// Local subscriptions, match-all entries, mergers and routes have room of their own.
     pub(super) const fn slots(limits: &Limits) -> u32 {
-        limits.entries + limits.subscriptions + limits.links + Self::most_mergers(limits)
+        // A route that changes has two for a moment.
+        let routes =
+            if cfg!(feature = "sessions") && limits.sessions > 0 { limits.sessions + 1 } else { 0 };
+        limits.entries + limits.subscriptions + limits.links + Self::most_mergers(limits) + routes
     }
 
     pub(super) const fn most_mergers(limits: &Limits) -> u32 {

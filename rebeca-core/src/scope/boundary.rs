@@ -75,11 +75,11 @@ impl<'m> Workbench<'m> {
         })
     }
 
-    fn current<'a>(&'a self, original: Content<'a>) -> Content<'a> {
+    pub(super) fn current<'a>(&'a self, original: Content<'a>) -> Content<'a> {
         Self::content(self.held, &self.buffers[0], original)
     }
 
-    fn edit(
+    pub(super) fn edit(
         &mut self,
         original: Content<'_>,
         edit: &dyn Fn(Attributes<'_>, &mut Writer<'_>),
@@ -160,7 +160,7 @@ impl Scopes<'_> {
         Ok(bench.current(journey.content))
     }
 
-    fn pass(
+    pub(super) fn pass(
         &self,
         journey: &Journey<'_>,
         slot: u16,

@@ -79,6 +79,7 @@ impl Scopes<'_> {
     pub(crate) fn set_of_entry(&self, entry: &Seen<'_>) -> Option<Option<ScopeSet>> {
         let party = &self.parties[entry.party()];
         match party.kind {
+            _ if entry.from.is_route() => Some(None),
             Kind::Component { .. } => self.set_of(entry.party()).cloned().map(Some),
             Kind::Peer => match Tag::among(entry.extensions)? {
                 tag if tag.is_blurred || entry.stands_for_others => {

@@ -19,6 +19,8 @@ mod lens;
 mod mapping;
 mod members;
 mod overlay;
+#[cfg(feature = "sessions")]
+mod passport;
 mod petitions;
 mod queues;
 mod refusal;

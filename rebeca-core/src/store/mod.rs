@@ -1,6 +1,12 @@
 //! Where a broker keeps what has to outlast it.
 
+#[cfg(feature = "reliable")]
+mod journal;
+
 use core::ops::{ControlFlow, RangeInclusive};
+
+#[cfg(feature = "reliable")]
+pub(crate) use journal::{Journal, Shelf};
 
 /// Names a value in a [`Store`]. Keys are ordered by their fields, from the first to the last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -51,7 +57,8 @@ pub trait Store: Send {
     fn is_durable(&self) -> bool;
 
     /// How many more bytes of notifications it takes now. Beyond that it still has to take removals,
-    /// and the few short values that go with them.
+    /// the few short values that go with them and, at a transit broker, one more notification for each
+    /// session.
     fn room(&self) -> usize;
 
     /// Sets a key's value to these parts, joined.

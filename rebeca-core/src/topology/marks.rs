@@ -3,7 +3,7 @@
 
 use crate::link::LinkId;
 use crate::memory::{Block, Buckets, Keyed, NIL, Size, Table, mix};
-use crate::notification::NotificationId;
+use crate::notification::{NotificationId, RELIABLE_LANE};
 use crate::time::Instant;
 
 /// The way by which a notification has come, as far as a broker can tell.
@@ -95,7 +95,9 @@ impl<'m> Marks<'m> {
         mark.is_recent = true;
         // One way keeps the order, and an origin sends nothing old over a new link. A lower number
         // there means that it has started over without a new incarnation.
-        let is_in_order = way == mark.way || (way.hops == 0 && mark.at < arrival.link_since);
+        // Reliable notifications are sent again.
+        let is_in_order = id.lane != RELIABLE_LANE
+            && (way == mark.way || (way.hops == 0 && mark.at < arrival.link_since));
         if id.sequence > latest || is_in_order {
             (mark.latest.sequence, mark.way, mark.at) = (id.sequence, way, arrival.at);
             if link == way.link {

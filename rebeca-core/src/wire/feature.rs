@@ -13,6 +13,8 @@ pub(crate) enum Feature {
     Leases,
     Tree,
     Scopes,
+    Custody,
+    Sessions,
 }
 
 impl Feature {
@@ -36,7 +38,14 @@ impl Features {
     /// Which of these a frame belongs to, and what follows its kind.
     pub(crate) fn claim(self, frame: &[u8]) -> Option<(Feature, &[u8])> {
         let (kind, content) = frame.split_first()?;
-        let all = [Feature::Advertisements, Feature::Leases, Feature::Tree, Feature::Scopes];
+        let all = [
+            Feature::Advertisements,
+            Feature::Leases,
+            Feature::Tree,
+            Feature::Scopes,
+            Feature::Custody,
+            Feature::Sessions,
+        ];
         let feature = *all.get(usize::from(kind.checked_sub(KINDS)?))?;
         self.has(feature).then_some((feature, content))
     }

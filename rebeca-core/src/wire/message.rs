@@ -306,6 +306,11 @@ impl Frames<'_, '_> {
         self.write(&[feature as u8 + KINDS], message, &[])
     }
 
+    #[cfg(feature = "sessions")]
+    pub(crate) fn send_encoded(&mut self, feature: Feature, content: &[u8]) -> bool {
+        self.write(&[feature.kind()], &(), content)
+    }
+
     fn write(&mut self, prefix: &[u8], message: &impl Serialize, extensions: &[u8]) -> bool {
         let mut measure = Writer::new(&mut []);
         measure.put(message);

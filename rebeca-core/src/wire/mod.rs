@@ -12,6 +12,8 @@ mod message;
 mod name;
 #[cfg_attr(not(feature = "names"), path = "no_names.rs")]
 mod names;
+#[cfg(feature = "sessions")]
+mod passport;
 mod record;
 mod room;
 
@@ -26,7 +28,13 @@ pub use message::{Fault, Role};
 pub use name::MAX_NAME;
 pub(crate) use name::Name;
 pub(crate) use names::{Names, NeighborName};
-pub(crate) use record::{Carried, Envelope, Record, STATUS, max_record};
+#[cfg(feature = "sessions")]
+pub(crate) use passport::Passport;
+#[cfg(feature = "reliable")]
+pub(crate) use record::OFFER;
+pub(crate) use record::{Carried, Envelope, Record, STATUS, max_parcel, max_record};
+#[cfg(feature = "sessions")]
+pub(crate) use record::{PARCEL, PARCEL_OVERHEAD};
 pub(crate) use room::Room;
 
 use crate::encoding::{IGNORABLE, Reader};

@@ -14,6 +14,13 @@ pub(super) const NOTIFICATION: u8 = 0;
 pub(crate) const STATUS: u8 = 1;
 /// A notification whose shape is to be learned. It and the short kinds need agreed aliases.
 pub(super) const LESSON: u8 = 2;
+#[cfg(feature = "sessions")]
+pub(crate) const PARCEL: u8 = 3;
+#[cfg(feature = "reliable")]
+pub(crate) const OFFER: u8 = 4;
+
+/// With the feature `Sessions`, a parcel may be this much longer than the longest record.
+pub(crate) const PARCEL_OVERHEAD: usize = 128;
 
 /// The most that a record adds to a notification's attributes and payload: kind and hop count,
 /// time, the hop's empty extensions, id, and two lengths.
@@ -22,6 +29,12 @@ const ENVELOPE: usize = 2 + 11 + 1 + 24 + 10;
 /// The longest record that a broker with these limits takes.
 pub(crate) const fn max_record(limits: &Limits) -> usize {
     limits.notification_bytes as usize + ENVELOPE
+}
+
+/// What a link's buffers have to hold.
+pub(crate) const fn max_parcel(limits: &Limits) -> usize {
+    let has_parcels = cfg!(feature = "sessions") && limits.sessions > 0;
+    max_record(limits) + if has_parcels { PARCEL_OVERHEAD } else { 0 }
 }
 
 /// The least `max_record` that takes a record of this length with this much attributes and payload.
@@ -87,7 +100,7 @@ impl Envelope<'_> {
     }
 
     /// Makes a record in `buffer` of attributes that are encoded already. `None` if it does not fit.
-    #[cfg(feature = "scopes")]
+    #[cfg(any(feature = "scopes", feature = "reliable"))]
     pub(crate) fn wrap<'b>(
         &self,
         attributes: Attributes<'_>,

@@ -34,6 +34,8 @@ mod plugins;
 mod pools;
 #[cfg(feature = "scopes")]
 mod scopes;
+#[cfg(all(feature = "sessions", feature = "topology", feature = "scopes"))]
+mod sessions;
 mod sleep;
 mod slow_readers;
 #[cfg(feature = "strategies")]

@@ -134,7 +134,8 @@ fn leaf(section: &Section<'_, '_>, brokers: &Brokers) -> Outcome<Option<Leaf>> {
     }
     let read_rate = section.get("read_rate", number(0.1..=1e6))?;
     let routing = vec![Strategy::default_for(Role::Leaf)];
-    let usual = NodeSettings { routing, limits: Limits::CLIENT, ..brokers.usual.clone() };
+    let limits = network::without_sessions(Limits::CLIENT);
+    let usual = NodeSettings { routing, limits, ..brokers.usual.clone() };
     Ok(Some(Leaf {
         settings: network::node(section, &usual)?,
         line: network::line(

@@ -30,7 +30,7 @@ const SHAPES: [(&str, Shape); 8] = [
 pub(super) fn brokers(top: &Section<'_, '_>) -> Outcome<Brokers> {
     let section = top.section("brokers", &keys::BROKERS)?;
     let count = section.or("count", whole(1..=MOST_BROKERS), 1)? as usize;
-    let config = Config::new(BrokerId(0), Role::Transit, Limits::SERVER);
+    let config = Config::new(BrokerId(0), Role::Transit, without_sessions(Limits::SERVER));
     let defaults = NodeSettings {
         routing: vec![config.routing],
         advertising: vec![config.advertising],
@@ -179,4 +179,10 @@ pub(super) fn line(
     );
     section.require(round_trip <= timeout, delays.into_iter().fold((0, ""), Ord::max).1, what)?;
     Ok(line)
+}
+
+/// Thousands of nodes would each set memory aside for them.
+pub(super) fn without_sessions(mut limits: Limits) -> Limits {
+    (limits.sessions, limits.outbox_bytes) = (0, 0);
+    limits
 }

@@ -3,6 +3,8 @@
 mod dispatch;
 mod explain;
 mod manage;
+#[cfg(feature = "sessions")]
+mod sessions;
 
 pub use explain::Explanation;
 pub use manage::{Component, ScopeError};

@@ -109,6 +109,11 @@ impl Broker<'_> {
         !self.tree.is_settled && self.links[slot].peer.role == Role::Leaf
     }
 
+    #[cfg(feature = "sessions")]
+    pub(in crate::broker) fn is_tree_settled(&self) -> bool {
+        self.tree.is_settled
+    }
+
     /// The same for this broker's own subscriptions. Gives what they may be told.
     #[inline]
     pub(in crate::broker) fn vouch(&mut self, confirmed: Option<Revision>) -> Option<Revision> {

@@ -1,0 +1,285 @@
+//! Holding a session: opening it, taking its notifications, and acknowledging them.
+
+use core::fmt;
+
+use super::State;
+use crate::broker::{Broker, QueueId, SubscribeError, SubscribeOptions, UnknownId};
+use crate::delivery::{Queue, SubscriptionId};
+use crate::encoding::Writer;
+use crate::filter::Filter;
+use crate::limits::Limit;
+use crate::link::Source;
+use crate::memory::{Bytes, NIL};
+use crate::session::{
+    Arrival, Intent, Item, MAX_SESSION_NAME, Parcel, Receipt, SessionOptions, SessionState,
+    Standing, Terms,
+};
+use crate::time::Timestamp;
+use crate::wire::{Carried, max_record};
+
+/// Why a session cannot be asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SessionError {
+    /// The name is empty, or longer than [`MAX_SESSION_NAME`].
+    Name,
+    /// There is a cap on deliveries, but no other session is named for the dead letters.
+    DeadLetter,
+    /// The subscription holds no session, or has ended.
+    UnknownId,
+    /// As for any subscription.
+    Subscribe(SubscribeError),
+}
+
+impl From<SubscribeError> for SessionError {
+    fn from(error: SubscribeError) -> Self {
+        Self::Subscribe(error)
+    }
+}
+
+impl fmt::Display for SessionError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Name => write!(f, "a session's name has 1 to {MAX_SESSION_NAME} bytes"),
+            Self::DeadLetter => write!(
+                f,
+                "a cap on deliveries needs another session for the dead letters, with a name of 1 to \
+                 {MAX_SESSION_NAME} bytes"
+            ),
+            Self::UnknownId => f.write_str("the subscription holds no session, or has ended"),
+            Self::Subscribe(error) => error.fmt(f),
+        }
+    }
+}
+
+impl core::error::Error for SessionError {}
+
+fn reached(limit: Limit) -> SessionError {
+    SubscribeError::Limit(limit).into()
+}
+
+fn encode<'b>(terms: &Terms<'_>, scratch: &'b mut Bytes<'_>) -> Result<&'b [u8], SessionError> {
+    let mut measure = Writer::new(&mut []);
+    measure.put(terms);
+    match measure.length() {
+        _ if !terms.has_name() => Err(SessionError::Name),
+        _ if !terms.has_dead_letter() => Err(SessionError::DeadLetter),
+        length if length > scratch.capacity() => Err(reached(Limit::FrameBytes)),
+        length => {
+            Writer::new(scratch.get_mut(0..length)).put(terms);
+            Ok(scratch.get(0..length))
+        }
+    }
+}
+
+impl Broker<'_> {
+    /// Takes the session of a name, from wherever it is stored and whoever holds it.
+    ///
+    /// With a filter, the session is made if there is none, and gets that filter and these options.
+    /// Without one it is resumed as it is. [`Event::InForce`](crate::Event) comes when it collects
+    /// everywhere. Unsubscribing leaves it to collect on.
+    pub fn open_session(
+        &mut self,
+        name: &str,
+        filter: Option<Filter<'_>>,
+        session: &SessionOptions<'_>,
+        options: SubscribeOptions,
+    ) -> Result<SubscriptionId, SessionError> {
+        let intent = if filter.is_some() { Intent::Open } else { Intent::Resume };
+        self.ask_for_session(intent, (name, filter.unwrap_or(Filter::TRUE)), session, options)
+    }
+
+    /// Removes a session with all that it holds, even if its home is lost. The subscription that
+    /// this gives ends up as [`Removed`](SessionState::Removed) or
+    /// [`Unknown`](SessionState::Unknown), and has to be unsubscribed.
+    pub fn remove_session(&mut self, name: &str) -> Result<SubscriptionId, SessionError> {
+        let (session, options) = Default::default();
+        self.ask_for_session(Intent::Remove, (name, Filter::TRUE), &session, options)
+    }
+
+    fn ask_for_session(
+        &mut self,
+        intent: Intent,
+        (name, filter): (&str, Filter<'_>),
+        session: &SessionOptions<'_>,
+        options: SubscribeOptions,
+    ) -> Result<SubscriptionId, SessionError> {
+        if !self.pipeline.can_evaluate(filter) {
+            return Err(SubscribeError::UnknownFunction.into());
+        }
+        let (slot, queue) = self.reserve_subscription(options)?;
+        let (id, is_automatic) = (self.subscriptions.id(slot), !session.acknowledges_explicitly);
+        let seat =
+            self.sessions.0.as_deref_mut().ok_or(reached(Limit::Sessions)).and_then(|state| {
+                let terms = encode(&Terms::new(name, filter.code(), session), &mut state.scratch)?;
+                state.seats.open(id, (intent, terms), is_automatic, self.now).map_err(reached)
+            });
+        let seat = seat.inspect_err(|_| self.subscriptions.remove(slot))?;
+        self.subscriptions.seat(slot, seat);
+        if options.own_queue {
+            self.queues[usize::from(queue)].open(self.patience, self.now);
+        }
+        self.settle();
+        Ok(id)
+    }
+
+    /// Gives an open session another filter. What it has collected stays, and at no broker is there
+    /// a moment with neither. A session that was resumed gets the options that it was resumed with.
+    pub fn set_session_filter(
+        &mut self,
+        id: SubscriptionId,
+        filter: Filter<'_>,
+    ) -> Result<(), SessionError> {
+        if !self.pipeline.can_evaluate(filter) {
+            return Err(SubscribeError::UnknownFunction.into());
+        }
+        let (slot, state) = self
+            .seat_of(id)
+            .ok()
+            .zip(self.sessions.0.as_deref_mut())
+            .ok_or(SessionError::UnknownId)?;
+        let terms = state.seats.get(slot).terms().ok_or(SessionError::UnknownId)?;
+        let terms = encode(&Terms { filter: filter.code(), ..terms }, &mut state.scratch)?;
+        state.seats.change_terms(slot, terms).map_err(reached)?;
+        self.settle();
+        Ok(())
+    }
+
+    fn seat_of(&self, id: SubscriptionId) -> Result<u32, UnknownId> {
+        self.subscriptions.get(id).map(|it| it.seat).filter(|&seat| seat != NIL).ok_or(UnknownId)
+    }
+
+    /// Where a subscription stands with its session.
+    pub fn session_state(&self, id: SubscriptionId) -> Result<SessionState, UnknownId> {
+        let seat = self.seat_of(id)?;
+        Ok(self.sessions.0.as_ref().ok_or(UnknownId)?.seats.get(seat).state)
+    }
+
+    /// Whether all its acknowledgements are safe in the session's store, so that no later subscriber
+    /// gets those notifications again.
+    pub fn is_acknowledged(&self, id: SubscriptionId) -> Result<bool, UnknownId> {
+        let seat = self.seat_of(id)?;
+        Ok(self.sessions.0.as_ref().ok_or(UnknownId)?.seats.get(seat).is_confirmed())
+    }
+
+    /// Acknowledges a delivery of a session, and all before it. False if it is too late for that,
+    /// because the session was recovered or lost since.
+    pub fn acknowledge(
+        &mut self,
+        id: SubscriptionId,
+        receipt: &Receipt,
+    ) -> Result<bool, UnknownId> {
+        let seat = self.seat_of(id)?;
+        let is_taken =
+            self.sessions.0.as_mut().ok_or(UnknownId)?.seats.acknowledge(seat, receipt, self.now);
+        self.settle();
+        Ok(is_taken)
+    }
+
+    /// Has a session deliver again, from the first that is not acknowledged.
+    pub fn recover(&mut self, id: SubscriptionId) -> Result<(), UnknownId> {
+        let seat = self.seat_of(id)?;
+        self.sessions.0.as_mut().ok_or(UnknownId)?.seats.recover(seat);
+        self.settle();
+        Ok(())
+    }
+
+    /// As [`complete_delivery`](Self::complete_delivery), but never acknowledges. It is for a caller
+    /// that has copied the delivery, and acknowledges when it has been dealt with.
+    pub fn release_delivery(&mut self, queue: QueueId) -> Result<(), UnknownId> {
+        self.finish_delivery(self.queue_slot(queue)?);
+        Ok(())
+    }
+
+    /// True if the subscription has held a session.
+    pub(in crate::broker) fn leave_session(&mut self, id: SubscriptionId) -> bool {
+        let (Ok(seat), Some(state)) = (self.seat_of(id), self.sessions.0.as_deref_mut()) else {
+            return false;
+        };
+        state.seats.close(seat, roads!(self, &mut state.post));
+        true
+    }
+
+    /// The seat and the receipt of a queue's next delivery, if that is a session's.
+    #[inline]
+    fn next_receipt(&self, queue: u16) -> Option<(u32, Receipt)> {
+        self.sessions.0.as_ref().filter(|state| state.seats.len() > 0)?;
+        let (id, receipt) = self.queues[usize::from(queue)].next_receipt()?;
+        Some((self.seat_of(id).ok()?, receipt))
+    }
+
+    /// Passes over the next delivery if it is going to come again, and says so. Otherwise the program
+    /// is about to be given it.
+    #[inline]
+    pub(in crate::broker) fn skip_recovered(&mut self, queue: u16) -> bool {
+        let (Some((seat, receipt)), Some(state)) = (self.next_receipt(queue), &mut self.sessions.0)
+        else {
+            return false;
+        };
+        !state.seats.note_seen(seat, &receipt) && self.queues[usize::from(queue)].advance(false)
+    }
+
+    #[inline]
+    pub(in crate::broker) fn note_completion(&mut self, queue: u16) {
+        if let (Some((seat, receipt)), Some(state)) =
+            (self.next_receipt(queue), &mut self.sessions.0)
+            && receipt.is_automatic()
+        {
+            state.seats.acknowledge(seat, &receipt, self.now);
+        }
+    }
+
+    pub(super) fn take_standing(&mut self, from: u64, standing: &Standing) {
+        let Some(State { seats, .. }) = self.sessions.0.as_deref_mut() else { return };
+        let Some((seat, missed)) = seats.handle_standing(from, standing, self.now) else { return };
+        let seat = seats.get(seat);
+        if seat.state == SessionState::Open {
+            self.subscriptions.put_in_force(seat.subscription.slot);
+        }
+        if missed > 0 {
+            self.subscriptions
+                .add_missed(seat.subscription.slot, missed.try_into().unwrap_or(u32::MAX));
+            self.subscriptions.release_missed();
+        }
+    }
+
+    pub(super) fn deliver_parcel(&mut self, parcel: &Parcel, bytes: &[u8]) {
+        let now = self.timestamp(self.now.as_micros() as i64);
+        let Some(State { seats, .. }) = self.sessions.0.as_deref_mut() else { return };
+        let item = Item::read(bytes)
+            .and_then(|(item, record)| Some((item, Carried::read(record)?, record.len())));
+        let item =
+            item.filter(|(_, carried, length)| carried.claim(*length) <= max_record(&self.limits));
+        let size = item.map_or(0, |_| bytes.len());
+        let arrival = seats.handle_parcel(parcel, size, self.now);
+        let (Arrival::Next { slot, receipt }, Some((item, mut carried, _))) = (arrival, item)
+        else {
+            return;
+        };
+        let (id, terms) = (seats.get(slot).subscription, || seats.get(slot).terms());
+        let is_wanted = !item.is_unsure
+            || terms()
+                .is_none_or(|it| self.pipeline.matches(Filter(it.filter), carried.attributes));
+        let Some(queue) = self.subscriptions.get(id).map(|it| it.queue).filter(|_| is_wanted)
+        else {
+            return seats.note_received(slot, parcel.position, false);
+        };
+        // It is on the clock of a broker that knew no better.
+        if let Timestamp::Monotonic(_) = carried.envelope.time {
+            carried.envelope.time = now;
+        }
+        let size = Queue::session_item_size(carried.length());
+        let outlet = &mut self.queues[usize::from(queue)].outlet;
+        if size > outlet.fifo.room() {
+            return seats.note_full(slot);
+        }
+        Queue::write_session_item(
+            outlet.push(Source::Publisher, size, self.now),
+            id,
+            &receipt,
+            &carried,
+        );
+        seats.note_received(slot, parcel.position, true);
+        self.counters.delivered += 1;
+    }
+}

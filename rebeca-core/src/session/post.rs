@@ -1,0 +1,380 @@
+//! Takes letters and parcels to one broker, wherever it is in the tree.
+//!
+//! A broker notes the link by which each sender's last message came, and sends answers that way. No
+//! change of the tree is followed: whoever gets no answer floods a letter, and that puts it right.
+
+use core::mem;
+
+use super::letter::{ANYONE, Address, Frame, Letter, Parcel};
+use crate::encoding::{Reader, Writer, prefixed_size};
+use crate::limits::Limits;
+use crate::link::{Link, LinkId, Source};
+use crate::memory::{Block, Buckets, Fifo, Keyed, NIL, Size, Table, Worklist, mix, push_with};
+use crate::routing::Routing;
+use crate::time::{Duration, Instant};
+use crate::wire::{Feature, Frames, PARCEL_OVERHEAD, Role, max_parcel};
+
+/// Ends what circles through brokers without the feature `topology`.
+pub(crate) const MOST_HOPS: u16 = 1024;
+/// One broker is not sought more often, however many sessions wait for it.
+const SEEK_PAUSE: Duration = Duration::from_millis(50);
+
+struct Place {
+    address: u64,
+    link: Option<LinkId>,
+    next_seek: Instant,
+    hash: u32,
+    next: u32,
+}
+
+impl Keyed for Table<'_, Place> {
+    fn hash(&self, slot: u32) -> u32 {
+        self[slot as usize].hash
+    }
+    fn next(&self, slot: u32) -> u32 {
+        self[slot as usize].next
+    }
+    fn set_next(&mut self, slot: u32, next: u32) {
+        self[slot as usize].next = next;
+    }
+}
+
+pub(crate) struct Post<'m> {
+    /// This broker's own. That of one with a store outlasts its runs.
+    pub(crate) address: u64,
+    /// Tells this run from the others.
+    pub(crate) run: u64,
+    /// When it is full, the places make way in turns.
+    places: Table<'m, Place>,
+    buckets: Buckets<'m>,
+    hand: usize,
+    seed: u64,
+    /// For each link, the frames of the letters that wait, each behind its length.
+    mail: Table<'m, Fifo<'m>>,
+    reserve: Block<'m>,
+    mail_bytes: usize,
+    /// What this broker has sent to itself: letters, and parcels.
+    pub(crate) own: [Fifo<'m>; 2],
+    /// Takes the answers while the letters are read.
+    spare: Fifo<'m>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Way {
+    Here,
+    Link(usize),
+    Unknown,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Shipping {
+    Sent,
+    /// There is no room until a link has transmitted.
+    Blocked,
+    NoWay,
+}
+
+impl<'m> Post<'m> {
+    fn mail_bytes(limits: &Limits) -> usize {
+        2 * limits.frame_bytes as usize + 1024
+    }
+
+    fn most_places(limits: &Limits) -> u32 {
+        2 * limits.sessions + limits.links
+    }
+
+    fn own_bytes(limits: &Limits) -> usize {
+        max_parcel(limits) + 5
+    }
+
+    pub(crate) fn size(limits: &Limits) -> Size {
+        Size::table::<Place>(Self::most_places(limits))
+            + Buckets::size(Self::most_places(limits))
+            + Size::table::<Fifo<'_>>(limits.links)
+            + Size::bytes(Self::mail_bytes(limits)).times(limits.links + 2)
+            + Size::bytes(Self::own_bytes(limits))
+    }
+
+    pub(crate) fn new(block: &mut Block<'m>, limits: &Limits, seed: u64) -> Self {
+        let mail_bytes = Self::mail_bytes(limits);
+        Self {
+            address: 0,
+            run: 0,
+            places: block.table(Self::most_places(limits)),
+            buckets: Buckets::new(block, Self::most_places(limits)),
+            hand: 0,
+            seed,
+            mail: block.table(limits.links),
+            reserve: block.split(Size::bytes(mail_bytes).times(limits.links)),
+            mail_bytes,
+            own: [mail_bytes, Self::own_bytes(limits)].map(|bytes| Fifo::new(block, bytes)),
+            spare: Fifo::new(block, mail_bytes),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn has_own(&self) -> bool {
+        !(self.own[0].is_empty() && self.own[1].is_empty())
+    }
+
+    /// Lends one of `own` to be read. No parcel is sent until it is given back.
+    pub(crate) fn take_own(&mut self, which: usize) -> Fifo<'m> {
+        let spare = if which == 0 { mem::take(&mut self.spare) } else { Fifo::default() };
+        mem::replace(&mut self.own[which], spare)
+    }
+
+    pub(crate) fn give_back(&mut self, which: usize, empty: Fifo<'m>) {
+        *(if which == 0 { &mut self.spare } else { &mut self.own[1] }) = empty;
+    }
+
+    pub(crate) fn open(&mut self, link: usize) {
+        while self.mail.len() <= link {
+            push_with(self.mail, || Fifo::new(&mut self.reserve, self.mail_bytes));
+        }
+        self.mail[link].clear();
+    }
+
+    /// Writes as many of a link's letters as fit.
+    pub(crate) fn write(&mut self, link: usize, frames: &mut Frames<'_, '_>) {
+        let mail = &mut self.mail[link];
+        while let Some(content) = Reader(mail.front()).prefixed()
+            && frames.send_encoded(Feature::Sessions, content)
+        {
+            mail.pop(prefixed_size(content.len()));
+        }
+    }
+
+    fn find(&self, address: u64) -> Option<usize> {
+        let is_it = |slot: u32| self.places[slot as usize].address == address;
+        let hash = mix(self.seed, address) as u32;
+        self.buckets.find(&self.places, hash, is_it).map(|slot| slot as usize)
+    }
+
+    fn place(&mut self, address: u64) -> &mut Place {
+        let slot = self.find(address).unwrap_or_else(|| {
+            let hash = mix(self.seed, address) as u32;
+            let place = Place { address, link: None, next_seek: Instant::ZERO, hash, next: NIL };
+            let mut slot = self.places.len();
+            if let Err(place) = self.places.push(place) {
+                self.hand = (self.hand + 1) % self.places.len();
+                slot = self.hand;
+                self.buckets.remove(&mut self.places, slot as u32);
+                self.places[slot] = place;
+            }
+            self.buckets.insert(&mut self.places, slot as u32);
+            slot
+        });
+        &mut self.places[slot]
+    }
+}
+
+/// The post together with the links.
+pub(crate) struct Roads<'a, 'm> {
+    pub(crate) post: &'a mut Post<'m>,
+    pub(crate) links: &'a mut [Link<'m>],
+    pub(crate) greeted: &'a Worklist<'m>,
+    pub(crate) routing: &'a mut Routing<'m>,
+    pub(crate) role: Role,
+    pub(crate) limits: &'a Limits,
+    pub(crate) now: Instant,
+}
+
+impl Roads<'_, '_> {
+    fn is_open(&self, slot: usize) -> bool {
+        self.links[slot].is_routed() && self.links[slot].peer.features.has(Feature::Sessions)
+    }
+
+    /// Whether a link leads to a transit broker that takes part.
+    pub(crate) fn is_trunk(&self, slot: usize) -> bool {
+        self.is_open(slot) && self.links[slot].peer.role == Role::Transit
+    }
+
+    pub(crate) fn learn(&mut self, from: u64, slot: usize) {
+        if self.role == Role::Transit && self.is_open(slot) {
+            let link = LinkId { slot: slot as u32, serial: self.links[slot].serial };
+            self.post.place(from).link = Some(link);
+        }
+    }
+
+    pub(crate) fn way(&self, to: u64) -> Way {
+        let slot = match self.role {
+            Role::Leaf => self.greeted.iter().find(|&slot| self.is_trunk(slot)),
+            _ if to == self.post.address || to == ANYONE => return Way::Here,
+            _ => (self.post.find(to).and_then(|place| self.post.places[place].link))
+                .filter(|link| self.links[link.slot()].serial == link.serial)
+                .map(LinkId::slot),
+        };
+        slot.filter(|&slot| self.is_open(slot)).map_or(Way::Unknown, Way::Link)
+    }
+
+    /// Whether letters wait that way, so that a new one would be stale by the time that it goes.
+    pub(crate) fn is_busy(&self, to: u64) -> bool {
+        match self.way(to) {
+            Way::Here => !self.post.own[0].is_empty(),
+            Way::Link(slot) => !self.post.mail[slot].is_empty(),
+            Way::Unknown => false,
+        }
+    }
+
+    /// Whether it is not worth reading parcels from the store for this way now.
+    pub(crate) fn is_crowded(&self, way: Way) -> bool {
+        matches!(way, Way::Link(slot) if self.links[slot].outlet.is_crowded())
+    }
+
+    pub(crate) fn is_here(&self, to: u64) -> bool {
+        to == self.post.address || (to == ANYONE && self.role == Role::Transit)
+    }
+
+    /// Whether a letter is known not to fit the first link on its way. If that is unknown, it is sought.
+    pub(crate) fn is_too_long(&mut self, frame: &Frame<'_>) -> bool {
+        let (&Frame::Letter { address, .. }, mut measure) = (frame, Writer::new(&mut [])) else {
+            return false;
+        };
+        measure.put(frame);
+        let way = self.way(address.to);
+        if way == Way::Unknown {
+            self.seek(address.to);
+        }
+        matches!(way, Way::Link(slot) if measure.length() > self.most_content(slot))
+    }
+
+    /// There are routes or answers for the neighbors.
+    pub(crate) fn wake_trunks(&mut self) {
+        self.greeted.iter().for_each(|slot| self.routing.ready.insert(slot));
+    }
+
+    /// False if it is dropped for lack of room.
+    pub(crate) fn send(&mut self, to: u64, letter: Letter<'_>) -> bool {
+        self.pass(Address { to, from: self.post.address, hops: 0 }, false, letter, None)
+    }
+
+    pub(crate) fn flood(&mut self, to: u64, letter: Letter<'_>) -> bool {
+        self.pass(Address { to, from: self.post.address, hops: 0 }, true, letter, None)
+    }
+
+    /// Looks for the way to a keeper, or with `ANYONE` for the durable stores.
+    pub(crate) fn seek(&mut self, to: u64) {
+        let now = self.now;
+        let place = self.post.place(to);
+        if place.next_seek <= now {
+            place.next_seek = now + SEEK_PAUSE;
+            let address = Address { to, from: self.post.address, hops: 0 };
+            self.spread(&Frame::Letter { address, floods: true, letter: Letter::Seek }, None);
+        }
+    }
+
+    /// Sends a letter on, which came by the link `from` unless it starts here.
+    pub(crate) fn pass(
+        &mut self,
+        address: Address,
+        floods: bool,
+        letter: Letter<'_>,
+        from: Option<usize>,
+    ) -> bool {
+        let address = Address { hops: address.hops.saturating_add(1), ..address };
+        let frame = &Frame::Letter { address, floods, letter };
+        match self.way(address.to) {
+            _ if address.hops > MOST_HOPS => false,
+            Way::Here if from.is_none() => enclose(&mut self.post.own[0], frame, usize::MAX),
+            Way::Link(slot) if !floods || !self.is_trunk(slot) || self.role == Role::Leaf => {
+                Some(slot) != from && self.mail(slot, frame)
+            }
+            _ => self.spread(frame, from),
+        }
+    }
+
+    fn spread(&mut self, frame: &Frame<'_>, except: Option<usize>) -> bool {
+        let greeted = self.greeted;
+        for slot in greeted.iter().filter(|&slot| Some(slot) != except) {
+            if self.is_trunk(slot) {
+                self.mail(slot, frame);
+            }
+        }
+        true
+    }
+
+    /// The longest content of a frame that goes over a link.
+    pub(crate) fn most_content(&self, slot: usize) -> usize {
+        self.links[slot].peer.max_frame.min(self.limits.frame_bytes as usize) - 1
+    }
+
+    fn mail(&mut self, slot: usize, frame: &Frame<'_>) -> bool {
+        self.routing.ready.insert(slot);
+        let most = self.most_content(slot);
+        enclose(&mut self.post.mail[slot], frame, most)
+    }
+
+    /// The length of a parcel's record on a link, and what is left of its item there.
+    pub(crate) fn fit<'i>(
+        &self,
+        slot: usize,
+        parcel: &Parcel,
+        item: &'i [u8],
+    ) -> (usize, &'i [u8]) {
+        let (link, mut measure) = (&self.links[slot], Writer::new(&mut []));
+        parcel.write(&[], &mut measure);
+        let length = measure.length() + item.len();
+        match length <= link.peer.max_record + PARCEL_OVERHEAD
+            && prefixed_size(length) <= link.outlet.fifo.capacity()
+        {
+            true => (length, item),
+            false => (measure.length(), &[]),
+        }
+    }
+
+    /// Puts a parcel that `fit` has measured into a link's outlet, which has room for it.
+    pub(crate) fn load(
+        &mut self,
+        slot: usize,
+        source: Source,
+        parcel: &Parcel,
+        fitted: (usize, &[u8]),
+    ) {
+        let place = self.links[slot].outlet.push(source, prefixed_size(fitted.0), self.now);
+        let mut writer = Writer::new(place);
+        writer.varint(fitted.0 as u64);
+        parcel.write(fitted.1, &mut writer);
+        self.routing.ready.insert(slot);
+    }
+
+    /// Sends a parcel that starts here.
+    pub(crate) fn ship(&mut self, way: Way, parcel: &Parcel, item: &[u8]) -> Shipping {
+        match way {
+            Way::Unknown => return Shipping::NoWay,
+            Way::Link(slot) => {
+                let (fitted, outlet) = (self.fit(slot, parcel, item), &self.links[slot].outlet);
+                if outlet.is_holding() || prefixed_size(fitted.0) > outlet.fifo.room() {
+                    return Shipping::Blocked;
+                }
+                self.load(slot, Source::Publisher, parcel, fitted);
+            }
+            Way::Here => {
+                let (own, mut measure) = (&mut self.post.own[1], Writer::new(&mut []));
+                parcel.write(item, &mut measure);
+                let item =
+                    if prefixed_size(measure.length()) > own.capacity() { &[] } else { item };
+                if !enclose_with(own, usize::MAX, &|writer| parcel.write(item, writer)) {
+                    return Shipping::Blocked;
+                }
+            }
+        }
+        Shipping::Sent
+    }
+}
+
+fn enclose(mail: &mut Fifo<'_>, frame: &Frame<'_>, most: usize) -> bool {
+    enclose_with(mail, most, &|writer| writer.put(frame))
+}
+
+fn enclose_with(fifo: &mut Fifo<'_>, most: usize, write: &dyn Fn(&mut Writer<'_>)) -> bool {
+    let mut measure = Writer::new(&mut []);
+    write(&mut measure);
+    let length = measure.length();
+    let place = (length <= most).then(|| fifo.push(prefixed_size(length))).flatten();
+    place.is_some_and(|place| {
+        let mut writer = Writer::new(place);
+        writer.varint(length as u64);
+        write(&mut writer);
+        true
+    })
+}

@@ -1,0 +1,107 @@
+//! What a subscriber is told of its session, and of each delivery.
+
+use core::fmt;
+
+use crate::encoding::{Reader, Writer};
+
+/// Where a subscriber stands with its session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SessionState {
+    /// It has not been answered yet, or the session is not in force everywhere.
+    Opening,
+    /// It gets what the session collects.
+    Open,
+    /// The session's home cannot be reached. It goes on by itself.
+    Waiting,
+    /// There is no such session, and no broker with a store to make it at. It goes on by itself.
+    NoStore,
+    /// A later subscriber has the session. This and the following are final.
+    TakenOver,
+    /// The session was removed, or has expired.
+    Removed,
+    /// There is no session of that name to resume or remove.
+    Unknown,
+    /// The broker has no room for another session.
+    TooManySessions,
+    /// The filter or the next notification is too large for this subscriber, or a link on the way.
+    TooLarge,
+    /// The subscriber is in a scope that cannot have sessions.
+    Unsupported,
+}
+
+impl SessionState {
+    /// Whether nothing more will be delivered.
+    pub const fn is_final(self) -> bool {
+        !matches!(self, Self::Opening | Self::Open | Self::Waiting | Self::NoStore)
+    }
+}
+
+impl fmt::Display for SessionState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Opening => "the session is not in force at every broker yet",
+            Self::Open => "the session is open",
+            Self::Waiting => "the broker that stores the session cannot be reached",
+            Self::NoStore => "no broker with a store can be reached",
+            Self::TakenOver => "another subscriber has taken the session over",
+            Self::Removed => "the session was removed, or has expired",
+            Self::Unknown => "there is no session of that name",
+            Self::TooManySessions => "the broker's limits.sessions or limits.filter_bytes is reached",
+            Self::TooLarge => {
+                "the filter or the next notification is past the limits here, or at a broker on the way"
+            }
+            Self::Unsupported => {
+                "a session cannot be in a one-of-n scope, or in one whose `in` mapping calls a function"
+            }
+        })
+    }
+}
+
+/// The bytes that a receipt takes in a queue.
+pub const RECEIPT_BYTES: usize = 17;
+
+/// Comes with a session's delivery, to acknowledge it by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Receipt {
+    pub(crate) position: u64,
+    /// How often the subscriber had recovered.
+    pub(crate) recoveries: u32,
+    pub(super) redeliveries: u32,
+    pub(super) is_automatic: bool,
+}
+
+impl Receipt {
+    /// How often the notification is known to have been delivered before, or 1 if it may have been.
+    /// With 0 it has not.
+    pub const fn redeliveries(&self) -> u32 {
+        self.redeliveries
+    }
+
+    /// Whether the session is not acknowledged explicitly.
+    pub const fn is_automatic(&self) -> bool {
+        self.is_automatic
+    }
+
+    /// The receipt as bytes, which mean something only to its subscription.
+    pub fn to_bytes(self) -> [u8; RECEIPT_BYTES] {
+        let mut bytes = [0; RECEIPT_BYTES];
+        let mut writer = Writer::new(&mut bytes);
+        writer.bytes(&self.position.to_le_bytes());
+        writer.bytes(&self.recoveries.to_le_bytes());
+        writer.bytes(&self.redeliveries.to_le_bytes());
+        writer.byte(self.is_automatic.into());
+        bytes
+    }
+
+    /// Reads back [`to_bytes`](Self::to_bytes).
+    pub fn from_bytes(bytes: [u8; RECEIPT_BYTES]) -> Self {
+        let mut reader = Reader(&bytes);
+        Self {
+            position: reader.array().map_or(0, u64::from_le_bytes),
+            recoveries: reader.array().map_or(0, u32::from_le_bytes),
+            redeliveries: reader.array().map_or(0, u32::from_le_bytes),
+            is_automatic: reader.byte() == Some(1),
+        }
+    }
+}
