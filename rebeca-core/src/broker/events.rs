@@ -54,7 +54,7 @@ pub enum Event {
     #[cfg(feature = "scopes")]
     JoinAsked(crate::JoinRequestId),
     /// A neighbor has announced a scope that `limits.scopes` or `limits.scope_bytes` has no room for.
-    /// It is unknown here and beyond. [`Broker::overflowed_scope`] names it.
+    /// It is unknown here and beyond until there is. [`Broker::overflowed_scope`] names it.
     #[cfg(feature = "scopes")]
     ScopeOverflow(crate::ScopeId),
     /// [`Broker::custody`] answers differently than before.

@@ -26,6 +26,6 @@ mod scan;
 #[cfg(feature = "index")]
 pub(crate) use anchored::Index;
 #[cfg(all(feature = "advertisements", feature = "index"))]
-pub(crate) use anchored::Pivots;
+pub(crate) use anchored::{Pivots, Sieve};
 #[cfg(not(feature = "index"))]
 pub(crate) use scan::Index;

@@ -12,6 +12,7 @@
 use core::mem;
 use core::ops::ControlFlow;
 
+use super::changes::Changes;
 use super::overlap::overlaps;
 use super::{Depth, Pause, Revision, Routing, Setup, Terms, Turn, WALKED, Widening};
 use crate::filter::Filter;
@@ -45,14 +46,6 @@ impl AdvertisementId {
 
 /// The destination of the broker's own advertisements.
 const OWN: Destination = Destination::Queue(0);
-
-/// How a neighbor's advertisements have changed.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Changes {
-    /// At most so many of the newest are new.
-    gained: u32,
-    has_lost: bool,
-}
 
 /// What stands between the subscriptions and one neighbor.
 #[derive(Default)]
@@ -222,10 +215,20 @@ impl<'m> Advertising<'m> {
         }
     }
 
+    /// False if no advertisement that the review is for overlaps this filter.
+    #[cfg(feature = "index")]
+    #[inline]
+    pub(super) fn bears_on(&self, link: usize, filter: Filter<'_>) -> bool {
+        self.0.as_ref().is_some_and(|state| state.gates[link].reviewed.bear_on(filter))
+    }
+
     /// Whether an entry without a relay may have needed none. Then a review counts those that do.
     pub(super) fn asks_for_recount(&mut self, link: usize) -> bool {
         let gate = self.0.as_mut().map(|state| &mut state.gates[link]);
-        gate.filter(|gate| gate.is_narrow).map(|gate| gate.unreviewed.has_lost = true).is_some()
+        let Some(gate) = gate.filter(|gate| gate.is_narrow) else { return false };
+        gate.unreviewed.has_lost = true;
+        gate.unreviewed.note(Filter::TRUE);
+        true
     }
 
     pub(crate) fn withholds_answers(&self) -> bool {
@@ -338,7 +341,11 @@ impl Routing<'_> {
             match *message {
                 Message::Sync { token } => engine.handle_sync(link, token, Instant::NEVER),
                 Message::Synced { token } => engine.barriers.handle_synced(link, token),
-                _ => engine.handle_update(link, message, (frame, extensions.len()))?,
+                _ => {
+                    engine.note_named(link, message, changes);
+                    engine.handle_update(link, message, (frame, extensions.len()))?;
+                    engine.note_named(link, message, changes);
+                }
             }
             has_gained = matches!(message, Message::Subscribe { .. } | Message::Merged { .. });
             changes.has_lost |=
@@ -346,6 +353,9 @@ impl Routing<'_> {
         }
         let is_wide = engine.neighbors[link].match_all.is_some();
         changes.has_lost |= was_wide && !is_wide;
+        if was_wide != is_wide {
+            changes.note(Filter::TRUE);
+        }
         if has_gained || (is_wide && !was_wide) {
             changes.gained = changes.gained.saturating_add(1);
             if self.role == Role::Transit {
@@ -354,6 +364,19 @@ impl Routing<'_> {
         }
         self.changed |= state.note_arrears();
         Ok(())
+    }
+
+    /// Notes the advertisements in the table that a message is about.
+    fn note_named(&self, link: usize, message: &Message<'_>, changes: &mut Changes) {
+        let ids = match *message {
+            _ if cfg!(not(feature = "index")) => return,
+            Message::Subscribe { id, .. } | Message::Unsubscribe { id } => [Some(id), None],
+            Message::Merged { id, replaces, .. } => [Some(id), replaces],
+            _ => return,
+        };
+        for entry in ids.into_iter().flatten().filter_map(|id| self.table.find(link, id)) {
+            changes.note(self.table.entries()[entry].filter());
+        }
     }
 
     #[inline]
@@ -423,12 +446,12 @@ impl Routing<'_> {
         let Some(state) = &mut self.advertising.0 else { return };
         let (gate, walked) = (&mut state.gates[link], self.neighbors[link].walked);
         let is_fresh = walked == 0 && self.neighbors[link].depth > Depth::Advertised;
-        if !(is_fresh || gate.is_idle && walked == WALKED) {
+        if !(is_fresh || gate.is_idle && matches!(walked, 0 | WALKED)) {
             return;
         }
         gate.answer = state.engine.barriers.answer(link).take().or(gate.answer);
         (gate.reviewed, gate.is_idle) = (mem::take(&mut gate.unreviewed), false);
-        let is_doubted = gate.is_narrow && gate.reviewed != Changes::default();
+        let is_doubted = gate.is_narrow && gate.reviewed.is_any();
         if is_doubted && !is_fresh && self.informed.contains(link) {
             self.start_review(link, Depth::Advertised);
         }
@@ -447,10 +470,10 @@ impl Routing<'_> {
                 return Err(Pause::NoRoom);
             }
         }
-        (gate.answer, gate.is_idle) = (None, true);
-        if gate.unreviewed != Changes::default()
-            || state.engine.barriers.answer(turn.link).is_some()
-        {
+        if !mem::replace(&mut gate.is_idle, true) {
+            (gate.answer, gate.reviewed) = (None, Changes::default());
+        }
+        if gate.unreviewed.is_any() || state.engine.barriers.answer(turn.link).is_some() {
             self.ready.insert(turn.link);
         }
         Ok(())
@@ -475,11 +498,26 @@ impl Routing<'_> {
     }
 
     /// Has the subscriptions judged anew for a neighbor whose advertisements may have been wrong.
-    #[cfg(any(feature = "leases", feature = "scopes"))]
+    #[cfg(feature = "leases")]
     pub(super) fn doubt_advertised(&mut self, link: usize) {
         if let Some(state) = &mut self.advertising.0 {
-            state.gates[link].unreviewed = Changes { gained: u32::MAX, has_lost: true };
+            state.gates[link].unreviewed.doubt(Filter::TRUE);
             self.ready.insert(link);
         }
+    }
+
+    /// Has those judged anew that overlap a neighbor's advertisements in a scope that has changed.
+    #[cfg(feature = "scopes")]
+    pub(super) fn doubt_stale(&mut self, link: usize, lens: crate::scope::Lens<'_, '_>) {
+        let Some(state) = &mut self.advertising.0 else { return };
+        let Some(gate) = state.gates.get_mut(link).filter(|gate| gate.is_narrow) else { return };
+        if cfg!(not(feature = "index")) || lens.scopes.has_mappings() {
+            gate.unreviewed.doubt(Filter::TRUE);
+        } else {
+            let all = state.engine.table.newest_of(link);
+            let stale = all.filter(|entry| lens.is_stale(link, &entry.seen()));
+            stale.for_each(|entry| gate.unreviewed.doubt(entry.filter()));
+        }
+        self.ready.insert(link);
     }
 }

@@ -64,6 +64,14 @@ pub(super) fn cast<'b>(
     }
 }
 
+/// Whether the scopes are a reason to judge an entry anew, whatever its filter. What a mapping makes
+/// of an advertisement may overlap anything.
+#[cfg(feature = "index")]
+#[inline]
+pub(super) fn is_doubted(turn: &Turn<'_, '_, '_>, entry: &Entry<'_>) -> bool {
+    turn.lens.is_some_and(|it| it.scopes.has_mappings() || it.is_stale(turn.link, &entry.seen()))
+}
+
 impl RoutingTable<'_> {
     /// Files an entry under what it matches before the mappings on the way into its scopes.
     fn file_anew(&mut self, scopes: &Scopes<'_>, slot: u32) {
@@ -103,10 +111,10 @@ impl Routing<'_> {
     }
 
     /// Has the entries cast anew that the lens finds stale.
-    pub(crate) fn recast_for(&mut self, link: usize) {
+    pub(crate) fn recast_for(&mut self, link: usize, scopes: &Scopes<'_>) {
         self.start_recast(link);
         self.advertising.engine_mut().into_iter().for_each(|engine| engine.start_recast(link));
-        self.doubt_advertised(link);
+        self.doubt_stale(link, Lens { scopes, is_for_advertisements: true });
         self.ask_about_advertisements();
     }
 

@@ -14,6 +14,8 @@ mod advertising;
 #[cfg(feature = "strategies")]
 mod backlog;
 mod barrier;
+#[cfg(feature = "advertisements")]
+mod changes;
 #[cfg_attr(not(feature = "strategies"), path = "no_choosing.rs")]
 mod choosing;
 #[cfg_attr(not(feature = "covering"), path = "no_covering.rs")]

@@ -62,6 +62,11 @@ impl<'m> Advertising<'m> {
         u32::MAX
     }
 
+    #[cfg(feature = "index")]
+    pub(super) fn bears_on(&self, _link: usize, _: Filter<'_>) -> bool {
+        false
+    }
+
     pub(super) fn asks_for_recount(&mut self, _link: usize) -> bool {
         false
     }
@@ -108,8 +113,11 @@ impl Routing<'_> {
     #[cfg(feature = "scopes")]
     pub(super) fn ask_about_advertisements(&mut self) {}
 
-    #[cfg(any(feature = "leases", feature = "scopes"))]
+    #[cfg(feature = "leases")]
     pub(super) fn doubt_advertised(&mut self, _link: usize) {}
+
+    #[cfg(feature = "scopes")]
+    pub(super) fn doubt_stale(&mut self, _link: usize, _: crate::scope::Lens<'_, '_>) {}
 
     #[cfg(feature = "leases")]
     pub(super) fn reassume_advertised(&mut self, _link: usize) {}

@@ -26,16 +26,29 @@ pub(super) fn overlaps(
         return (true, 1);
     }
     let mut glances = 0;
-    let mut overlaps = |advertisement: Filter<'_>| {
+    let overlaps = |entry: &Entry<'_>| {
+        let advertisement = entry.filter();
         let is_apart = cfg!(feature = "index") && are_apart(filter, advertisement);
         glances += if is_apart { 1 } else { GLANCES };
         !is_apart && advertisement.overlaps(filter)
     };
-    let among_few = are_many.then(|| table.any_near(link, filter, &mut overlaps)).flatten();
-    let is_found = among_few.unwrap_or_else(|| {
-        table.newest_of(link).take(newest as usize).any(|entry| overlaps(entry.filter()))
-    });
-    (is_found, u32::from(among_few.is_some()) + glances / GLANCES)
+    let (is_found, steps) = any(table, link, are_many.then_some(filter), newest, overlaps);
+    (is_found, steps + glances / GLANCES)
+}
+
+/// Whether one of the `newest` passes a test. It may leave out those that do not overlap `near`, and
+/// then try older ones too, which takes a step.
+fn any(
+    table: &RoutingTable<'_>,
+    link: usize,
+    near: Option<Filter<'_>>,
+    newest: u32,
+    mut passes: impl FnMut(&Entry<'_>) -> bool,
+) -> (bool, u32) {
+    match near.and_then(|filter| table.any_near(link, filter, &mut passes)) {
+        Some(is_found) => (is_found, 1),
+        None => (table.newest_of(link).take(newest as usize).any(passes), 0),
+    }
 }
 
 /// Whether what one of them promises can also get through the boundaries to the subscription.
@@ -59,7 +72,8 @@ pub(super) fn reaches(
         return (true, steps + 1);
     }
     let mut glances = 0;
-    let is_found = table.newest_of(link).take(newest as usize).any(|entry| {
+    let near = Some(cast.filter).filter(|_| !may_be_mapped && newest as usize > FEW);
+    let (is_found, more) = any(table, link, near, newest, |entry| {
         let is_apart = are_apart(cast.filter, entry.filter());
         glances += if is_apart { 1 } else { GLANCES };
         (may_be_mapped || !is_apart)
@@ -69,7 +83,7 @@ pub(super) fn reaches(
                 Relation::IfTheyOverlap => !is_apart && entry.filter().overlaps(cast.filter),
             }
     });
-    (is_found, steps + glances / GLANCES)
+    (is_found, steps + more + glances / GLANCES)
 }
 
 /// Whether one notification that the filter matches is advertised, by an entry that `counts`.

@@ -143,11 +143,8 @@ impl Routing<'_> {
     /// Starts a review, over again if one is under way.
     pub(super) fn start_review(&mut self, link: usize, depth: Depth) {
         let neighbor = &mut self.neighbors[link];
-        let least = match neighbor.walked {
-            WALKED if neighbor.unrelayed == 0 => Depth::Advertised,
-            WALKED => Depth::Whole,
-            _ => neighbor.depth.max(Depth::Whole),
-        };
+        let begun = if neighbor.walked == WALKED { Depth::Advertised } else { neighbor.depth };
+        let least = if neighbor.unrelayed == 0 { begun } else { begun.max(Depth::Whole) };
         (neighbor.walked, neighbor.depth) = (0, depth.max(least));
         (neighbor.unrelayed, neighbor.oversized) = (0, 0);
         self.ready.insert(link);
@@ -170,8 +167,16 @@ impl Routing<'_> {
 
     /// Gives the steps that it took.
     fn judge(&mut self, turn: &Turn<'_, '_, '_>, entry: u32) -> u32 {
-        let link = turn.link;
-        let (depth, relay) = (self.neighbors[link].depth, self.forest.find(link, entry));
+        let (link, depth) = (turn.link, self.neighbors[turn.link].depth);
+        #[cfg(feature = "index")]
+        if depth == Depth::Advertised
+            && let entry = &self.table.entries()[entry]
+            && !self.advertising.bears_on(link, entry.filter())
+            && !super::lensing::is_doubted(turn, entry)
+        {
+            return 0;
+        }
+        let relay = self.forest.find(link, entry);
         if let Some(steps) = relay.and_then(|relay| self.rejudge(turn, relay)) {
             return steps;
         }

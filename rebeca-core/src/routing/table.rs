@@ -234,11 +234,11 @@ impl<'m> RoutingTable<'m> {
         &self,
         link: usize,
         filter: Filter<'_>,
-        mut passes: impl FnMut(Filter<'_>) -> bool,
+        mut passes: impl FnMut(&Entry<'_>) -> bool,
     ) -> Option<bool> {
         #[cfg(feature = "index")]
         if let Some(pivots) = &self.pivots {
-            let visit = |slot| match passes(self.entries.slab[slot].filter()) {
+            let visit = |slot| match passes(&self.entries.slab[slot]) {
                 true => ControlFlow::Break(()),
                 false => ControlFlow::Continue(()),
             };

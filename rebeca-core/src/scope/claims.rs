@@ -12,6 +12,7 @@ use super::{Kind, Mapper, OWN, ScopeId, Scopes};
 use crate::memory::{Blob, NIL};
 use crate::notification::{BrokerId, Text};
 use crate::time::Instant;
+use crate::wire::Name;
 
 /// What has come of opening a scope.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +59,14 @@ pub(super) struct Offer<'a> {
     pub(super) is_declared: bool,
 }
 
+impl Claim<'_> {
+    fn is(&self, offer: &Offer<'_>) -> bool {
+        (self.since, self.owner) == (offer.since, offer.owner)
+            && *self.definition == *offer.definition
+            && self.refusal.as_deref().unwrap_or_default() == offer.bar
+    }
+}
+
 impl<'m> Scopes<'m> {
     fn claims_on(&self, slot: u32) -> impl Iterator<Item = u32> {
         let some = |claim| (claim != NIL).then_some(claim);
@@ -90,8 +99,10 @@ impl<'m> Scopes<'m> {
         self.is_at_work = true;
         let slot = self.directory.intern_path(Definition::read(offer.definition).path)?;
         let (old, is_local) = (self.claim_of(slot, party), self.kind(party) != Kind::Peer);
-        if old.is_none() && self.claims.is_full() {
-            return None;
+        match old.map(|old| &self.claims[old]) {
+            None if self.claims.is_full() => return None,
+            Some(old) if !is_local && old.is(offer) => return Some(slot),
+            _ => {}
         }
         let definition = self.heap.store(offer.definition)?;
         let refusal = (!offer.bar.is_empty()).then(|| self.heap.store(offer.bar));
@@ -195,11 +206,7 @@ impl<'m> Scopes<'m> {
     pub(crate) fn add_mapper(&mut self, mapper: &'m dyn Mapper) -> bool {
         let is_added =
             self.mapper(mapper.name().into()).is_none() && self.mappers.push(mapper).is_ok();
-        for slot in 0..self.directory.scopes.end() {
-            if self.directory.scopes.get(slot).is_some() {
-                self.directory.changed.insert(slot as usize);
-            }
-        }
+        self.doubt_all();
         is_added
     }
 
@@ -218,6 +225,7 @@ impl<'m> Scopes<'m> {
             self.note_leaders(slot);
             self.collect(slot);
         }
+        self.recover();
     }
 
     fn elect(&mut self, slot: u32) {
@@ -253,13 +261,22 @@ impl<'m> Scopes<'m> {
         let scope = &self.directory.scopes[slot];
         if scope.definition.as_deref() != Some(&leader.definition) || scope.bar.as_deref() != bar {
             let claim = self.claim_of(slot, leader.party).unwrap_or(NIL);
+            // Only a neighbor's scope is news to the program: an owner here is told its standing.
+            let (id, path) = (scope.id, (!leader.is_local).then(|| Name::new(definition.path)));
             let copy = self.heap.store(&self.claims[claim].definition);
             match (copy, bar.map(|bar| self.heap.store(bar))) {
                 (Some(copy), None) => self.adopt(slot, Some(copy), None),
                 (Some(copy), Some(Some(bar))) => self.adopt(slot, Some(copy), Some(bar)),
                 (copy, bar) => {
                     [copy, bar.flatten()].into_iter().for_each(|blob| self.free(blob));
+                    // What the old definition leaves may be room enough.
+                    if self.directory.scopes[slot].definition.is_some() {
+                        self.directory.changed.insert(slot as usize);
+                    } else if let Some(path) = path {
+                        self.note_overflow(OWN, id, path);
+                    }
                     self.adopt(slot, None, None);
+                    self.note_shortage(OWN);
                 }
             }
         }
@@ -301,6 +318,10 @@ impl<'m> Scopes<'m> {
             }
             if was_known && party != OWN {
                 self.outdate(Some(slot), party);
+            }
+            // Behind its mapping, an advertisement has drawn subscriptions that it does not overlap.
+            if mapped != maps && mapped.contains(&true) && self.is_transit() {
+                self.outdate_all(party);
             }
             self.note_definition(party, is_member);
         }

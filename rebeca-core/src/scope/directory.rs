@@ -22,6 +22,8 @@ pub(super) const STALE: u8 = 16;
 pub(super) const APPROVED: u8 = 32;
 /// The notification that waits in its inlet has gone to a member of this one-of-n scope.
 pub(super) const TOKEN: u8 = 64;
+/// It may have lost what it was told of presence.
+pub(super) const OWED: u8 = 128;
 
 const OVERLAY: u8 = HEARD | TOLD;
 const TIES: u8 = OVERLAY | CLAIMED;
@@ -230,6 +232,7 @@ impl Scopes<'_> {
             // Not through `mark`, which calls this: the bound on a firmware's stack allows no cycle.
             if let Some(slot) = slot {
                 self.directory.cells[slot as usize * self.directory.columns + party] |= STALE;
+                self.parties[party].stale_bits |= self.directory.scopes[slot].id.bit();
             }
             self.parties[party].stale.get_or_insert(false);
             self.outdated.insert(party);
@@ -241,6 +244,15 @@ impl Scopes<'_> {
         for slot in 0..self.directory.scopes.end() {
             if self.directory.scopes.get(slot).is_some() {
                 self.mark(slot, party, flags, false);
+            }
+        }
+    }
+
+    /// Has every scope resolved anew.
+    pub(super) fn doubt_all(&mut self) {
+        for slot in 0..self.directory.scopes.end() {
+            if self.directory.scopes.get(slot).is_some() {
+                self.directory.changed.insert(slot as usize);
             }
         }
     }

@@ -59,11 +59,17 @@ pub(super) enum Frame<'a> {
         ticket: u64,
         refusal: &'a [u8],
     },
+    /// The sender had no room for something that it was told, and may have now.
+    Repeat,
 }
 
 impl ScopeId {
     pub(super) const fn bytes(self) -> [u8; 8] {
         self.0.to_le_bytes()
+    }
+
+    pub(super) const fn bit(self) -> u32 {
+        1 << (self.0 % 32)
     }
 
     pub(super) const fn from_bytes(bytes: [u8; 8]) -> Self {

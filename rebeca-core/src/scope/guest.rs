@@ -6,7 +6,7 @@ use super::frame::{Frame, Pen};
 use super::refusal::{Cause, Refusal};
 use super::{Kind, OWN, ScopeId, ScopeSet, Scopes};
 use crate::notification::Text;
-use crate::wire::Fault;
+use crate::wire::{Fault, Name};
 
 impl Scopes<'_> {
     pub(super) fn greet_host(&mut self, party: usize) {
@@ -107,7 +107,7 @@ impl Scopes<'_> {
                         self.adopt(slot, Some(stored), None);
                         self.mark(slot, party, HEARD, true);
                     }
-                    None => self.note_overflow(path),
+                    None => self.note_overflow(party, ScopeId::of_text(path), Name::new(path)),
                 }
                 self.note_scopes();
             }

@@ -133,12 +133,19 @@ impl Lens<'_, '_> {
 
     /// Whether what a neighbor was sent for an entry may no longer be its cast.
     pub(crate) fn is_stale(&self, link: usize, entry: &Seen<'_>) -> bool {
-        let Some(is_all) = self.scopes.parties[link + 1].stale else { return false };
-        let is_stale = |&slot: &u16| self.scopes.directory.has(slot.into(), link + 1, STALE);
+        let (scopes, party) = (self.scopes, &self.scopes.parties[link + 1]);
+        let Some(is_all) = party.stale else { return false };
+        let is_stale = |&slot: &u16| scopes.directory.has(slot.into(), link + 1, STALE);
+        let has_stale = |set: Option<&ScopeSet>| set.is_none_or(|set| set.iter().any(is_stale));
         is_all
             || entry.stands_for_others
-            || Scopes::is_blurred(entry.extensions)
-            || self.scopes.set_of_entry(entry).flatten().is_none_or(|set| set.iter().any(is_stale))
+            || match (scopes.kind(entry.party()), Tag::among(entry.extensions)) {
+                (Kind::Component { .. }, _) => has_stale(scopes.set_of(entry.party())),
+                (_, Some(tag)) if !tag.is_blurred => {
+                    tag.has_any(party.stale_bits) && has_stale(scopes.set_in(&tag).as_ref())
+                }
+                _ => true,
+            }
     }
 
     /// `None` if nothing that comes over the link can be for the entry.

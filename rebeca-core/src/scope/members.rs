@@ -12,6 +12,7 @@ use super::definition::Definition;
 use super::directory::{APPROVED, NEWS, TOLD};
 use super::frame::{Frame, Pen};
 use super::refusal::{self, Cause, Refusal};
+use super::shortage::Shortage;
 use super::{Kind, OWN, Party, ScopeSet, Scopes};
 use crate::memory::Blob;
 use crate::notification::Text;
@@ -173,6 +174,9 @@ impl Scopes<'_> {
         let is_unheard = self.store_request(party, serial, request).is_none();
         let member = &mut self.parties[party].member;
         (member.serial, member.is_unheard) = (serial, is_unheard);
+        if is_unheard {
+            self.note_shortage(party);
+        }
         self.reconsider(party, is_first);
     }
 
@@ -215,7 +219,7 @@ impl Scopes<'_> {
         }
     }
 
-    fn outdate_all(&mut self, party: usize) {
+    pub(super) fn outdate_all(&mut self, party: usize) {
         if party != OWN && self.parties[party].is_open {
             self.parties[party].stale = Some(true);
             self.outdated.insert(party);
@@ -309,6 +313,11 @@ impl Scopes<'_> {
                 broker: self.setup.name.text(),
                 ..Refusal::new(Cause::Full, Text(&[]))
             });
+        } else if let Some(refusal) = &mut refusal
+            && refusal.cause == Cause::NotAnnounced
+            && self.shortage != Shortage::None
+        {
+            refusal.broker = self.setup.name.text();
         }
         let refusal = refusal.map(|it| (it.cause.is_passing(), it.encode(buffer)));
         undecided.iter().for_each(|&slot| self.petition(slot.into(), party));

@@ -24,6 +24,7 @@ mod passport;
 mod petitions;
 mod queues;
 mod refusal;
+mod shortage;
 mod survey;
 mod tag;
 
@@ -43,6 +44,7 @@ pub use members::Membership;
 use petitions::Petition;
 pub use petitions::{JoinRequest, JoinRequestId};
 pub use refusal::{Cause, Refusal};
+use shortage::{Hearing, Shortage};
 pub use survey::{Reach, ScopeInfo};
 
 use crate::limits::Limits;
@@ -86,11 +88,14 @@ struct Party<'m> {
     has_blurred: bool,
     /// Some of its cells are stale, and whether all filters for it are.
     stale: Option<bool>,
+    /// The `bit` of each scope whose cell is or was stale, which spares most tags a look-up.
+    stale_bits: u32,
     has_tokens: bool,
     /// It may have been sent filters or notifications.
     has_written: bool,
     /// A scope of its own that could not be stored.
     overflowed: Option<(ScopeId, Cause)>,
+    hearing: Hearing,
     member: Member<'m>,
 }
 
@@ -128,6 +133,9 @@ pub(crate) struct Scopes<'m> {
     defaults: Option<Blob<'m>>,
     /// The path of `news.overflow`, or its start.
     overflowed: Name,
+    shortage: Shortage,
+    /// Parties are not asked to repeat themselves before this.
+    next_recovery: Instant,
     /// The first of the one-of-n scopes that want the notification at hand.
     contested: u32,
 
@@ -196,6 +204,8 @@ impl<'m> Scopes<'m> {
             mappers: block.table(Self::most_mappers(limits)),
             defaults: None,
             overflowed: Name::default(),
+            shortage: Shortage::None,
+            next_recovery: now,
             contested: crate::memory::NIL,
             is_at_work: false,
             unassessed: Worklist::new(block, limits.links + 1),
@@ -247,6 +257,7 @@ impl<'m> Scopes<'m> {
             return;
         }
         self.deadline = Instant::NEVER;
+        self.recover();
         for slot in 0..self.directory.scopes.end() {
             if self
                 .directory

@@ -6,7 +6,7 @@
 
 use super::claims::Offer;
 use super::definition::Definition;
-use super::directory::{CLAIMED, HEARD, NEWS, STALE, TOLD};
+use super::directory::{CLAIMED, HEARD, NEWS, OWED, STALE, TOLD};
 use super::frame::{Frame, Pen};
 use super::refusal::{self, Cause, Refusal};
 use super::{Kind, OWN, Party, ScopeId, Scopes};
@@ -95,8 +95,10 @@ impl Scopes<'_> {
                 find(self, scope).and_then(|slot| self.disclaim(slot, party, is_closed));
             }
             (Kind::Peer, Frame::Presence { scope, is_present }) => {
-                if let Some(slot) = self.directory.intern(ScopeId::from_bytes(scope)) {
-                    self.mark(slot, party, HEARD, is_present);
+                match self.directory.intern(ScopeId::from_bytes(scope)) {
+                    Some(slot) => self.mark(slot, party, HEARD, is_present),
+                    None if is_present => self.note_shortage(party),
+                    None => {}
                 }
             }
             (Kind::Component { .. }, Frame::Request { serial, is_first, request }) => {
@@ -108,6 +110,9 @@ impl Scopes<'_> {
             }
             (Kind::Peer | Kind::Component { .. }, Frame::Answer { ticket, refusal }) => {
                 self.handle_answer(party, ticket, refusal);
+            }
+            (Kind::Peer | Kind::Component { .. } | Kind::Host { .. }, Frame::Repeat) => {
+                self.handle_repeat(party);
             }
             (Kind::Host { .. }, frame) => self.handle_host_frame(party, frame)?,
             // Two leaves.
@@ -131,26 +136,28 @@ impl Scopes<'_> {
             offer.definition = Definition::stub(offer.definition);
             offer.bar = if offer.bar.is_empty() { bar.encode(buffer) } else { offer.bar };
         }
-        match (is_peer || can_apply).then(|| self.claim(party, &offer)).flatten() {
+        let id = ScopeId::of_text(path);
+        let mut stored = (is_peer || can_apply).then(|| self.claim(party, &offer)).flatten();
+        // An earlier definition must not stay in force here alone, and its room may do for this one.
+        if let (None, true, Some(slot)) = (stored, is_peer, self.directory.find(id))
+            && self.disclaim(slot, party, true).is_some()
+        {
+            stored = self.claim(party, &offer);
+        }
+        match stored {
             Some(slot) if is_peer && offer.bar.is_empty() => self.mark(slot, party, HEARD, true),
             Some(_) => {}
-            None if is_peer => self.note_overflow(path),
+            None if is_peer => self.note_overflow(party, id, Name::new(path)),
             None => {
                 let cause = if can_apply { Cause::Full } else { Cause::Unsupported };
-                self.parties[party].overflowed = Some((ScopeId::of_text(path), cause));
+                self.parties[party].overflowed = Some((id, cause));
+                if can_apply {
+                    self.note_shortage(party);
+                }
                 self.tell(party);
             }
         }
         Ok(())
-    }
-
-    pub(super) fn note_overflow(&mut self, path: Text<'_>) {
-        (self.news.overflow, self.overflowed) = (Some(ScopeId::of_text(path)), Name::new(path));
-    }
-
-    /// The path of the last scope from a neighbor that there was no room for, or its start.
-    pub(crate) fn overflowed(&self) -> Text<'_> {
-        self.overflowed.text()
     }
 
     /// Writes what a party has to be told. `is_drained` says that no notification here has yet to be
@@ -176,7 +183,8 @@ impl Scopes<'_> {
             Kind::Component { is_aware: true } => self.write_to_component(party, pen),
             _ => return (0, true),
         };
-        let is_done = written.and_then(|()| self.write_petitions(party, pen)).is_some();
+        let written = written.and_then(|()| self.write_petitions(party, pen));
+        let is_done = written.and_then(|()| self.write_repeat(party, pen)).is_some();
         if !is_done {
             self.untold.insert(party);
         }
@@ -222,7 +230,7 @@ impl Scopes<'_> {
             if is_claimed && (has(NEWS) || !was_claimed) {
                 let says_presence = self.write_claim(slot, party, pen)?;
                 self.mark(slot, party, CLAIMED | (TOLD * u8::from(says_presence)), true);
-                self.mark(slot, party, NEWS, false);
+                self.mark(slot, party, NEWS | (OWED * u8::from(says_presence)), false);
             }
             let was_present = self.directory.has(slot, party, TOLD);
             if !is_drained && (was_claimed && !is_claimed || was_present && !is_present) {
@@ -233,9 +241,10 @@ impl Scopes<'_> {
                 pen.send(&Frame::Disclaim { scope: id, is_closed })?;
                 self.mark(slot, party, CLAIMED, false);
             }
-            if is_present != was_present {
+            if is_present != was_present || is_present && self.directory.has(slot, party, OWED) {
                 pen.send(&Frame::Presence { scope: id, is_present })?;
                 self.mark(slot, party, TOLD, is_present);
+                self.mark(slot, party, OWED, false);
             }
         }
         Some(())
@@ -271,7 +280,9 @@ impl Scopes<'_> {
             && !self.outdated.contains(party)
             && self.parties[party].stale.take().is_some()
         {
-            self.clear_column(party, STALE);
+            if core::mem::take(&mut self.parties[party].stale_bits) != 0 {
+                self.clear_column(party, STALE);
+            }
             if self.parties[party].member.is_untold {
                 self.tell(party);
             }

@@ -16,7 +16,8 @@ pub(super) const MOST_BYTES: usize = if cfg!(target_os = "none") { 112 } else { 
 pub enum Cause {
     /// One of a later version.
     Other = 0,
-    /// Nobody who can be reached has announced the scope, or it was closed.
+    /// Nobody who can be reached has announced the scope, or it was closed. If there is a `broker`,
+    /// that has had no room for something, which may have been this scope.
     NotAnnounced = 1,
     /// Its selector does not accept the component's attributes.
     Selector = 2,
@@ -117,6 +118,11 @@ impl fmt::Display for Refusal<'_> {
         write!(f, "scope {scope}: ")?;
         match self.cause {
             Cause::Other => write!(f, "refused: {detail}"),
+            Cause::NotAnnounced if !self.broker.0.is_empty() => write!(
+                f,
+                "the broker {broker} does not know it, and has reached limits.scopes or \
+                 limits.scope_bytes"
+            ),
             Cause::NotAnnounced => f.write_str("nobody has announced it, or it was closed"),
             Cause::Selector => {
                 f.write_str("its selector does not accept the component's attributes")

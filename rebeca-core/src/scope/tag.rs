@@ -44,6 +44,12 @@ impl<'a> Tag<'a> {
             attached: Attributes::check(reader.0).ok()?,
         })
     }
+
+    /// Whether one of its scopes has one of these bits.
+    #[inline]
+    pub(super) fn has_any(&self, bits: u32) -> bool {
+        self.scopes.iter().any(|&id| ScopeId::from_bytes(id).bit() & bits != 0)
+    }
 }
 
 impl Scopes<'_> {

@@ -283,7 +283,7 @@ impl<'m> Broker<'m> {
                 routing.recast_from(party.checked_sub(1), scopes);
             }
             while let Some(party) = scopes.outdated.pop() {
-                routing.recast_for(party - 1);
+                routing.recast_for(party - 1, scopes);
             }
             while let Some(party) = scopes.ready.pop() {
                 routing.ready.insert(party - 1);
@@ -326,7 +326,7 @@ impl<'m> Broker<'m> {
         // A leaf that wants demand would take an empty table for the whole of it.
         let is_early = link.peer.wants_demand && state.scopes.is_held(slot + 1);
         while let Some(party) = state.scopes.outdated.pop() {
-            self.routing.recast_for(party - 1);
+            self.routing.recast_for(party - 1, &state.scopes);
         }
         is_done && !is_early
     }

@@ -9,6 +9,8 @@ mod key;
 mod pivots;
 mod plan;
 mod postings;
+#[cfg(feature = "advertisements")]
+mod sieve;
 #[cfg(test)]
 mod tests;
 
@@ -19,6 +21,8 @@ use self::groups::Groups;
 #[cfg(feature = "advertisements")]
 pub(crate) use self::pivots::Pivots;
 use self::plan::Plan;
+#[cfg(feature = "advertisements")]
+pub(crate) use self::sieve::Sieve;
 use crate::filter::Filter;
 use crate::memory::{Block, Chains, Hook, NIL, Size, Table};
 use crate::notification::Attributes;

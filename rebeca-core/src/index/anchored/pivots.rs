@@ -47,7 +47,7 @@ fn extent(interval: Interval) -> Extent {
 
 /// Hashes of the names that a filter bounds, each with an interval that holds the keys of all
 /// values that pass. A number's key is its rank, and any other's its identity.
-fn bounds(seed: u64, filter: Filter<'_>) -> impl Iterator<Item = (u64, Interval)> {
+pub(super) fn bounds(seed: u64, filter: Filter<'_>) -> impl Iterator<Item = (u64, Interval)> {
     let root = filter.root();
     conjuncts(root).chain([root]).filter_map(move |node| {
         let Shape::Test { name, test, negated: false } = node.shape() else { return None };
@@ -139,7 +139,7 @@ impl<'m> Pivots<'m> {
 }
 
 #[cfg(all(test, feature = "parser"))]
-mod tests {
+pub(super) mod tests {
     use proptest::prelude::*;
 
     use super::*;
@@ -147,7 +147,7 @@ mod tests {
 
     const SLOTS: u32 = 40;
 
-    fn compile(text: &str) -> Filter<'static> {
+    pub(crate) fn compile(text: &str) -> Filter<'static> {
         Filter::parse(text, vec![0; 256].leak()).unwrap()
     }
 
@@ -164,7 +164,7 @@ mod tests {
         pivots.candidates(link, filter, visit).map(|_| slots)
     }
 
-    fn filter() -> impl Strategy<Value = String> {
+    pub(crate) fn filter() -> impl Strategy<Value = String> {
         let test =
             r"[a-f] ((=|=|>|>=|<|<=|<>) (0|-0\.0|1|1\.0|2\.5|'1'|'2')|IN \([01], (2\.5|3)\))";
         prop::collection::vec(test, 1..6).prop_map(|tests| tests.join(" AND "))

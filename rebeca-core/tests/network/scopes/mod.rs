@@ -5,6 +5,7 @@ mod mappings;
 mod model;
 mod overlays;
 mod queues;
+mod shortage;
 mod wire;
 
 use rebeca_core::*;

@@ -31,6 +31,19 @@ fn a_claim_a_presence_and_a_tag_are_as_the_document_says() {
 }
 
 #[test]
+fn a_request_to_repeat_is_as_the_document_says() {
+    let (mut net, [big, small]) =
+        Net::chain([transit("big"), with(transit("small"), |it| it.limits.scopes = 1)]);
+    let first = net.declare(small, closed("first"));
+    net.declare(big, closed("second"));
+    net.settle();
+    net.way(small, big).log = Some(Vec::new());
+    net[small].broker.close_scope(first).unwrap();
+    net.run(100);
+    assert!(frames_of(SCOPE, net.way(small, big).log.as_ref().unwrap()).contains(&vec![9]));
+}
+
+#[test]
 fn a_neighbor_that_is_no_broker_with_scopes_cannot_put_itself_into_a_scope_with_a_tag() {
     let (mut net, [node]) = Net::chain([transit("node")]);
     let id = net.declare(node, closed("s"));
