@@ -257,7 +257,8 @@
 #endif
 
 #if defined(REBECA_HAS_SCOPES)
-/// Nobody who can be reached has announced the scope, or it was closed.
+/// Nobody who can be reached has announced the scope, or it was closed. If `broker` is not empty, that
+/// has had no room for something, which may have been this scope.
 #define REBECA_CAUSE_NOT_ANNOUNCED 1
 #endif
 
@@ -934,6 +935,18 @@ typedef struct rebeca_scope_info_t {
   const struct rebeca_notification_t *attributes;
   /// Why it cannot be joined here, or NULL. With one, no more than its path may be known.
   const struct rebeca_refusal_t *refusal;
+  /// The names of the attributes that are attached to what leaves.
+  const char *const *attach;
+  /// How many.
+  size_t attach_count;
+  /// The steps for what enters. A field that its kind does not use is zero.
+  const struct rebeca_mapping_t *map_in;
+  /// How many.
+  size_t map_in_count;
+  /// The steps for what leaves.
+  const struct rebeca_mapping_t *map_out;
+  /// How many.
+  size_t map_out_count;
 } rebeca_scope_info_t;
 #endif
 

@@ -159,6 +159,31 @@ TEST(a_one_of_n_scope_gives_each_notification_to_one_member) {
     OK(rebeca_close(workers[0]) || rebeca_close(workers[1]) || rebeca_close(hub));
 }
 
+TEST(a_scope_is_listed_with_its_mappings_and_what_it_attaches) {
+    rebeca_t *hub = init_scoped(REBECA_TRANSIT, "hub");
+    declare(hub, SCOPE(.path = "bare"));
+    declare(hub, SCOPE(.path = "lab", ATTACH("site", "room"),
+                       MAP_IN({.kind = REBECA_MAP_RENAME, .name = "n", .to = "inner"}),
+                       MAP_OUT({.kind = REBECA_MAP_REMOVE, .name = "secret"},
+                               {.kind = REBECA_MAP_SET, .name = "unit",
+                                .value = rebeca_text("", "kPa").value})));
+    const rebeca_scope_info_t *info = find_scope(hub, "bare");
+    EQUAL(info->attach_count + info->map_in_count + info->map_out_count, 0);
+    info = find_scope(hub, "lab");
+    OK(rebeca_close_scope(hub, info->id));
+    CHECK(info->attach_count == 2 && info->map_in_count == 1 && info->map_out_count == 2);
+    SAME_TEXT(info->attach[0], "site");
+    SAME_TEXT(info->attach[1], "room");
+    const rebeca_mapping_t *rename = info->map_in, *remove = info->map_out, *set = remove + 1;
+    CHECK(rename->kind == REBECA_MAP_RENAME && remove->kind == REBECA_MAP_REMOVE && !remove->to);
+    SAME_TEXT(rename->name, "n");
+    SAME_TEXT(rename->to, "inner");
+    SAME_TEXT(remove->name, "secret");
+    CHECK(set->kind == REBECA_MAP_SET && set->value.type == REBECA_TEXT);
+    SAME_TEXT(set->name, "unit");
+    CHECK(set->value.as.text.length == 3 && !memcmp(set->value.as.text.data, "kPa", 3));
+}
+
 TEST(a_scope_is_listed_with_its_definition_and_its_owner) {
     rebeca_t *hub = init_bare(OPTIONS(.role = REBECA_TRANSIT, .id = 7, .limits = scoped_limits()), 0);
     char text[32];

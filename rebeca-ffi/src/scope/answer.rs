@@ -3,11 +3,12 @@
 use core::ffi::{c_char, c_void};
 use core::mem::{self, MaybeUninit};
 
-use rebeca_core::{Attributes, Text};
+use rebeca_core::{Attributes, Text, Value};
 
 use crate::argument;
 use crate::notification::rebeca_notification_t;
 use crate::status::{Failure, Outcome, REBECA_BUFFER_TOO_SMALL};
+use crate::value::rebeca_value_t;
 
 /// What is left of the buffer.
 pub(super) struct Answer<'a>(&'a mut [MaybeUninit<u8>]);
@@ -53,6 +54,19 @@ impl<'a> Answer<'a> {
         Ok(self.array(1)?[0].write(value))
     }
 
+    /// An array with a copy of each item.
+    pub(super) fn list<I, T: 'a>(
+        &mut self,
+        items: impl Iterator<Item = I> + Clone,
+        copy: impl Fn(&mut Self, I) -> Outcome<T>,
+    ) -> Outcome<*const T> {
+        let array = self.array::<T>(items.clone().count())?;
+        for (place, item) in array.iter_mut().zip(items) {
+            place.write(copy(self, item)?);
+        }
+        Ok(array.as_ptr().cast())
+    }
+
     /// A zero byte follows them.
     pub(super) fn bytes(&mut self, bytes: &[u8]) -> Outcome<&'a [u8]> {
         let copy = self.zeroed(bytes.len() + 1)?;
@@ -62,6 +76,16 @@ impl<'a> Answer<'a> {
 
     pub(super) fn string(&mut self, text: Text<'_>) -> Outcome<*const c_char> {
         Ok(self.bytes(text.as_bytes())?.as_ptr().cast())
+    }
+
+    pub(super) fn value(&mut self, value: Value<'_>) -> Outcome<rebeca_value_t> {
+        Ok(match value {
+            Value::Text(text) => Text::from_utf8(self.bytes(text.as_bytes())?)
+                .map_or(Value::Opaque, Value::Text)
+                .into(),
+            Value::Bytes(bytes) => Value::Bytes(self.bytes(bytes)?).into(),
+            plain => plain.into(),
+        })
     }
 
     pub(super) fn content(

@@ -2,7 +2,7 @@
 
 use core::ffi::{c_char, c_void};
 
-use rebeca_core::{Broker, Component, Membership, Text, Value};
+use rebeca_core::{Broker, Component, Membership};
 
 use super::answer::Answer;
 use super::failure_of;
@@ -140,13 +140,7 @@ pub unsafe extern "C" fn rebeca_scope_value(
         Answer::give(buffer, capacity, (value, "value"), |answer| {
             level.with(|broker| {
                 let found = broker.scope_values(name).nth(nth);
-                Ok::<_, Failure>(match found.ok_or_else(|| Failure::plain(REBECA_NOT_FOUND))? {
-                    Value::Text(text) => Text::from_utf8(answer.bytes(text.as_bytes())?)
-                        .map_or(Value::Opaque, Value::Text)
-                        .into(),
-                    Value::Bytes(bytes) => Value::Bytes(answer.bytes(bytes)?).into(),
-                    plain => plain.into(),
-                })
+                answer.value(found.ok_or_else(|| Failure::plain(REBECA_NOT_FOUND))?)
             })
         })
     })

@@ -49,6 +49,29 @@ pub struct rebeca_mapping_t {
     pub value: rebeca_value_t,
 }
 
+impl rebeca_mapping_t {
+    pub(super) fn new(answer: &mut Answer<'_>, step: Mapping<'_>) -> Outcome<Self> {
+        // SAFETY: it holds only numbers and pointers.
+        let mut it: Self = unsafe { core::mem::zeroed() };
+        let name;
+        (it.kind, name) = match step {
+            Mapping::Set(attribute) => {
+                it.value = answer.value(attribute.value)?;
+                (REBECA_MAP_SET, attribute.name)
+            }
+            Mapping::Rename { from, to } => {
+                it.to = answer.string(to)?;
+                (REBECA_MAP_RENAME, from)
+            }
+            Mapping::Remove(name) => (REBECA_MAP_REMOVE, name),
+            Mapping::Call(name) => (REBECA_MAP_CALL, name),
+            _ => return Err(Failure::plain(REBECA_INTERNAL)),
+        };
+        it.name = answer.string(name)?;
+        Ok(it)
+    }
+}
+
 /// The definition of a scope. Each of its three filters is given as text or compiled, calls no
 /// function, and is FALSE by default.
 #[repr(C)]

@@ -10,7 +10,8 @@ use crate::handle::{Level, rebeca_t};
 use crate::link::rebeca_link_t;
 use crate::status::*;
 
-/// Nobody who can be reached has announced the scope, or it was closed.
+/// Nobody who can be reached has announced the scope, or it was closed. If `broker` is not empty, that
+/// has had no room for something, which may have been this scope.
 pub const REBECA_CAUSE_NOT_ANNOUNCED: u32 = 1;
 /// Its selector does not accept the component's attributes.
 pub const REBECA_CAUSE_SELECTOR: u32 = 2;

@@ -10,7 +10,7 @@ use rebeca_core::{
 
 use super::answer::Answer;
 use super::member::{rebeca_component_t, with_component};
-use super::owner::{REBECA_SCOPE_APPROVAL, REBECA_SCOPE_ONE_OF_N};
+use super::owner::{REBECA_SCOPE_APPROVAL, REBECA_SCOPE_ONE_OF_N, rebeca_mapping_t};
 use super::refusal::rebeca_refusal_t;
 use crate::argument;
 use crate::event::rebeca_scope_id_t;
@@ -44,6 +44,18 @@ pub struct rebeca_scope_info_t {
     pub attributes: *const rebeca_notification_t,
     /// Why it cannot be joined here, or NULL. With one, no more than its path may be known.
     pub refusal: *const rebeca_refusal_t,
+    /// The names of the attributes that are attached to what leaves.
+    pub attach: *const *const c_char,
+    /// How many.
+    pub attach_count: usize,
+    /// The steps for what enters. A field that its kind does not use is zero.
+    pub map_in: *const rebeca_mapping_t,
+    /// How many.
+    pub map_in_count: usize,
+    /// The steps for what leaves.
+    pub map_out: *const rebeca_mapping_t,
+    /// How many.
+    pub map_out_count: usize,
 }
 
 fn put_refusal(refusal: Refusal<'_>, answer: &mut Answer<'_>) -> Outcome<*const rebeca_refusal_t> {
@@ -66,6 +78,12 @@ impl rebeca_scope_info_t {
             out: rebeca_filter_t::new(answer.bytes(it.output.code())?),
             attributes: answer.content(it.attributes, &[])?,
             refusal: scope.bar.map_or(Ok(ptr::null()), |bar| put_refusal(bar, answer))?,
+            attach: answer.list(it.attach(), Answer::string)?,
+            attach_count: it.attach().count(),
+            map_in: answer.list(it.entering(), rebeca_mapping_t::new)?,
+            map_in_count: it.entering().count(),
+            map_out: answer.list(it.leaving(), rebeca_mapping_t::new)?,
+            map_out_count: it.leaving().count(),
         })
     }
 }
