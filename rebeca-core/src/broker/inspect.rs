@@ -166,6 +166,11 @@ impl Broker<'_> {
             .map(|slot| self.link_id(slot))
     }
 
+    /// The bytes of notifications that wait for its links, all together.
+    pub fn queued_bytes(&self) -> usize {
+        self.links.iter().filter(|it| it.state.is_some()).map(|it| it.outlet.fifo.len()).sum()
+    }
+
     /// A link as it stands.
     pub fn link_info(&self, id: LinkId) -> Result<LinkInfo<'_>, UnknownId> {
         let link = &self.links[self.link_slot(id)?];

@@ -42,7 +42,9 @@ impl World<'_> {
             let Some(life) = &mut node.life else { continue };
             figures[Measure::Subscriptions] += life.numbers.len() as f64;
             // A leaf knows the scopes that it is in, and its broker has an entry for each.
-            figures[Measure::ScopeEntries] += used(life.broker(), Limit::Scopes);
+            if self.setup.scopes.levels > 0 {
+                figures[Measure::ScopeEntries] += used(life.broker(), Limit::Scopes);
+            }
             if id >= brokers {
                 continue;
             }
@@ -50,6 +52,7 @@ impl World<'_> {
             let entries = used(life.broker(), Limit::Entries) + life.numbers.len() as f64;
             figures[Measure::Entries] += entries;
             figures[Measure::MostEntries] = figures[Measure::MostEntries].max(entries);
+            let scopes = Vec::from_iter(life.broker().scopes().map(|scope| scope.id));
             for link in Vec::from_iter(life.broker().links()) {
                 let wire = &self.wires[self.connections[life.socket(link).connection].wire];
                 let broker = &*life.broker();
@@ -57,7 +60,7 @@ impl World<'_> {
                     && let Ok(info) = broker.link_info(link)
                 {
                     add_counters(&mut figures, &info);
-                    let reaches = broker.scopes().filter_map(|it| broker.reach(it.id, link).ok());
+                    let reaches = scopes.iter().filter_map(|&id| broker.reach(id, link).ok());
                     let leads_on = reaches.filter(|&it| it == Reach::Overlay).count();
                     figures[Measure::ScopeEntries] += leads_on as f64;
                 }

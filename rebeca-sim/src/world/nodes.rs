@@ -199,10 +199,9 @@ impl World<'_> {
         let (life, now) = (self.nodes[id].life(), self.recorder.now);
         let since = std::mem::replace(&mut life.glanced, now);
         let broker = life.broker();
-        let is_behind = |link| broker.link_info(link).is_ok_and(|info| info.queued_bytes > 0);
         if !broker.is_writable()
             || broker.has_deliveries(QueueId::Shared)
-            || broker.links().any(is_behind)
+            || broker.queued_bytes() > 0
         {
             self.recorder.observe(Observation::Held(Place::Node(id), since, now + GLANCE));
         }
