@@ -51,10 +51,14 @@ fn only_transit(settings: &mut Settings, item: &Item<'_>) -> Outcome<()> {
 fn parse(mut settings: Settings, text: &str) -> Outcome<Settings> {
     let table = rebeca_toml::parse(text)?;
     for (key, item) in &table {
-        let (_, set) = KEYS
-            .iter()
-            .find(|(known, _)| known == key.get_ref())
-            .ok_or_else(|| Problem { span: key.span(), what: unknown(key.get_ref(), "") })?;
+        let Some((_, set)) = KEYS.iter().find(|(known, _)| known == key.get_ref()) else {
+            let what = match (key.get_ref().as_ref(), item.get_ref().is_integer()) {
+                // It is a limit too, but that is a number.
+                ("scopes", false) => r#"unknown key "scopes"; the nearest is "scope""#.into(),
+                (key, _) => unknown(key, ""),
+            };
+            return Err(Problem { span: key.span(), what });
+        };
         set(&mut settings, item)?;
     }
     let (declared, defaults) = (table.get("scope"), table.get("default_scopes"));
@@ -229,6 +233,9 @@ mod tests {
                 "FILE:2:1: unknown key \"name\"; the nearest is \"name\", above",
             ),
             ("\u{feff}patience = 2", "FILE:1:12: expected text in quotes, such as \"1.5s\""),
+            ("name =\u{a0}'a'", "FILE:1:7: expected a plain space"),
+            ("name = “a”", "FILE:1:8: expected a straight quote"),
+            ("[[scopes]]", "FILE:1:3: unknown key \"scopes\"; the nearest is \"scope\""),
             ("patience = '2'", "FILE:1:12: expected a time with its unit"),
             ("timeout = '1ms'", "FILE:1:11: the timeout must be"),
             ("connect = ['tcp://a', 'b']", "FILE:1:23: bad URL \"b\""),

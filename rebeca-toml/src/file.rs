@@ -67,8 +67,16 @@ pub fn read(path: &Path) -> Result<String, ConfigError> {
 
 /// The table that a text stands for.
 pub fn parse(text: &str) -> Outcome<DeTable<'_>> {
-    DeTable::parse(text).map(Spanned::into_inner).map_err(|error| Problem {
-        span: error.span().unwrap_or_default(),
-        what: error.message().to_owned(),
+    DeTable::parse(text).map(Spanned::into_inner).map_err(|error| {
+        let span = error.span().unwrap_or_default();
+        // The eye takes these characters from a word processor for proper ones.
+        let what = match text.get(span.start..).and_then(|rest| rest.chars().next()) {
+            Some(space) if space.is_whitespace() && !space.is_ascii() => {
+                "expected a plain space, not a no-break or typographic one"
+            }
+            Some('‘'..='„') => "expected a straight quote, not a curly one",
+            _ => error.message(),
+        };
+        Problem { span, what: what.to_owned() }
     })
 }

@@ -68,7 +68,10 @@ impl<'a> Filter<'a> {
         };
         match parser.filter().and_then(|whole| parser.output.seal(whole)) {
             Ok(_) => Ok(Self(parser.output.finish())),
-            Err(fault) => Err(ParseError::new(fault, text, parser.tokens.rest)),
+            Err(fault) => {
+                let fault = parser.tokens.look_alike().unwrap_or(fault);
+                Err(ParseError::new(fault, text, parser.tokens.rest))
+            }
         }
     }
 }

@@ -75,6 +75,17 @@ impl<'t> Tokens<'t> {
         (self.current, self.length) = first_token(self.rest);
     }
 
+    /// What is wrong with a character from a word processor, which the eye takes for a proper one.
+    pub(super) fn look_alike(&self) -> Option<Fault> {
+        match self.rest.chars().next()? {
+            '\u{a0}' | '\u{2000}'..='\u{200b}' | '\u{202f}' | '\u{3000}' => {
+                Some(Fault::syntax("expected a plain space, not a no-break or typographic one"))
+            }
+            '‘'..='„' => Some(Fault::syntax("expected a straight quote, not a curly one")),
+            _ => None,
+        }
+    }
+
     pub(super) fn is(&self, keyword: Keyword) -> bool {
         matches!(self.current, Token::Keyword(current) if current == keyword)
     }
