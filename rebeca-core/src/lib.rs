@@ -110,6 +110,8 @@ pub use scope::{
 pub use session::{
     MAX_SESSION_NAME, Overflow, RECEIPT_BYTES, Receipt, SessionInfo, SessionOptions, SessionState,
 };
+#[cfg(feature = "flash")]
+pub use store::flash::{Flash, FlashError, FlashGeometry, FlashStore};
 pub use store::{Key, Store, StoreState, Visitor};
 pub use time::{Duration, Instant, Timestamp};
 pub use wire::{Fault, MAX_NAME, Role};

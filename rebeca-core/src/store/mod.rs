@@ -1,5 +1,7 @@
 //! Where a broker keeps what has to outlast it.
 
+#[cfg(feature = "flash")]
+pub(crate) mod flash;
 #[cfg(feature = "reliable")]
 mod journal;
 
