@@ -82,7 +82,8 @@ soak: need-cc ## Run the random tests with 2,000 new seeds, or with SEEDS=FIRST.
 	SEEDS=$(SEEDS) cargo test --locked --workspace --test seeds -- --nocapture --test-threads 1
 	SEEDS=$(SEEDS) cargo test --locked --workspace --test network -- model::runs:: seeded:: under_churn
 
-bench: command ## Run the benchmarks, or those in WORKLOADS="matching loading ..."
+# The peers are installed only for the workload that needs them.
+bench: command $(if $(filter durable,$(or $(WORKLOADS),durable)),need-nats need-activemq) ## Run the benchmarks, or those in WORKLOADS="matching loading ..."
 	cargo run --locked --release -p rebeca-benches -- $(WORKLOADS)
 
 # SIM_OPTIONS go to `rebeca sim`, as in SIM_OPTIONS='--set repeats=1'.

@@ -7,6 +7,8 @@ set -euo pipefail
 readonly ALL=(cc g++ pkg-config python3 shellcheck ruff mypy rustfmt clippy cbindgen cargo-c cmake
     freertos arm-none-eabi-gcc riscv64-unknown-elf-gcc qemu thumbv6m-none-eabi thumbv7m-none-eabi
     thumbv7em-none-eabi thumbv7em-none-eabihf riscv32imac-unknown-none-elf)
+# These are installed only by name, as `make bench` does.
+readonly PEERS=(nats activemq)
 # Another version lays the header out differently.
 readonly CBINDGEN_VERSION=0.29
 # Later ones need a newer Rust than the workspace does.
@@ -151,6 +153,29 @@ need_freertos() {
     rm -rf "$work"
 }
 
+# --- The benchmarks' peers
+
+need_nats() {
+    need_program pkg-config pkg-config
+    pkg-config --exists libnats || from_apt libnats-dev ||
+        fail "NATS's C client is missing. Install it (on Debian and Ubuntu: libnats-dev), then try again."
+    has nats-server && return
+    # Installing the package would start a server that listens on every interface.
+    say "unpacking nats-server into $TOOLS"
+    mkdir -p "$TOOLS/nats" "$TOOLS/bin"
+    { prepare_apt && (cd "$TOOLS/nats" && apt-get -qq download nats-server); } ||
+        fail "nats-server is missing. Put it on the PATH, then try again."
+    dpkg-deb --extract "$TOOLS"/nats/*.deb "$TOOLS/nats"
+    mv "$TOOLS/nats/usr/sbin/nats-server" "$TOOLS/bin/"
+    rm -rf "$TOOLS/nats"
+}
+
+need_activemq() {
+    need_program javac default-jdk-headless
+    [[ -f /usr/share/activemq/bin/activemq.jar ]] || from_apt activemq ||
+        fail "ActiveMQ is missing. Install it into /usr/share/activemq, then try again."
+}
+
 # --- Bare-metal targets
 
 # has_target SYSROOT TARGET
@@ -208,9 +233,11 @@ provide() {
     arm-none-eabi-gcc) need_program "$1" gcc-arm-none-eabi libnewlib-arm-none-eabi ;;
     riscv64-unknown-elf-gcc) need_program "$1" gcc-riscv64-unknown-elf ;;
     qemu) need_qemu ;;
+    nats) need_nats ;;
+    activemq) need_activemq ;;
     freertos) need_freertos ;;
     *-none-*) need_target "$1" ;;
-    *) fail "'$1' is not known. Name any bare-metal Rust target, or some of: ${ALL[*]}" ;;
+    *) fail "'$1' is not known. Name any bare-metal Rust target, or some of: ${ALL[*]} ${PEERS[*]}" ;;
     esac
 }
 

@@ -3,6 +3,7 @@
 
 mod local;
 mod pair;
+mod process;
 mod report;
 mod shapes;
 mod timing;

@@ -1,14 +1,13 @@
 //! The `rebeca` command: an idle broker's memory, and rows from `pub` through a broker to `sub`.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::{Child, ChildStderr, Command, Stdio};
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::memory::status_bytes;
+use crate::process::{Running, rebeca};
 use crate::report::{Table, Target};
 use crate::timing::medians;
 
@@ -53,43 +52,4 @@ fn relay(url: &str, input: &Path, output: &Path) -> Result<f64> {
     let complaint = subscriber.line()?;
     ensure!(complaint.is_empty(), "sub says: {complaint}");
     Ok(started.elapsed().as_secs_f64())
-}
-
-fn rebeca() -> Result<Command> {
-    let path = std::env::current_exe()?.with_file_name("rebeca");
-    ensure!(path.exists(), "{} is missing; `make bench` builds it", path.display());
-    Ok(Command::new(path))
-}
-
-/// A process that is killed when this is dropped.
-struct Running {
-    child: Child,
-    stderr: BufReader<ChildStderr>,
-}
-
-impl Running {
-    fn start(command: &mut Command) -> Result<Self> {
-        let mut child = command.stderr(Stdio::piped()).spawn()?;
-        Ok(Self { stderr: BufReader::new(child.stderr.take().context("no stderr")?), child })
-    }
-
-    /// Empty once the process has ended.
-    fn line(&mut self) -> Result<String> {
-        let mut line = String::new();
-        self.stderr.read_line(&mut line)?;
-        Ok(line.trim_end().to_owned())
-    }
-
-    /// What follows `start` in the next line.
-    fn expect(&mut self, start: &str) -> Result<String> {
-        let line = self.line()?;
-        line.strip_prefix(start).map(str::to_owned).with_context(|| format!("it says: {line}"))
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
 }

@@ -2,6 +2,7 @@
 
 mod advertising;
 mod command;
+mod durable;
 mod loading;
 mod matching;
 mod memory;
@@ -28,7 +29,10 @@ pub(crate) const WORKLOADS: &[Workload] = &[
 ];
 
 /// These run the `rebeca` that is beside this program, so a test build has none to run.
-pub(crate) const OF_THE_COMMAND: &[Workload] = &[Workload { name: "command", run: command::run }];
+pub(crate) const OF_THE_COMMAND: &[Workload] = &[
+    Workload { name: "command", run: command::run },
+    Workload { name: "durable", run: durable::run },
+];
 
 #[test]
 fn every_workload_agrees_with_a_scan_at_a_small_size() {
