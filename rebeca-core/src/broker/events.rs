@@ -60,9 +60,12 @@ pub enum Event {
     /// [`Broker::custody`] answers differently than before.
     #[cfg(feature = "reliable")]
     CustodyChanged,
-    /// So may [`Broker::session_state`] or [`Broker::is_acknowledged`].
+    /// So may [`Broker::session_state`].
     #[cfg(feature = "sessions")]
     SessionChanged(SubscriptionId),
+    /// [`Broker::is_acknowledged`] has become true.
+    #[cfg(feature = "sessions")]
+    Acknowledged(SubscriptionId),
 }
 
 impl Broker<'_> {

@@ -94,7 +94,7 @@ impl<'m> Broker<'m> {
         false
     }
 
-    pub(super) fn skip_recovered(&mut self, _queue: u16) -> bool {
+    pub(super) fn skip_recovered(&mut self, _queue: u16, _is_given: bool) -> bool {
         false
     }
 

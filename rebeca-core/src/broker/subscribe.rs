@@ -145,9 +145,18 @@ impl Broker<'_> {
     /// `poll_delivery` or `complete_delivery` for that queue.
     #[inline]
     pub fn poll_delivery(&mut self, queue: QueueId) -> Result<Option<Delivery<'_>>, UnknownId> {
+        self.next_delivery(queue, true)
+    }
+
+    #[inline(always)]
+    pub(super) fn next_delivery(
+        &mut self,
+        queue: QueueId,
+        is_given: bool,
+    ) -> Result<Option<Delivery<'_>>, UnknownId> {
         let slot = self.queue_slot(queue)?;
         while self.queues[usize::from(slot)].skip_ended(&self.subscriptions)
-            || self.skip_recovered(slot)
+            || self.skip_recovered(slot, is_given)
         {
             self.relieve(Destination::Queue(slot));
             self.settle();

@@ -39,9 +39,10 @@ pub enum Hindrance {
     Unreadable,
 }
 
-impl fmt::Display for Hindrance {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+impl Hindrance {
+    /// The same in words.
+    pub const fn message(self) -> &'static str {
+        match self {
             Self::NoKeeper => "there is no link to a broker that keeps reliable notifications",
             Self::NoStore => "no broker with a store can be reached",
             Self::Starting => "the broker has just started, and waits for its neighbors",
@@ -57,7 +58,13 @@ impl fmt::Display for Hindrance {
             Self::Unreadable => {
                 "the broker cannot read a notification, which may be of a later version"
             }
-        })
+        }
+    }
+}
+
+impl fmt::Display for Hindrance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message())
     }
 }
 

@@ -16,7 +16,7 @@ pub(crate) use keeper::{Keeper, OWN_INTAKE};
 pub(crate) use letter::{ANYONE, Address, Attach, Frame, Item, Letter, Parcel, Standing, Verdict};
 pub(crate) use post::{MOST_HOPS, Post, Roads, Shipping, Way};
 pub use receipt::{RECEIPT_BYTES, Receipt, SessionState};
-pub(crate) use seat::{Arrival, FIRST_PAUSE, Seats};
+pub(crate) use seat::{Arrival, FIRST_PAUSE, News, Seats};
 pub(crate) use terms::{Intent, Terms};
 pub use terms::{MAX_SESSION_NAME, Overflow, SessionOptions};
 

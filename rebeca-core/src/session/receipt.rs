@@ -35,11 +35,10 @@ impl SessionState {
     pub const fn is_final(self) -> bool {
         !matches!(self, Self::Opening | Self::Open | Self::Waiting | Self::NoStore)
     }
-}
 
-impl fmt::Display for SessionState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+    /// The same in words.
+    pub const fn message(self) -> &'static str {
+        match self {
             Self::Opening => "the session is not in force at every broker yet",
             Self::Open => "the session is open",
             Self::Waiting => "the broker that stores the session cannot be reached",
@@ -47,14 +46,22 @@ impl fmt::Display for SessionState {
             Self::TakenOver => "another subscriber has taken the session over",
             Self::Removed => "the session was removed, or has expired",
             Self::Unknown => "there is no session of that name",
-            Self::TooManySessions => "the broker's limits.sessions or limits.filter_bytes is reached",
+            Self::TooManySessions => {
+                "the broker's limits.sessions or limits.filter_bytes is reached"
+            }
             Self::TooLarge => {
                 "the filter or the next notification is past the limits here, or at a broker on the way"
             }
             Self::Unsupported => {
                 "a session cannot be in a one-of-n scope, or in one whose `in` mapping calls a function"
             }
-        })
+        }
+    }
+}
+
+impl fmt::Display for SessionState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message())
     }
 }
 

@@ -34,6 +34,8 @@ pub(crate) struct Seat<'m> {
     pub(crate) state: SessionState,
     phase: Phase,
     has_asked: bool,
+    is_state_untold: bool,
+    is_confirmation_untold: bool,
     home: u64,
     created: u64,
     pull: Pull,
@@ -53,6 +55,12 @@ pub(crate) struct Seat<'m> {
 pub(crate) enum Arrival {
     Ignored,
     Next { slot: u32, receipt: Receipt },
+}
+
+/// What the program is told of a seat.
+pub(crate) enum News {
+    State,
+    Confirmed,
 }
 
 pub(crate) struct Seats<'m> {
@@ -110,6 +118,10 @@ impl<'m> Seats<'m> {
         &self.seats[slot]
     }
 
+    pub(crate) fn subscriptions(&self) -> impl Iterator<Item = SubscriptionId> {
+        (0..self.seats.end()).filter_map(|slot| Some(self.seats.get(slot)?.subscription))
+    }
+
     pub(crate) fn open(
         &mut self,
         subscription: SubscriptionId,
@@ -129,6 +141,8 @@ impl<'m> Seats<'m> {
             state: SessionState::Opening,
             phase: Phase::Attaching,
             has_asked: false,
+            is_state_untold: false,
+            is_confirmation_untold: false,
             home: ANYONE,
             created: 0,
             pull: Pull { session, ..Pull::default() },
@@ -177,6 +191,7 @@ impl<'m> Seats<'m> {
     fn set_state(&mut self, slot: u32, state: SessionState) {
         let seat = &mut self.seats[slot];
         if !seat.state.is_final() && mem::replace(&mut seat.state, state) != state {
+            seat.is_state_untold = true;
             self.news.insert(slot as usize);
         }
     }
@@ -316,6 +331,7 @@ impl<'m> Seats<'m> {
             let was_confirmed = seat.is_confirmed();
             seat.confirmed = seat.confirmed.max(standing.acknowledged);
             if seat.is_confirmed() && !was_confirmed {
+                seat.is_confirmation_untold = true;
                 self.news.insert(slot as usize);
                 if seat.phase == Phase::Full {
                     self.owing.insert(slot as usize);
@@ -420,7 +436,15 @@ impl<'m> Seats<'m> {
         !self.news.is_empty()
     }
 
-    pub(crate) fn poll_news(&mut self) -> Option<SubscriptionId> {
-        Some(self.seats[self.news.pop()? as u32].subscription)
+    pub(crate) fn poll_news(&mut self) -> Option<(SubscriptionId, News)> {
+        let slot = self.news.pop()?;
+        let seat = &mut self.seats[slot as u32];
+        if !mem::take(&mut seat.is_state_untold) {
+            seat.is_confirmation_untold = false;
+            return Some((seat.subscription, News::Confirmed));
+        } else if seat.is_confirmation_untold {
+            self.news.insert(slot);
+        }
+        Some((seat.subscription, News::State))
     }
 }

@@ -26,7 +26,7 @@ pub use subscribe::SessionError;
 use super::{Broker, Config, Event, SetStoreError};
 use crate::limits::Limits;
 use crate::memory::{Block, Bytes, Size, mix, push_with};
-use crate::session::{FIRST_PAUSE, Keeper, Post, Seats, SessionInfo};
+use crate::session::{FIRST_PAUSE, Keeper, News, Post, Seats, SessionInfo};
 use crate::store::Store;
 use crate::time::Timestamp;
 use crate::wire::{Feature, Frames, Role};
@@ -89,7 +89,10 @@ impl<'m> Sessions<'m> {
     }
 
     pub(super) fn poll_event(&mut self) -> Option<Event> {
-        self.0.as_mut()?.seats.poll_news().map(Event::SessionChanged)
+        Some(match self.0.as_mut()?.seats.poll_news()? {
+            (id, News::State) => Event::SessionChanged(id),
+            (id, News::Confirmed) => Event::Acknowledged(id),
+        })
     }
 
     pub(super) fn usage(&self) -> u32 {
@@ -164,7 +167,12 @@ impl<'m> Broker<'m> {
 
     /// The sessions that this transit broker has routes to.
     pub fn sessions(&self) -> impl Iterator<Item = SessionInfo<'_>> {
-        self.sessions.keeper().into_iter().flat_map(Keeper::infos)
+        self.sessions_from(0)
+    }
+
+    /// Those from a cursor on, which is 0 or the [`rest`](SessionInfo::rest) of an earlier one.
+    pub fn sessions_from(&self, cursor: u32) -> impl Iterator<Item = SessionInfo<'_>> {
+        self.sessions.keeper().into_iter().flat_map(move |keeper| keeper.infos(cursor))
     }
 
     pub(super) fn open_for_sessions(&mut self, slot: usize) {

@@ -4,7 +4,7 @@ use core::fmt;
 
 use super::State;
 use crate::broker::{Broker, QueueId, SubscribeError, SubscribeOptions, UnknownId};
-use crate::delivery::{Queue, SubscriptionId};
+use crate::delivery::{Delivery, Queue, SubscriptionId};
 use crate::encoding::Writer;
 use crate::filter::Filter;
 use crate::limits::Limit;
@@ -149,6 +149,11 @@ impl Broker<'_> {
         self.subscriptions.get(id).map(|it| it.seat).filter(|&seat| seat != NIL).ok_or(UnknownId)
     }
 
+    /// The subscriptions that hold a session, or ask for one.
+    pub fn held_sessions(&self) -> impl Iterator<Item = SubscriptionId> {
+        self.sessions.0.iter().flat_map(|state| state.seats.subscriptions())
+    }
+
     /// Where a subscription stands with its session.
     pub fn session_state(&self, id: SubscriptionId) -> Result<SessionState, UnknownId> {
         let seat = self.seat_of(id)?;
@@ -184,6 +189,13 @@ impl Broker<'_> {
         Ok(())
     }
 
+    /// As [`poll_delivery`](Self::poll_delivery), but that of a session does not count as given to the
+    /// program, and so not as a try.
+    #[inline]
+    pub fn peek_delivery(&mut self, queue: QueueId) -> Result<Option<Delivery<'_>>, UnknownId> {
+        self.next_delivery(queue, false)
+    }
+
     /// As [`complete_delivery`](Self::complete_delivery), but never acknowledges. It is for a caller
     /// that has copied the delivery, and acknowledges when it has been dealt with.
     pub fn release_delivery(&mut self, queue: QueueId) -> Result<(), UnknownId> {
@@ -208,15 +220,17 @@ impl Broker<'_> {
         Some((self.seat_of(id).ok()?, receipt))
     }
 
-    /// Passes over the next delivery if it is going to come again, and says so. Otherwise the program
-    /// is about to be given it.
+    /// Passes over the next delivery if it is going to come again, and says so. Otherwise, with
+    /// `is_given`, the program is about to be given it.
     #[inline]
-    pub(in crate::broker) fn skip_recovered(&mut self, queue: u16) -> bool {
+    pub(in crate::broker) fn skip_recovered(&mut self, queue: u16, is_given: bool) -> bool {
         let (Some((seat, receipt)), Some(state)) = (self.next_receipt(queue), &mut self.sessions.0)
         else {
             return false;
         };
-        !state.seats.note_seen(seat, &receipt) && self.queues[usize::from(queue)].advance(false)
+        (is_given || !state.seats.get(seat).is_current(&receipt))
+            && !state.seats.note_seen(seat, &receipt)
+            && self.queues[usize::from(queue)].advance(false)
     }
 
     #[inline]

@@ -68,6 +68,8 @@ pub struct SessionInfo<'a> {
     pub waiting_bytes: u64,
     /// The notifications that were dropped for it here or, at its home, anywhere.
     pub missed: u64,
+    /// The cursor for the sessions after this one.
+    pub rest: u32,
 }
 
 /// What the store has of a name's latest route, removed or not.
@@ -120,8 +122,8 @@ impl<'m> Keeper<'m> {
         (self.sessions[slot].filter(), Passport(&self.sessions[slot].scopes))
     }
 
-    pub(crate) fn infos(&self) -> impl Iterator<Item = SessionInfo<'_>> {
-        (0..self.sessions.end()).filter_map(|slot| {
+    pub(crate) fn infos(&self, first: u32) -> impl Iterator<Item = SessionInfo<'_>> {
+        (first..self.sessions.end()).filter_map(|slot| {
             let (session, is_home) = (self.sessions.get(slot)?, self.is_home(slot));
             Some(SessionInfo {
                 name: Terms::read(&session.terms)?.name,
@@ -132,6 +134,7 @@ impl<'m> Keeper<'m> {
                 waiting: session.ledger.count,
                 waiting_bytes: session.ledger.bytes,
                 missed: session.ledger.missed,
+                rest: slot + 1,
             })
         })
     }
