@@ -1,12 +1,13 @@
 //! Runs a program's callbacks, outside the lock.
 
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Instant;
 
-use rebeca_core::{Broker, Delivery, Limits, QueueId};
+use rebeca_core::{Broker, Delivery, Limits, QueueId, Receipt};
 
 use crate::guest::Thread;
-use crate::shared::Guard;
-use crate::{Error, Handle, Notice};
+use crate::shared::{Guard, State};
+use crate::{Driver, Error, Handle, Notice};
 
 // One batch is copied out under one lock.
 const BATCH_BYTES: usize = 64 << 10;
@@ -15,7 +16,8 @@ const BATCH_DELIVERIES: usize = 1024;
 /// A program's callbacks. They run one at a time, and may use the node.
 #[allow(unused_variables)]
 pub trait Handler: Send + 'static {
-    /// A notification for a subscription that has no queue of its own.
+    /// A notification for a subscription that has no queue of its own. A session's is acknowledged when
+    /// this returns, unless that is done explicitly.
     fn notification(&mut self, node: &Handle, delivery: &Delivery<'_>) {}
 
     /// News of links, subscriptions or demand.
@@ -40,12 +42,13 @@ impl Callbacks {
     }
 }
 
-/// Copies deliveries out of the shared queue.
+/// Copies deliveries out of the shared queue, up to the first of a session.
 fn take_batch<'b>(broker: &mut Broker<'_>, mut buffer: &'b mut [u8]) -> Vec<Delivery<'b>> {
     let (mut batch, mut used) = (Vec::<Delivery<'b>>::new(), 0);
     while used < BATCH_BYTES
         && batch.len() < BATCH_DELIVERIES
-        && let Ok(Some(delivery)) = broker.poll_delivery(QueueId::Shared)
+        && let Ok(Some(delivery)) = broker.peek_delivery(QueueId::Shared)
+        && delivery.receipt.is_none()
     {
         let copy = match batch.last() {
             Some(last) if delivery.is_repeat => Some(last.notification),
@@ -58,6 +61,22 @@ fn take_batch<'b>(broker: &mut Broker<'_>, mut buffer: &'b mut [u8]) -> Vec<Deli
         let _ = broker.complete_delivery(QueueId::Shared);
     }
     batch
+}
+
+/// Copies the next delivery out of the shared queue, if it is a session's. That counts as a try.
+fn take_of_session<'b>(state: &mut State, buffer: &'b mut [u8]) -> Option<Delivery<'b>> {
+    let broker = state.network.broker.get_mut();
+    loop {
+        let next = broker.peek_delivery(QueueId::Shared).ok()?.filter(|it| it.receipt.is_some())?;
+        if !state.leaving.includes(next.subscription) {
+            break;
+        }
+        broker.release_delivery(QueueId::Shared).ok()?;
+    }
+    let delivery = broker.poll_delivery(QueueId::Shared).ok()??;
+    let place = &mut buffer[..delivery.notification.size()];
+    let copy = delivery.with(delivery.notification.copy_to(place)?);
+    broker.release_delivery(QueueId::Shared).ok().map(|()| copy)
 }
 
 /// Says that no callback is running any more, also when one has panicked.
@@ -91,7 +110,7 @@ impl Handle {
         let batch = take_batch(state.network.broker.get_mut(), buffer);
         let endings = shared.endings.load(SeqCst);
         shared.announce(&mut state);
-        let is_last = !state.has_callbacks_due();
+        let mut is_last = !state.has_callbacks_due();
         drop(state);
 
         for notice in notices.iter().take_while(|_| self.may_call(endings, None)) {
@@ -100,9 +119,50 @@ impl Handle {
         for delivery in batch.iter().filter(|delivery| self.may_call(endings, Some(delivery))) {
             handler.notification(self, delivery);
         }
+        if !is_last {
+            is_last = self.dispatch_sessions(&mut **handler, buffer).unwrap_or(false);
+        }
         if is_last && self.may_call(endings, None) {
             handler.caught_up(self);
         }
+    }
+
+    /// Runs the callbacks of the sessions' deliveries that come next. Each is taken only when the one
+    /// before it is done, so that a crash counts against no other. True if nothing more is due.
+    fn dispatch_sessions(
+        &self,
+        handler: &mut dyn Handler,
+        buffer: &mut [u8],
+    ) -> Result<bool, Error> {
+        let shared = &*self.shared;
+        let mut state = shared.lock()?;
+        for _ in 0..BATCH_DELIVERIES {
+            let Some(delivery) = take_of_session(&mut state, buffer) else { break };
+            let id = delivery.subscription;
+            shared.calling.store(id.to_bits(), SeqCst);
+            shared.announce(&mut state);
+            drop(state);
+            handler.notification(self, &delivery);
+            state = shared.lock()?;
+            shared.calling.store(0, SeqCst);
+            if let Some(receipt) = delivery.receipt.filter(Receipt::is_automatic) {
+                let _ = state.network.broker.get_mut().acknowledge(id, &receipt);
+            }
+            if std::mem::take(&mut state.leaving.is_due_after_callback) {
+                drop(state);
+                let _ = self.end_session(id);
+                state = shared.lock()?;
+            } else if shared.driver == Driver::Caller {
+                // No other thread sends the acknowledgement.
+                shared.announce(&mut state);
+                state = shared.drive(state, Some(Instant::now()))?;
+            }
+            if state.is_stopped {
+                return Err(Error::Stopped);
+            }
+        }
+        shared.announce(&mut state);
+        Ok(!state.has_callbacks_due())
     }
 
     /// Claims the next callback. `unsubscribe` counts up `endings` and then reads `calling`, and this

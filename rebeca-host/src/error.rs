@@ -3,8 +3,8 @@
 use std::{fmt, io};
 
 use rebeca_core::{
-    Broker, Cause, Filter, InitError, LimitReached, PublishError, Refusal, ScopeError,
-    SubscribeError, UnknownId,
+    Broker, Cause, Filter, Hindrance, InitError, LimitReached, PublishError, Refusal, ScopeError,
+    SessionError, SessionState, SubscribeError, UnknownId,
 };
 
 use crate::notice::printable;
@@ -66,6 +66,14 @@ pub enum Error {
     NotInForce(Vec<String>),
     /// A link ended before the neighbor had confirmed what it was sent.
     Unconfirmed,
+    /// The time ran out before the reliable notifications were safe. They stay in the outbox.
+    NotSafe(Option<Hindrance>),
+    /// A call about a session has changed nothing.
+    Session(SessionError),
+    /// A session has ended in this state or, if that is not final, was in it when the time ran out.
+    NotOpen(SessionState),
+    /// A session was left before its acknowledgements were safe.
+    Unacknowledged,
     /// This call is not possible from a callback, or with this driver.
     WrongMoment(&'static str),
     /// The node has been stopped.
@@ -112,6 +120,16 @@ impl fmt::Display for Error {
             Self::Unconfirmed => {
                 f.write_str("a link broke before the neighbor had confirmed every notification")
             }
+            Self::NotSafe(hindrance) => {
+                f.write_str("not all reliable notifications are safe yet")?;
+                hindrance.map_or(Ok(()), |hindrance| write!(f, ": {hindrance}"))
+            }
+            Self::Session(error) => error.fmt(f),
+            Self::NotOpen(state) => state.fmt(f),
+            Self::Unacknowledged => f.write_str(
+                "the session's store has not confirmed every acknowledgement, so those notifications \
+                 may come again",
+            ),
             Self::WrongMoment(what) => f.write_str(what),
             Self::Stopped => f.write_str("the broker has been stopped"),
             Self::Forked => f.write_str("the broker belongs to the parent process: open a new one"),
@@ -127,6 +145,16 @@ impl From<SubscribeError> for Error {
         match error {
             SubscribeError::Limit(limit) => Self::Limit(LimitReached(limit)),
             _ => Self::UnknownFunction("something of a later version".to_owned()),
+        }
+    }
+}
+
+impl From<SessionError> for Error {
+    fn from(error: SessionError) -> Self {
+        match error {
+            SessionError::Subscribe(error) => error.into(),
+            SessionError::UnknownId => Self::UnknownId,
+            _ => Self::Session(error),
         }
     }
 }

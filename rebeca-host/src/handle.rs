@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rebeca_core::{
     Attribute, Broker, Delivery, Filter, Membership, NotificationId, PublishError, PublishOptions,
-    QueueId, Standing, SubscribeOptions, SubscriptionId,
+    QueueId, SessionState, Standing, SubscribeOptions, SubscriptionId,
 };
 
 use crate::dial::Dial;
@@ -40,7 +40,10 @@ fn is_active(broker: &Broker<'_>) -> Result<bool, Error> {
 
 impl Handle {
     #[inline]
-    fn change<T>(&self, change: impl FnOnce(&mut State) -> Result<T, Error>) -> Result<T, Error> {
+    pub(crate) fn change<T>(
+        &self,
+        change: impl FnOnce(&mut State) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let mut state = self.shared.lock()?;
         let result = change(&mut state);
         self.shared.announce(&mut state);
@@ -121,7 +124,8 @@ impl Handle {
         self.publish_with(attributes, payload, &PublishOptions::default(), timeout)
     }
 
-    /// As [`publish`](Self::publish), with options.
+    /// As [`publish`](Self::publish), with options. A reliable notification needs no link, and waits
+    /// for room in the outbox.
     #[inline]
     pub fn publish_with<'v>(
         &self,
@@ -136,23 +140,11 @@ impl Handle {
             match broker.publish_with(attributes.clone(), payload, options) {
                 Err(PublishError::Inactive) if !is_active(broker)? && !is_last => Ok(None),
                 Err(PublishError::Full | PublishError::NoLink) if !is_last => Ok(None),
-                result => result.map(Some).map_err(Error::Publish),
-            }
-        })
-    }
-
-    /// Waits until the neighbors have taken everything that was published so far. It fails once if
-    /// a link has ended since the last flush with notifications that were not confirmed.
-    pub fn flush(&self, timeout: Option<Duration>) -> Result<(), Error> {
-        self.with(|broker| broker.start_flush())?;
-        self.shared.wait(timeout, |state, _| {
-            let broker = state.network.broker.get();
-            let unconfirmed = broker.counters().unconfirmed_bytes;
-            match broker.is_flushed() {
-                true if std::mem::replace(&mut state.unconfirmed, unconfirmed) != unconfirmed => {
-                    Err(Error::Unconfirmed)
+                result => {
+                    let id = result.map_err(Error::Publish)?;
+                    state.reliable += u64::from(options.is_reliable);
+                    Ok(Some(id))
                 }
-                is_flushed => Ok(is_flushed.then_some(())),
             }
         })
     }
@@ -170,7 +162,8 @@ impl Handle {
     }
 
     /// Waits until a subscription is in force at every reachable transit broker. It fails as soon
-    /// as this node's program is refused a scope.
+    /// as this node's program is refused a scope. For a session it waits until that is open, and fails
+    /// as soon as it has ended.
     pub fn wait_in_force(
         &self,
         id: SubscriptionId,
@@ -180,6 +173,13 @@ impl Handle {
             let broker = state.network.broker.get();
             let standing = broker.standing(id)?;
             is_active(broker)?;
+            if let Ok(session) = broker.session_state(id) {
+                return match session {
+                    SessionState::Open => Ok(Some(())),
+                    _ if is_last || session.is_final() => Err(Error::NotOpen(session)),
+                    _ => Ok(None),
+                };
+            }
             match standing {
                 Standing::InForce => Ok(Some(())),
                 _ if is_last => Err(Error::NotInForce(state.network.laggards(id))),
@@ -190,9 +190,16 @@ impl Handle {
 
     /// Ends a subscription. When this returns, the handler is not running for it and will not be
     /// again, unless this is called from the handler, which is then the last time.
+    ///
+    /// For a session it first waits up to 2 s until the acknowledgements are safe, and otherwise ends
+    /// the subscription with [`Error::Unacknowledged`]. From the session's own callback, that happens
+    /// once the callback has returned.
     pub fn unsubscribe(&self, id: SubscriptionId) -> Result<(), Error> {
         let shared = &*self.shared;
         let mut state = shared.lock()?;
+        if state.network.broker.get().session_state(id).is_ok() {
+            return self.leave_session(state, id);
+        }
         state.network.broker.get_mut().unsubscribe(id)?;
         shared.endings.fetch_add(1, SeqCst);
         shared.announce(&mut state);
@@ -205,7 +212,8 @@ impl Handle {
     }
 
     /// Waits for a notification in a subscription's own queue, and shows it to `read`, under the
-    /// node's lock. If that gives `None`, the notification stays in the queue.
+    /// node's lock. If that gives `None`, the notification stays in the queue. Otherwise a session's is
+    /// acknowledged, unless that is done explicitly. It fails as soon as a session has ended.
     pub fn receive<T>(
         &self,
         id: SubscriptionId,
@@ -213,6 +221,7 @@ impl Handle {
         mut read: impl FnMut(&Delivery<'_>) -> Option<T>,
     ) -> Result<Option<T>, Error> {
         self.shared.wait(timeout, |state, _| {
+            state.check_session(id)?;
             let broker = state.network.broker.get_mut();
             let taken = broker.poll_delivery(QueueId::Own(id))?.map(|delivery| read(&delivery));
             if let Some(Some(_)) = taken {

@@ -47,8 +47,10 @@ mod status;
 mod network;
 
 mod dispatch;
+mod flush;
 mod handle;
 mod node;
+mod session;
 mod shared;
 
 pub use dispatch::Handler;

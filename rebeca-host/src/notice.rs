@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::fmt;
 
 use rebeca_core::{
-    Broker, BrokerId, JoinRequestId, Limit, LinkId, Membership, ScopeId, ScopeStanding,
-    SubscriptionId, Text, Widening,
+    Broker, BrokerId, Custody, JoinRequestId, Limit, LinkId, Membership, ScopeId, ScopeStanding,
+    SessionState, SubscriptionId, Text, Widening,
 };
 
 use crate::Refused;
@@ -107,6 +107,12 @@ pub enum Notice {
     /// See [`Event::ScopeOverflow`](rebeca_core::Event::ScopeOverflow). This is the scope's id and
     /// the start of its path.
     ScopeOverflow(ScopeId, String),
+    /// More reliable notifications are stored or safe, or something else hinders them.
+    Custody(Custody),
+    /// A subscription's session is in this state now.
+    Session(SubscriptionId, SessionState),
+    /// A subscription's acknowledgements have all become safe in its session's store.
+    Acknowledged(SubscriptionId),
     /// `wants` may answer differently than before.
     DemandChanged,
     /// Publishing, which failed with `Full`, is possible again.
@@ -191,6 +197,15 @@ impl fmt::Display for Notice {
                 f,
                 "scope {path} is unknown here and beyond: limits.scopes or limits.scope_bytes is reached"
             ),
+            Self::Custody(Custody { hindrance: Some(hindrance), .. }) => {
+                write!(f, "reliable notifications wait: {hindrance}")
+            }
+            Self::Custody(it) if it.safe >= it.published => {
+                f.write_str("the reliable notifications are safe")
+            }
+            Self::Custody(_) => f.write_str("reliable notifications are on their way"),
+            Self::Session(_, state) => state.fmt(f),
+            Self::Acknowledged(_) => f.write_str("the acknowledgements are safe"),
             Self::DemandChanged => f.write_str("demand has changed"),
             Self::Writable => f.write_str("publishing is possible again"),
             Self::Overflow(count) => write!(f, "{count} notices were not kept"),
@@ -212,6 +227,9 @@ pub(crate) struct Notices {
     // These two say nothing new the second time.
     demand_changed: bool,
     writable: bool,
+    /// Only the latest counts.
+    custody: Custody,
+    is_custody_new: bool,
 }
 
 impl Notices {
@@ -224,18 +242,26 @@ impl Notices {
             overflow: 0,
             demand_changed: false,
             writable: false,
+            custody: Custody::default(),
+            is_custody_new: false,
         }
     }
 
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        self.queue.is_empty() && !self.demand_changed && !self.writable
+        self.queue.is_empty() && !self.demand_changed && !self.writable && !self.is_custody_new
     }
 
     pub(crate) fn push(&mut self, notice: Notice) {
         match notice {
             Notice::DemandChanged => self.demand_changed = true,
             Notice::Writable => self.writable = true,
+            Notice::Custody(custody) => {
+                // The program knows what it has published, and is not woken for that.
+                let news = |it: Custody| (it.stored, it.safe, it.hindrance);
+                self.is_custody_new |=
+                    news(std::mem::replace(&mut self.custody, custody)) != news(custody);
+            }
             _ if self.queue.len() == self.capacity => self.overflow += 1,
             _ => self.queue.push_back(notice),
         }
@@ -249,6 +275,7 @@ impl Notices {
         use std::mem::take;
         let mut all = take(&mut self.queue);
         all.extend(Some(take(&mut self.overflow)).filter(|&count| count > 0).map(Notice::Overflow));
+        all.extend(take(&mut self.is_custody_new).then_some(Notice::Custody(self.custody)));
         all.extend(take(&mut self.demand_changed).then_some(Notice::DemandChanged));
         all.extend(take(&mut self.writable).then_some(Notice::Writable));
         all

@@ -13,6 +13,7 @@ use crate::dispatch::Callbacks;
 use crate::guest::{Process, Thread};
 use crate::mapped::MappedBroker;
 use crate::network::{Network, WAKER};
+use crate::session::Leaving;
 use crate::{Driver, Error};
 
 const EVENTS_PER_TURN: usize = 1024;
@@ -34,6 +35,9 @@ pub(crate) struct State {
     pub(crate) is_dispatcher_idle: bool,
     /// The broker's count of unconfirmed bytes when a flush last reported on it.
     pub(crate) unconfirmed: u64,
+    /// How many of the notifications that it has published are reliable.
+    pub(crate) reliable: u64,
+    pub(crate) leaving: Leaving,
 }
 
 impl State {
@@ -83,6 +87,8 @@ impl Shared {
                 is_awaited: false,
                 is_dispatcher_idle: false,
                 unconfirmed: 0,
+                reliable: 0,
+                leaving: Leaving::default(),
             }),
             changed: Condvar::new(),
             work: Condvar::new(),

@@ -204,6 +204,11 @@ impl Network {
                 Notice::ScopeOverflow(id, printable(self.broker.get().overflowed_scope()))
             }
             Event::DemandChanged => Notice::DemandChanged,
+            Event::CustodyChanged => Notice::Custody(self.broker.get().custody()),
+            Event::SessionChanged(id) => {
+                Notice::Session(id, self.broker.get().session_state(id).ok()?)
+            }
+            Event::Acknowledged(id) => Notice::Acknowledged(id),
             Event::Writable => Notice::Writable,
             _ => return None,
         })
