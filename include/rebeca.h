@@ -43,6 +43,8 @@
 #define REBECA_HAS_TOPOLOGY
 #define REBECA_HAS_PLUGINS
 #define REBECA_HAS_BUS
+#define REBECA_HAS_RELIABLE
+#define REBECA_HAS_SESSIONS
 #endif
 
 /// A timeout, or a patience, without end.
@@ -95,8 +97,148 @@
 /// The most attributes that one notification may have.
 #define REBECA_MAX_ATTRIBUTES 1024
 
+/// The notification is kept until it is safe for every session that wants it, and sent again after a
+/// failure. It needs no link, and waits for room in the outbox. See `rebeca_flush` and `rebeca_custody`.
+#define REBECA_PUBLISH_RELIABLE 1
+
 /// What a buffer for `rebeca_receive` needs beyond `limits.notification_bytes`, in every version.
 #define REBECA_RECEIVE_OVERHEAD 128
+
+/// At a limit, new notifications wait, and hold their publishers back.
+#define REBECA_OVERFLOW_BLOCK 0
+
+/// At a limit, the oldest notifications make way, and count as missed.
+#define REBECA_OVERFLOW_DROP_OLDEST 1
+
+/// At a limit, new notifications count as missed.
+#define REBECA_OVERFLOW_DROP_NEWEST 2
+
+#if defined(REBECA_HAS_RELIABLE)
+/// Nothing is known to be in the way.
+#define REBECA_HINDRANCE_NONE 0
+#endif
+
+#if defined(REBECA_HAS_RELIABLE)
+/// There is no link to a broker that keeps reliable notifications.
+#define REBECA_HINDRANCE_NO_KEEPER 1
+#endif
+
+#if defined(REBECA_HAS_RELIABLE)
+/// That broker has no store, and has not reached one that has.
+#define REBECA_HINDRANCE_NO_STORE 2
+#endif
+
+#if defined(REBECA_HAS_RELIABLE)
+/// It has just started, and waits for its neighbors.
+#define REBECA_HINDRANCE_STARTING 3
+#endif
+
+#if defined(REBECA_HAS_RELIABLE)
+/// The publisher's last broker may still hold earlier notifications.
+#define REBECA_HINDRANCE_HANDOVER 4
+#endif
+
+#if defined(REBECA_HAS_RELIABLE)
+/// A store or a session is full.
+#define REBECA_HINDRANCE_FULL 5
+#endif
+
+#if defined(REBECA_HAS_RELIABLE)
+/// The publisher's store or its broker's cannot be read or written.
+#define REBECA_HINDRANCE_STORE_FAILED 6
+#endif
+
+#if defined(REBECA_HAS_RELIABLE)
+/// The broker knows of more sessions than its limits allow.
+#define REBECA_HINDRANCE_TOO_MANY_SESSIONS 7
+#endif
+
+#if defined(REBECA_HAS_RELIABLE)
+/// The next notification is larger than the broker takes.
+#define REBECA_HINDRANCE_TOO_LARGE 8
+#endif
+
+#if defined(REBECA_HAS_RELIABLE)
+/// The publisher is not active in its scopes.
+#define REBECA_HINDRANCE_INACTIVE 9
+#endif
+
+#if defined(REBECA_HAS_RELIABLE)
+/// The broker has no store, and that of a session cannot be reached.
+#define REBECA_HINDRANCE_UNREACHABLE 10
+#endif
+
+#if defined(REBECA_HAS_RELIABLE)
+/// The broker cannot read a notification, which may be of a later version.
+#define REBECA_HINDRANCE_UNREADABLE 11
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// The longest name of a session, in bytes.
+#define REBECA_MAX_SESSION_NAME 64
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// Only `rebeca_acknowledge` acknowledges. Otherwise the callback's return does, or `rebeca_receive`.
+/// This is the subscriber's own, and is not kept with the session.
+#define REBECA_SESSION_EXPLICIT 1
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// The session is removed when its subscriber unsubscribes. Unless `expiry_s` is set, it is also removed
+/// five minutes after its subscriber has vanished.
+#define REBECA_SESSION_TEMPORARY 2
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// It has not been answered yet, or the session is not in force everywhere.
+#define REBECA_SESSION_STATE_OPENING 1
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// The subscription gets what the session collects.
+#define REBECA_SESSION_STATE_OPEN 2
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// The session's home, which is the broker that stores it, cannot be reached. It goes on by itself.
+#define REBECA_SESSION_STATE_WAITING 3
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// There is no such session, and no broker with a store to make it at. It goes on by itself.
+#define REBECA_SESSION_STATE_NO_STORE 4
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// A later subscriber has the session. From this state on, all are final: unsubscribe.
+#define REBECA_SESSION_STATE_TAKEN_OVER 5
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// The session was removed, or has expired.
+#define REBECA_SESSION_STATE_REMOVED 6
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// There is no session of that name to resume or remove.
+#define REBECA_SESSION_STATE_UNKNOWN 7
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// The broker that is to store it has no room for another session.
+#define REBECA_SESSION_STATE_TOO_MANY 8
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// The filter or the next notification is too large for this subscriber, or a link on the way.
+#define REBECA_SESSION_STATE_TOO_LARGE 9
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// The subscriber is in a scope that cannot have sessions.
+#define REBECA_SESSION_STATE_UNSUPPORTED 10
+#endif
 
 /// `link` is up. The neighbor's subscriptions are all here, or else `REBECA_EVENT_LINK_STANDBY` follows.
 #define REBECA_EVENT_LINK_UP 1
@@ -156,6 +298,15 @@
 /// `limits.scopes` or `limits.scope_bytes` has no room for `scope`, which a neighbor has announced. It
 /// is unknown here and beyond.
 #define REBECA_EVENT_SCOPE_OVERFLOW 18
+
+/// `rebeca_custody` answers differently than before. `reason` is one of `REBECA_HINDRANCE_`.
+#define REBECA_EVENT_CUSTODY 23
+
+/// The session of `subscription` is in the state `reason`, one of `REBECA_SESSION_STATE_`.
+#define REBECA_EVENT_SESSION 24
+
+/// The acknowledgements of `subscription` have all become safe in its session's store.
+#define REBECA_EVENT_ACKNOWLEDGED 25
 
 /// The other end does not speak Rebeca's protocol.
 #define REBECA_DOWN_NOT_REBECA 1
@@ -548,6 +699,13 @@ typedef struct rebeca_attribute_t {
 /// Names a subscription while it lasts, and never another one. 0 names none.
 typedef uint64_t rebeca_subscription_t;
 
+/// What a session's notification is acknowledged by. It may be copied, and kept for as long as the
+/// subscription lasts.
+typedef struct rebeca_receipt_t {
+  /// The library's own.
+  uint8_t internal[28];
+} rebeca_receipt_t;
+
 /// A published notification. Only the library makes one, and may add fields at its end. It lasts,
 /// with all that is read from it, until the callback returns or the buffer is used again.
 typedef struct rebeca_notification_t {
@@ -569,6 +727,10 @@ typedef struct rebeca_notification_t {
   struct rebeca_bytes_t payload;
   /// The library's own. Use the `rebeca_get` functions.
   const void *internal[2];
+  /// From a session: how often it is known to have been delivered before, or 1 if it may have been.
+  uint32_t redeliveries;
+  /// From a session: for `rebeca_acknowledge`.
+  struct rebeca_receipt_t receipt;
 } rebeca_notification_t;
 
 /// A compiled filter. It borrows its code, which is checked wherever it is passed, and which may be
@@ -607,6 +769,7 @@ typedef struct rebeca_event_t {
   /// How many.
   uint64_t count;
   /// Why, from a bare broker: one of `REBECA_DOWN_` or of `REBECA_WIDENED_`, or 0 for another reason.
+  /// Where the kind names it, a hosted broker gives it too.
   uint32_t reason;
   /// The neighbor has given the link up, and `reason` is as it sees it.
   bool by_neighbor;
@@ -680,7 +843,7 @@ typedef struct rebeca_options_t {
 typedef struct rebeca_publish_options_t {
   /// The struct's sizeof.
   uint32_t size;
-  /// None is defined yet.
+  /// `REBECA_PUBLISH_RELIABLE`, in a build with `reliable`.
   uint32_t flags;
 } rebeca_publish_options_t;
 
@@ -690,6 +853,67 @@ typedef struct rebeca_publish_options_t {
 typedef void (*rebeca_notification_fn)(struct rebeca_t *broker,
                                        const struct rebeca_notification_t *notification,
                                        void *user);
+
+#if defined(REBECA_HAS_RELIABLE)
+/// How far a broker's own reliable notifications are. Each number is the `sequence` of one, and stands
+/// for all up to it. With a store, each run starts far above the last, so differences are no counts.
+typedef struct rebeca_custody_t {
+  /// The struct's sizeof.
+  uint32_t size;
+  /// What is in the way of those that are not safe: one of `REBECA_HINDRANCE_`, or of a later version.
+  uint32_t hindrance;
+  /// The latest that was published, in this run or, with a store, in an earlier one.
+  uint64_t published;
+  /// The latest that would outlast a power cut here: it is in this broker's store, or safe.
+  uint64_t stored;
+  /// The latest that is in a durable store for every session that wants it.
+  uint64_t safe;
+} rebeca_custody_t;
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// How a session behaves. A field that is zero has its default.
+typedef struct rebeca_session_options_t {
+  /// The struct's sizeof.
+  uint32_t size;
+  /// Any of `REBECA_SESSION_EXPLICIT` and `REBECA_SESSION_TEMPORARY`.
+  uint32_t flags;
+  /// It is removed, with all that it holds, when it has had no subscriber for this many seconds. Time
+  /// in which its home was down does not count. By default never.
+  uint32_t expiry_s;
+  /// What happens at `max_bytes`: one of the `REBECA_OVERFLOW_` values. Only reliable publishers wait.
+  uint32_t overflow;
+  /// The most that its notifications may take at any one broker. By default only the stores bound it.
+  uint64_t max_bytes;
+  /// The name of the session for dead letters, which is made when needed, and subscribes to nothing.
+  const char *dead_letter;
+  /// A notification that was delivered this often and not acknowledged goes to `dead_letter`. By
+  /// default it is delivered again and again.
+  size_t max_deliveries;
+} rebeca_session_options_t;
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// A session as one transit broker knows it. Only the library makes one, and may add fields at its end.
+typedef struct rebeca_session_info_t {
+  /// Its name.
+  const char *name;
+  /// What it collects here. That is TRUE where its own filter cannot be applied.
+  struct rebeca_filter_t filter;
+  /// The notifications that wait for it here.
+  uint64_t waiting;
+  /// The bytes that they take.
+  uint64_t waiting_bytes;
+  /// The notifications that were dropped for it here or, at its home, anywhere.
+  uint64_t missed;
+  /// This broker's store is its home. Otherwise what waits here is on its way there.
+  bool is_home;
+  /// At its home: a subscriber has been heard within the last seconds.
+  bool is_held;
+  /// Elsewhere: notifications wait, and the home does not answer.
+  bool is_unreachable;
+} rebeca_session_info_t;
+#endif
 
 #if defined(REBECA_HAS_ADVERTISEMENTS)
 /// Names an advertisement while it lasts, and never another one. 0 names none.
@@ -1210,7 +1434,7 @@ typedef struct rebeca_function_t {
 /// A leaf that has had a link, or is connecting, has none now.
 #define REBECA_NO_LINK 7
 
-/// There is no such attribute, plugin or function, or no further item.
+/// There is no such attribute, plugin, function or session, or no further item.
 #define REBECA_NOT_FOUND 8
 
 /// The attribute has another type.
@@ -1234,7 +1458,8 @@ typedef struct rebeca_function_t {
 /// The operating system refused.
 #define REBECA_IO 15
 
-/// A link ended before the neighbor had confirmed every notification.
+/// A link ended before the neighbor had confirmed every notification, or a session was left before its
+/// store had confirmed every acknowledgement.
 #define REBECA_UNCONFIRMED 16
 
 /// The broker has been stopped or closed.
@@ -1267,6 +1492,15 @@ typedef struct rebeca_function_t {
 /// A scope's path is not valid, or a definition or a component has an empty name or is too large.
 #define REBECA_BAD_SCOPE 26
 
+/// Publishing reliably needs `limits.outbox_bytes` and, at a transit broker, a store.
+#define REBECA_NO_OUTBOX 27
+
+/// The name of a session is empty or too long, or there is no other session for its dead letters.
+#define REBECA_BAD_SESSION 28
+
+/// The subscription has lost its session for good. `rebeca_session_state` says how.
+#define REBECA_SESSION_ENDED 29
+
 /// `limits.links` is reached.
 #define REBECA_LIMIT_LINKS 100
 
@@ -1293,6 +1527,12 @@ typedef struct rebeca_function_t {
 
 /// `limits.scopes` or `limits.scope_bytes` is reached.
 #define REBECA_LIMIT_SCOPES 108
+
+/// `limits.sessions` is reached, here or at the broker that is to store the session.
+#define REBECA_LIMIT_SESSIONS 110
+
+/// A session's name, filter and options are together past `limits.frame_bytes`.
+#define REBECA_LIMIT_FRAME_BYTES 111
 
 /// None: the neighbor is asked for everything.
 #define REBECA_ROUTING_FLOODING 1
@@ -1413,6 +1653,9 @@ rebeca_status_t rebeca_filter_matches(struct rebeca_filter_t filter,
 /// does not disturb the parent. It closes the child's copies of the sockets, unless the broker was at
 /// work at the moment of the fork: those stay open until the child execs or ends.
 ///
+/// Within the same 2 s it leaves its sessions as `rebeca_unsubscribe` does, and waits until its reliable
+/// notifications are safe. Those that are in its own store count as arrived: its next run sends them.
+///
 /// A bare broker's memory is the caller's again. While another task is in `rebeca_process`, it gives
 /// `REBECA_WRONG_MOMENT` and stays open.
 rebeca_status_t rebeca_close(struct rebeca_t *broker);
@@ -1517,6 +1760,9 @@ rebeca_status_t rebeca_publish_with(struct rebeca_t *broker,
 /// Waits until the neighbors have taken everything that was published so far. A hosted broker gives
 /// `REBECA_UNCONFIRMED`, once, if a link has ended before that since the last flush. On a bare one,
 /// call it until it no longer gives `REBECA_TIMEOUT`, and see `unconfirmed_bytes` in the counters.
+///
+/// It also waits until the reliable notifications are safe, however often links break. After
+/// `REBECA_TIMEOUT` they stay in the outbox, and `rebeca_custody` says what hinders them.
 rebeca_status_t rebeca_flush(struct rebeca_t *broker, uint32_t timeout_ms);
 
 /// Whether a notification with these attributes would go anywhere, so that a publisher can spare
@@ -1562,6 +1808,9 @@ rebeca_status_t rebeca_subscribe_compiled(struct rebeca_t *broker,
 /// Waits until a subscription is in force at every reachable transit broker, so that whatever is
 /// published there afterwards arrives. After `REBECA_TIMEOUT` the subscription stays, and also after
 /// `REBECA_REFUSED`, which says that the program misses a mandatory scope.
+///
+/// For a session it waits until that is open. Once it has ended, the status is `REBECA_NOT_FOUND` if there
+/// was none to resume, `REBECA_LIMIT_SESSIONS` or `REBECA_SESSION_ENDED`.
 rebeca_status_t rebeca_wait_in_force(struct rebeca_t *broker,
                                      rebeca_subscription_t subscription,
                                      uint32_t timeout_ms);
@@ -1569,12 +1818,19 @@ rebeca_status_t rebeca_wait_in_force(struct rebeca_t *broker,
 /// Ends a subscription, and drops what is queued for it. Its callback does not start again. A hosted
 /// broker also waits until that is not running, unless this call comes from it, so `user` can be freed.
 /// A bare one cannot wait: a `rebeca_process` that another task is in may make one last call.
+///
+/// A session collects on. A hosted broker first waits up to 2 s until its acknowledgements are safe, and
+/// otherwise ends the subscription with `REBECA_UNCONFIRMED`. From the session's own callback, that
+/// happens once the callback has returned. On a bare broker, see `rebeca_wait_acknowledged` first.
 rebeca_status_t rebeca_unsubscribe(struct rebeca_t *broker,
                                    rebeca_subscription_t subscription);
 
 /// Waits for the next notification of a subscription that has no callback, and moves it into
 /// `buffer`, which `*notification` then points into. After `REBECA_BUFFER_TOO_SMALL` it stays queued.
 /// Unless `needed` is NULL, it gets the bytes that the notification takes.
+///
+/// A session's notification is acknowledged by this, unless the session has `REBECA_SESSION_EXPLICIT`.
+/// Once the session has ended, it fails as `rebeca_wait_in_force` does.
 rebeca_status_t rebeca_receive(struct rebeca_t *broker,
                                rebeca_subscription_t subscription,
                                void *buffer,
@@ -1587,6 +1843,128 @@ rebeca_status_t rebeca_receive(struct rebeca_t *broker,
 rebeca_status_t rebeca_missed(struct rebeca_t *broker,
                               rebeca_subscription_t subscription,
                               uint64_t *count);
+
+#if defined(REBECA_HAS_RELIABLE)
+/// Fills `custody`, whose `size` must be set. See `REBECA_EVENT_CUSTODY`.
+rebeca_status_t rebeca_custody(struct rebeca_t *broker, struct rebeca_custody_t *custody);
+#endif
+
+#if defined(REBECA_HAS_RELIABLE)
+/// A hindrance in words. The text is never freed.
+const char *rebeca_hindrance_message(uint32_t hindrance);
+#endif
+
+#if (defined(REBECA_HAS_SESSIONS) && defined(REBECA_HAS_PARSER))
+/// Subscribes to the durable session of a name, which collects on while it has no subscriber. It is taken
+/// from wherever it is stored and whoever holds it, and made if there is none. It gets this filter and
+/// these `options`, which may be NULL. The rest is as for `rebeca_subscribe`.
+///
+/// It does not wait: see `rebeca_wait_in_force`. A bare broker needs `limits.sessions`.
+rebeca_status_t rebeca_open_session(struct rebeca_t *broker,
+                                    const char *name,
+                                    const char *filter,
+                                    const struct rebeca_session_options_t *options,
+                                    rebeca_notification_fn callback,
+                                    void *user,
+                                    rebeca_subscription_t *subscription);
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// The same with a compiled filter, which is copied.
+rebeca_status_t rebeca_open_session_compiled(struct rebeca_t *broker,
+                                             const char *name,
+                                             struct rebeca_filter_t filter,
+                                             const struct rebeca_session_options_t *options,
+                                             rebeca_notification_fn callback,
+                                             void *user,
+                                             rebeca_subscription_t *subscription);
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// The same for a session that there is already, which keeps its filter and its options. Of `options`,
+/// only `REBECA_SESSION_EXPLICIT` counts until the filter is changed.
+rebeca_status_t rebeca_resume_session(struct rebeca_t *broker,
+                                      const char *name,
+                                      const struct rebeca_session_options_t *options,
+                                      rebeca_notification_fn callback,
+                                      void *user,
+                                      rebeca_subscription_t *subscription);
+#endif
+
+#if (defined(REBECA_HAS_SESSIONS) && defined(REBECA_HAS_PARSER))
+/// Gives a subscription's session another filter, and the options that it was opened or resumed with.
+/// What it has collected stays, and at no broker is there a moment with neither filter.
+/// `rebeca_wait_in_force` waits for the new one.
+rebeca_status_t rebeca_set_session_filter(struct rebeca_t *broker,
+                                          rebeca_subscription_t subscription,
+                                          const char *filter);
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// The same with a compiled filter, which is copied.
+rebeca_status_t rebeca_set_session_filter_compiled(struct rebeca_t *broker,
+                                                   rebeca_subscription_t subscription,
+                                                   struct rebeca_filter_t filter);
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// Removes a session with all that it holds, whoever holds it, and even if its home is lost.
+///
+/// With NULL for `removal`, a hosted broker waits. It gives `REBECA_NOT_FOUND` if there is no such
+/// session, and after `REBECA_TIMEOUT` the session may or may not have been removed.
+///
+/// Otherwise the call does not wait, and `*removal` gets a subscription, which the caller unsubscribes
+/// once its state is `REBECA_SESSION_STATE_REMOVED` or `REBECA_SESSION_STATE_UNKNOWN`.
+rebeca_status_t rebeca_remove_session(struct rebeca_t *broker,
+                                      const char *name,
+                                      rebeca_subscription_t *removal,
+                                      uint32_t timeout_ms);
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// Acknowledges a session's notification and all before it, in its callback or at any time after.
+/// `REBECA_WRONG_MOMENT` says that the session was recovered since, so that it comes again.
+rebeca_status_t rebeca_acknowledge(struct rebeca_t *broker, const struct rebeca_receipt_t *receipt);
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// Has a session deliver again, from the first notification that is not acknowledged. In a callback, that
+/// includes the callback's own, which its return then does not acknowledge.
+rebeca_status_t rebeca_recover(struct rebeca_t *broker,
+                               rebeca_subscription_t subscription);
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// Waits until a subscription's acknowledgements are all safe in its session's store, so that no later
+/// subscriber gets those notifications. See `REBECA_EVENT_ACKNOWLEDGED`.
+rebeca_status_t rebeca_wait_acknowledged(struct rebeca_t *broker,
+                                         rebeca_subscription_t subscription,
+                                         uint32_t timeout_ms);
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// Where a subscription stands with its session: one of the `REBECA_SESSION_STATE_` values. See
+/// `REBECA_EVENT_SESSION`.
+rebeca_status_t rebeca_session_state(struct rebeca_t *broker,
+                                     rebeca_subscription_t subscription,
+                                     uint32_t *state);
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// A session's state in words. The text is never freed.
+const char *rebeca_session_state_message(uint32_t state);
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// Walks the sessions of the whole network, as a transit broker knows them. A leaf knows none. Start with
+/// 0 in `*cursor`. Each call copies one into `buffer`, until the status is `REBECA_NOT_FOUND`.
+/// `REBECA_MAX_FILTER_CODE` plus 256 bytes always suffice.
+rebeca_status_t rebeca_next_session(struct rebeca_t *broker,
+                                    uint32_t *cursor,
+                                    void *buffer,
+                                    size_t capacity,
+                                    const struct rebeca_session_info_t **info);
+#endif
 
 #if (defined(REBECA_HAS_ADVERTISEMENTS) && defined(REBECA_HAS_PARSER))
 /// Says that this broker may publish what matches a filter, which calls no function. It may do so

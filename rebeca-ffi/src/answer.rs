@@ -3,23 +3,21 @@
 use core::ffi::{c_char, c_void};
 use core::mem::{self, MaybeUninit};
 
-use rebeca_core::{Attributes, Text, Value};
+use rebeca_core::Text;
 
 use crate::argument;
-use crate::notification::rebeca_notification_t;
 use crate::status::{Failure, Outcome, REBECA_BUFFER_TOO_SMALL};
-use crate::value::rebeca_value_t;
 
 /// What is left of the buffer.
-pub(super) struct Answer<'a>(&'a mut [MaybeUninit<u8>]);
+pub(crate) struct Answer<'a>(&'a mut [MaybeUninit<u8>]);
 
-fn too_small() -> Failure {
+pub(crate) fn too_small() -> Failure {
     Failure::plain(REBECA_BUFFER_TOO_SMALL)
 }
 
 impl<'a> Answer<'a> {
     /// Has `fill` make the answer, and points `result` to it.
-    pub(super) unsafe fn give<T: 'a>(
+    pub(crate) unsafe fn give<T: 'a>(
         buffer: *mut c_void,
         capacity: usize,
         (result, what): (*mut *const T, &'static str),
@@ -39,62 +37,29 @@ impl<'a> Answer<'a> {
         Ok(taken)
     }
 
-    pub(super) fn zeroed(&mut self, length: usize) -> Outcome<&'a mut [u8]> {
+    pub(crate) fn zeroed(&mut self, length: usize) -> Outcome<&'a mut [u8]> {
         self.take(length).map(argument::zeroed)
     }
 
-    pub(super) fn array<T>(&mut self, count: usize) -> Outcome<&'a mut [MaybeUninit<T>]> {
+    pub(crate) fn array<T>(&mut self, count: usize) -> Outcome<&'a mut [MaybeUninit<T>]> {
         self.take(self.0.as_ptr().addr().wrapping_neg() % align_of::<T>())?;
         let place = self.take(count * size_of::<T>())?;
         // SAFETY: it is aligned and has room, and needs no initializing.
         Ok(unsafe { core::slice::from_raw_parts_mut(place.as_mut_ptr().cast(), count) })
     }
 
-    pub(super) fn put<T: 'a>(&mut self, value: T) -> Outcome<*const T> {
+    pub(crate) fn put<T: 'a>(&mut self, value: T) -> Outcome<*const T> {
         Ok(self.array(1)?[0].write(value))
     }
 
-    /// An array with a copy of each item.
-    pub(super) fn list<I, T: 'a>(
-        &mut self,
-        items: impl Iterator<Item = I> + Clone,
-        copy: impl Fn(&mut Self, I) -> Outcome<T>,
-    ) -> Outcome<*const T> {
-        let array = self.array::<T>(items.clone().count())?;
-        for (place, item) in array.iter_mut().zip(items) {
-            place.write(copy(self, item)?);
-        }
-        Ok(array.as_ptr().cast())
-    }
-
     /// A zero byte follows them.
-    pub(super) fn bytes(&mut self, bytes: &[u8]) -> Outcome<&'a [u8]> {
+    pub(crate) fn bytes(&mut self, bytes: &[u8]) -> Outcome<&'a [u8]> {
         let copy = self.zeroed(bytes.len() + 1)?;
         copy[..bytes.len()].copy_from_slice(bytes);
         Ok(&copy[..bytes.len()])
     }
 
-    pub(super) fn string(&mut self, text: Text<'_>) -> Outcome<*const c_char> {
+    pub(crate) fn string(&mut self, text: Text<'_>) -> Outcome<*const c_char> {
         Ok(self.bytes(text.as_bytes())?.as_ptr().cast())
-    }
-
-    pub(super) fn value(&mut self, value: Value<'_>) -> Outcome<rebeca_value_t> {
-        Ok(match value {
-            Value::Text(text) => Text::from_utf8(self.bytes(text.as_bytes())?)
-                .map_or(Value::Opaque, Value::Text)
-                .into(),
-            Value::Bytes(bytes) => Value::Bytes(self.bytes(bytes)?).into(),
-            plain => plain.into(),
-        })
-    }
-
-    pub(super) fn content(
-        &mut self,
-        attributes: Attributes<'_>,
-        payload: &[u8],
-    ) -> Outcome<*const rebeca_notification_t> {
-        let copy = attributes.copy_to(self.zeroed(attributes.size())?).ok_or_else(too_small)?;
-        let payload = self.bytes(payload)?;
-        self.put(rebeca_notification_t::of_content(copy, payload))
     }
 }

@@ -148,7 +148,10 @@ impl Bare {
 
     #[inline(never)]
     fn tell(&self, handle: *mut rebeca_t, state: Locked<'_>, event: Event) {
-        let Some(told) = rebeca_event_t::of(event) else { return };
+        let told = rebeca_event_t::of(event);
+        #[cfg(feature = "reliable")]
+        let told = told.or_else(|| rebeca_event_t::of_reliable(state.broker, event));
+        let Some(told) = told else { return };
         let message = Message::new(state.broker, event);
         drop(state);
         unsafe { self.events.tell(handle, told, message.as_ptr()) };

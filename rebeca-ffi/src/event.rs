@@ -50,6 +50,12 @@ pub const REBECA_EVENT_JOIN_ASKED: u32 = 17;
 /// `limits.scopes` or `limits.scope_bytes` has no room for `scope`, which a neighbor has announced. It
 /// is unknown here and beyond.
 pub const REBECA_EVENT_SCOPE_OVERFLOW: u32 = 18;
+/// `rebeca_custody` answers differently than before. `reason` is one of `REBECA_HINDRANCE_`.
+pub const REBECA_EVENT_CUSTODY: u32 = 23;
+/// The session of `subscription` is in the state `reason`, one of `REBECA_SESSION_STATE_`.
+pub const REBECA_EVENT_SESSION: u32 = 24;
+/// The acknowledgements of `subscription` have all become safe in its session's store.
+pub const REBECA_EVENT_ACKNOWLEDGED: u32 = 25;
 
 /// The other end does not speak Rebeca's protocol.
 pub const REBECA_DOWN_NOT_REBECA: u32 = 1;
@@ -104,6 +110,7 @@ pub struct rebeca_event_t {
     /// How many.
     pub count: u64,
     /// Why, from a bare broker: one of `REBECA_DOWN_` or of `REBECA_WIDENED_`, or 0 for another reason.
+    /// Where the kind names it, a hosted broker gives it too.
     pub reason: u32,
     /// The neighbor has given the link up, and `reason` is as it sees it.
     pub by_neighbor: bool,
@@ -186,6 +193,19 @@ impl rebeca_event_t {
             _ => {}
         }
         Some(told)
+    }
+
+    /// One that needs a look at the broker.
+    #[cfg(feature = "reliable")]
+    pub(crate) fn of_reliable(broker: &rebeca_core::Broker<'_>, event: Event) -> Option<Self> {
+        Some(match event {
+            Event::CustodyChanged => Self::of_custody(broker.custody()),
+            #[cfg(feature = "sessions")]
+            Event::SessionChanged(id) => Self::of_session(id, broker.session_state(id).ok()?),
+            #[cfg(feature = "sessions")]
+            Event::Acknowledged(id) => Self::new(REBECA_EVENT_ACKNOWLEDGED).of_subscription(id),
+            _ => return None,
+        })
     }
 
     #[cfg(feature = "scopes")]

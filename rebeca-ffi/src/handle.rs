@@ -52,7 +52,7 @@ impl Level {
     }
 
     /// Waits until `test` says yes, or fails. A bare broker is asked once.
-    #[cfg(feature = "scopes")]
+    #[cfg(any(feature = "scopes", feature = "sessions"))]
     #[cfg_attr(not(feature = "host"), expect(unused_variables))]
     pub(crate) fn wait_until(
         &self,
@@ -102,6 +102,9 @@ pub(crate) fn timeout(millis: u32) -> Option<core::time::Duration> {
 /// some notifications may not have arrived; the broker is closed all the same. In a forked child it
 /// does not disturb the parent. It closes the child's copies of the sockets, unless the broker was at
 /// work at the moment of the fork: those stay open until the child execs or ends.
+///
+/// Within the same 2 s it leaves its sessions as `rebeca_unsubscribe` does, and waits until its reliable
+/// notifications are safe. Those that are in its own store count as arrived: its next run sends them.
 ///
 /// A bare broker's memory is the caller's again. While another task is in `rebeca_process`, it gives
 /// `REBECA_WRONG_MOMENT` and stays open.

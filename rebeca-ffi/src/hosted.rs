@@ -18,7 +18,7 @@ use crate::routing::strategy;
 use crate::status::*;
 use crate::subscribe::Call;
 
-/// How long closing waits for the neighbors to take what was published.
+/// How long closing waits for the neighbors to take what was published and acknowledged.
 const LINGER: Duration = Duration::from_secs(2);
 
 struct Callbacks {
@@ -65,6 +65,9 @@ impl Handler for Callbacks {
             Notice::ScopeOverflow(id, _) => {
                 rebeca_event_t { scope: id.0, ..new(REBECA_EVENT_SCOPE_OVERFLOW) }
             }
+            Notice::Custody(custody) => rebeca_event_t::of_custody(custody),
+            Notice::Session(id, state) => rebeca_event_t::of_session(id, state),
+            Notice::Acknowledged(id) => new(REBECA_EVENT_ACKNOWLEDGED).of_subscription(id),
             Notice::DemandChanged => new(REBECA_EVENT_DEMAND_CHANGED),
             Notice::Writable => new(REBECA_EVENT_WRITABLE),
             Notice::Overflow(count) => rebeca_event_t { count, ..new(REBECA_EVENT_OVERFLOW) },
@@ -169,14 +172,13 @@ pub(crate) unsafe fn close(broker: *mut rebeca_t, handle: &Handle) -> Outcome {
     if handle.is_in_callback() {
         return Err(Failure::new(REBECA_WRONG_MOMENT, "a callback cannot close its own broker"));
     }
-    let has_published = handle.with(|broker| broker.counters().published > 0).unwrap_or(false);
-    let flushed = if has_published { handle.flush(Some(LINGER)) } else { Ok(()) };
+    let finished = handle.finish(Some(LINGER));
     // Callbacks use the handle, so it is freed only once they have ended.
     let _ = unsafe { node(broker) }?.wait().stop();
     drop(unsafe { Box::from_raw(broker) });
-    match flushed {
-        Err(Error::Stopped) => Ok(()),
-        flushed => Ok(flushed?),
+    match finished {
+        Err(Error::Stopped | Error::Forked | Error::Poisoned) => Ok(()),
+        finished => Ok(finished?),
     }
 }
 

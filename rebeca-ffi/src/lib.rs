@@ -7,6 +7,9 @@
 #![allow(clippy::missing_safety_doc, clippy::undocumented_unsafe_blocks)]
 
 mod argument;
+#[cfg(feature = "reliable")]
+#[macro_use]
+mod words;
 pub mod status;
 
 pub mod options;
@@ -16,6 +19,9 @@ pub mod value;
 mod message;
 pub mod notification;
 
+#[cfg(any(feature = "scopes", feature = "sessions"))]
+mod answer;
+
 pub mod handle;
 
 #[cfg(feature = "host")]
@@ -23,6 +29,11 @@ pub mod hosted;
 
 pub mod publish;
 pub mod subscribe;
+
+#[cfg(feature = "reliable")]
+pub mod custody;
+#[cfg(feature = "sessions")]
+pub mod session;
 
 #[cfg(feature = "advertisements")]
 pub mod advertise;

@@ -28,6 +28,17 @@ impl Message {
         if let Event::ScopeOverflow(_) = event {
             text.push(broker.overflowed_scope().as_bytes());
         }
+        #[cfg(feature = "reliable")]
+        if let (Event::CustodyChanged, Some(hindrance)) = (event, broker.custody().hindrance) {
+            text.push(b": ");
+            text.push(hindrance.message().as_bytes());
+        }
+        #[cfg(feature = "sessions")]
+        if let Event::SessionChanged(id) = event
+            && let Ok(state) = broker.session_state(id)
+        {
+            text.push(state.message().as_bytes());
+        }
         Self(message)
     }
 
@@ -65,6 +76,10 @@ fn words(event: Event) -> [&'static str; 2] {
         Event::JoinAsked(_) => ["asked to join", ""],
         #[cfg(feature = "scopes")]
         Event::ScopeOverflow(_) => ["no room for scope ", ""],
+        #[cfg(feature = "reliable")]
+        Event::CustodyChanged => ["custody has changed", ""],
+        #[cfg(feature = "sessions")]
+        Event::Acknowledged(_) => ["acknowledged", ""],
         _ => ["", ""],
     }
 }

@@ -3,7 +3,7 @@
 use core::ffi::{c_char, c_void};
 use core::mem::transmute;
 
-use rebeca_core::{Attributes, Notification, Timestamp, Value};
+use rebeca_core::{Attributes, Delivery, Notification, Timestamp, Value};
 
 use crate::argument;
 use crate::status::{
@@ -12,6 +12,14 @@ use crate::status::{
 };
 use crate::subscribe::rebeca_subscription_t;
 use crate::value::{rebeca_attribute_t, rebeca_bytes_t, rebeca_text_t, rebeca_value_t};
+
+/// What a session's notification is acknowledged by. It may be copied, and kept for as long as the
+/// subscription lasts.
+#[repr(C)]
+pub struct rebeca_receipt_t {
+    /// The library's own.
+    pub internal: [u8; 28],
+}
 
 /// A published notification. Only the library makes one, and may add fields at its end. It lasts,
 /// with all that is read from it, until the callback returns or the buffer is used again.
@@ -35,6 +43,10 @@ pub struct rebeca_notification_t {
     pub payload: rebeca_bytes_t,
     /// The library's own. Use the `rebeca_get` functions.
     pub internal: [*const c_void; 2],
+    /// From a session: how often it is known to have been delivered before, or 1 if it may have been.
+    pub redeliveries: u32,
+    /// From a session: for `rebeca_acknowledge`.
+    pub receipt: rebeca_receipt_t,
 }
 
 impl rebeca_notification_t {
@@ -61,7 +73,22 @@ impl rebeca_notification_t {
             internal: unsafe {
                 transmute::<Attributes<'_>, [*const c_void; 2]>(notification.attributes)
             },
+            redeliveries: 0,
+            receipt: rebeca_receipt_t { internal: [0; 28] },
         }
+    }
+
+    /// `notification` is the delivery's, or a copy of it.
+    #[inline]
+    pub(crate) fn of_delivery(delivery: &Delivery<'_>, notification: &Notification<'_>) -> Self {
+        let plain = Self::new(notification, delivery.subscription.to_bits());
+        #[cfg(feature = "sessions")]
+        if let Some(receipt) = delivery.receipt {
+            let redeliveries = receipt.redeliveries();
+            let receipt = rebeca_receipt_t::new(delivery.subscription, receipt);
+            return Self { redeliveries, receipt, ..plain };
+        }
+        plain
     }
 
     /// One that has only attributes and a payload.

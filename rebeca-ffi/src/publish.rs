@@ -10,12 +10,16 @@ use crate::handle::{Level, rebeca_t};
 use crate::status::{Failure, Outcome, REBECA_NOT_FOUND, REBECA_TIMEOUT, call, rebeca_status_t};
 use crate::value::{self, rebeca_attribute_t};
 
+/// The notification is kept until it is safe for every session that wants it, and sent again after a
+/// failure. It needs no link, and waits for room in the outbox. See `rebeca_flush` and `rebeca_custody`.
+pub const REBECA_PUBLISH_RELIABLE: u32 = 1;
+
 /// How a notification is published. A field that is zero has its default.
 #[repr(C)]
 pub struct rebeca_publish_options_t {
     /// The struct's sizeof.
     pub size: u32,
-    /// None is defined yet.
+    /// `REBECA_PUBLISH_RELIABLE`, in a build with `reliable`.
     pub flags: u32,
 }
 
@@ -26,12 +30,14 @@ unsafe impl Growing for rebeca_publish_options_t {
 impl rebeca_publish_options_t {
     /// The options at `pointer`, or the defaults for NULL.
     pub(crate) unsafe fn read(pointer: *const Self) -> Outcome<PublishOptions> {
-        let options = PublishOptions::default();
+        let mut options = PublishOptions::default();
         if pointer.is_null() {
             return Ok(options);
         }
         let given = unsafe { argument::growing_input(pointer, "options") }?;
-        argument::check_flags(given.flags, 0)?;
+        let known = if cfg!(feature = "reliable") { REBECA_PUBLISH_RELIABLE } else { 0 };
+        argument::check_flags(given.flags, known)?;
+        options.is_reliable = given.flags & REBECA_PUBLISH_RELIABLE != 0;
         Ok(options)
     }
 }
@@ -104,6 +110,9 @@ unsafe fn publish(
 /// Waits until the neighbors have taken everything that was published so far. A hosted broker gives
 /// `REBECA_UNCONFIRMED`, once, if a link has ended before that since the last flush. On a bare one,
 /// call it until it no longer gives `REBECA_TIMEOUT`, and see `unconfirmed_bytes` in the counters.
+///
+/// It also waits until the reliable notifications are safe, however often links break. After
+/// `REBECA_TIMEOUT` they stay in the outbox, and `rebeca_custody` says what hinders them.
 #[unsafe(no_mangle)]
 #[cfg_attr(not(feature = "host"), expect(unused_variables))]
 pub unsafe extern "C" fn rebeca_flush(broker: *mut rebeca_t, timeout_ms: u32) -> rebeca_status_t {
@@ -111,6 +120,8 @@ pub unsafe extern "C" fn rebeca_flush(broker: *mut rebeca_t, timeout_ms: u32) ->
         Level::Bare(bare) => {
             let broker = &mut *bare.lock()?.broker;
             broker.start_flush();
+            #[cfg(feature = "reliable")]
+            crate::custody::check_safe(broker)?;
             if broker.is_flushed() { Ok(()) } else { Err(Failure::plain(REBECA_TIMEOUT)) }
         }
         #[cfg(feature = "host")]

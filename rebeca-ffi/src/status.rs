@@ -26,7 +26,7 @@ pub const REBECA_TIMEOUT: rebeca_status_t = 5;
 pub const REBECA_FULL: rebeca_status_t = 6;
 /// A leaf that has had a link, or is connecting, has none now.
 pub const REBECA_NO_LINK: rebeca_status_t = 7;
-/// There is no such attribute, plugin or function, or no further item.
+/// There is no such attribute, plugin, function or session, or no further item.
 pub const REBECA_NOT_FOUND: rebeca_status_t = 8;
 /// The attribute has another type.
 pub const REBECA_WRONG_TYPE: rebeca_status_t = 9;
@@ -42,7 +42,8 @@ pub const REBECA_BAD_URL: rebeca_status_t = 13;
 pub const REBECA_BAD_CONFIG: rebeca_status_t = 14;
 /// The operating system refused.
 pub const REBECA_IO: rebeca_status_t = 15;
-/// A link ended before the neighbor had confirmed every notification.
+/// A link ended before the neighbor had confirmed every notification, or a session was left before its
+/// store had confirmed every acknowledgement.
 pub const REBECA_UNCONFIRMED: rebeca_status_t = 16;
 /// The broker has been stopped or closed.
 pub const REBECA_STOPPED: rebeca_status_t = 17;
@@ -64,6 +65,12 @@ pub const REBECA_INACTIVE: rebeca_status_t = 24;
 pub const REBECA_REFUSED: rebeca_status_t = 25;
 /// A scope's path is not valid, or a definition or a component has an empty name or is too large.
 pub const REBECA_BAD_SCOPE: rebeca_status_t = 26;
+/// Publishing reliably needs `limits.outbox_bytes` and, at a transit broker, a store.
+pub const REBECA_NO_OUTBOX: rebeca_status_t = 27;
+/// The name of a session is empty or too long, or there is no other session for its dead letters.
+pub const REBECA_BAD_SESSION: rebeca_status_t = 28;
+/// The subscription has lost its session for good. `rebeca_session_state` says how.
+pub const REBECA_SESSION_ENDED: rebeca_status_t = 29;
 /// `limits.links` is reached.
 pub const REBECA_LIMIT_LINKS: rebeca_status_t = 100;
 /// `limits.subscriptions` is reached.
@@ -82,6 +89,10 @@ pub const REBECA_LIMIT_PACKET_BYTES: rebeca_status_t = 106;
 pub const REBECA_LIMIT_ADVERTISEMENTS: rebeca_status_t = 107;
 /// `limits.scopes` or `limits.scope_bytes` is reached.
 pub const REBECA_LIMIT_SCOPES: rebeca_status_t = 108;
+/// `limits.sessions` is reached, here or at the broker that is to store the session.
+pub const REBECA_LIMIT_SESSIONS: rebeca_status_t = 110;
+/// A session's name, filter and options are together past `limits.frame_bytes`.
+pub const REBECA_LIMIT_FRAME_BYTES: rebeca_status_t = 111;
 
 /// The library's version, such as "0.1.0". The text is never freed.
 #[unsafe(no_mangle)]
@@ -98,9 +109,9 @@ pub extern "C" fn rebeca_status_message(status: rebeca_status_t) -> *const c_cha
 /// A `match` whose texts each have a section. Literals would share one with every other constant that
 /// ends in a zero byte, which would draw all of them into a firmware.
 macro_rules! words_for {
-    ($status:ident; $($case:pat => $text:literal,)*) => {
+    ($status:ident; $($(#[$gate:meta])? $case:pat => $text:literal,)*) => {
         match $status {
-            $($case => {
+            $($(#[$gate])? $case => {
                 const TEXT: &[u8] = $text.to_bytes_with_nul();
                 static OWN: [u8; TEXT.len()] = *TEXT.first_chunk().unwrap();
                 const { unsafe { CStr::from_bytes_with_nul_unchecked(&OWN) } }
@@ -147,6 +158,16 @@ fn message(status: rebeca_status_t) -> &'static CStr {
         REBECA_LIMIT_PACKET_BYTES => c"limits.packet_bytes is 0",
         REBECA_LIMIT_ADVERTISEMENTS => c"limits.advertisements is reached",
         REBECA_LIMIT_SCOPES => c"limits.scopes or limits.scope_bytes is reached",
+        #[cfg(feature = "reliable")]
+        REBECA_NO_OUTBOX => c"the broker has no outbox",
+        #[cfg(feature = "sessions")]
+        REBECA_BAD_SESSION => c"the session's name or dead letters are not valid",
+        #[cfg(feature = "sessions")]
+        REBECA_SESSION_ENDED => c"the session has ended",
+        #[cfg(feature = "sessions")]
+        REBECA_LIMIT_SESSIONS => c"limits.sessions is reached",
+        #[cfg(feature = "sessions")]
+        REBECA_LIMIT_FRAME_BYTES => c"the session is past limits.frame_bytes",
         _ => c"an unknown status",
     }
 }
@@ -239,6 +260,12 @@ impl From<LimitReached> for Failure {
             Limit::FilterBytes => REBECA_LIMIT_FILTER_BYTES,
             Limit::Plugins => REBECA_LIMIT_PLUGINS,
             Limit::PacketBytes => REBECA_LIMIT_PACKET_BYTES,
+            #[cfg(feature = "reliable")]
+            Limit::OutboxBytes => REBECA_NO_OUTBOX,
+            #[cfg(feature = "sessions")]
+            Limit::Sessions => REBECA_LIMIT_SESSIONS,
+            #[cfg(feature = "sessions")]
+            Limit::FrameBytes => REBECA_LIMIT_FRAME_BYTES,
             _ => REBECA_INTERNAL,
         };
         Self::new(status, error)
@@ -269,6 +296,8 @@ impl From<PublishError> for Failure {
             PublishError::TooLarge => REBECA_LIMIT_NOTIFICATION_BYTES,
             PublishError::NotAdvertised => REBECA_NOT_ADVERTISED,
             PublishError::Inactive => REBECA_INACTIVE,
+            #[cfg(feature = "reliable")]
+            PublishError::NoOutbox => REBECA_NO_OUTBOX,
             _ => REBECA_BAD_ATTRIBUTE,
         };
         Self::new(status, error)
@@ -290,6 +319,10 @@ impl From<rebeca_host::Error> for Failure {
             Error::Limit(error) => return error.into(),
             Error::Publish(error) => return error.into(),
             Error::Scope(error) => return error.into(),
+            Error::Session(error) => return error.into(),
+            Error::NotOpen(state) => return state.into(),
+            Error::NotSafe(_) => REBECA_TIMEOUT,
+            Error::Unacknowledged => REBECA_UNCONFIRMED,
             Error::Refused(_) => REBECA_REFUSED,
             Error::UnknownId => REBECA_UNKNOWN_ID,
             Error::UnknownFunction(_) => REBECA_UNKNOWN_FUNCTION,

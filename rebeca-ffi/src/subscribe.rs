@@ -31,6 +31,13 @@ pub type rebeca_notification_fn = Option<
 /// What a buffer for `rebeca_receive` needs beyond `limits.notification_bytes`, in every version.
 pub const REBECA_RECEIVE_OVERHEAD: usize = 128;
 
+/// At a limit, new notifications wait, and hold their publishers back.
+pub const REBECA_OVERFLOW_BLOCK: u32 = 0;
+/// At a limit, the oldest notifications make way, and count as missed.
+pub const REBECA_OVERFLOW_DROP_OLDEST: u32 = 1;
+/// At a limit, new notifications count as missed.
+pub const REBECA_OVERFLOW_DROP_NEWEST: u32 = 2;
+
 /// A callback that is about to run. It points to the notification's bytes, and borrows nothing.
 pub(crate) struct Call {
     cookie: Cookie,
@@ -47,8 +54,7 @@ impl Call {
 
     #[inline]
     pub(crate) fn new(delivery: &Delivery<'_>) -> Self {
-        let notification =
-            rebeca_notification_t::new(&delivery.notification, delivery.subscription.to_bits());
+        let notification = rebeca_notification_t::of_delivery(delivery, &delivery.notification);
         Self { cookie: delivery.cookie, notification }
     }
 
@@ -65,6 +71,20 @@ impl Call {
     }
 }
 
+#[inline(always)]
+pub(crate) fn options(
+    callback: rebeca_notification_fn,
+    user: *mut c_void,
+    subscription: *mut rebeca_subscription_t,
+) -> Outcome<SubscribeOptions> {
+    if callback.is_none() && subscription.is_null() {
+        return Err(Failure::new(REBECA_INVALID, "`callback` and `subscription` are both NULL"));
+    }
+    let mut options = SubscribeOptions::default();
+    (options.own_queue, options.cookie) = (callback.is_none(), Call::cookie(callback, user));
+    Ok(options)
+}
+
 unsafe fn subscribe(
     level: Level,
     filter: Filter<'_>,
@@ -72,11 +92,7 @@ unsafe fn subscribe(
     user: *mut c_void,
     subscription: *mut rebeca_subscription_t,
 ) -> Outcome {
-    if callback.is_none() && subscription.is_null() {
-        return Err(Failure::new(REBECA_INVALID, "`callback` and `subscription` are both NULL"));
-    }
-    let mut options = SubscribeOptions::default();
-    (options.own_queue, options.cookie) = (callback.is_none(), Call::cookie(callback, user));
+    let options = options(callback, user, subscription)?;
     // The id is stored under the lock, and so before the first callback.
     level.with(|broker| {
         #[cfg(feature = "host")]
@@ -127,6 +143,9 @@ pub unsafe extern "C" fn rebeca_subscribe_compiled(
 /// Waits until a subscription is in force at every reachable transit broker, so that whatever is
 /// published there afterwards arrives. After `REBECA_TIMEOUT` the subscription stays, and also after
 /// `REBECA_REFUSED`, which says that the program misses a mandatory scope.
+///
+/// For a session it waits until that is open. Once it has ended, the status is `REBECA_NOT_FOUND` if there
+/// was none to resume, `REBECA_LIMIT_SESSIONS` or `REBECA_SESSION_ENDED`.
 #[unsafe(no_mangle)]
 #[cfg_attr(not(feature = "host"), expect(unused_variables))]
 pub unsafe extern "C" fn rebeca_wait_in_force(
@@ -141,6 +160,14 @@ pub unsafe extern "C" fn rebeca_wait_in_force(
             let is_in_force = broker.standing(id)? == Standing::InForce;
             #[cfg(feature = "scopes")]
             crate::scope::member::is_active(broker)?;
+            #[cfg(feature = "sessions")]
+            if let Ok(state) = broker.session_state(id) {
+                return if state == rebeca_core::SessionState::Open {
+                    Ok(())
+                } else {
+                    Err(state.into())
+                };
+            }
             if is_in_force { Ok(()) } else { Err(Failure::plain(REBECA_TIMEOUT)) }
         }
         #[cfg(feature = "host")]
@@ -151,6 +178,10 @@ pub unsafe extern "C" fn rebeca_wait_in_force(
 /// Ends a subscription, and drops what is queued for it. Its callback does not start again. A hosted
 /// broker also waits until that is not running, unless this call comes from it, so `user` can be freed.
 /// A bare one cannot wait: a `rebeca_process` that another task is in may make one last call.
+///
+/// A session collects on. A hosted broker first waits up to 2 s until its acknowledgements are safe, and
+/// otherwise ends the subscription with `REBECA_UNCONFIRMED`. From the session's own callback, that
+/// happens once the callback has returned. On a bare broker, see `rebeca_wait_acknowledged` first.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_unsubscribe(
     broker: *mut rebeca_t,
@@ -178,7 +209,7 @@ fn copy_into(
     let padding = head.as_ptr().addr().wrapping_neg() % ALIGNMENT;
     let place = head[padding..].as_mut_ptr().cast::<rebeca_notification_t>();
     // SAFETY: it is aligned, and the head has room for it.
-    unsafe { place.write(rebeca_notification_t::new(&copy, delivery.subscription.to_bits())) };
+    unsafe { place.write(rebeca_notification_t::of_delivery(delivery, &copy)) };
     Some(place)
 }
 
@@ -188,6 +219,8 @@ fn take<T>(
     id: SubscriptionId,
     read: impl FnOnce(&Delivery<'_>) -> Option<T>,
 ) -> Outcome<Option<T>> {
+    #[cfg(feature = "sessions")]
+    crate::session::check_not_ended(broker, id)?;
     let delivery = broker.poll_delivery(QueueId::Own(id))?;
     let taken = read(&delivery.ok_or_else(|| Failure::plain(REBECA_TIMEOUT))?);
     if taken.is_some() {
@@ -199,6 +232,9 @@ fn take<T>(
 /// Waits for the next notification of a subscription that has no callback, and moves it into
 /// `buffer`, which `*notification` then points into. After `REBECA_BUFFER_TOO_SMALL` it stays queued.
 /// Unless `needed` is NULL, it gets the bytes that the notification takes.
+///
+/// A session's notification is acknowledged by this, unless the session has `REBECA_SESSION_EXPLICIT`.
+/// Once the session has ended, it fails as `rebeca_wait_in_force` does.
 #[unsafe(no_mangle)]
 #[cfg_attr(not(feature = "host"), expect(unused_variables))]
 pub unsafe extern "C" fn rebeca_receive(

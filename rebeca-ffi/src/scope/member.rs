@@ -4,10 +4,10 @@ use core::ffi::{c_char, c_void};
 
 use rebeca_core::{Broker, Component, Membership};
 
-use super::answer::Answer;
 use super::failure_of;
 use super::list::List;
 use super::refusal::refused;
+use crate::answer::Answer;
 use crate::argument::{self, Growing};
 use crate::handle::{Level, rebeca_t};
 use crate::status::*;

@@ -7,10 +7,10 @@ use rebeca_core::{
     Text,
 };
 
-use super::answer::Answer;
 use super::failure_of;
 use super::list::List;
 use super::refusal::refused;
+use crate::answer::Answer;
 use crate::argument::{self, Growing};
 use crate::event::{rebeca_request_t, rebeca_scope_id_t};
 use crate::filter::rebeca_filter_t;

@@ -4,7 +4,7 @@ use core::ffi::{c_char, c_void};
 
 use rebeca_core::{Broker, Cause, LinkId, Membership, Refusal, ScopeId, ScopeStanding};
 
-use super::answer::Answer;
+use crate::answer::Answer;
 use crate::event::rebeca_scope_id_t;
 use crate::handle::{Level, rebeca_t};
 use crate::link::rebeca_link_t;

@@ -8,10 +8,10 @@ use rebeca_core::{
     ScopeInfo, Stop,
 };
 
-use super::answer::Answer;
 use super::member::{rebeca_component_t, with_component};
 use super::owner::{REBECA_SCOPE_APPROVAL, REBECA_SCOPE_ONE_OF_N, rebeca_mapping_t};
 use super::refusal::rebeca_refusal_t;
+use crate::answer::Answer;
 use crate::argument;
 use crate::event::rebeca_scope_id_t;
 use crate::filter::rebeca_filter_t;
