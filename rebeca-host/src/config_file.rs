@@ -1,11 +1,11 @@
 //! Reads settings from a TOML file. Every error has its line and column.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rebeca_core::{BrokerId, MAX_NAME, Role};
 use rebeca_toml::{
     ConfigError, Item, LIMITS, Outcome, Problem, SCOPE_KEYS, advertising, boolean, duration,
-    limits, nearest, problem, refresh, routing, scopes, text, timeout,
+    limits, nearest, problem, refresh, routing, scopes, size, text, timeout,
 };
 
 use crate::{Settings, Url};
@@ -14,15 +14,18 @@ impl Settings {
     /// Changes what the file at `path` sets, and nothing after an error. An empty file is valid.
     pub fn load(&mut self, path: &Path) -> Result<(), ConfigError> {
         let text = rebeca_toml::read(path)?;
-        *self =
-            parse(self.clone(), &text).map_err(|problem| problem.place(path.display(), &text))?;
+        let mut loaded = parse(Self { store: None, ..self.clone() }, &text)
+            .map_err(|problem| problem.place(path.display(), &text))?;
+        let beside = |store| path.parent().unwrap_or(path).join(store);
+        loaded.store = loaded.store.map(beside).or(self.store.take());
+        *self = loaded;
         Ok(())
     }
 }
 
 type Setter = fn(&mut Settings, &Item<'_>) -> Outcome<()>;
 
-const KEYS: [(&str, Setter); 14] = [
+const KEYS: [(&str, Setter); 16] = [
     ("name", |settings, item| name(item).map(|name| settings.name = name)),
     ("id", |settings, item| id(item).map(|id| settings.id = Some(id))),
     ("listen", |settings, item| urls(item).map(|urls| settings.listen = urls)),
@@ -34,6 +37,8 @@ const KEYS: [(&str, Setter); 14] = [
     ("timeout", |settings, item| timeout(item).map(|span| settings.timeout = span)),
     ("patience", |settings, item| duration(item).map(|span| settings.patience = span)),
     ("ack_timeout", |settings, item| duration(item).map(|span| settings.ack_timeout = span)),
+    ("store", |settings, item| directory(item).map(|path| settings.store = Some(path))),
+    ("store_bytes", |settings, item| store_bytes(item).map(|it| settings.store_bytes = Some(it))),
     ("limits", |settings, item| {
         limits(&mut settings.limits, item, "limits", |key| unknown(key, "limits"))
     }),
@@ -95,6 +100,24 @@ fn id(item: &Item<'_>) -> Outcome<BrokerId> {
     id.map(BrokerId).map_err(|_| problem(item, "an id has 1 to 16 hexadecimal digits"))
 }
 
+fn directory(item: &Item<'_>) -> Outcome<PathBuf> {
+    match text(item, "var/rebeca")? {
+        path if path.trim().is_empty() => Err(problem(item, "the store's path is blank")),
+        path if path.trim() != path || path.contains(char::is_control) => {
+            Err(problem(item, "the store's path has a space at one end, or a control character"))
+        }
+        path if path.starts_with('~') => {
+            Err(problem(item, "~ is not expanded here; write the store's path out"))
+        }
+        path => Ok(path.into()),
+    }
+}
+
+fn store_bytes(item: &Item<'_>) -> Outcome<u64> {
+    let bytes = Some(size(item)?).filter(|&bytes| bytes >= 64 << 10);
+    bytes.ok_or_else(|| problem(item, "store_bytes must be at least 64 KiB"))
+}
+
 fn urls(item: &Item<'_>) -> Outcome<Vec<Url>> {
     let url =
         |item| text(item, "tcp://127.0.0.1:7322")?.parse().map_err(|error| problem(item, error));
@@ -144,6 +167,14 @@ mod tests {
         (expected.limits.links, expected.limits.send_bytes) = (1000, 3 << 20);
         assert_eq!(load(clean).as_ref(), Ok(&expected));
         assert_eq!(load(format!("\u{feff}{}", clean.replace('\n', "\r\n"))), Ok(expected));
+    }
+
+    #[test]
+    fn a_store_lies_beside_the_file_unless_its_path_is_absolute() {
+        let settings = load("store = 'var/a'\nstore_bytes = '5 GiB'").unwrap();
+        assert_eq!(settings.store, Some(std::env::temp_dir().join("var/a")));
+        assert_eq!(settings.store_bytes, Some(5 << 30));
+        assert_eq!(load("store = '/var/a'").unwrap().store, Some("/var/a".into()));
     }
 
     #[test]
@@ -250,6 +281,10 @@ mod tests {
             ("advertising = 'flooding'", "FILE:1:15: expected true, false,"),
             ("refresh = '1ms'", "FILE:1:11: the time between refreshes"),
             ("adaptive_tree = 'yes'", "FILE:1:17: expected true or false"),
+            ("store = ' '", "FILE:1:9: the store's path is blank"),
+            ("store = 'a '", "FILE:1:9: the store's path has a space"),
+            ("store = '~/a'", "FILE:1:9: ~ is not expanded"),
+            ("store_bytes = 0", "FILE:1:15: store_bytes must be at least"),
             ("name = hall", "FILE:1:8: "),
         ] {
             let error = load(content).unwrap_err();

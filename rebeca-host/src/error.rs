@@ -4,7 +4,7 @@ use std::{fmt, io};
 
 use rebeca_core::{
     Broker, Cause, Filter, Hindrance, InitError, LimitReached, PublishError, Refusal, ScopeError,
-    SessionError, SessionState, SubscribeError, UnknownId,
+    SessionError, SessionState, SetStoreError, SubscribeError, UnknownId,
 };
 
 use crate::notice::printable;
@@ -38,6 +38,10 @@ impl fmt::Display for Refused {
 pub enum Error {
     /// The settings are not valid.
     Init(InitError),
+    /// The store cannot be opened.
+    Store(rebeca_store::Error),
+    /// The limits leave no use for a store.
+    SetStore(SetStoreError),
     /// A table is full.
     Limit(LimitReached),
     /// An id names nothing, or nothing any more.
@@ -100,6 +104,8 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Init(error) => error.fmt(f),
+            Self::Store(error) => error.fmt(f),
+            Self::SetStore(error) => error.fmt(f),
             Self::Limit(error) => error.fmt(f),
             Self::UnknownId => UnknownId.fmt(f),
             Self::Publish(error) => error.fmt(f),

@@ -1,5 +1,5 @@
-//! Runs a Rebeca broker on a Unix host: sockets, serial ports, an event loop, redialing, and a
-//! configuration file.
+//! Runs a Rebeca broker on a Unix host: sockets, serial ports, an event loop, redialing, a store,
+//! and a configuration file.
 //!
 //! ```
 //! use std::time::Duration;
@@ -43,6 +43,7 @@ mod connection;
 mod dial;
 mod listener;
 mod status;
+mod store;
 
 mod network;
 

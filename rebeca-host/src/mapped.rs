@@ -1,18 +1,33 @@
 //! A broker together with its block, in pages that cost nothing until they are touched.
 
+use std::ptr::NonNull;
 use std::time::SystemTime;
 use std::{io, slice};
 
 use memmap2::{MmapMut, MmapOptions};
-use rebeca_core::{Broker, Config, Instant};
+use rebeca_core::{Broker, Config, Instant, SetStoreError, Store};
 
 use crate::Error;
 
 pub(crate) struct MappedBroker {
-    /// It borrows `_memory`, so this lifetime must never reach code that could move it out.
+    /// It borrows `_memory` and `store`, so this lifetime must never reach code that could move it out.
     broker: Broker<'static>,
     _memory: MmapMut,
+    store: Option<LentStore>,
     started: std::time::Instant,
+}
+
+/// Owns a store that a broker borrows. A `Box` would claim that nobody else uses it.
+struct LentStore(NonNull<dyn Store>);
+
+// SAFETY: it owns the store, which is `Send`.
+unsafe impl Send for LentStore {}
+
+impl Drop for LentStore {
+    fn drop(&mut self) {
+        // SAFETY: it came from a `Box`, and no broker borrows it any more.
+        drop(unsafe { Box::from_raw(self.0.as_ptr()) });
+    }
 }
 
 impl MappedBroker {
@@ -25,9 +40,20 @@ impl MappedBroker {
         // nothing else touches it.
         let block = unsafe { slice::from_raw_parts_mut(memory.as_mut_ptr().cast(), length) };
         let broker = Broker::new(block, config, Instant::ZERO).map_err(Error::Init)?;
-        let mut mapped = Self { broker, _memory: memory, started: std::time::Instant::now() };
+        let started = std::time::Instant::now();
+        let mut mapped = Self { broker, _memory: memory, store: None, started };
         mapped.read_wall_clock();
         Ok(mapped)
+    }
+
+    pub(crate) fn set_store(&mut self, store: Box<dyn Store>) -> Result<(), SetStoreError> {
+        let mut store = LentStore(NonNull::from(Box::leak(store)));
+        self.read_wall_clock();
+        // SAFETY: a broker takes one store at most, and keeps none that it refuses. That one is
+        // dropped after the broker, and nothing else touches it.
+        self.broker.set_store(unsafe { store.0.as_mut() })?;
+        self.store = Some(store);
+        Ok(())
     }
 
     #[inline]

@@ -47,6 +47,7 @@ impl Node {
         let shared =
             Shared::new(broker, driver, callbacks).map_err(Error::io("start an event loop"))?;
         let node = Self { handle: Handle { shared: Arc::new(shared) }, threads: Mutex::default() };
+        node.shared.lock()?.network.open_store(settings)?;
         // What has come of the scopes is news before anything else happens.
         node.with(|_| ())?;
         for url in &settings.listen {
@@ -70,8 +71,8 @@ impl Node {
         Ok(())
     }
 
-    /// Makes waiting calls fail, waits for a running callback, and ends every link. Notifications
-    /// that are still queued are not delivered. It cannot be called from a callback.
+    /// Makes waiting calls fail, waits for a running callback, ends every link, and closes the store.
+    /// Notifications that are still queued are not delivered. It cannot be called from a callback.
     ///
     /// In a forked child it closes the child's copies of the sockets, and leaves the parent alone.
     pub fn stop(&self) -> Result<(), Error> {

@@ -113,6 +113,12 @@ pub enum Notice {
     Session(SubscriptionId, SessionState),
     /// A subscription's acknowledgements have all become safe in its session's store.
     Acknowledged(SubscriptionId),
+    /// The store takes no more notifications, for this reason. It drops none that it has.
+    StoreFull(String),
+    /// It takes them again.
+    StoreHasRoom,
+    /// It cannot be read or written, for this reason. Nothing becomes safe in it until a restart.
+    StoreFailed(String),
     /// `wants` may answer differently than before.
     DemandChanged,
     /// Publishing, which failed with `Full`, is possible again.
@@ -206,6 +212,11 @@ impl fmt::Display for Notice {
             Self::Custody(_) => f.write_str("reliable notifications are on their way"),
             Self::Session(_, state) => state.fmt(f),
             Self::Acknowledged(_) => f.write_str("the acknowledgements are safe"),
+            Self::StoreFull(reason) => write!(f, "{reason}; reliable publishers wait"),
+            Self::StoreHasRoom => f.write_str("the store has room again"),
+            Self::StoreFailed(reason) => {
+                write!(f, "{reason}; nothing is stored until the broker is started again")
+            }
             Self::DemandChanged => f.write_str("demand has changed"),
             Self::Writable => f.write_str("publishing is possible again"),
             Self::Overflow(count) => write!(f, "{count} notices were not kept"),

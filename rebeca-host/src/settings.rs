@@ -1,6 +1,6 @@
 //! How a node is set up.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rebeca_core::{Broker, BrokerId, Config, Limits, Role, Strategy};
@@ -42,6 +42,11 @@ pub struct Settings {
     pub component: Option<OwnedComponent>,
     /// The scopes that a transit broker declares and imposes, as [`load`](Self::load) has read them.
     pub scopes: ScopeSettings,
+    /// The directory of its store, which is made if it is missing. Without one, a transit broker has
+    /// a store in memory, so it takes part in sessions but is no home to any.
+    pub store: Option<PathBuf>,
+    /// The most that the store's values may take. By default the disk bounds them, or in memory 64 MiB.
+    pub store_bytes: Option<u64>,
     /// Its tables and buffers.
     pub limits: Limits,
 }
@@ -69,6 +74,8 @@ impl Settings {
             adaptive_tree: defaults.adaptive_tree,
             component: None,
             scopes: ScopeSettings::default(),
+            store: None,
+            store_bytes: None,
             limits,
         }
     }

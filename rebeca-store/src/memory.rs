@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rebeca_core::{Key, Store, StoreState, Visitor};
 
@@ -12,14 +14,20 @@ const OVERHEAD: usize = 80;
 #[derive(Debug)]
 pub struct MemoryStore {
     values: BTreeMap<Key, Box<[u8]>>,
-    used: usize,
+    used: Arc<AtomicUsize>,
     capacity: usize,
 }
 
 impl MemoryStore {
     /// An empty store, which is full at about this many bytes.
     pub fn new(capacity: usize) -> Self {
-        Self { values: BTreeMap::new(), used: 0, capacity }
+        Self { values: BTreeMap::new(), used: Arc::default(), capacity }
+    }
+
+    /// Gives the bytes that count toward the capacity, also once a broker has the store.
+    pub fn meter(&self) -> impl Fn() -> usize + Send + Sync + 'static {
+        let used = self.used.clone();
+        move || used.load(Relaxed)
     }
 }
 
@@ -29,18 +37,20 @@ impl Store for MemoryStore {
     }
 
     fn room(&self) -> usize {
-        self.capacity.saturating_sub(self.used)
+        self.capacity.saturating_sub(self.used.load(Relaxed))
     }
 
     fn put(&mut self, key: Key, parts: &[&[u8]]) {
         let value = parts.concat().into_boxed_slice();
-        self.used += value.len() + OVERHEAD;
-        self.used -= self.values.insert(key, value).map_or(0, |old| old.len() + OVERHEAD);
+        self.used.fetch_add(value.len() + OVERHEAD, Relaxed);
+        if let Some(old) = self.values.insert(key, value) {
+            self.used.fetch_sub(old.len() + OVERHEAD, Relaxed);
+        }
     }
 
     fn remove(&mut self, range: RangeInclusive<Key>) {
         while let Some((&key, value)) = self.values.range(range.clone()).next() {
-            self.used -= value.len() + OVERHEAD;
+            self.used.fetch_sub(value.len() + OVERHEAD, Relaxed);
             self.values.remove(&key);
         }
     }

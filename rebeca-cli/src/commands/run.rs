@@ -16,7 +16,7 @@ use crate::interrupt::Interrupt;
 use crate::log::Log;
 use crate::message::{Error, Result};
 
-/// How long stopping may take. Only the lookup of a host's name can hold it up.
+/// How long stopping may take. Only the lookup of a host's name or a disk can hold it up.
 const GRACE: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args)]
@@ -36,6 +36,9 @@ pub(crate) struct Arguments {
     /// flooding, simple, identity, covering, merging, imperfect-merging:BUDGET or adaptive [default: covering]
     #[arg(long, value_name = "STRATEGY")]
     routing: Option<Strategy>,
+    /// Keep sessions and reliable notifications in this directory, which is made if it is missing
+    #[arg(long, value_name = "DIR")]
+    store: Option<PathBuf>,
     /// Weigh the costs of links by measured latency and traffic. Give it to every broker or none
     #[arg(long)]
     adaptive_tree: bool,
@@ -62,6 +65,7 @@ impl Arguments {
         }
         settings.name = self.name.clone().unwrap_or(settings.name);
         settings.routing = self.routing.unwrap_or(settings.routing);
+        settings.store = self.store.clone().or(settings.store);
         settings.adaptive_tree |= self.adaptive_tree;
         if settings.name.is_empty() {
             let port = settings.listen.iter().filter_map(Url::port).find(|&port| port != 0);

@@ -43,7 +43,7 @@ impl Network {
         }
     }
 
-    /// Ends every connection and listener, and hands over the dials to be stopped.
+    /// Ends every connection and listener, closes the store, and hands over the dials to be stopped.
     pub(crate) fn shut_down(&mut self) -> Vec<Dial> {
         self.say_goodbye();
         for connection in self.connections.drain() {
@@ -52,6 +52,7 @@ impl Network {
         for listener in self.listeners.drain(..) {
             listener.end(&self.registry);
         }
+        self.store.take().into_iter().for_each(|store| store.close(&mut self.broker));
         mem::take(&mut self.dials)
     }
 

@@ -18,9 +18,10 @@ use crate::dial::Dial;
 use crate::listener::Listener;
 use crate::mapped::MappedBroker;
 use crate::notice::{Notices, printable};
+use crate::store::StoreWatch;
 use crate::transport::Transport;
 use crate::transport::datagram::Route;
-use crate::{Notice, Url, status};
+use crate::{Error, Notice, Settings, Url, status};
 
 /// A connection's token is its key. The others count down from the top.
 pub(crate) const WAKER: Token = Token(usize::MAX);
@@ -30,6 +31,7 @@ const READ_BYTES: usize = 256 << 10;
 
 pub(crate) struct Network {
     pub(crate) broker: MappedBroker,
+    store: Option<StoreWatch>,
     pub(crate) notices: Notices,
     pub(crate) dials: Vec<Dial>,
     listeners: Vec<Listener>,
@@ -55,6 +57,7 @@ impl Network {
         Self {
             notices: Notices::new(broker.get().limits().subscriptions),
             broker,
+            store: None,
             dials: Vec::new(),
             listeners: Vec::new(),
             listening: Vec::new(),
@@ -68,6 +71,12 @@ impl Network {
             waker,
             buffer: vec![0; READ_BYTES],
         }
+    }
+
+    /// The store wakes the loop when it has committed or made room, and every turn tells the broker.
+    pub(crate) fn open_store(&mut self, settings: &Settings) -> Result<(), Error> {
+        self.store = StoreWatch::open(settings, &mut self.broker, self.waker.clone())?;
+        Ok(())
     }
 
     /// Whether a turn would have something to do right now, apart from deadlines.
@@ -117,6 +126,7 @@ impl Network {
         self.broker.get_mut().handle_timeout();
         self.collect();
         self.tell_of_cycle();
+        self.notices.extend(self.store.as_mut().and_then(StoreWatch::news));
         self.wake_rested(now);
         for key in mem::take(&mut self.listed) {
             self.write(key);
@@ -234,7 +244,7 @@ impl Network {
             Some((self.broker.get().link_info(connection.link?).ok()?, connection))
         });
         let listening = self.listening.iter().map(Url::to_string);
-        status::status(&self.broker, listening.collect(), links, most)
+        status::status(&self.broker, self.store.as_ref(), listening.collect(), links, most)
     }
 
     #[inline]

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use crate::connection::Connection;
 use crate::mapped::MappedBroker;
+use crate::store::StoreWatch;
 
 fn role(role: Role) -> &'static str {
     if role == Role::Leaf { "leaf" } else { "transit" }
@@ -73,6 +74,7 @@ fn plugin(info: PluginInfo<'_>) -> Value {
 /// It lists at most `most` links, and as many scopes.
 pub(crate) fn status<'a>(
     mapped: &MappedBroker,
+    store: Option<&StoreWatch>,
     listening: Vec<String>,
     mut links: impl Iterator<Item = (LinkInfo<'a>, &'a Connection)>,
     most: usize,
@@ -93,6 +95,7 @@ pub(crate) fn status<'a>(
         "version": env!("CARGO_PKG_VERSION"),
         "uptime_seconds": mapped.uptime().as_secs(),
         "listening": listening,
+        "store": store.map(StoreWatch::status),
         "counters": {
             "published": counters.published,
             "quenched": counters.quenched,

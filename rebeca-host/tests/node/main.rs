@@ -5,6 +5,7 @@ mod caller;
 mod plugins;
 mod scopes;
 mod sockets;
+mod store;
 
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 use std::{io, mem};
 
@@ -28,6 +29,7 @@ pub(super) struct State {
     pub(super) is_disk_full: bool,
     pub(super) failure: Option<ErrorKind>,
     pub(super) is_closing: bool,
+    pub(super) committer: Option<JoinHandle<()>>,
 }
 
 pub(super) struct Shared {

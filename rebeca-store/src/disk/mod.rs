@@ -51,7 +51,6 @@ pub struct DiskStore {
     /// Since the last call of `commit`.
     open: Changes,
     shared: Arc<Shared>,
-    committer: Option<JoinHandle<()>>,
 }
 
 impl DiskStore {
@@ -74,8 +73,9 @@ impl DiskStore {
             }
             let shared = Arc::new(Shared::new(directory, options, Box::new(wake)));
             let committer = Committer::new(folder, shared.clone())?;
-            let committer = Some(spawn(Box::new(|| committer.run()))?);
-            Ok(Self { open: Changes::default(), shared, committer })
+            let committer = spawn(Box::new(|| committer.run()))?;
+            shared.state().committer = Some(committer);
+            Ok(Self { open: Changes::default(), shared })
         };
         open().map_err(|kind| kind.at(directory))
     }
@@ -154,9 +154,7 @@ impl Store for DiskStore {
 
 impl Drop for DiskStore {
     fn drop(&mut self) {
-        self.shared.state().is_closing = true;
-        self.shared.work.notify_one();
-        let _ = self.committer.take().map(JoinHandle::join);
+        self.monitor().close();
     }
 }
 
@@ -172,6 +170,21 @@ impl Monitor {
         let full = state.is_disk_full.then_some(ErrorKind::DiskFull);
         let at_limit = (state.stored_bytes >= limit - limit / 16).then_some(ErrorKind::AtLimit);
         Some(state.failure.clone().or(full).or(at_limit)?.at(&self.0.path))
+    }
+
+    /// Whether a commit is under way.
+    pub fn is_committing(&self) -> bool {
+        self.0.state().committing.is_some()
+    }
+
+    /// Does what dropping the store does, while a broker still has it. No later commit completes.
+    pub fn close(&self) {
+        let mut state = self.0.state();
+        state.is_closing = true;
+        let committer = state.committer.take();
+        drop(state);
+        self.0.work.notify_one();
+        let _ = committer.map(JoinHandle::join);
     }
 
     /// What the committed values take, as it counts toward [`DiskOptions::max_bytes`].
