@@ -80,7 +80,7 @@ SEEDS ?= $(shell now=$$(date +%s); echo $${now}000..$$((now + 2))000)
 
 soak: need-cc ## Run the random tests with 2,000 new seeds, or with SEEDS=FIRST..END
 	SEEDS=$(SEEDS) cargo test --locked --workspace --test seeds -- --nocapture --test-threads 1
-	SEEDS=$(SEEDS) cargo test --locked --workspace --test network -- model::runs:: seeded:: under_churn
+	SEEDS=$(SEEDS) cargo test --locked --workspace --test network -- model::runs:: sessions::model:: seeded:: under_churn
 
 # The peers are installed only for the workload that needs them.
 bench: command $(if $(filter durable,$(or $(WORKLOADS),durable)),need-nats need-activemq) ## Run the benchmarks, or those in WORKLOADS="matching loading ..."

@@ -108,7 +108,8 @@ pub use scope::{
 };
 #[cfg(feature = "sessions")]
 pub use session::{
-    MAX_SESSION_NAME, Overflow, RECEIPT_BYTES, Receipt, SessionInfo, SessionOptions, SessionState,
+    HistoryOptions, MAX_SESSION_NAME, Overflow, RECEIPT_BYTES, Receipt, Replay, SessionInfo,
+    SessionOptions, SessionState,
 };
 #[cfg(feature = "flash")]
 pub use store::flash::{Flash, FlashError, FlashGeometry, FlashStore};

@@ -31,6 +31,10 @@ impl Sessions<'_> {
         false
     }
 
+    pub(super) fn has_steps(&self) -> bool {
+        false
+    }
+
     pub(super) fn has_news(&self) -> bool {
         false
     }

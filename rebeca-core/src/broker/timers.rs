@@ -62,8 +62,10 @@ impl Broker<'_> {
     /// When to call [`handle_timeout`](Self::handle_timeout) next. It may be now.
     pub fn poll_timeout(&mut self) -> Option<Instant> {
         self.arm_sweep();
-        let has_steps =
-            !self.paused.is_empty() || !self.clearing.is_empty() || self.routing.has_steps();
+        let has_steps = !self.paused.is_empty()
+            || !self.clearing.is_empty()
+            || self.routing.has_steps()
+            || self.sessions.has_steps();
         if has_steps {
             Some(self.now)
         } else {

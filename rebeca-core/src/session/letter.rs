@@ -156,6 +156,9 @@ pub(crate) enum Verdict {
     TooManySessions,
     TooLarge,
     Unsupported,
+    Keeping,
+    NoHistory,
+    OtherKind,
 }
 
 /// To a subscriber.

@@ -17,8 +17,8 @@ pub(crate) use letter::{ANYONE, Address, Attach, Frame, Item, Letter, Parcel, St
 pub(crate) use post::{MOST_HOPS, Post, Roads, Shipping, Way};
 pub use receipt::{RECEIPT_BYTES, Receipt, SessionState};
 pub(crate) use seat::{Arrival, FIRST_PAUSE, News, Seats};
+pub use terms::{HistoryOptions, MAX_SESSION_NAME, Overflow, Replay, SessionOptions};
 pub(crate) use terms::{Intent, Terms};
-pub use terms::{MAX_SESSION_NAME, Overflow, SessionOptions};
 
 use crate::limits::Limits;
 use crate::wire::{Carried, Passport};

@@ -28,6 +28,12 @@ pub enum SessionState {
     TooLarge,
     /// The subscriber is in a scope that cannot have sessions.
     Unsupported,
+    /// The history that was asked for is in force. It is read through other sessions.
+    Keeping,
+    /// No history in the subscriber's scopes has that name or, without one, covers the filter.
+    NoHistory,
+    /// The name is taken by another kind: a plain session, a history, or a session that reads one.
+    OtherKind,
 }
 
 impl SessionState {
@@ -52,6 +58,9 @@ impl SessionState {
             Self::TooLarge => {
                 "the filter or the next notification is past the limits here, or at a broker on the way"
             }
+            Self::Keeping => "the history is being kept",
+            Self::NoHistory => "no history in the subscriber's scopes has that name, or covers the filter",
+            Self::OtherKind => "the name is taken by a history, or by a session of another kind",
             Self::Unsupported => {
                 "a session cannot be in a one-of-n scope, or in one whose `in` mapping calls a function"
             }

@@ -315,6 +315,9 @@ impl<'m> Seats<'m> {
             Verdict::TooManySessions => SessionState::TooManySessions,
             Verdict::TooLarge => SessionState::TooLarge,
             Verdict::Unsupported => SessionState::Unsupported,
+            Verdict::Keeping => SessionState::Keeping,
+            Verdict::NoHistory => SessionState::NoHistory,
+            Verdict::OtherKind => SessionState::OtherKind,
         };
         let mut missed = 0;
         // Only the home says when the session was created.

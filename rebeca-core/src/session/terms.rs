@@ -46,6 +46,40 @@ pub struct SessionOptions<'a> {
     pub max_deliveries: u32,
     /// The name of the session that gets those. It is made when needed, and subscribes to nothing.
     pub dead_letter: &'a str,
+    /// It is filled from a history, first with what that has kept and then with all that comes to it.
+    /// `max_bytes` and `overflow` then do not apply.
+    pub replay: Option<Replay<'a>>,
+}
+
+/// What a session reads of a history.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Replay<'a> {
+    /// Its name. If that is empty, it is the oldest whose filter covers the session's.
+    pub history: &'a str,
+    /// Only what was published at or after this wall time, in microseconds since 1970.
+    pub since: Option<i64>,
+}
+
+/// What a history keeps. By default that is all, as far as its store has room.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct HistoryOptions<'a> {
+    /// The attributes whose values tell the things apart that notifications are about, with commas
+    /// between their names. At most [`MAX_SESSION_NAME`] bytes. Without any, all have one key.
+    pub key: &'a str,
+    /// How many of each key, or 0 for all.
+    pub depth: u32,
+    /// For how long, in whole seconds from their arrival. It needs a home with wall time.
+    pub max_age: Duration,
+    /// The most that they may take, or 0. The oldest make way.
+    pub max_bytes: u64,
+}
+
+impl Default for HistoryOptions<'_> {
+    fn default() -> Self {
+        Self { key: "", depth: 0, max_age: Duration::FOREVER, max_bytes: 0 }
+    }
 }
 
 impl Default for SessionOptions<'_> {
@@ -58,6 +92,7 @@ impl Default for SessionOptions<'_> {
             overflow: Overflow::Block,
             max_deliveries: 0,
             dead_letter: "",
+            replay: None,
         }
     }
 }
@@ -83,6 +118,47 @@ pub(crate) struct Bounds {
     pub(crate) max_deliveries: u32,
 }
 
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Retention {
+    pub(crate) depth: u32,
+    /// 0 for ever.
+    pub(crate) max_age_seconds: u32,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Kind<'a> {
+    Plain,
+    History { key: &'a str, retention: Retention },
+    Reader { history: &'a str, since: Option<i64> },
+}
+
+impl<'a> Kind<'a> {
+    pub(crate) fn is_like(&self, other: &Kind<'_>) -> bool {
+        self.number() == other.number()
+    }
+
+    fn number(&self) -> u8 {
+        match self {
+            Self::Plain => 0,
+            Self::History { .. } => 1,
+            Self::Reader { .. } => 2,
+        }
+    }
+
+    /// The part that only the home needs.
+    pub(crate) fn text(&mut self) -> Option<&mut &'a str> {
+        match self {
+            Self::Plain => None,
+            Self::History { key: text, .. } | Self::Reader { history: text, .. } => Some(text),
+        }
+    }
+}
+
+/// Whole seconds, and 0 for as many as do not fit.
+fn seconds(span: Duration) -> u32 {
+    span.as_micros().div_ceil(1_000_000).max(1).try_into().unwrap_or(0)
+}
+
 /// They travel and are stored as bytes, which later versions may end with extensions.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Terms<'a> {
@@ -90,6 +166,8 @@ pub(crate) struct Terms<'a> {
     pub(crate) filter: &'a [u8],
     pub(crate) bounds: Bounds,
     pub(crate) dead_letter: &'a str,
+    #[serde(borrow)]
+    pub(crate) kind: Kind<'a>,
 }
 
 impl<'a> Terms<'a> {
@@ -97,10 +175,23 @@ impl<'a> Terms<'a> {
         let SessionOptions { is_temporary, max_bytes, overflow, max_deliveries, .. } = *options;
         let is_endless = options.expiry == Duration::FOREVER;
         let expiry = if is_temporary && is_endless { TEMPORARY_EXPIRY } else { options.expiry };
-        let seconds = expiry.as_micros().div_ceil(1_000_000).max(1);
-        let expiry_seconds = seconds.try_into().unwrap_or(0);
+        let expiry_seconds = seconds(expiry);
         let bounds = Bounds { expiry_seconds, is_temporary, max_bytes, overflow, max_deliveries };
-        Self { name, filter, bounds, dead_letter: options.dead_letter }
+        let kind = options
+            .replay
+            .map_or(Kind::Plain, |Replay { history, since }| Kind::Reader { history, since });
+        Self { name, filter, bounds, dead_letter: options.dead_letter, kind }
+    }
+
+    pub(crate) fn of_history(
+        name: &'a str,
+        filter: &'a [u8],
+        options: &HistoryOptions<'a>,
+    ) -> Self {
+        let HistoryOptions { key, depth, max_age, max_bytes } = *options;
+        let bounds = Bounds { max_bytes, overflow: Overflow::DropOldest, ..Bounds::default() };
+        let retention = Retention { depth, max_age_seconds: seconds(max_age) };
+        Self { name, filter, bounds, dead_letter: "", kind: Kind::History { key, retention } }
     }
 
     pub(crate) fn read(bytes: &'a [u8]) -> Option<Self> {
@@ -108,7 +199,9 @@ impl<'a> Terms<'a> {
     }
 
     pub(crate) fn has_name(&self) -> bool {
-        (1..=MAX_SESSION_NAME).contains(&self.name.len())
+        (1..=MAX_SESSION_NAME).contains(&self.name.len()) && { self.kind }
+            .text()
+            .is_none_or(|text| text.len() <= MAX_SESSION_NAME)
     }
 
     /// Whether there is a place for dead letters, if there can be any.

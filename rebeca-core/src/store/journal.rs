@@ -28,6 +28,10 @@ pub(crate) enum Shelf {
     Cursors = 7,
     /// Which of each publisher's notifications a session has had.
     Marks = 8,
+    /// The oldest and the newest item of each key in a history.
+    Keys = 9,
+    /// For each such item, the next of its key.
+    Chains = 10,
 }
 
 impl Shelf {
@@ -41,7 +45,7 @@ impl Shelf {
 }
 
 /// The longest value that `set` writes.
-const MOST_BYTES: usize = if cfg!(feature = "sessions") { 256 } else { 40 };
+const MOST_BYTES: usize = if cfg!(feature = "sessions") { 272 } else { 40 };
 
 /// Changes are made safe in rounds. One that changed nothing costs no commit.
 #[derive(Default)]

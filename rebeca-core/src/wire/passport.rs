@@ -8,7 +8,6 @@ use crate::filter::Filter;
 pub(crate) struct Passport<'a>(pub(crate) &'a [u8]);
 
 pub(crate) struct Entrance<'a> {
-    #[cfg_attr(not(feature = "scopes"), expect(dead_code))]
     pub(crate) scope: [u8; 8],
     pub(crate) input: Filter<'a>,
     pub(crate) mappings: &'a [u8],

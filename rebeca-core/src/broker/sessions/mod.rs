@@ -84,6 +84,10 @@ impl<'m> Sessions<'m> {
         self.keeper().is_some_and(Keeper::has_sessions)
     }
 
+    pub(super) fn has_steps(&self) -> bool {
+        self.keeper().is_some_and(Keeper::has_steps)
+    }
+
     pub(super) fn has_news(&self) -> bool {
         self.0.as_ref().is_some_and(|state| state.seats.has_news())
     }
@@ -144,15 +148,15 @@ impl<'m> Broker<'m> {
         }
     }
 
-    /// An address that no other run of any broker has.
+    /// An address that no other run of any broker has, once this one has its incarnation.
     fn fresh_address(&self) -> u64 {
-        let words = [self.id.0, self.incarnation.into(), self.now.as_micros(), self.wall_micros()];
-        words.into_iter().fold(mix(0, self.seed), mix).max(1)
+        [self.seed, self.id.0, self.incarnation.into()].into_iter().fold(0, mix).max(1)
     }
 
     /// Gives an incarnation for this run's reliable notifications.
     pub(super) fn start_keeper(&mut self, store: &'m mut dyn Store) -> Result<u32, SetStoreError> {
-        let (fresh, wall_micros) = (self.fresh_address(), self.wall_micros());
+        let wall_micros = self.wall_micros();
+        let fresh = mix(mix(self.fresh_address(), self.now.as_micros()), wall_micros).max(1);
         let state = self.sessions.0.as_deref_mut().ok_or(SetStoreError::NoUse)?;
         if state.keeper.is_some() {
             return Err(SetStoreError::TooLate);

@@ -11,8 +11,8 @@ use crate::limits::Limit;
 use crate::link::Source;
 use crate::memory::{Bytes, NIL};
 use crate::session::{
-    Arrival, Intent, Item, MAX_SESSION_NAME, Parcel, Receipt, SessionOptions, SessionState,
-    Standing, Terms,
+    Arrival, HistoryOptions, Intent, Item, MAX_SESSION_NAME, Parcel, Receipt, SessionOptions,
+    SessionState, Standing, Terms,
 };
 use crate::time::Timestamp;
 use crate::wire::{Carried, max_record};
@@ -21,7 +21,7 @@ use crate::wire::{Carried, max_record};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SessionError {
-    /// The name is empty, or longer than [`MAX_SESSION_NAME`].
+    /// The name is empty, or it, that of a history or a key is longer than [`MAX_SESSION_NAME`].
     Name,
     /// There is a cap on deliveries, but no other session is named for the dead letters.
     DeadLetter,
@@ -40,7 +40,10 @@ impl From<SubscribeError> for SessionError {
 impl fmt::Display for SessionError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Name => write!(f, "a session's name has 1 to {MAX_SESSION_NAME} bytes"),
+            Self::Name => write!(
+                f,
+                "the name of a session or a history, and a key, has 1 to {MAX_SESSION_NAME} bytes"
+            ),
             Self::DeadLetter => write!(
                 f,
                 "a cap on deliveries needs another session for the dead letters, with a name of 1 to \
@@ -86,32 +89,48 @@ impl Broker<'_> {
         options: SubscribeOptions,
     ) -> Result<SubscriptionId, SessionError> {
         let intent = if filter.is_some() { Intent::Open } else { Intent::Resume };
-        self.ask_for_session(intent, (name, filter.unwrap_or(Filter::TRUE)), session, options)
+        let terms = Terms::new(name, filter.unwrap_or(Filter::TRUE).code(), session);
+        self.ask_for_session(intent, &terms, !session.acknowledges_explicitly, options)
     }
 
     /// Removes a session with all that it holds, even if its home is lost. The subscription that
     /// this gives ends up as [`Removed`](SessionState::Removed) or
     /// [`Unknown`](SessionState::Unknown), and has to be unsubscribed.
     pub fn remove_session(&mut self, name: &str) -> Result<SubscriptionId, SessionError> {
-        let (session, options) = Default::default();
-        self.ask_for_session(Intent::Remove, (name, Filter::TRUE), &session, options)
+        let terms = Terms::new(name, Filter::TRUE.code(), &SessionOptions::default());
+        self.ask_for_session(Intent::Remove, &terms, false, SubscribeOptions::default())
+    }
+
+    /// Has a store keep what matches a filter for those who come later, or gives the history of this
+    /// name another filter and options. It lasts until [`remove_session`](Self::remove_session).
+    ///
+    /// The subscription that this gives delivers nothing. It is in force when it has become
+    /// [`Keeping`](SessionState::Keeping), and then has to be unsubscribed.
+    pub fn keep_history(
+        &mut self,
+        name: &str,
+        filter: Filter<'_>,
+        options: &HistoryOptions<'_>,
+    ) -> Result<SubscriptionId, SessionError> {
+        let terms = Terms::of_history(name, filter.code(), options);
+        self.ask_for_session(Intent::Open, &terms, false, SubscribeOptions::default())
     }
 
     fn ask_for_session(
         &mut self,
         intent: Intent,
-        (name, filter): (&str, Filter<'_>),
-        session: &SessionOptions<'_>,
+        terms: &Terms<'_>,
+        is_automatic: bool,
         options: SubscribeOptions,
     ) -> Result<SubscriptionId, SessionError> {
-        if !self.pipeline.can_evaluate(filter) {
+        if !self.pipeline.can_evaluate(Filter(terms.filter)) {
             return Err(SubscribeError::UnknownFunction.into());
         }
         let (slot, queue) = self.reserve_subscription(options)?;
-        let (id, is_automatic) = (self.subscriptions.id(slot), !session.acknowledges_explicitly);
+        let id = self.subscriptions.id(slot);
         let seat =
             self.sessions.0.as_deref_mut().ok_or(reached(Limit::Sessions)).and_then(|state| {
-                let terms = encode(&Terms::new(name, filter.code(), session), &mut state.scratch)?;
+                let terms = encode(terms, &mut state.scratch)?;
                 state.seats.open(id, (intent, terms), is_automatic, self.now).map_err(reached)
             });
         let seat = seat.inspect_err(|_| self.subscriptions.remove(slot))?;
@@ -247,7 +266,7 @@ impl Broker<'_> {
         let Some(State { seats, .. }) = self.sessions.0.as_deref_mut() else { return };
         let Some((seat, missed)) = seats.handle_standing(from, standing, self.now) else { return };
         let seat = seats.get(seat);
-        if seat.state == SessionState::Open {
+        if matches!(seat.state, SessionState::Open | SessionState::Keeping) {
             self.subscriptions.put_in_force(seat.subscription.slot);
         }
         if missed > 0 {

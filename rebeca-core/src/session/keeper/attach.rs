@@ -4,6 +4,7 @@ use core::mem;
 
 use super::Keeper;
 use crate::session::letter::{ANYONE, Address, Attach, Frame, Letter, Standing, Verdict};
+use crate::session::terms::Kind;
 use crate::session::{Intent, Roads, Terms};
 
 impl Keeper<'_> {
@@ -26,8 +27,8 @@ impl Keeper<'_> {
         attach: &Attach<'_>,
         roads: &mut Roads<'_, '_>,
     ) -> Result<(), Option<Verdict>> {
-        let id = Terms::read(attach.terms).ok_or(Verdict::Unsupported)?.session();
-        let known = self.known(id);
+        let terms = Terms::read(attach.terms).ok_or(Verdict::Unsupported)?;
+        let (id, known) = (terms.session(), self.known(terms.session()));
         let live = known.filter(|it| it.edition.version != u32::MAX);
         if attach.created != 0 && known.is_some_and(|it| attach.created <= it.replaces) {
             return Err(Some(Verdict::Removed));
@@ -53,6 +54,10 @@ impl Keeper<'_> {
                 return Err((!self.withholds_answers()).then_some(Verdict::Removed));
             }
             (None, Intent::Remove | Intent::Resume) => return Err(Some(Verdict::Unknown)),
+            (None, Intent::Open) if matches!(terms.kind, Kind::Reader { .. }) => {
+                let history = self.find_history(&terms, attach.scopes).ok_or(Verdict::NoHistory)?;
+                self.sessions[history].edition.home
+            }
             (None, Intent::Open) => {
                 if !self.is_durable && attach.is_repeat {
                     self.is_choosing_store = true;
@@ -62,7 +67,7 @@ impl Keeper<'_> {
             }
         };
         if home == self.book.address {
-            return self.admit(id, address.from, attach, roads);
+            return self.admit(&terms, address.from, attach, roads);
         }
         let (address, letter) = (Address { to: home, ..address }, Letter::Attach(*attach));
         if roads.is_too_long(&Frame::Letter { address, floods: true, letter }) {
@@ -75,12 +80,19 @@ impl Keeper<'_> {
     /// At the home.
     fn admit(
         &mut self,
-        id: u64,
+        asked: &Terms<'_>,
         from: u64,
         attach: &Attach<'_>,
         roads: &mut Roads<'_, '_>,
     ) -> Result<(), Option<Verdict>> {
-        let slot = self.find(id);
+        let (id, slot) = (asked.session(), self.find(asked.session()));
+        let is_history = matches!(asked.kind, Kind::History { .. });
+        if let Some(terms) = slot.and_then(|slot| Terms::read(&self.sessions[slot].terms))
+            && !terms.kind.is_like(&asked.kind)
+            && (attach.intent == Intent::Open || matches!(terms.kind, Kind::History { .. }))
+        {
+            return Err(Some(Verdict::OtherKind));
+        }
         let mut scratch = mem::take(&mut self.scratch);
         let mut terms = attach.terms;
         let is_changed = slot.is_none_or(|slot| {
@@ -100,7 +112,20 @@ impl Keeper<'_> {
             }
         };
         self.scratch = scratch;
-        self.seat_holder(placed?, from, attach, roads);
+        let placed = placed?;
+        if is_history {
+            if is_changed {
+                self.forget_keys(id);
+            }
+            let is_safe = self.sessions[placed].holder.since <= self.stable;
+            let is_in_force = is_safe && !self.spreading.contains(placed as usize);
+            return Err(Some(if is_in_force { Verdict::Keeping } else { Verdict::Pending }));
+        } else if let Some(history) =
+            self.find_history(asked, attach.scopes).filter(|_| slot.is_none())
+        {
+            self.start_reader(placed, history);
+        }
+        self.seat_holder(placed, from, attach, roads);
         Ok(())
     }
 

@@ -12,7 +12,7 @@ use crate::encoding::{Reader, Writer};
 use crate::filter::Filter;
 use crate::memory::{Blob, Keyed, NIL, Slab, mix};
 use crate::session::letter::{Edition, Frame, Route};
-use crate::session::terms::Bounds;
+use crate::session::terms::{Bounds, Kind};
 use crate::session::{Roads, Terms};
 use crate::store::Shelf;
 use crate::wire::{Feature, Frames, Passport};
@@ -28,6 +28,8 @@ pub(super) struct Session<'m> {
     /// Its subscriber has to look again at what passes that filter here.
     pub(super) is_unsure: bool,
     pub(super) bounds: Bounds,
+    pub(super) is_history: bool,
+    is_reader: bool,
     entry: u32,
     pub(super) ledger: Ledger,
     pub(super) feed: Feed,
@@ -56,6 +58,8 @@ pub struct SessionInfo<'a> {
     pub name: &'a str,
     /// What it collects here. That is `TRUE` where its own filter cannot be applied.
     pub filter: Filter<'a>,
+    /// It is a history, which keeps what waits here.
+    pub is_history: bool,
     /// This broker's store is its home. Otherwise what waits here is on its way there.
     pub is_home: bool,
     /// At its home: a subscriber has been heard within the last seconds.
@@ -92,7 +96,7 @@ fn measure(value: &impl serde::Serialize) -> usize {
 }
 
 impl Session<'_> {
-    fn filter(&self) -> Filter<'_> {
+    pub(super) fn filter(&self) -> Filter<'_> {
         self.filter.clone().map_or(Filter::TRUE, |range| Filter(&self.terms[range]))
     }
 }
@@ -119,7 +123,11 @@ impl<'m> Keeper<'m> {
 
     /// What a session wants, and the scopes that its subscriber is in.
     pub(crate) fn interest(&self, slot: u32) -> (Filter<'_>, Passport<'_>) {
-        (self.sessions[slot].filter(), Passport(&self.sessions[slot].scopes))
+        let session = &self.sessions[slot];
+        (
+            if session.is_reader { Filter::FALSE } else { session.filter() },
+            Passport(&session.scopes),
+        )
     }
 
     pub(crate) fn infos(&self, first: u32) -> impl Iterator<Item = SessionInfo<'_>> {
@@ -128,6 +136,7 @@ impl<'m> Keeper<'m> {
             Some(SessionInfo {
                 name: Terms::read(&session.terms)?.name,
                 filter: session.filter(),
+                is_history: session.is_history,
                 is_home,
                 is_held: is_home && session.ledger.is_held,
                 is_unreachable: session.feed.is_silent && session.ledger.count > 0,
@@ -179,6 +188,8 @@ impl<'m> Keeper<'m> {
         };
         let filter = Filter::from_code(terms.filter).ok();
         let key = filter.filter(|_| !passport.has_mappings()).unwrap_or(Filter::TRUE);
+        let is_reader = matches!(terms.kind, Kind::Reader { .. });
+        let key = if is_reader { Filter::FALSE } else { key };
         let blobs = [route.terms, route.scopes].map(|bytes| self.heap.store(bytes));
         let entry = blobs.iter().all(Option::is_some).then(|| roads.routing.add_route(slot, key));
         let (entry, new_terms, new_scopes) = match (entry.flatten(), blobs) {
@@ -206,6 +217,13 @@ impl<'m> Keeper<'m> {
             // Two were made under one name, and this one goes on as the other.
             (session.feed, session.holder) = (Feed::new(route.edition.created), Holder::default());
         }
+        (session.is_history, session.is_reader) =
+            (matches!(terms.kind, Kind::History { .. }), is_reader);
+        match terms.kind {
+            Kind::Plain => self.historical.remove(slot as usize),
+            _ => self.historical.insert(slot as usize),
+        }
+        self.has_history_steps |= !self.historical.is_empty();
         self.active.insert(slot as usize);
         self.upkeep.schedule(roads.now);
         self.has_made_room = true;
@@ -232,6 +250,8 @@ impl<'m> Keeper<'m> {
             filter: None,
             is_unsure: false,
             bounds: Bounds::default(),
+            is_history: false,
+            is_reader: false,
             entry: NIL,
             holder: Holder::after_restart(&ledger),
             ledger,
@@ -245,9 +265,9 @@ impl<'m> Keeper<'m> {
         Some(slot)
     }
 
-    fn lists(&mut self) -> [&mut crate::memory::Worklist<'m>; 6] {
-        let Self { dirty, sealing, active, blocked, waiting, spreading, .. } = self;
-        [dirty, sealing, active, blocked, waiting, spreading]
+    fn lists(&mut self) -> [&mut crate::memory::Worklist<'m>; 7] {
+        let Self { dirty, sealing, active, blocked, waiting, spreading, historical, .. } = self;
+        [dirty, sealing, active, blocked, waiting, spreading, historical]
     }
 
     fn unload(&mut self, slot: u32, roads: &mut Roads<'_, '_>) {
@@ -270,6 +290,8 @@ impl<'m> Keeper<'m> {
         }
         self.journal.remove(Shelf::Queues.range(id, 0, u64::MAX));
         self.journal.remove(Shelf::Ledgers.range(id, 0, 0));
+        self.forget_keys(id);
+        self.has_history_steps |= !self.historical.is_empty();
         self.cursors.purge(&mut self.journal, id);
         self.marks.purge(&mut self.journal, id);
     }
@@ -411,8 +433,10 @@ fn send_route(route: Route<'_>, most: usize, frames: &mut Frames<'_, '_>) -> boo
     let (mut frame, mut buffer) = (route, [0; 192]);
     if measure(&Frame::Route(frame)) > most {
         let mut writer = Writer::new(&mut buffer);
-        Terms::read(route.terms)
-            .inspect(|it| writer.put(&Terms { filter: Filter::TRUE.code(), ..*it }));
+        if let Some(mut terms) = Terms::read(route.terms) {
+            terms.kind.text().into_iter().for_each(|text| *text = "");
+            writer.put(&Terms { filter: Filter::TRUE.code(), ..terms });
+        }
         (frame.terms, frame.is_blurred) = (writer.finish().unwrap_or_default(), true);
         if frame.terms.is_empty() {
             frame.terms = &[0];

@@ -9,8 +9,7 @@ use crate::encoding::Writer;
 use crate::filter::Filter;
 use crate::routing::Revision;
 use crate::session::letter::{Address, Attach, Item, Letter, Parcel, Pull, Standing, Verdict};
-use crate::session::terms::Bounds;
-use crate::session::{Roads, Shipping, Terms, Way};
+use crate::session::{Roads, SessionOptions, Shipping, Terms, Way};
 use crate::store::Shelf;
 
 #[derive(Clone, Copy, Default)]
@@ -126,13 +125,8 @@ impl Keeper<'_> {
     /// Moves the first item to the session for dead letters. Without room for that, it stays.
     fn bury_head(&mut self, slot: u32, roads: &mut Roads<'_, '_>) -> Option<()> {
         let name = Terms::read(&self.sessions[slot].terms)?.dead_letter;
-        let terms = Terms {
-            name,
-            filter: Filter::FALSE.code(),
-            bounds: Bounds::default(),
-            dead_letter: "",
-        };
-        let (id, mut buffer) = (terms.session(), [0; 96]);
+        let terms = Terms::new(name, Filter::FALSE.code(), &SessionOptions::default());
+        let (id, mut buffer) = (terms.session(), [0; 112]);
         let mut writer = Writer::new(&mut buffer);
         writer.put(&terms);
         let grave = match self.find(id) {
@@ -146,6 +140,7 @@ impl Keeper<'_> {
         self.push(grave, scratch.get(0..length), 0);
         self.scratch = scratch;
         self.remove_through(slot, self.sessions[slot].ledger.head);
+        self.has_history_steps |= self.historical.contains(slot as usize);
         Some(())
     }
 
@@ -171,6 +166,7 @@ impl Keeper<'_> {
         (ledger.seen, ledger.told) = (ledger.seen.max(seen), ledger.told.max(pull.told));
         let has_recovered = pull.recoveries > ledger.recoveries;
         ledger.recoveries = ledger.recoveries.max(pull.recoveries);
+        self.has_history_steps |= is_news && self.historical.contains(slot as usize);
         if is_news {
             self.dirty.insert(slot as usize);
         }

@@ -9,6 +9,7 @@ mod attach;
 mod cache;
 mod directory;
 mod feed;
+mod history;
 mod holder;
 mod intake;
 mod marks;
@@ -82,6 +83,9 @@ pub(crate) struct Keeper<'m> {
     waiting: Worklist<'m>,
     /// Those at home here whose route is not in force everywhere, in the order of their revisions.
     spreading: Worklist<'m>,
+    /// Histories and their readers, and whether any of them may have something to do.
+    historical: Worklist<'m>,
+    has_history_steps: bool,
 
     cursors: Cache<'m, Cursor>,
     marks: Cache<'m, Mark>,
@@ -120,7 +124,7 @@ impl<'m> Keeper<'m> {
             + Buckets::size(sessions)
             + Size::bytes(terms_bytes(limits))
             + Size::table::<u64>(links)
-            + Worklist::size(sessions).times(6)
+            + Worklist::size(sessions).times(7)
             + Cache::<Cursor>::size(sessions)
             + Cache::<Mark>::size(sessions)
             + Size::table::<Owed>(Self::most_owed(limits))
@@ -138,8 +142,8 @@ impl<'m> Keeper<'m> {
         (seed, patience): (u64, Duration),
     ) -> Self {
         let Limits { sessions, links, .. } = *limits;
-        let [dirty, sealing, active, blocked, waiting, spreading] =
-            [(); 6].map(|()| Worklist::growing(block, sessions));
+        let [dirty, sealing, active, blocked, waiting, spreading, historical] =
+            [(); 7].map(|()| Worklist::growing(block, sessions));
         Self {
             is_durable: store.is_durable(),
             journal: Journal::new(store),
@@ -162,6 +166,8 @@ impl<'m> Keeper<'m> {
             blocked,
             waiting,
             spreading,
+            historical,
+            has_history_steps: false,
             cursors: Cache::new(block, sessions, Shelf::Cursors),
             marks: Cache::new(block, sessions, Shelf::Marks),
             owed: block.table(Self::most_owed(limits)),
@@ -227,6 +233,7 @@ impl<'m> Keeper<'m> {
     pub(crate) fn has_work(&self) -> bool {
         self.journal.is_committing()
             || self.has_changes()
+            || self.has_history_steps
             || !(self.active.is_empty()
                 && self.busy.is_empty()
                 && self.owed.is_empty()
@@ -240,6 +247,7 @@ impl<'m> Keeper<'m> {
 
     /// Commits, and sends what has become safe.
     pub(crate) fn work(&mut self, roads: &mut Roads<'_, '_>, is_tree_settled: bool) {
+        self.tend_histories(roads);
         loop {
             if self.journal.is_committing() && self.journal.end_round() {
                 self.end_round(roads);

@@ -41,6 +41,10 @@ pub(super) struct Ledger {
     pub(super) is_held: bool,
     pub(super) heard: u64,
     pub(super) has_left: bool,
+    /// The history that a reader reads.
+    pub(super) history: u64,
+    /// The last position in that which it has passed, or that a history has filed under its key.
+    pub(super) passed: u64,
 }
 
 pub(super) const fn stream_bit(stream: u64) -> u64 {
@@ -51,7 +55,9 @@ impl Keeper<'_> {
     fn is_within_bound(&self, slot: u32, size: usize) -> bool {
         let (bytes, most) =
             (self.sessions[slot].ledger.bytes, self.sessions[slot].bounds.max_bytes);
-        most == 0 || bytes == 0 || bytes + size as u64 <= most
+        // A history is thinned out afterwards.
+        let is_unbound = most == 0 || (self.sessions[slot].is_history && self.is_home(slot));
+        is_unbound || bytes == 0 || bytes + size as u64 <= most
     }
 
     /// Whether an item of this size has to wait for the session's subscriber.
@@ -139,6 +145,7 @@ impl Keeper<'_> {
         let position = self.tick();
         let session = &mut self.sessions[slot];
         let ledger = &mut session.ledger;
+        self.has_history_steps |= session.is_history;
         self.journal.put(Shelf::Queues.key(session.id, position), &[item]);
         if ledger.count == 0 {
             ledger.head = position;

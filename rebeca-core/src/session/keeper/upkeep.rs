@@ -90,7 +90,10 @@ impl Keeper<'_> {
             if silence > ABSENCE && mem::take(&mut session.ledger.is_held) {
                 self.dirty.insert(slot as usize);
             }
-            is_held |= session.ledger.is_held;
+            // It may have grown too old.
+            let has_past = session.is_history && session.ledger.count > 0;
+            self.has_history_steps |= has_past;
+            is_held |= session.is_history || session.ledger.is_held;
             may_expire |= expiry > 0;
             if expiry > 0 && !session.ledger.is_held && silence > expiry.into() {
                 let (id, edition) = (session.id, session.edition);

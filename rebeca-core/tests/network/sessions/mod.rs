@@ -2,8 +2,10 @@
 
 mod acknowledging;
 mod bounds;
+mod capture;
 mod crashes;
 mod disk;
+mod history;
 mod life;
 mod model;
 mod publishing;

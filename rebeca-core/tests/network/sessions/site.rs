@@ -24,7 +24,7 @@ struct Member {
 pub struct Site {
     net: Net,
     members: Vec<Member>,
-    wires: Vec<(WireId, [NodeId; 2])>,
+    pub wires: Vec<(WireId, [NodeId; 2])>,
     pub line: Line,
 }
 
