@@ -59,7 +59,9 @@ impl SessionState {
                 "the filter or the next notification is past the limits here, or at a broker on the way"
             }
             Self::Keeping => "the history is being kept",
-            Self::NoHistory => "no history in the subscriber's scopes has that name, or covers the filter",
+            Self::NoHistory => {
+                "no history in the subscriber's scopes has that name, or covers the filter"
+            }
             Self::OtherKind => "the name is taken by a history, or by a session of another kind",
             Self::Unsupported => {
                 "a session cannot be in a one-of-n scope, or in one whose `in` mapping calls a function"
