@@ -1,0 +1,92 @@
+/*
+ * Conversions for middleware that has only an address and a body: attributes to and from JSON, as in
+ * docs/files.md, and to and from the levels of a topic or a subject.
+ *
+ * A function that returns text gives NULL, or the cause of its failure.
+ */
+
+#ifndef BRIDGE_CONVERT_H
+#define BRIDGE_CONVERT_H
+
+#include "bridge.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Bytes that grow. Start with zeros, and free `data`. A zero byte follows what was appended. */
+typedef struct bridge_buffer_t {
+    char *data;
+    size_t length, capacity;
+} bridge_buffer_t;
+
+void bridge_append(bridge_buffer_t *buffer, const void *data, size_t length);
+void bridge_appendf(bridge_buffer_t *buffer, const char *format, ...) BRIDGE_PRINTF(2);
+
+/* A notification in the making. Start with zeros. It is used again and again, by one thread. */
+typedef struct bridge_draft_t {
+    rebeca_attribute_t *attributes;
+    size_t count;
+    /* From the key "$payload". */
+    rebeca_bytes_t payload;
+    /* The rest is its own. */
+    size_t capacity;
+    struct bridge_block_t *blocks;
+    char cause[256];
+} bridge_draft_t;
+
+void bridge_draft_clear(bridge_draft_t *draft);
+void bridge_draft_free(bridge_draft_t *draft);
+/* Adds an attribute, which goes on borrowing its name and value. */
+void bridge_draft_add(bridge_draft_t *draft, rebeca_attribute_t attribute);
+/* The same, in the place of one that has its name. */
+void bridge_draft_set(bridge_draft_t *draft, rebeca_attribute_t attribute);
+/* A copy that lasts until the draft is cleared. A zero byte follows it. */
+char *bridge_draft_copy(bridge_draft_t *draft, const void *data, size_t length);
+
+/* The value of that name, or NULL. */
+const rebeca_value_t *bridge_find(const rebeca_attribute_t *attributes, size_t count, const char *name);
+
+/* Adds the fields of a JSON object. The cause lasts until the draft is used again. */
+const char *bridge_from_json(bridge_draft_t *draft, const void *json, size_t length);
+/* Appends a JSON object. */
+void bridge_to_json(bridge_buffer_t *buffer, const rebeca_attribute_t *attributes, size_t count,
+                    const void *payload, size_t payload_length);
+
+/* How a middleware spells its addresses. */
+typedef struct bridge_syntax_t {
+    /* Between levels, and the wildcards for one level and for the rest: '/', '+' and '#' in MQTT. */
+    char separator, one, rest;
+    /* Further characters that no value may hold, beside control characters. */
+    const char *forbidden;
+    bool has_empty_levels;
+} bridge_syntax_t;
+
+/*
+ * An address such as "plant/{hall}/temp/{rest...}". A level is literal, a wildcard, `{NAME}`, or as the
+ * last one `{NAME...}`, which stands for all remaining levels.
+ */
+typedef struct bridge_template_t bridge_template_t;
+
+/* Reads a required key, and gives NULL if that is wrong. An outbound template has no wildcards. */
+bridge_template_t *bridge_template(bridge_table_t *table, const char *key, const bridge_syntax_t *syntax,
+                                   int direction);
+void bridge_template_free(bridge_template_t *address);
+/* What to subscribe to: the template, with wildcards for its names. */
+const char *bridge_template_pattern(const bridge_template_t *address);
+/* Whether the template has this name. */
+bool bridge_template_has(const bridge_template_t *address, rebeca_text_t name);
+/* Whether `actual` matches. If so, it sets the named levels in `draft` as text, which borrows `actual`. */
+bool bridge_template_capture(const bridge_template_t *address, const char *actual, bridge_draft_t *draft);
+/*
+ * Replaces the buffer's content with the address for these attributes, or else with the cause. It fails
+ * for a value that is missing, is bytes, or would add a level or a wildcard.
+ */
+const char *bridge_template_expand(const bridge_template_t *address, const rebeca_attribute_t *attributes,
+                                   size_t count, bridge_buffer_t *buffer);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
