@@ -11,6 +11,12 @@ use crate::message::{Error, Result};
 /// The longest that a command waits before it looks for an interrupt.
 pub(crate) const GLANCE: Duration = Duration::from_millis(100);
 
+/// A wait that is this long is worth a line on stderr.
+pub(crate) const LASTING: Duration = Duration::from_secs(2);
+
+/// For a network that seems to have no store.
+pub(crate) const STORE_ADVICE: &str = "run one with `rebeca run --store DIR`, or raise --wait";
+
 /// How much longer than `--wait` a broker may take to decide on a component's scopes. It has a wait
 /// of its own, and may have to time out a neighbor.
 const VERDICT_WAIT: Duration = Duration::from_secs(20);
@@ -28,7 +34,7 @@ pub(crate) struct ClientOptions {
     /// The broker, as tcp://HOST:PORT, udp://HOST:PORT, unix://PATH or serial://PATH; of several, the first that answers
     #[arg(long, value_name = "URL", default_values_t = [Url::default()])]
     pub(crate) connect: Vec<Url>,
-    /// How long to wait for a broker, or for a scope to be announced: seconds, a time such as 500ms, or forever
+    /// How long to wait for a broker, for one with a store, or for a scope to be announced: seconds, a time such as 500ms, or forever
     #[arg(long, value_name = "TIME", default_value = "5s", value_parser = time)]
     pub(crate) wait: Duration,
 }
@@ -124,7 +130,7 @@ pub(crate) fn host_name() -> String {
     system.nodename().to_string_lossy().chars().take_while(|&c| c != '.').take(24).collect()
 }
 
-fn time(text: &str) -> std::result::Result<Duration, &'static str> {
+pub(crate) fn time(text: &str) -> std::result::Result<Duration, &'static str> {
     let time = match (text.trim(), text.trim().parse()) {
         (word, _) if word.eq_ignore_ascii_case("forever") => Some(Duration::MAX),
         (_, Ok(seconds)) => Duration::try_from_secs_f64(seconds).ok(),

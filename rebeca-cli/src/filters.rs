@@ -63,6 +63,20 @@ impl Filters {
     pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = Filter<'_>> {
         self.0.iter().map(|code| Filter::from_code(code).expect("the parser wrote this code"))
     }
+
+    /// The code of one filter that matches what any of them does.
+    pub(crate) fn into_one(mut self) -> Result<Box<[u8]>> {
+        if self.0.len() == 1 {
+            return Ok(self.0.remove(0));
+        }
+        let texts: Vec<_> = self.iter().map(|filter| format!("({filter})")).collect();
+        match Filter::parse(&texts.join(" OR "), &mut vec![0; MAX_CODE]) {
+            Ok(filter) => Ok(filter.code().into()),
+            Err(error) => Err(Error::new(format_args!(
+                "a session has one filter, and these do not make one when joined by OR: {error}"
+            ))),
+        }
+    }
 }
 
 struct Compiler<'a> {

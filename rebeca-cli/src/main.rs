@@ -5,6 +5,7 @@
 mod client;
 mod commands;
 mod component;
+mod custody;
 mod filters;
 mod hangup;
 mod input;
@@ -14,6 +15,7 @@ mod log;
 mod message;
 mod output;
 mod progress;
+mod session;
 mod stdout;
 mod typing;
 mod uplink;
@@ -35,8 +37,11 @@ enum Command {
     Pub(commands::publish::Arguments),
     /// Subscribe, and print each notification as a line of JSON
     Sub(commands::subscribe::Arguments),
-    /// Show a broker's links, scopes, counters and tables
+    /// Show a broker's links, scopes, sessions, counters and tables
     Status(commands::status::Arguments),
+    /// List the durable sessions, or remove one
+    #[command(subcommand)]
+    Session(commands::session::Arguments),
     /// Say whether a notification would get from one component to another, or what stops it
     Explain(commands::explain::Arguments),
     /// Print the rows of a file that match a filter: grep for notifications
@@ -64,6 +69,7 @@ fn main() -> ExitCode {
         Command::Pub(arguments) => commands::publish::run(arguments),
         Command::Sub(arguments) => commands::subscribe::run(arguments),
         Command::Status(arguments) => commands::status::run(arguments),
+        Command::Session(arguments) => commands::session::run(arguments),
         Command::Explain(arguments) => commands::explain::run(arguments),
         Command::Match(arguments) => commands::matching::run(arguments),
         Command::Compile(arguments) => commands::compile::run(arguments),

@@ -60,6 +60,14 @@ impl<W: Write> Output<W> {
         Ok(())
     }
 
+    pub(crate) fn writer(&self) -> &W {
+        &self.writer
+    }
+
+    pub(crate) fn writer_mut(&mut self) -> &mut W {
+        &mut self.writer
+    }
+
     /// Whether the reader has gone, as `head` does. That is no error, but a reason to stop.
     pub(crate) fn is_closed(&self) -> bool {
         self.closed

@@ -1,6 +1,6 @@
-//! A publisher's one link to a broker, and how much is known to have crossed it.
+//! A publisher's link to a broker, and how much is known to have crossed it.
 //!
-//! Nothing is published on a later link, because there could be a gap before it.
+//! Only what is reliable is published on a later link. Otherwise there could be a gap before it.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -10,6 +10,7 @@ use rebeca_core::{Broker, Filter, LinkId, LinkState, Membership};
 use rebeca_host::{Driver, Handle, Handler, Node, Notice, Settings};
 
 use crate::client::{ClientOptions, GLANCE};
+use crate::custody::CustodyWatch;
 use crate::interrupt::Interrupt;
 use crate::message::{Error, Result, counted};
 
@@ -24,6 +25,8 @@ pub(crate) struct Uplink {
     /// The broker has been asked to confirm this many.
     asked: u64,
     confirmed: u64,
+    /// With this, only what is safe counts as confirmed.
+    custody: Option<CustodyWatch>,
 }
 
 /// Why publishing has ended.
@@ -68,6 +71,7 @@ impl Uplink {
         settings: &Settings,
         advertised: &[Box<[u8]>],
         client: &ClientOptions,
+        custody: Option<CustodyWatch>,
         interrupt: &Interrupt,
     ) -> Result<Option<Self>> {
         let ending = Ending::default();
@@ -81,12 +85,18 @@ impl Uplink {
         }
         ending.skip_to_now(&node)?;
         let link = node.with(|broker| broker.links().find(|&link| is_up(broker, link)))?;
-        Ok(Some(Self { node, link, ending, published: 0, asked: 0, confirmed: 0 }))
+        Ok(Some(Self { node, link, ending, published: 0, asked: 0, confirmed: 0, custody }))
     }
 
     /// Lets `publish` use the broker, unless the link has ended or a scope is lost.
     pub(crate) fn batch<T>(&mut self, publish: impl FnOnce(&mut Broker) -> Result<T>) -> Result<T> {
         let result = self.node.with(|broker| {
+            if let Some(custody) = &mut self.custody {
+                let result = publish(broker);
+                let patience = custody.look(broker);
+                (self.published, self.confirmed) = (broker.counters().published, custody.safe());
+                return Some(result.and_then(|done| patience.map(|()| done)));
+            }
             // A serial or UDP link comes back under the same id.
             self.link.filter(|&link| {
                 is_up(broker, link) && !is_refused(broker) && self.ending.reason.get().is_none()
@@ -108,14 +118,26 @@ impl Uplink {
     }
 
     pub(crate) fn has_unsent(&self) -> Result<bool> {
+        if self.custody.is_some() {
+            return Ok(self.confirmed < self.published);
+        }
         let queued = |broker: &mut Broker| Some(broker.link_info(self.link?).ok()?.queued_bytes);
         Ok(self.node.with(queued)?.is_some_and(|bytes| bytes > 0))
     }
 
-    /// Waits until the broker has taken everything, or for a moment past the interrupt.
+    /// Waits until the broker has taken everything, or made it safe, or for a moment past the interrupt.
     pub(crate) fn flush(&mut self, interrupt: &Interrupt) -> Result<()> {
         let mut interrupted = None;
         while interrupted.is_none_or(|since: Instant| since.elapsed() < LAST_WAIT) {
+            interrupted = interrupted.or_else(|| interrupt.requested().then(Instant::now));
+            if self.custody.is_some() {
+                self.batch(|_| Ok(()))?;
+                if self.confirmed >= self.published {
+                    break;
+                }
+                self.turn(GLANCE)?;
+                continue;
+            }
             match self.node.flush(Some(GLANCE)) {
                 // The broker confirms what it drops, too.
                 Ok(())
@@ -132,7 +154,6 @@ impl Uplink {
                 Err(rebeca_host::Error::Unconfirmed) => return Err(self.broken()),
                 Err(error) => return Err(error.into()),
             }
-            interrupted = interrupted.or_else(|| interrupt.requested().then(Instant::now));
         }
         Ok(())
     }
@@ -161,6 +182,9 @@ impl Uplink {
         let certain = format!("published {}", counted(self.confirmed, noun));
         match self.published - self.confirmed {
             0 => certain,
+            open if self.custody.is_some() => {
+                format!("{certain}; {open} more not known to be safe")
+            }
             open => format!("{certain}; the next {open} may or may not have arrived"),
         }
     }

@@ -5,6 +5,7 @@ pub(crate) mod explain;
 pub(crate) mod matching;
 pub(crate) mod publish;
 pub(crate) mod run;
+pub(crate) mod session;
 pub(crate) mod sim;
 pub(crate) mod status;
 pub(crate) mod store;

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use rebeca_core::{Attribute, AttributeError, Attributes, PublishError};
+use rebeca_core::{Attribute, AttributeError, Attributes, PublishError, PublishOptions};
 
 use crate::client::{self, ClientOptions, GLANCE};
 use crate::component::ComponentOptions;
+use crate::custody::{CustodyWatch, ReliableOptions};
 use crate::filters;
 use crate::input::{self, InputOptions, Next, Rows};
 use crate::interrupt::Interrupt;
@@ -25,7 +26,7 @@ const BATCH: usize = 2048;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exits with 0 once the broker has taken everything, and 2 on an error.",
+    after_help = "Exits with 0 once the broker has taken everything, or with --reliable made it safe, and 2 on an error.",
     arg_required_else_help = true
 )]
 pub(crate) struct Arguments {
@@ -49,6 +50,8 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "FILTER")]
     advertise: Vec<String>,
     #[command(flatten)]
+    reliable: ReliableOptions,
+    #[command(flatten)]
     component: ComponentOptions,
     #[command(flatten)]
     client: ClientOptions,
@@ -60,6 +63,7 @@ pub(crate) struct Arguments {
 struct Given<'a> {
     attributes: Vec<Attribute<'a>>,
     payload: Vec<u8>,
+    options: PublishOptions,
 }
 
 impl Arguments {
@@ -78,8 +82,10 @@ impl Arguments {
             limit.checked_sub(payload.len()).ok_or(AttributeError::TooLarge).and_then(|room| {
                 Attributes::encode(attributes.iter().copied(), &mut vec![0; room]).map(drop)
             });
+        let mut options = PublishOptions::default();
+        options.is_reliable = self.reliable.reliable;
         match encoded {
-            Ok(()) => Ok(Given { attributes, payload }),
+            Ok(()) => Ok(Given { attributes, payload, options }),
             Err(AttributeError::Duplicate(at)) => {
                 let name = quoted(attributes[at].name.as_str());
                 Err(Error::new(format_args!("the name {name} is given twice; remove one")))
@@ -92,13 +98,21 @@ impl Arguments {
         }
     }
 
-    fn connect(&self, advertised: &[Box<[u8]>], interrupt: &Interrupt) -> Result<Option<Uplink>> {
+    fn connect(
+        &self,
+        advertised: &[Box<[u8]>],
+        interrupt: &Interrupt,
+        progress: &Progress,
+    ) -> Result<Option<Uplink>> {
         let mut settings = client::settings("pub");
         settings.component = self.component.load()?;
         settings.wants_demand = self.quench;
         settings.limits.notification_bytes = self.input.size.max_size;
         settings.advertising.take_if(|_| advertised.is_empty());
-        Uplink::connect(&settings, advertised, &self.client, interrupt)
+        let outbox_bytes = &mut settings.limits.outbox_bytes;
+        *outbox_bytes = (2 * self.input.size.max_size).max(*outbox_bytes);
+        let custody = CustodyWatch::new(&self.reliable, self.client.wait, progress.warner());
+        Uplink::connect(&settings, advertised, &self.client, custody, interrupt)
     }
 }
 
@@ -125,7 +139,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     let progress =
         if path.is_none_or(input::is_typed_in) { Progress::default() } else { Progress::start() };
     let rows = path.map(|path| open(path, &arguments.input, &interrupt, &progress)).transpose()?;
-    let Some(mut uplink) = arguments.connect(&advertised, &interrupt)? else {
+    let Some(mut uplink) = arguments.connect(&advertised, &interrupt, &progress)? else {
         return Ok(interrupt.exit_code().unwrap_or_default());
     };
     let sent = match rows {
@@ -184,7 +198,9 @@ impl Given<'_> {
     fn publish_alone(&self, uplink: &mut Uplink, interrupt: &Interrupt) -> Result<()> {
         while !interrupt.requested() {
             let attributes = self.attributes.iter().copied();
-            match uplink.batch(|broker| Ok(broker.publish(attributes, &self.payload)))? {
+            match uplink
+                .batch(|broker| Ok(broker.publish_with(attributes, &self.payload, &self.options)))?
+            {
                 // The broker is assigning it anew.
                 Err(PublishError::Inactive) => uplink.turn(GLANCE)?,
                 published => return published.map(drop).map_err(Error::new),
@@ -227,7 +243,7 @@ impl Given<'_> {
             };
             let attributes = row.attributes.iter().chain(self.attributes.iter().copied());
             let payload = if row.payload.is_empty() { &self.payload } else { row.payload };
-            match broker.publish(attributes.clone(), payload) {
+            match broker.publish_with(attributes.clone(), payload, &self.options) {
                 Ok(_) => {}
                 Err(PublishError::Full | PublishError::Inactive) => {
                     rows.put_back();

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use rebeca_core::{Delivery, Filter, SubscribeError, SubscribeOptions, SubscriptionId};
-use rebeca_host::{Driver, Handle, Handler, Node, Notice};
+use rebeca_host::{Driver, Handle, Handler, Node, Notice, Settings};
 
 use crate::client::{self, ClientOptions, GLANCE};
 use crate::component::ComponentOptions;
@@ -16,6 +16,7 @@ use crate::interrupt::Interrupt;
 use crate::log::Log;
 use crate::message::{Error, Result, counted};
 use crate::output::Output;
+use crate::session::{self, Request, SessionArguments};
 use crate::stdout::{self, Stdout};
 
 /// More than the last waits for stdout and stderr together.
@@ -27,12 +28,12 @@ const MISSED_PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 #[command(
-    override_usage = "rebeca sub [OPTIONS] FILTER\n       rebeca sub [OPTIONS] --filters PATH",
+    override_usage = "rebeca sub [OPTIONS] FILTER\n       rebeca sub [OPTIONS] --filters PATH\n       rebeca sub [OPTIONS] --session NAME [FILTER]",
     after_help = "Writes `subscribed` to stderr once whatever is published from then on arrives."
 )]
 pub(crate) struct Arguments {
     /// A JMS selector, such as "room = 'lab' AND temp > 25"
-    #[arg(required_unless_present = "filters")]
+    #[arg(required_unless_present_any = ["filters", "session"])]
     filter: Option<String>,
     #[command(flatten)]
     filter_options: FilterOptions,
@@ -48,6 +49,8 @@ pub(crate) struct Arguments {
     client: ClientOptions,
     #[command(flatten)]
     size: SizeOption,
+    #[command(flatten)]
+    session: SessionArguments,
 }
 
 enum Event {
@@ -57,7 +60,29 @@ enum Event {
     Interrupt,
 }
 
+impl Arguments {
+    fn settings(&self) -> Result<Settings> {
+        let mut settings = client::settings("sub");
+        settings.limits.notification_bytes = self.size.max_size;
+        settings.component = self.component.load()?;
+        Ok(settings)
+    }
+
+    fn hold_session(&self) -> Result<ExitCode> {
+        let Self { session, client, filter_options, .. } = self;
+        let has_filter = self.filter.is_some() || filter_options.filters.is_some();
+        let code = has_filter.then(|| filter_options.load(self.filter.as_deref())?.into_one());
+        let code = code.transpose()?;
+        let filter = code.as_deref().map(Filter::from_code).transpose().map_err(Error::new)?;
+        let request = Request { session, filter, count: self.count, meta: self.meta, client };
+        session::hold(&request, &self.settings()?)
+    }
+}
+
 pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
+    if arguments.session.is_given() {
+        return arguments.hold_session();
+    }
     let filters = arguments.filter_options.load(arguments.filter.as_deref())?;
     let interrupt = Interrupt::install(GRACE)?;
     let (sender, events) = mpsc::channel();
@@ -70,10 +95,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
         left: arguments.count.unwrap_or(u64::MAX),
         events: sender,
     };
-    let mut settings = client::settings("sub");
-    settings.limits.notification_bytes = arguments.size.max_size;
-    settings.component = arguments.component.load()?;
-    let node = Node::start(&settings, Driver::Threads, printer)?;
+    let node = Node::start(&arguments.settings()?, Driver::Threads, printer)?;
     let subscriptions = subscribe(&node, &filters)?;
     let mut watch = Watch::new(&node, subscriptions, arguments.count == Some(0));
     let outcome = match arguments.client.join(&node, &interrupt)? {

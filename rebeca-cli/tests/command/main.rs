@@ -2,6 +2,7 @@
 
 mod broker;
 mod compile;
+mod durable;
 mod explain;
 mod matching;
 mod network;

@@ -224,11 +224,11 @@ impl Network {
         })
     }
 
-    /// Lists fewer and fewer links and scopes until the answer fits what the neighbor takes.
+    /// Lists fewer and fewer links, scopes and sessions until the answer fits what the neighbor takes.
     fn answer_status(&mut self, link: LinkId) {
         let broker = self.broker.get();
         let scopes = broker.scopes().count().max(broker.own_scopes().count());
-        let mut most = self.connections.len().max(scopes);
+        let mut most = self.connections.len().max(scopes).max(broker.sessions().count());
         loop {
             let status = self.status(most);
             let answered = self.broker.get_mut().answer_status(link, status.as_bytes());

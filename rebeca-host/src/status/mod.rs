@@ -1,6 +1,7 @@
 //! A node's status as JSON. `docs/command-line.md` lists the fields.
 
 mod scopes;
+mod sessions;
 
 use rebeca_core::{Broker, LinkInfo, LinkState, PluginInfo, Role};
 use serde_json::{Map, Value, json};
@@ -71,7 +72,7 @@ fn plugin(info: PluginInfo<'_>) -> Value {
     })
 }
 
-/// It lists at most `most` links, and as many scopes.
+/// It lists at most `most` links, and as many scopes and sessions.
 pub(crate) fn status<'a>(
     mapped: &MappedBroker,
     store: Option<&StoreWatch>,
@@ -117,5 +118,6 @@ pub(crate) fn status<'a>(
     });
     let ids: Vec<_> = listed.iter().filter_map(|it| it.1.link).collect();
     scopes::add_scopes(&mut status, broker, &ids, most);
+    sessions::add_sessions(&mut status, broker, most);
     status.to_string()
 }

@@ -1,6 +1,7 @@
 //! `rebeca status`: asks a broker how it is doing.
 
 mod scopes;
+pub(super) mod sessions;
 
 use std::io;
 use std::process::ExitCode;
@@ -28,14 +29,21 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
+    let status = ask(&arguments.client)?;
+    let mut output = Output::new(io::stdout());
+    let lines = if arguments.json { vec![status.to_string()] } else { summary(&status) };
+    lines.iter().try_for_each(|line| output.line(line))?;
+    output.flush().map(|()| ExitCode::SUCCESS)
+}
+
+/// A broker's status, without the traces of asking for it.
+pub(super) fn ask(client: &ClientOptions) -> Result<Value> {
     let settings = client::settings("status");
     let node = Node::start(&settings, Driver::Caller, ())?;
     // There is nothing to clean up, so signals keep their usual effect.
-    let Some(dial) = arguments.client.connect(&node, &Interrupt::default())? else {
-        return Ok(ExitCode::SUCCESS);
-    };
+    let dial = client.connect(&node, &Interrupt::default())?.expect("nothing interrupts it");
     let answer = node
-        .neighbor_status(dial, Some(arguments.client.wait.max(ANSWER_WAIT)))
+        .neighbor_status(dial, Some(client.wait.max(ANSWER_WAIT)))
         .map_err(|error| Error::new(format_args!("the broker gave no status: {error}")))?;
     let mut status: Value = serde_json::from_slice(&answer)
         .map_err(|error| Error::new(format_args!("the broker's status is not JSON: {error}")))?;
@@ -48,10 +56,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
             members.retain(|name| *name != *settings.name);
         }
     }
-    let mut output = Output::new(io::stdout());
-    let lines = if arguments.json { vec![status.to_string()] } else { summary(&status) };
-    lines.iter().try_for_each(|line| output.line(line))?;
-    output.flush().map(|()| ExitCode::SUCCESS)
+    Ok(status)
 }
 
 /// A field for people. A broker of another version may lack it.
@@ -63,7 +68,7 @@ fn shown(field: &Value) -> String {
     }
 }
 
-fn items(field: &Value) -> impl Iterator<Item = &Value> {
+pub(super) fn items(field: &Value) -> impl Iterator<Item = &Value> {
     field.as_array().into_iter().flatten()
 }
 
@@ -85,6 +90,7 @@ fn summary(status: &Value) -> Vec<String> {
         lines.push(format!("two brokers were found to have the id {}", shown(id)));
     }
     lines.extend(items(&status["listening"]).map(|url| format!("listening on {}", shown(url))));
+    lines.extend(sessions::store(&status["store"]));
     match items(&status["links"]).next() {
         Some(_) => lines.extend(table(
             [
@@ -107,6 +113,10 @@ fn summary(status: &Value) -> Vec<String> {
         ));
     }
     lines.extend(scopes::summary(status));
+    lines.extend(sessions::table(status));
+    if let Some(more @ 1..) = status["sessions_not_listed"].as_u64() {
+        lines.push(format!("and {more} more"));
+    }
     if items(&status["plugins"]).next().is_some() {
         let keys = ["name", "order", "changed", "dropped", "deferred", "inserted"];
         lines.extend(table(

@@ -1,0 +1,85 @@
+//! What `rebeca sub` does with `--session` or `--reliable`.
+
+mod holder;
+mod printout;
+
+use std::time::Duration;
+
+use rebeca_core::{MAX_SESSION_NAME, Overflow, SessionOptions};
+
+pub(crate) use holder::{Request, hold};
+
+use crate::client;
+
+/// The options of `sub` for sessions. Those that a session keeps are set together with its filter.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Sessions")]
+#[command(group = clap::ArgGroup::new("holds").args(["session", "reliable"]))]
+pub(crate) struct SessionArguments {
+    /// Hold the session of this name, which collects while nobody does. Without a filter it is resumed as it is
+    #[arg(long, value_name = "NAME", value_parser = name)]
+    pub(crate) session: Option<String>,
+    /// Hold a session that ends with this command, so that no broker's restart leaves a gap
+    #[arg(long)]
+    pub(crate) reliable: bool,
+    /// Remove the session once it has had no subscriber for this long [default: forever]
+    #[arg(long, value_name = "TIME", value_parser = client::time, requires = "holds")]
+    expiry: Option<Duration>,
+    /// The most that its notifications may take at one broker, such as 100MiB
+    #[arg(long, value_name = "BYTES", value_parser = bytes, requires = "holds")]
+    max_bytes: Option<u64>,
+    /// What happens at --max-bytes [default: block]
+    #[arg(long, value_name = "POLICY", requires = "max_bytes")]
+    overflow: Option<Policy>,
+    /// Move a notification to --dead-letter once it was delivered this often and not acknowledged
+    #[arg(long, value_name = "N", requires_all = ["session", "dead_letter"])]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    max_deliveries: Option<u32>,
+    /// The session that gets those
+    #[arg(long, value_name = "NAME", value_parser = name, requires = "max_deliveries")]
+    dead_letter: Option<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Policy {
+    Block,
+    DropOldest,
+    DropNewest,
+}
+
+impl SessionArguments {
+    pub(crate) fn is_given(&self) -> bool {
+        self.session.is_some() || self.reliable
+    }
+
+    /// Whether any of them is one that the session keeps. The others require one of these.
+    fn has_terms(&self) -> bool {
+        self.expiry.is_some() || self.max_bytes.is_some() || self.max_deliveries.is_some()
+    }
+
+    fn options(&self) -> SessionOptions<'_> {
+        let mut options = SessionOptions::default();
+        options.acknowledges_explicitly = true;
+        options.is_temporary = self.reliable;
+        options.expiry = self.expiry.map_or(options.expiry, Into::into);
+        options.max_bytes = self.max_bytes.unwrap_or(0);
+        options.overflow = match self.overflow {
+            None | Some(Policy::Block) => Overflow::Block,
+            Some(Policy::DropOldest) => Overflow::DropOldest,
+            Some(Policy::DropNewest) => Overflow::DropNewest,
+        };
+        options.max_deliveries = self.max_deliveries.unwrap_or(0);
+        options.dead_letter = self.dead_letter.as_deref().unwrap_or_default();
+        options
+    }
+}
+
+pub(crate) fn name(text: &str) -> Result<String, String> {
+    let fits = (1..=MAX_SESSION_NAME).contains(&text.len());
+    fits.then(|| text.to_owned()).ok_or_else(|| format!("a name has 1 to {MAX_SESSION_NAME} bytes"))
+}
+
+fn bytes(text: &str) -> Result<u64, &'static str> {
+    let bytes = parse_size::parse_size(text).ok().filter(|&bytes| bytes > 0);
+    bytes.ok_or("expected a number of bytes above 0, or a size such as 100MiB")
+}
