@@ -1,0 +1,8 @@
+//! Stores, reliable publishing and sessions.
+
+mod crashes;
+mod fixture;
+mod publishing;
+mod sessions;
+mod site;
+mod stores;
