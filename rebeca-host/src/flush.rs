@@ -3,17 +3,14 @@
 use std::mem;
 use std::time::Duration;
 
-use rebeca_core::Role;
-
 use crate::shared::{State, deadline_after, time_left};
 use crate::{Error, Handle};
 
 impl State {
     /// Whether a link has ended, since this was last asked, with notifications that may be lost.
     fn take_loss(&mut self) -> bool {
-        let broker = self.network.broker.get();
-        let counters = broker.counters();
-        let is_all_resent = broker.role() == Role::Leaf && counters.published == self.reliable;
+        let counters = self.network.broker.get().counters();
+        let is_all_resent = self.reliable > 0 && counters.published == self.reliable;
         mem::replace(&mut self.unconfirmed, counters.unconfirmed_bytes)
             != counters.unconfirmed_bytes
             && !is_all_resent
@@ -23,7 +20,7 @@ impl State {
 impl Handle {
     /// Waits until the neighbors have taken everything that was published so far, and the reliable
     /// notifications among that are safe. It fails once if a link has ended since the last flush with
-    /// notifications that were not confirmed, unless this is a leaf that publishes only reliably.
+    /// notifications that were not confirmed, unless all that it has published is reliable.
     pub fn flush(&self, timeout: Option<Duration>) -> Result<(), Error> {
         self.flush_until(timeout, false)
     }
