@@ -308,6 +308,15 @@
 /// The acknowledgements of `subscription` have all become safe in its session's store.
 #define REBECA_EVENT_ACKNOWLEDGED 25
 
+/// A hosted broker's store takes no more notifications, so reliable publishers wait. It drops none.
+#define REBECA_EVENT_STORE_FULL 26
+
+/// It takes them again.
+#define REBECA_EVENT_STORE_HAS_ROOM 27
+
+/// It cannot be read or written. Nothing becomes safe in it until the broker is opened again.
+#define REBECA_EVENT_STORE_FAILED 28
+
 /// The other end does not speak Rebeca's protocol.
 #define REBECA_DOWN_NOT_REBECA 1
 
@@ -824,6 +833,12 @@ typedef struct rebeca_options_t {
   void *user;
   /// Hosted: a TOML file, whose settings override those here.
   const char *config_file;
+  /// Hosted: the directory of its store, which is made if it is missing. A transit broker keeps sessions
+  /// there, and a leaf its outbox.
+  const char *store;
+  /// Hosted: the most that the store may hold, from 64 KiB. By default the disk bounds it. A transit
+  /// broker without `store` has one in memory, by default of 64 MiB, which is no home to sessions.
+  uint64_t store_bytes;
   /// Bare: both or neither. Every call holds the lock, except while it runs a subscriber's or an
   /// event callback, and so tasks that share the broker wait instead of getting `REBECA_BUSY`.
   rebeca_lock_fn lock;
@@ -1500,6 +1515,9 @@ typedef struct rebeca_function_t {
 
 /// The subscription has lost its session for good. `rebeca_session_state` says how.
 #define REBECA_SESSION_ENDED 29
+
+/// A store is in use, is damaged, has a later format, or is not what the options say. It was left as it is.
+#define REBECA_BAD_STORE 30
 
 /// `limits.links` is reached.
 #define REBECA_LIMIT_LINKS 100

@@ -56,6 +56,12 @@ pub const REBECA_EVENT_CUSTODY: u32 = 23;
 pub const REBECA_EVENT_SESSION: u32 = 24;
 /// The acknowledgements of `subscription` have all become safe in its session's store.
 pub const REBECA_EVENT_ACKNOWLEDGED: u32 = 25;
+/// A hosted broker's store takes no more notifications, so reliable publishers wait. It drops none.
+pub const REBECA_EVENT_STORE_FULL: u32 = 26;
+/// It takes them again.
+pub const REBECA_EVENT_STORE_HAS_ROOM: u32 = 27;
+/// It cannot be read or written. Nothing becomes safe in it until the broker is opened again.
+pub const REBECA_EVENT_STORE_FAILED: u32 = 28;
 
 /// The other end does not speak Rebeca's protocol.
 pub const REBECA_DOWN_NOT_REBECA: u32 = 1;

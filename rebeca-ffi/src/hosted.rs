@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString, OsStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -68,6 +69,9 @@ impl Handler for Callbacks {
             Notice::Custody(custody) => rebeca_event_t::of_custody(custody),
             Notice::Session(id, state) => rebeca_event_t::of_session(id, state),
             Notice::Acknowledged(id) => new(REBECA_EVENT_ACKNOWLEDGED).of_subscription(id),
+            Notice::StoreFull(_) => new(REBECA_EVENT_STORE_FULL),
+            Notice::StoreHasRoom => new(REBECA_EVENT_STORE_HAS_ROOM),
+            Notice::StoreFailed(_) => new(REBECA_EVENT_STORE_FAILED),
             Notice::DemandChanged => new(REBECA_EVENT_DEMAND_CHANGED),
             Notice::Writable => new(REBECA_EVENT_WRITABLE),
             Notice::Overflow(count) => rebeca_event_t { count, ..new(REBECA_EVENT_OVERFLOW) },
@@ -98,14 +102,26 @@ unsafe fn settings(options: &rebeca_options_t) -> Outcome<Settings> {
     set_span(&mut settings.refresh, options.refresh_ms);
     settings.routing = strategy(options.routing)?.unwrap_or(settings.routing);
     settings.advertising = strategy(options.advertising)?;
-    if !options.config_file.is_null() {
-        let path = OsStr::from_bytes(unsafe { CStr::from_ptr(options.config_file) }.to_bytes());
-        settings.load(path.as_ref()).map_err(|error| Failure::new(REBECA_BAD_CONFIG, error))?;
+    settings.store = unsafe { path(options.store) }.map(Path::to_owned);
+    settings.store_bytes = Some(options.store_bytes).filter(|&bytes| bytes != 0);
+    if settings.store.as_deref() == Some(Path::new("")) {
+        return Err(Failure::new(REBECA_INVALID, "`options.store` is empty"));
+    } else if settings.store_bytes.is_some_and(|bytes| bytes < Settings::LEAST_STORE_BYTES) {
+        return Err(Failure::new(REBECA_INVALID, "`options.store_bytes` is below 64 KiB"));
+    }
+    if let Some(path) = unsafe { path(options.config_file) } {
+        settings.load(path).map_err(|error| Failure::new(REBECA_BAD_CONFIG, error))?;
     }
     if !settings.listen.iter().all(Url::is_serial) {
         check_may_listen(settings.role)?;
     }
     Ok(settings)
+}
+
+/// It need not be UTF-8.
+unsafe fn path<'a>(text: *const c_char) -> Option<&'a Path> {
+    (!text.is_null())
+        .then(|| Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(text) }.to_bytes())))
 }
 
 /// Clients of a leaf would never hear of each other, which nobody who listens expects.

@@ -153,6 +153,12 @@ pub struct rebeca_options_t {
     pub user: *mut c_void,
     /// Hosted: a TOML file, whose settings override those here.
     pub config_file: *const c_char,
+    /// Hosted: the directory of its store, which is made if it is missing. A transit broker keeps sessions
+    /// there, and a leaf its outbox.
+    pub store: *const c_char,
+    /// Hosted: the most that the store may hold, from 64 KiB. By default the disk bounds it. A transit
+    /// broker without `store` has one in memory, by default of 64 MiB, which is no home to sessions.
+    pub store_bytes: u64,
     /// Bare: both or neither. Every call holds the lock, except while it runs a subscriber's or an
     /// event callback, and so tasks that share the broker wait instead of getting `REBECA_BUSY`.
     pub lock: rebeca_lock_fn,

@@ -71,6 +71,8 @@ pub const REBECA_NO_OUTBOX: rebeca_status_t = 27;
 pub const REBECA_BAD_SESSION: rebeca_status_t = 28;
 /// The subscription has lost its session for good. `rebeca_session_state` says how.
 pub const REBECA_SESSION_ENDED: rebeca_status_t = 29;
+/// A store is in use, is damaged, has a later format, or is not what the options say. It was left as it is.
+pub const REBECA_BAD_STORE: rebeca_status_t = 30;
 /// `limits.links` is reached.
 pub const REBECA_LIMIT_LINKS: rebeca_status_t = 100;
 /// `limits.subscriptions` is reached.
@@ -160,6 +162,8 @@ fn message(status: rebeca_status_t) -> &'static CStr {
         REBECA_LIMIT_SCOPES => c"limits.scopes or limits.scope_bytes is reached",
         #[cfg(feature = "reliable")]
         REBECA_NO_OUTBOX => c"the broker has no outbox",
+        #[cfg(feature = "reliable")]
+        REBECA_BAD_STORE => c"the store cannot be used",
         #[cfg(feature = "sessions")]
         REBECA_BAD_SESSION => c"the session's name or dead letters are not valid",
         #[cfg(feature = "sessions")]
@@ -321,6 +325,8 @@ impl From<rebeca_host::Error> for Failure {
             Error::Scope(error) => return error.into(),
             Error::Session(error) => return error.into(),
             Error::NotOpen(state) => return state.into(),
+            Error::Store(_) => REBECA_BAD_STORE,
+            Error::SetStore(_) => REBECA_INVALID,
             Error::NotSafe(_) => REBECA_TIMEOUT,
             Error::Unacknowledged => REBECA_UNCONFIRMED,
             Error::Refused(_) => REBECA_REFUSED,
