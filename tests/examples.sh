@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the C examples of plugins, a transport and scopes against the `rebeca` command, on loopback.
+# Runs the C examples of plugins, a transport, scopes and sessions against the `rebeca` command, on loopback.
 #
 #     examples.sh REBECA EXAMPLES_DIRECTORY
 set -euo pipefail
@@ -92,3 +92,16 @@ if "$examples/scope_member" "$source" 8 'alarm from no lab member' 2>"$logs/deni
 grep 'scope lab: .* the badge is not on the list' "$logs/denied"
 "$examples/scope_member" "$source" 12 'lab notes' 'alarm in the lab'
 expect outside <<<'{"text":"alarm in the lab","site":"lab"}'
+
+heading "orders.c gets what was placed while it was away, though the broker was killed"
+echo "store = 'store'" >"$logs/durable.toml"
+start killed "$rebeca" run "$logs/durable.toml" --listen $any_port
+timeout 60 "$examples/orders" "$(url_of killed)" take 0
+timeout 60 "$examples/orders" "$(url_of killed)" place soup salad tea
+kill -KILL "${started[-1]}"
+wait "${started[-1]}" 2>/dev/null || unset 'started[-1]'
+start restarted "$rebeca" run "$logs/durable.toml" --listen $any_port
+for count in 2 1; do
+    timeout 60 "$examples/orders" "$(url_of restarted)" take $count
+done | cut -d ' ' -f 1 >"$logs/orders.out"
+expect orders <<<$'soup\nsalad\ntea'

@@ -1,0 +1,120 @@
+/* A bare leaf that publishes reliably and holds a session, linked to a hosted broker with a store. */
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <time.h>
+
+#include "support/sessions.h"
+
+static events_t events;
+static rebeca_t *device;
+static rebeca_link_t uplink;
+static int wire;
+
+static uint32_t ticks_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint32_t)(now.tv_sec * 1000 + now.tv_nsec / 1000000);
+}
+
+static void start_device(void) {
+    rebeca_limits_t limits = *roomy_limits();
+    limits.sessions = 2;
+    limits.frame_bytes = 256;
+    limits.outbox_bytes = 512;
+    device = init_bare(OPTIONS(.limits = &limits, .incarnation = 1, RECORDED(events)), ticks_ms());
+}
+
+static void link_device(void) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = "home.sock"};
+    wire = socket(AF_UNIX, SOCK_STREAM, 0);
+    CHECK(connect(wire, (struct sockaddr *)&address, sizeof address) == 0);
+    OK(rebeca_link_open(device, NULL, &uplink));
+}
+
+static void take_turn(void) {
+    char chunk[256];
+    rebeca_bytes_t bytes;
+    poll(&(struct pollfd){.fd = wire, .events = POLLIN}, 1, 1);
+    ssize_t length = recv(wire, chunk, sizeof chunk, MSG_DONTWAIT);
+    OK(rebeca_set_time(device, ticks_ms()));
+    OK(rebeca_link_receive(device, uplink, chunk, length > 0 ? (size_t)length : 0));
+    OK(rebeca_process(device, 0));
+    while (rebeca_link_transmit(device, uplink, &bytes) == REBECA_OK && bytes.length > 0) {
+        CHECK(write(wire, bytes.data, bytes.length) == (ssize_t)bytes.length);
+        OK(rebeca_link_complete(device, uplink, bytes.length));
+    }
+}
+
+#define RUN_UNTIL(condition)                                                                       \
+    while (!(condition)) take_turn()
+
+TEST(a_bare_leaf_keeps_reliable_notifications_until_it_has_a_link) {
+    int64_t count = 0;
+    rebeca_t *home = open_home();
+    rebeca_subscription_t id = hold(home, "readings", NULL, NULL, NULL);
+    start_device();
+    while (try_publish_reliably(device, count + 1, 0) == REBECA_OK) count++;
+    GIVES(try_publish_reliably(device, count + 1, 0), REBECA_FULL);
+    GIVES(rebeca_flush(device, 0), REBECA_TIMEOUT);
+    CONTAINS(rebeca_last_error(), "no link");
+    OK(rebeca_process(device, 0));
+    EQUAL(await_event(events, REBECA_EVENT_CUSTODY)->reason, REBECA_HINDRANCE_NO_KEEPER);
+    CONTAINS(await_event(events, REBECA_EVENT_CUSTODY)->message, "no link");
+
+    link_device();
+    RUN_UNTIL(rebeca_flush(device, 0) == REBECA_OK);
+    CHECK(count > 0 && tally_read(&events[REBECA_EVENT_WRITABLE].seen) == 1);
+    EQUAL(custody_of(device).safe, count);
+    EQUAL(custody_of(device).hindrance, REBECA_HINDRANCE_NONE);
+    for (int n = 1; n <= count; n++) EQUAL(n_of(take(home, id)), n);
+    OK(rebeca_close(home));
+}
+
+static void take_three_twice(rebeca_t *broker, const rebeca_notification_t *notification,
+                             void *seen) {
+    if (n_of(notification) == 3 && notification->redeliveries == 0) {
+        OK(rebeca_recover(broker, notification->subscription));
+    } else {
+        count_in_order(broker, notification, seen);
+    }
+}
+
+TEST(a_bare_leaf_takes_a_session_by_callback_and_by_pull_and_removes_it) {
+    tally_t seen = {0};
+    rebeca_subscription_t id;
+    char buffer[512];
+    const rebeca_notification_t *next;
+    rebeca_t *home = open_home();
+    fill_session(home, "orders", 50);
+    start_device();
+    OK(rebeca_resume_session(device, "orders", NULL, take_three_twice, &seen, &id));
+    GIVES(rebeca_wait_in_force(device, id, 0), REBECA_TIMEOUT);
+    link_device();
+    RUN_UNTIL(tally_read(&seen) == 50);
+    GIVES(rebeca_wait_acknowledged(device, id, 0), REBECA_TIMEOUT);
+    RUN_UNTIL(rebeca_wait_acknowledged(device, id, 0) == REBECA_OK);
+    EQUAL(find_session(home, "orders")->waiting, 0);
+    EQUAL(await_event(events, REBECA_EVENT_ACKNOWLEDGED)->subscription, id);
+    CONTAINS(await_event(events, REBECA_EVENT_SESSION)->message, "session");
+    OK(rebeca_wait_in_force(device, id, 0));
+    OK(rebeca_unsubscribe(device, id));
+
+    publish_reliably(home, 51, 52);
+    OK(rebeca_resume_session(device, "orders", EXPLICIT, NULL, NULL, &id));
+    for (int n = 51; n <= 52; n++) {
+        RUN_UNTIL(rebeca_receive(device, id, buffer, sizeof buffer, NULL, &next, 0) == REBECA_OK);
+        EQUAL(n_of(next), n);
+        if (n == 51) OK(rebeca_acknowledge(device, &next->receipt));
+    }
+    RUN_UNTIL(rebeca_wait_acknowledged(device, id, 0) == REBECA_OK);
+    EQUAL(find_session(home, "orders")->waiting, 1);
+
+    rebeca_subscription_t removal;
+    GIVES(rebeca_remove_session(device, "orders", NULL, 0), REBECA_INVALID);
+    OK(rebeca_remove_session(device, "orders", &removal, 0));
+    RUN_UNTIL(state_of(device, removal) == REBECA_SESSION_STATE_REMOVED);
+    RUN_UNTIL(try_take(device, id, 0) == REBECA_SESSION_ENDED);
+    CHECK(!find_session(home, "orders"));
+    OK(rebeca_close(home));
+}
