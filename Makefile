@@ -58,8 +58,9 @@ ifndef INSTALLED
 	cargo rustc --locked --release -p rebeca-ffi --crate-type cdylib
 endif
 
-install: command need-cargo-c ## Install the header, libraries and command under PREFIX, and DESTDIR
+install: command need-cargo-c ## Install the header, libraries, command and gateways under PREFIX, and DESTDIR
 	DESTDIR='$(DESTDIR)' scripts/install.sh '$(PREFIX)' $(RELEASE)/rebeca
+	@$(MAKE) install-gateways
 
 header: need-cbindgen ## Write include/rebeca.h from rebeca-ffi
 	$(CBINDGEN) >include/rebeca.h
@@ -85,6 +86,7 @@ soak: need-cc ## Run the random tests with 2,000 new seeds, or with SEEDS=FIRST.
 # The peers are installed only for the workload that needs them.
 bench: command $(if $(filter durable,$(or $(WORKLOADS),durable)),need-nats need-activemq) ## Run the benchmarks, or those in WORKLOADS="matching loading ..."
 	cargo run --locked --release -p rebeca-benches -- $(WORKLOADS)
+	$(if $(WORKLOADS),,@$(MAKE) bench-gateways)
 
 # SIM_OPTIONS go to `rebeca sim`, as in SIM_OPTIONS='--set repeats=1'.
 experiments: command ## Run the thesis's five experiments, and redraw the plots in docs/experiments
@@ -102,7 +104,8 @@ clean: ## Remove what was built, and the tools in build/tools
 # --- Tests
 
 DEBUG_TESTS := test-rust test-firmware
-RELEASE_TESTS := test-c test-c-sanitized test-memory-macro-on-host demo test-demo-sanitized test-install
+RELEASE_TESTS := test-c test-c-sanitized test-memory-macro-on-host demo test-demo-sanitized test-install \
+	test-gateways
 # None of these goes by the clock.
 BACKGROUND_TESTS := test-lesser-builds \
 	$(BARE_METAL_TARGETS:%=test-core-on-%) $(BARE_METAL_TARGETS:%=test-ffi-on-%)
@@ -203,6 +206,11 @@ lint-shell: need-shellcheck
 
 lint-python: need-ruff need-mypy
 	ruff check --no-cache .
-	mypy --cache-dir build/mypy --check-untyped-defs scripts
+	mypy --cache-dir build/mypy --check-untyped-defs scripts \
+		$(wildcard gateways/testing/*.py)
+	for script in $(wildcard gateways/*/bench/*.py); do \
+		MYPYPATH=gateways/testing:$${script%/bench/*}/tests mypy --cache-dir build/mypy --check-untyped-defs $$script; \
+	done
 
 include firmware.mk
+include gateways/gateways.mk

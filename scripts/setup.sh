@@ -6,7 +6,8 @@ set -euo pipefail
 # Each has a case in `provide`.
 readonly ALL=(cc g++ pkg-config python3 shellcheck ruff mypy rustfmt clippy cbindgen cargo-c cmake
     freertos arm-none-eabi-gcc riscv64-unknown-elf-gcc qemu thumbv6m-none-eabi thumbv7m-none-eabi
-    thumbv7em-none-eabi thumbv7em-none-eabihf riscv32imac-unknown-none-elf)
+    thumbv7em-none-eabi thumbv7em-none-eabihf riscv32imac-unknown-none-elf
+    pytest bridge libmosquitto mosquitto)
 # These are installed only by name, as `make bench` does.
 readonly PEERS=(nats activemq)
 # Another version lays the header out differently.
@@ -14,7 +15,7 @@ readonly CBINDGEN_VERSION=0.29
 # Later ones need a newer Rust than the workspace does.
 readonly CARGO_C_VERSION=0.10.15
 # Other versions have other rules.
-readonly RUFF_VERSION=0.17.8 MYPY_VERSION=2.5.0
+readonly RUFF_VERSION=0.17.8 MYPY_VERSION=2.5.0 PYTEST_VERSION=9.2.0
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 readonly TOOLS=$PWD/build/tools
@@ -153,6 +154,39 @@ need_freertos() {
     rm -rf "$work"
 }
 
+# --- The gateways
+
+# need_library PKG_CONFIG_NAME DEBIAN_PACKAGE
+need_library() {
+    need_program pkg-config pkg-config
+    pkg-config --exists "$1" || from_apt "$2" ||
+        fail "$1 is missing. Install it (on Debian and Ubuntu: $2), then try again."
+}
+
+need_bridge() {
+    need_program cc gcc libc6-dev
+    need_program g++ g++
+    need_library tomlplusplus libtomlplusplus-dev
+    need_library jansson libjansson-dev
+}
+
+need_mosquitto() {
+    local needed
+    need_program mosquitto_sub mosquitto-clients
+    need_program openssl openssl
+    has mosquitto && has mosquitto_passwd && return
+    # Installing the package would start a server.
+    say "unpacking mosquitto into $TOOLS"
+    mkdir -p "$TOOLS/mosquitto" "$TOOLS/bin"
+    { prepare_apt && (cd "$TOOLS/mosquitto" && apt-get -qq download mosquitto); } ||
+        fail "mosquitto is missing. Put it on the PATH, then try again."
+    mapfile -t needed < <(LC_ALL=C apt-cache depends mosquitto | sed -n 's/^ *Depends: \(lib.*\)/\1/p')
+    from_apt --no-upgrade "${needed[@]}"
+    dpkg-deb --extract "$TOOLS"/mosquitto/*.deb "$TOOLS/mosquitto"
+    mv "$TOOLS"/mosquitto/usr/{sbin/mosquitto,bin/mosquitto_passwd} "$TOOLS/bin/"
+    rm -rf "$TOOLS/mosquitto"
+}
+
 # --- The benchmarks' peers
 
 need_nats() {
@@ -226,6 +260,10 @@ provide() {
     cmake | g++ | pkg-config | python3 | shellcheck) need_program "$1" "$1" ;;
     ruff) need_python_program ruff $RUFF_VERSION ;;
     mypy) need_python_program mypy $MYPY_VERSION ;;
+    pytest) need_python_program pytest $PYTEST_VERSION ;;
+    bridge) need_bridge ;;
+    libmosquitto) need_library libmosquitto libmosquitto-dev ;;
+    mosquitto) need_mosquitto ;;
     rustfmt) need_component rustfmt fmt ;;
     clippy) need_component clippy clippy ;;
     cbindgen) need_cbindgen ;;

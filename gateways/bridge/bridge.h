@@ -65,7 +65,10 @@ int bridge_start(bridge_t *bridge);
 /* Gives BRIDGE_STOPPED, BRIDGE_DEMAND_CHANGED or BRIDGE_AGAIN. */
 int bridge_wait(bridge_t *bridge, uint32_t timeout_ms);
 
-/* Has the calls that wait give BRIDGE_STOPPED, apart from `bridge_settled` and `bridge_drain`. */
+/*
+ * Has the calls that wait give BRIDGE_STOPPED, apart from `bridge_settled` and `bridge_drain`. Publishing
+ * that need not wait works for another second.
+ */
 void bridge_stop(bridge_t *bridge);
 bool bridge_is_stopped(bridge_t *bridge);
 

@@ -22,6 +22,9 @@ typedef struct bridge_buffer_t {
 
 void bridge_append(bridge_buffer_t *buffer, const void *data, size_t length);
 void bridge_appendf(bridge_buffer_t *buffer, const char *format, ...) BRIDGE_PRINTF(2);
+void bridge_append_integer(bridge_buffer_t *buffer, int64_t number);
+/* The shortest text that reads back the same, and as a double. */
+void bridge_append_double(bridge_buffer_t *buffer, double number);
 
 /* A notification in the making. Start with zeros. It is used again and again, by one thread. */
 typedef struct bridge_draft_t {
@@ -47,11 +50,15 @@ char *bridge_draft_copy(bridge_draft_t *draft, const void *data, size_t length);
 /* The value of that name, or NULL. */
 const rebeca_value_t *bridge_find(const rebeca_attribute_t *attributes, size_t count, const char *name);
 
+#define BRIDGE_MAX_JSON_BYTES (8 << 20)
+
 /* Adds the fields of a JSON object. The cause lasts until the draft is used again. */
 const char *bridge_from_json(bridge_draft_t *draft, const void *json, size_t length);
 /* Appends a JSON object. */
 void bridge_to_json(bridge_buffer_t *buffer, const rebeca_attribute_t *attributes, size_t count,
                     const void *payload, size_t payload_length);
+void bridge_value_to_json(bridge_buffer_t *buffer, const rebeca_value_t *value);
+bool bridge_is_utf8(const void *data, size_t length);
 
 /* How a middleware spells its addresses. */
 typedef struct bridge_syntax_t {
@@ -74,9 +81,11 @@ bridge_template_t *bridge_template(bridge_table_t *table, const char *key, const
 void bridge_template_free(bridge_template_t *address);
 /* What to subscribe to: the template, with wildcards for its names. */
 const char *bridge_template_pattern(const bridge_template_t *address);
+/* Its names in order, and then NULL. */
+const char *bridge_template_name(const bridge_template_t *address, size_t index);
 /* Whether the template has this name. */
 bool bridge_template_has(const bridge_template_t *address, rebeca_text_t name);
-/* Whether `actual` matches. If so, it sets the named levels in `draft` as text, which borrows `actual`. */
+/* Whether `actual` matches. Unless `draft` is NULL, it gets the named levels as text that borrows `actual`. */
 bool bridge_template_capture(const bridge_template_t *address, const char *actual, bridge_draft_t *draft);
 /*
  * Replaces the buffer's content with the address for these attributes, or else with the cause. It fails

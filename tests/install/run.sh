@@ -21,15 +21,22 @@ says_hello() {
 }
 
 test_these_files_are_installed_and_no_others() {
-    diff <(cd "$prefix" && find . ! -type d | LC_ALL=C sort) <(printf './%s\n' bin/rebeca \
+    diff <(cd "$prefix" && find . ! -type d ! -path '*/rebeca-*' | LC_ALL=C sort) <(printf './%s\n' bin/rebeca \
         include/rebeca.h lib/librebeca.{a,so,so.0,"so.$(pkg-config --modversion rebeca)"} \
         lib/pkgconfig/rebeca.pc)
     cmp "$prefix/include/rebeca.h" "$checkout/include/rebeca.h"
     [[ $("$prefix/bin/rebeca" --version) == "rebeca $(pkg-config --modversion rebeca)" ]]
 }
 
+test_each_installed_gateway_finds_its_libraries() {
+    local gateway
+    for gateway in "$prefix"/bin/rebeca-*; do
+        [[ ! -e $gateway || $("$gateway" --version) == "${gateway##*/} $(pkg-config --modversion rebeca)" ]]
+    done
+}
+
 test_destdir_stages_the_same_files_and_is_named_in_none() {
-    make -C "$checkout" --no-print-directory install PREFIX="$prefix" DESTDIR="$work/a stage"
+    env -u PKG_CONFIG_LIBDIR make -C "$checkout" --no-print-directory install PREFIX="$prefix" DESTDIR="$work/a stage"
     diff -r --no-dereference "$prefix" "$work/a stage$prefix"
 }
 

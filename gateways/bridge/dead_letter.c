@@ -1,0 +1,71 @@
+/* What becomes of a message that cannot be converted. */
+
+#include <stdlib.h>
+
+#include "internal.h"
+
+/* So that no text from outside makes a dead letter too large. */
+#define TEXT_BYTES 1024
+
+static void append_cut(bridge_buffer_t *buffer, const char *text, size_t length) {
+    char *cut = bridge_format("%.*s", length < TEXT_BYTES ? (int)length : TEXT_BYTES, text ? text : "");
+    bridge_append_printable(buffer, cut);
+    free(cut);
+}
+
+static rebeca_status_t send_letter(bridge_route_t *route, const failure_t *failure, uint64_t deadline) {
+    bridge_t *bridge = route->bridge;
+    bridge_buffer_t cause = {0}, source = {0}, earlier = {0}, via = {0};
+    append_cut(&cause, failure->cause, TEXT_BYTES);
+    append_cut(&source, failure->source, TEXT_BYTES);
+    append_cut(&earlier, failure->via.data, failure->via.length);
+    /* It never leaves for this system, so a dead letter that fails elsewhere cannot come round. */
+    bridge_via_append(&via, (rebeca_text_t){earlier.data, earlier.length}, bridge->system);
+    rebeca_attribute_t attributes[] = {
+        rebeca_type(bridge->dead_letter),
+        rebeca_text("gateway.name", bridge->name),
+        rebeca_text(BRIDGE_VIA_ATTRIBUTE, via.data),
+        rebeca_text("route", route->name),
+        rebeca_text("cause", cause.data),
+        rebeca_integer("length", (int64_t)failure->original.length),
+        rebeca_text("source", source.data),
+    };
+    size_t count = sizeof attributes / sizeof *attributes - !source.length, length = failure->original.length;
+    rebeca_publish_options_t options = {.size = sizeof options, .flags = REBECA_PUBLISH_RELIABLE};
+    rebeca_status_t status;
+    for (;;) {
+        uint32_t slice = bridge_slice(deadline);
+        status = rebeca_publish_with(bridge->broker, attributes, count, failure->original.data, length, &options, slice);
+        if (status == REBECA_LIMIT_NOTIFICATION_BYTES && length) {
+            length /= 2;
+        } else if (!bridge_is_passing(status) || !bridge_may_retry(bridge, status, slice)) {
+            break;
+        }
+    }
+    free(cause.data);
+    free(source.data);
+    free(earlier.data);
+    free(via.data);
+    return status;
+}
+
+int bridge_reject(bridge_route_t *route, const failure_t *failure, uint64_t deadline, uint64_t *sequence) {
+    bridge_t *bridge = route->bridge;
+    *sequence = 0;
+    if (bridge->dead_letter) {
+        /* Only a reliable route waits for room in the outbox. */
+        rebeca_status_t status = send_letter(route, failure, route->is_reliable ? deadline : 0);
+        if (status == REBECA_OK) {
+            *sequence = bridge_custody(bridge).published;
+        } else if (route->is_reliable && bridge_is_passing(status)) {
+            return bridge_is_stopped(bridge) ? BRIDGE_STOPPED : BRIDGE_AGAIN;
+        } else {
+            ADD(bridge->dead_letters_lost, 1);
+            bridge_log_route(route, "a dead letter is lost: %s", rebeca_status_message(status));
+        }
+    }
+    ADD(route->counters[REJECTED], 1);
+    bridge_log_route(route, "rejected a message%s%.200s: %s", failure->source ? " from " : "",
+                     failure->source ? failure->source : "", failure->cause);
+    return BRIDGE_OK;
+}
