@@ -45,6 +45,7 @@
 #define REBECA_HAS_BUS
 #define REBECA_HAS_RELIABLE
 #define REBECA_HAS_SESSIONS
+#define REBECA_HAS_QOS
 #endif
 
 /// A timeout, or a patience, without end.
@@ -100,6 +101,40 @@
 /// The notification is kept until it is safe for every session that wants it, and sent again after a
 /// failure. It needs no link, and waits for room in the outbox. See `rebeca_flush` and `rebeca_custody`.
 #define REBECA_PUBLISH_RELIABLE 1
+
+/// In the order of arrival.
+#define REBECA_PRIORITY_NORMAL 0
+
+/// Ahead of the normal ones, on every link and in every queue, in lane 1.
+#define REBECA_PRIORITY_URGENT 1
+
+/// Only the notifications of a key's strongest publisher are delivered. It keeps the key until it is
+/// lost, or misses the deadline.
+#define REBECA_QOS_EXCLUSIVE 1
+
+/// A notification that was published before the last one that was delivered is left out.
+#define REBECA_QOS_SOURCE_ORDER 2
+
+/// Nothing is delivered from a publisher that offers less than is requested.
+#define REBECA_QOS_STRICT 4
+
+/// Publishers should publish reliably.
+#define REBECA_QOS_RELIABLE 8
+
+/// The publisher offers no deadline, or a longer one.
+#define REBECA_POLICY_DEADLINE 1
+
+/// It offers no lease, or a longer one.
+#define REBECA_POLICY_LIVELINESS 2
+
+/// Its latency budget is longer.
+#define REBECA_POLICY_LATENCY_BUDGET 4
+
+/// It has no strength.
+#define REBECA_POLICY_OWNERSHIP 8
+
+/// It does not publish reliably, and so offers no durability either.
+#define REBECA_POLICY_RELIABILITY 16
 
 /// What a buffer for `rebeca_receive` needs beyond `limits.notification_bytes`, in every version.
 #define REBECA_RECEIVE_OVERHEAD 128
@@ -298,6 +333,20 @@
 /// `limits.scopes` or `limits.scope_bytes` has no room for `scope`, which a neighbor has announced. It
 /// is unknown here and beyond.
 #define REBECA_EVENT_SCOPE_OVERFLOW 18
+
+/// Nothing has come for `key` of `subscription` within its deadline, or no reply within a request's
+/// timeout. It comes once, and again only after something has.
+#define REBECA_EVENT_DEADLINE_MISSED 19
+
+/// `subscription`, which has a lease, has heard `publisher` for the first time, or again.
+#define REBECA_EVENT_PUBLISHER_ALIVE 20
+
+/// That `publisher` has been silent for its lease.
+#define REBECA_EVENT_PUBLISHER_LOST 21
+
+/// `publisher` offers less than `subscription` requests. `reason` has a `REBECA_POLICY_` bit for each
+/// policy. Each is told once for a publisher.
+#define REBECA_EVENT_QOS_MISMATCH 22
 
 /// `rebeca_custody` answers differently than before. `reason` is one of `REBECA_HINDRANCE_`.
 #define REBECA_EVENT_CUSTODY 23
@@ -657,6 +706,13 @@ typedef struct rebeca_limits_t {
   /// Room for its own reliable notifications until they are safe, of which each takes about 40
   /// bytes more than its content. A leaf with a store needs only 1. With 0 it publishes none.
   uint32_t outbox_bytes;
+  /// In a build with `qos`: keys and publishers that are remembered for subscriptions, here and at
+  /// neighbors. Past it, the one that has been silent longest is forgotten. With 0 a subscription
+  /// can request nothing.
+  uint32_t keys;
+  /// In a build with `qos`, for each link and queue: room for urgent notifications, beside the
+  /// largest one. With 0 they overtake nothing.
+  uint32_t urgent_bytes;
 } rebeca_limits_t;
 
 /// Borrowed UTF-8. It does NOT end with a zero byte: print it with "%.*s".
@@ -788,6 +844,11 @@ typedef struct rebeca_event_t {
   rebeca_scope_id_t scope;
   /// The request to join, which may have lapsed since.
   rebeca_request_t request;
+  /// The id of the broker at which the publisher is.
+  uint64_t publisher;
+  /// The value of the first attribute of the subscription's key, or NULL if there is none. Text and
+  /// bytes are cut to 48 bytes.
+  const struct rebeca_value_t *key;
 } rebeca_event_t;
 
 /// Gets a broker's events. It runs like a subscriber's callback, and never at the same time as one.
@@ -854,12 +915,25 @@ typedef struct rebeca_options_t {
   uint64_t id;
 } rebeca_options_t;
 
-/// How a notification is published. A field that is zero has its default.
+/// How a notification is published. A field that is zero has its default. Those from `priority` to
+/// `strength` are its quality of service, and need a build with `qos`.
 typedef struct rebeca_publish_options_t {
   /// The struct's sizeof.
   uint32_t size;
   /// `REBECA_PUBLISH_RELIABLE`, in a build with `reliable`.
   uint32_t flags;
+  /// One of the `REBECA_PRIORITY_` values.
+  uint32_t priority;
+  /// At this age it is dropped, wherever it is.
+  uint32_t time_to_live_ms;
+  /// It may wait this long at its publisher, to go out together with later ones.
+  uint32_t latency_budget_ms;
+  /// The next notification with the same key follows within this time.
+  uint32_t deadline_ms;
+  /// The publisher counts as lost when nothing has come from it for this long.
+  uint32_t lease_ms;
+  /// The strongest publisher of a key owns it, for subscribers that ask for that.
+  uint32_t strength;
 } rebeca_publish_options_t;
 
 /// Gets a subscription's notifications, each publisher's in order. A broker runs its callbacks one
@@ -886,6 +960,31 @@ typedef struct rebeca_custody_t {
 } rebeca_custody_t;
 #endif
 
+/// The quality of service that a subscription requests. A field that is zero requests nothing.
+typedef struct rebeca_subscribe_options_t {
+  /// The struct's sizeof.
+  uint32_t size;
+  /// Any of the `REBECA_QOS_` flags.
+  uint32_t flags;
+  /// The attributes whose values tell things apart, such as "sensor" or "site,sensor", in 48 bytes.
+  /// Separation, deadline, ownership and order hold for each value by itself.
+  const char *key;
+  /// A notification that was published sooner than this after the last one that was delivered is
+  /// left out, as near its source as possible. Urgent ones are never left out.
+  uint32_t separation_ms;
+  /// `REBECA_EVENT_DEADLINE_MISSED` comes when nothing has for this long.
+  uint32_t deadline_ms;
+  /// Events say when a publisher appears, and when it has been silent for its lease. That is this
+  /// one, if it offers none.
+  uint32_t lease_ms;
+  /// The longest latency budget that publishers should use.
+  uint32_t latency_budget_ms;
+  /// The most notifications that wait for the subscriber, urgent ones aside.
+  uint32_t queue_limit;
+  /// What happens at that limit: one of the `REBECA_OVERFLOW_` values.
+  uint32_t overflow;
+} rebeca_subscribe_options_t;
+
 #if defined(REBECA_HAS_SESSIONS)
 /// How a session behaves. A field that is zero has its default.
 typedef struct rebeca_session_options_t {
@@ -905,6 +1004,9 @@ typedef struct rebeca_session_options_t {
   /// A notification that was delivered this often and not acknowledged goes to `dead_letter`. By
   /// default it is delivered again and again.
   size_t max_deliveries;
+  /// What its subscriber requests of publishers, or NULL. It cannot have a separation, source order,
+  /// ownership or a queue limit. This is the subscriber's own, and is not kept with the session.
+  const struct rebeca_subscribe_options_t *qos;
 } rebeca_session_options_t;
 #endif
 
@@ -971,6 +1073,12 @@ typedef struct rebeca_counters_t {
   uint64_t unconfirmed_bytes;
   /// Bytes of notifications that still waited here when their link had ended and had to make way.
   uint64_t discarded_bytes;
+  /// Those of `missed` whose time to live was over.
+  uint64_t expired;
+  /// Notifications that a link did not carry, because they came sooner than its subscribers want them.
+  uint64_t thinned;
+  /// Keys and publishers that were forgotten, because `limits.keys` was reached.
+  uint64_t keys_forgotten;
 } rebeca_counters_t;
 
 /// A link as it stands. Before the greeting, what it says of the neighbor is empty or zero.
@@ -1546,6 +1654,9 @@ typedef struct rebeca_function_t {
 /// `limits.scopes` or `limits.scope_bytes` is reached.
 #define REBECA_LIMIT_SCOPES 108
 
+/// `limits.keys` is 0, so a subscription can request nothing.
+#define REBECA_LIMIT_KEYS 109
+
 /// `limits.sessions` is reached, here or at the broker that is to store the session.
 #define REBECA_LIMIT_SESSIONS 110
 
@@ -1870,6 +1981,82 @@ rebeca_status_t rebeca_custody(struct rebeca_t *broker, struct rebeca_custody_t 
 #if defined(REBECA_HAS_RELIABLE)
 /// A hindrance in words. The text is never freed.
 const char *rebeca_hindrance_message(uint32_t hindrance);
+#endif
+
+#if (defined(REBECA_HAS_QOS) && defined(REBECA_HAS_PARSER))
+/// As `rebeca_subscribe`, with `options`, which may be NULL. Any that are set need `limits.keys`.
+rebeca_status_t rebeca_subscribe_with(struct rebeca_t *broker,
+                                      const char *filter,
+                                      const struct rebeca_subscribe_options_t *options,
+                                      rebeca_notification_fn callback,
+                                      void *user,
+                                      rebeca_subscription_t *subscription);
+#endif
+
+#if defined(REBECA_HAS_QOS)
+/// The same with a compiled filter, which is copied.
+rebeca_status_t rebeca_subscribe_compiled_with(struct rebeca_t *broker,
+                                               struct rebeca_filter_t filter,
+                                               const struct rebeca_subscribe_options_t *options,
+                                               rebeca_notification_fn callback,
+                                               void *user,
+                                               rebeca_subscription_t *subscription);
+#endif
+
+#if defined(REBECA_HAS_QOS)
+/// Gives a subscription another filter, as when a location that is one of its parameters has
+/// changed. It keeps its id, its queue and its options. Until the new filter is in force, the old one
+/// delivers too, and what matches both comes once.
+///
+/// What matches `ahead`, which may be NULL, is drawn to this broker and not delivered. If that is in
+/// force and covers the next filter, the next change takes effect at once. Both filters are copied.
+rebeca_status_t rebeca_resubscribe(struct rebeca_t *broker,
+                                   rebeca_subscription_t subscription,
+                                   struct rebeca_filter_t filter,
+                                   const struct rebeca_filter_t *ahead);
+#endif
+
+#if defined(REBECA_HAS_QOS)
+/// Renews this publisher's lease at the subscriptions that match these attributes, as a notification
+/// with these options would. Nothing is delivered. It waits as `rebeca_publish` does.
+rebeca_status_t rebeca_assert_liveliness(struct rebeca_t *broker,
+                                         const struct rebeca_attribute_t *attributes,
+                                         size_t count,
+                                         const struct rebeca_publish_options_t *options,
+                                         uint32_t timeout_ms);
+#endif
+
+#if defined(REBECA_HAS_QOS)
+/// Publishes a request, and makes a subscription to its replies, which the caller ends. They go to
+/// `callback`, or wait for `rebeca_receive` if that is NULL. `options` may be NULL.
+///
+/// It waits as `rebeca_publish` does, and a broker's first request also until the way back is in
+/// force: meanwhile a bare one gives `REBECA_FULL`. If no reply has come `timeout_ms` after that,
+/// `REBECA_EVENT_DEADLINE_MISSED` does. That is also the request's time to live, unless it has one.
+rebeca_status_t rebeca_request(struct rebeca_t *broker,
+                               const struct rebeca_attribute_t *attributes,
+                               size_t count,
+                               const void *payload,
+                               size_t payload_length,
+                               const struct rebeca_publish_options_t *options,
+                               rebeca_notification_fn callback,
+                               void *user,
+                               rebeca_subscription_t *subscription,
+                               uint32_t timeout_ms);
+#endif
+
+#if defined(REBECA_HAS_QOS)
+/// Publishes a reply, which is delivered to that request alone. Only the id of `request` is read,
+/// so a copy of the struct serves after its callback has returned. `options` may be NULL. It waits
+/// as `rebeca_publish` does.
+rebeca_status_t rebeca_reply(struct rebeca_t *broker,
+                             const struct rebeca_notification_t *request,
+                             const struct rebeca_attribute_t *attributes,
+                             size_t count,
+                             const void *payload,
+                             size_t payload_length,
+                             const struct rebeca_publish_options_t *options,
+                             uint32_t timeout_ms);
 #endif
 
 #if (defined(REBECA_HAS_SESSIONS) && defined(REBECA_HAS_PARSER))

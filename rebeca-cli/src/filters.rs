@@ -21,7 +21,7 @@ pub(crate) struct FilterOptions {
     pub(crate) filters: Option<PathBuf>,
     /// The value of %0; repeat for %1 and so on. Quoted, as in "'42'", it is always text
     #[arg(long = "param", value_name = "VALUE", allow_hyphen_values = true)]
-    parameters: Vec<String>,
+    pub(crate) parameters: Vec<String>,
 }
 
 impl FilterOptions {

@@ -7,6 +7,7 @@ mod commands;
 mod component;
 mod custody;
 mod filters;
+mod follow;
 mod hangup;
 mod input;
 mod interrupt;
@@ -15,10 +16,12 @@ mod log;
 mod message;
 mod output;
 mod progress;
+mod qos;
 mod session;
 mod stdout;
 mod typing;
 mod uplink;
+mod voice;
 
 use std::process::ExitCode;
 
@@ -37,6 +40,8 @@ enum Command {
     Pub(commands::publish::Arguments),
     /// Subscribe, and print each notification as a line of JSON
     Sub(commands::subscribe::Arguments),
+    /// Publish a request, and print its reply
+    Request(commands::request::Arguments),
     /// Show a broker's links, scopes, sessions, counters and tables
     Status(commands::status::Arguments),
     /// List the durable sessions, or remove one
@@ -68,6 +73,7 @@ fn main() -> ExitCode {
         Command::Run(arguments) => commands::run::run(arguments),
         Command::Pub(arguments) => commands::publish::run(arguments),
         Command::Sub(arguments) => commands::subscribe::run(arguments),
+        Command::Request(arguments) => commands::request::run(arguments),
         Command::Status(arguments) => commands::status::run(arguments),
         Command::Session(arguments) => commands::session::run(arguments),
         Command::Explain(arguments) => commands::explain::run(arguments),

@@ -27,6 +27,8 @@ pub(crate) struct Uplink {
     confirmed: u64,
     /// With this, only what is safe counts as confirmed.
     custody: Option<CustodyWatch>,
+    /// Notifications may wait for one another, so nothing hurries them before the end.
+    pub(crate) is_batching: bool,
 }
 
 /// Why publishing has ended.
@@ -85,7 +87,16 @@ impl Uplink {
         }
         ending.skip_to_now(&node)?;
         let link = node.with(|broker| broker.links().find(|&link| is_up(broker, link)))?;
-        Ok(Some(Self { node, link, ending, published: 0, asked: 0, confirmed: 0, custody }))
+        Ok(Some(Self {
+            node,
+            link,
+            ending,
+            published: 0,
+            asked: 0,
+            confirmed: 0,
+            custody,
+            is_batching: false,
+        }))
     }
 
     /// Lets `publish` use the broker, unless the link has ended or a scope is lost.
@@ -103,7 +114,7 @@ impl Uplink {
             })?;
             let result = publish(broker);
             self.published = broker.counters().published;
-            if broker.is_flushed() {
+            if broker.is_flushed() && !self.is_batching {
                 self.confirmed = std::mem::replace(&mut self.asked, self.published);
                 broker.start_flush();
             }
@@ -122,7 +133,7 @@ impl Uplink {
             return Ok(self.confirmed < self.published);
         }
         let queued = |broker: &mut Broker| Some(broker.link_info(self.link?).ok()?.queued_bytes);
-        Ok(self.node.with(queued)?.is_some_and(|bytes| bytes > 0))
+        Ok(self.node.with(queued)?.is_some_and(|bytes| bytes > 0) && !self.is_batching)
     }
 
     /// Waits until the broker has taken everything, or made it safe, or for a moment past the interrupt.
@@ -175,6 +186,11 @@ impl Uplink {
     /// How many notifications never left, and how many there were in all.
     pub(crate) fn quenched(&self) -> Result<(u64, u64)> {
         Ok((self.node.with(|broker| broker.counters().quenched)?, self.published))
+    }
+
+    /// How many outlived their time to live before they could leave.
+    pub(crate) fn expired(&self) -> Result<u64> {
+        Ok(self.node.with(|broker| broker.counters().expired)?)
     }
 
     /// Says how far publishing has got.

@@ -57,6 +57,9 @@ mod session;
 
 mod delivery;
 
+#[cfg(feature = "qos")]
+mod qos;
+
 mod broker;
 
 #[cfg(feature = "bus")]
@@ -79,6 +82,8 @@ pub use broker::{Component, Explanation, ScopeError};
 pub use broker::{PlugError, PluginInfo};
 #[cfg(feature = "bus")]
 pub use bus::{Bus, BusConfig, BusError, StationInfo};
+#[cfg(any(feature = "qos", feature = "sessions"))]
+pub use delivery::Overflow;
 pub use delivery::{Cookie, Delivery, Standing, SubscriptionId};
 pub use filter::Filter;
 pub use limits::{Limit, Limits};
@@ -108,11 +113,17 @@ pub use scope::{
 };
 #[cfg(feature = "sessions")]
 pub use session::{
-    HistoryOptions, MAX_SESSION_NAME, Overflow, RECEIPT_BYTES, Receipt, Replay, SessionInfo,
-    SessionOptions, SessionState,
+    HistoryOptions, MAX_SESSION_NAME, RECEIPT_BYTES, Receipt, Replay, SessionInfo, SessionOptions,
+    SessionState,
 };
 #[cfg(feature = "flash")]
 pub use store::flash::{Flash, FlashError, FlashGeometry, FlashStore};
 pub use store::{Key, Store, StoreState, Visitor};
 pub use time::{Duration, Instant, Timestamp};
 pub use wire::{Fault, MAX_NAME, Role};
+#[cfg(feature = "qos")]
+pub use {
+    broker::{REPLY_ID, REPLY_TO, RequestError},
+    qos::{KeyValue, MAX_KEY, Policies, RequestedQos},
+    wire::{OfferedQos, Priority, URGENT_LANE},
+};

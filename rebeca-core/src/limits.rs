@@ -64,6 +64,13 @@ pub struct Limits {
     /// Room for its own reliable notifications until they are safe, of which each takes about 40
     /// bytes more than its content. A leaf with a store needs only 1. With 0 it publishes none.
     pub outbox_bytes: u32,
+    /// Keys and publishers that are remembered for the quality of service of subscriptions, here and
+    /// at neighbors. Past it, the one that has been silent longest is forgotten. With 0 a
+    /// subscription can request nothing. On a microcontroller at most 4,096.
+    pub keys: u32,
+    /// For each link and queue: room for urgent notifications, beside the largest one. With 0 they
+    /// overtake nothing.
+    pub urgent_bytes: u32,
 }
 
 const KIB: u32 = 1 << 10;
@@ -93,6 +100,8 @@ impl Limits {
         scope_bytes: 0,
         sessions: 0,
         outbox_bytes: 0,
+        keys: 0,
+        urgent_bytes: 0,
     };
 
     /// For a program on a host that connects to a broker. A payload of 1 MiB fits, with 4 KiB of
@@ -119,6 +128,8 @@ impl Limits {
         scope_bytes: 16 * MIB,
         sessions: KIB,
         outbox_bytes: 4 * MIB,
+        keys: MIB,
+        urgent_bytes: 256 * KIB,
     };
 
     /// For a broker on a host. It is meant for memory that costs nothing until it is touched.
@@ -162,6 +173,10 @@ impl Limits {
         }
         #[cfg(feature = "reliable")]
         require(Limit::OutboxBytes, self.outbox_bytes <= MOST_BYTES)?;
+        #[cfg(feature = "qos")]
+        require(Limit::Keys, self.keys <= MOST_ITEMS / 2)?;
+        #[cfg(feature = "qos")]
+        require(Limit::UrgentBytes, self.urgent_bytes <= MOST_BYTES)?;
         require(Limit::AliasBytes, self.alias_bytes <= 0xffff)?;
         require(Limit::Advertisements, self.advertisements <= (MOST_ITEMS / 2).min(1 << 22))
     }
@@ -199,6 +214,8 @@ pub enum Limit {
     ScopeBytes,
     Sessions,
     OutboxBytes,
+    Keys,
+    UrgentBytes,
 }
 
 impl Limit {
@@ -226,6 +243,8 @@ impl Limit {
             Self::ScopeBytes => "scope_bytes",
             Self::Sessions => "sessions",
             Self::OutboxBytes => "outbox_bytes",
+            Self::Keys => "keys",
+            Self::UrgentBytes => "urgent_bytes",
         }
     }
 }

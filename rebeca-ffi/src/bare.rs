@@ -154,6 +154,10 @@ impl Bare {
         let Some(told) = told else { return };
         let message = Message::new(state.broker, event);
         drop(state);
+        #[cfg(feature = "qos")]
+        if let Event::DeadlineMissed(_, key) = &event {
+            return unsafe { self.events.tell_with_key(handle, told, key, message.as_ptr()) };
+        }
         unsafe { self.events.tell(handle, told, message.as_ptr()) };
     }
 }

@@ -50,6 +50,16 @@ pub const REBECA_EVENT_JOIN_ASKED: u32 = 17;
 /// `limits.scopes` or `limits.scope_bytes` has no room for `scope`, which a neighbor has announced. It
 /// is unknown here and beyond.
 pub const REBECA_EVENT_SCOPE_OVERFLOW: u32 = 18;
+/// Nothing has come for `key` of `subscription` within its deadline, or no reply within a request's
+/// timeout. It comes once, and again only after something has.
+pub const REBECA_EVENT_DEADLINE_MISSED: u32 = 19;
+/// `subscription`, which has a lease, has heard `publisher` for the first time, or again.
+pub const REBECA_EVENT_PUBLISHER_ALIVE: u32 = 20;
+/// That `publisher` has been silent for its lease.
+pub const REBECA_EVENT_PUBLISHER_LOST: u32 = 21;
+/// `publisher` offers less than `subscription` requests. `reason` has a `REBECA_POLICY_` bit for each
+/// policy. Each is told once for a publisher.
+pub const REBECA_EVENT_QOS_MISMATCH: u32 = 22;
 /// `rebeca_custody` answers differently than before. `reason` is one of `REBECA_HINDRANCE_`.
 pub const REBECA_EVENT_CUSTODY: u32 = 23;
 /// The session of `subscription` is in the state `reason`, one of `REBECA_SESSION_STATE_`.
@@ -126,6 +136,11 @@ pub struct rebeca_event_t {
     pub scope: rebeca_scope_id_t,
     /// The request to join, which may have lapsed since.
     pub request: rebeca_request_t,
+    /// The id of the broker at which the publisher is.
+    pub publisher: u64,
+    /// The value of the first attribute of the subscription's key, or NULL if there is none. Text and
+    /// bytes are cut to 48 bytes.
+    pub key: *const crate::value::rebeca_value_t,
 }
 
 /// Gets a broker's events. It runs like a subscriber's callback, and never at the same time as one.
@@ -146,6 +161,8 @@ impl rebeca_event_t {
             conflicting_id: 0,
             scope: 0,
             request: 0,
+            publisher: 0,
+            key: core::ptr::null(),
         }
     }
 
@@ -173,6 +190,23 @@ impl rebeca_event_t {
             #[cfg(feature = "topology")]
             Event::IdConflict(id) => {
                 return Some(Self { conflicting_id: id.0, ..Self::new(REBECA_EVENT_ID_CONFLICT) });
+            }
+            #[cfg(feature = "qos")]
+            Event::DeadlineMissed(id, _) => {
+                return Some(Self::new(REBECA_EVENT_DEADLINE_MISSED).of_subscription(id));
+            }
+            #[cfg(feature = "qos")]
+            Event::PublisherAlive(id, publisher) => {
+                return Some(Self::new(REBECA_EVENT_PUBLISHER_ALIVE).of_publisher(id, publisher));
+            }
+            #[cfg(feature = "qos")]
+            Event::PublisherLost(id, publisher) => {
+                return Some(Self::new(REBECA_EVENT_PUBLISHER_LOST).of_publisher(id, publisher));
+            }
+            #[cfg(feature = "qos")]
+            Event::QosMismatch(id, publisher, unmet) => {
+                let told = Self::new(REBECA_EVENT_QOS_MISMATCH).of_publisher(id, publisher);
+                return Some(Self { reason: unmet.bits(), ..told });
             }
             #[cfg(feature = "scopes")]
             _ => return Self::of_scopes(event),
@@ -226,6 +260,11 @@ impl rebeca_event_t {
         Some(Self { scope, request, ..Self::new(kind) })
     }
 
+    #[cfg(feature = "qos")]
+    pub(crate) fn of_publisher(self, id: SubscriptionId, publisher: rebeca_core::BrokerId) -> Self {
+        Self { publisher: publisher.0, ..self.of_subscription(id) }
+    }
+
     pub(crate) fn of_link(self, link: LinkId) -> Self {
         Self { link: link.to_bits(), ..self }
     }
@@ -255,6 +294,19 @@ pub(crate) struct Events {
 impl Events {
     pub(crate) fn new(options: &rebeca_options_t) -> Self {
         Self { callback: options.on_event, user: options.user }
+    }
+
+    #[cfg(feature = "qos")]
+    pub(crate) unsafe fn tell_with_key(
+        &self,
+        broker: *mut rebeca_t,
+        event: rebeca_event_t,
+        key: &rebeca_core::KeyValue,
+        message: *const c_char,
+    ) {
+        let value = key.value().map(crate::value::rebeca_value_t::from);
+        let key = value.as_ref().map_or(core::ptr::null(), core::ptr::from_ref);
+        unsafe { self.tell(broker, rebeca_event_t { key, ..event }, message) };
     }
 
     pub(crate) unsafe fn tell(

@@ -54,6 +54,15 @@ impl Handler for Callbacks {
             Notice::Missed(id, count) => {
                 rebeca_event_t { count, ..new(REBECA_EVENT_MISSED).of_subscription(id) }
             }
+            Notice::DeadlineMissed(id, _) => new(REBECA_EVENT_DEADLINE_MISSED).of_subscription(id),
+            Notice::PublisherAlive(id, it) => {
+                new(REBECA_EVENT_PUBLISHER_ALIVE).of_publisher(id, it)
+            }
+            Notice::PublisherLost(id, it) => new(REBECA_EVENT_PUBLISHER_LOST).of_publisher(id, it),
+            Notice::QosMismatch(id, it, unmet) => {
+                let told = new(REBECA_EVENT_QOS_MISMATCH).of_publisher(id, it);
+                rebeca_event_t { reason: unmet.bits(), ..told }
+            }
             Notice::Joining | Notice::Active(_) | Notice::Inactive(_) => {
                 new(REBECA_EVENT_MEMBERSHIP)
             }
@@ -78,6 +87,9 @@ impl Handler for Callbacks {
             _ => return,
         };
         let message = CString::new(notice.to_string()).unwrap_or_default();
+        if let Notice::DeadlineMissed(_, key) = notice {
+            return unsafe { self.events.tell_with_key(self.broker, event, key, message.as_ptr()) };
+        }
         unsafe { self.events.tell(self.broker, event, message.as_ptr()) };
     }
 }

@@ -39,10 +39,16 @@ pub struct rebeca_counters_t {
     pub unconfirmed_bytes: u64,
     /// Bytes of notifications that still waited here when their link had ended and had to make way.
     pub discarded_bytes: u64,
+    /// Those of `missed` whose time to live was over.
+    pub expired: u64,
+    /// Notifications that a link did not carry, because they came sooner than its subscribers want them.
+    pub thinned: u64,
+    /// Keys and publishers that were forgotten, because `limits.keys` was reached.
+    pub keys_forgotten: u64,
 }
 
 unsafe impl Growing for rebeca_counters_t {
-    const LEAST: usize = core::mem::offset_of!(Self, discarded_bytes) + size_of::<u64>();
+    const LEAST: usize = core::mem::offset_of!(Self, keys_forgotten) + size_of::<u64>();
 }
 
 /// The neighbor's greeting has not come yet.
@@ -135,6 +141,16 @@ pub unsafe extern "C" fn rebeca_counters(
             out_of_scope: 0,
             unconfirmed_bytes: all.unconfirmed_bytes,
             discarded_bytes: all.discarded_bytes,
+            expired: 0,
+            thinned: 0,
+            keys_forgotten: 0,
+        };
+        #[cfg(feature = "qos")]
+        let filled = rebeca_counters_t {
+            expired: all.expired,
+            thinned: all.thinned,
+            keys_forgotten: all.keys_forgotten,
+            ..filled
         };
         unsafe { argument::growing_output(counters, filled, "counters") }
     })

@@ -28,10 +28,13 @@ pub mod handle;
 pub mod hosted;
 
 pub mod publish;
+pub mod requested;
 pub mod subscribe;
 
 #[cfg(feature = "reliable")]
 pub mod custody;
+#[cfg(feature = "qos")]
+pub mod qos;
 #[cfg(feature = "sessions")]
 pub mod session;
 

@@ -80,6 +80,14 @@ fn words(event: Event) -> [&'static str; 2] {
         Event::CustodyChanged => ["custody has changed", ""],
         #[cfg(feature = "sessions")]
         Event::Acknowledged(_) => ["acknowledged", ""],
+        #[cfg(feature = "qos")]
+        Event::DeadlineMissed(..) => ["missed the deadline", ""],
+        #[cfg(feature = "qos")]
+        Event::PublisherAlive(..) => ["a publisher is alive", ""],
+        #[cfg(feature = "qos")]
+        Event::PublisherLost(..) => ["a publisher is lost", ""],
+        #[cfg(feature = "qos")]
+        Event::QosMismatch(..) => ["a publisher offers less than is requested", ""],
         _ => ["", ""],
     }
 }

@@ -87,10 +87,17 @@ pub struct rebeca_limits_t {
     /// Room for its own reliable notifications until they are safe, of which each takes about 40
     /// bytes more than its content. A leaf with a store needs only 1. With 0 it publishes none.
     pub outbox_bytes: u32,
+    /// In a build with `qos`: keys and publishers that are remembered for subscriptions, here and at
+    /// neighbors. Past it, the one that has been silent longest is forgotten. With 0 a subscription
+    /// can request nothing.
+    pub keys: u32,
+    /// In a build with `qos`, for each link and queue: room for urgent notifications, beside the
+    /// largest one. With 0 they overtake nothing.
+    pub urgent_bytes: u32,
 }
 
 unsafe impl Growing for rebeca_limits_t {
-    const LEAST: usize = core::mem::offset_of!(Self, outbox_bytes) + size_of::<u32>();
+    const LEAST: usize = core::mem::offset_of!(Self, urgent_bytes) + size_of::<u32>();
 }
 
 /// Converts between the two kinds of limits, whose fields have the same names. A field past `LEAST`
@@ -111,7 +118,7 @@ macro_rules! convert_limits {
 convert_limits! {
     links, subscriptions, queues, entries, relays, postings, filter_bytes, frame_bytes,
     notification_bytes, send_bytes, window_bytes, queue_bytes, plugins, packet_bytes, alias_bytes,
-    advertisements, origins, scopes, scope_bytes, sessions, outbox_bytes
+    advertisements, origins, scopes, scope_bytes, sessions, outbox_bytes, keys, urgent_bytes
 }
 
 /// Takes or gives back the lock of a bare broker, such as a mutex of the RTOS.

@@ -14,17 +14,35 @@ use crate::value::{self, rebeca_attribute_t};
 /// failure. It needs no link, and waits for room in the outbox. See `rebeca_flush` and `rebeca_custody`.
 pub const REBECA_PUBLISH_RELIABLE: u32 = 1;
 
-/// How a notification is published. A field that is zero has its default.
+/// In the order of arrival.
+pub const REBECA_PRIORITY_NORMAL: u32 = 0;
+/// Ahead of the normal ones, on every link and in every queue, in lane 1.
+pub const REBECA_PRIORITY_URGENT: u32 = 1;
+
+/// How a notification is published. A field that is zero has its default. Those from `priority` to
+/// `strength` are its quality of service, and need a build with `qos`.
 #[repr(C)]
 pub struct rebeca_publish_options_t {
     /// The struct's sizeof.
     pub size: u32,
     /// `REBECA_PUBLISH_RELIABLE`, in a build with `reliable`.
     pub flags: u32,
+    /// One of the `REBECA_PRIORITY_` values.
+    pub priority: u32,
+    /// At this age it is dropped, wherever it is.
+    pub time_to_live_ms: u32,
+    /// It may wait this long at its publisher, to go out together with later ones.
+    pub latency_budget_ms: u32,
+    /// The next notification with the same key follows within this time.
+    pub deadline_ms: u32,
+    /// The publisher counts as lost when nothing has come from it for this long.
+    pub lease_ms: u32,
+    /// The strongest publisher of a key owns it, for subscribers that ask for that.
+    pub strength: u32,
 }
 
 unsafe impl Growing for rebeca_publish_options_t {
-    const LEAST: usize = core::mem::offset_of!(Self, flags) + size_of::<u32>();
+    const LEAST: usize = core::mem::offset_of!(Self, strength) + size_of::<u32>();
 }
 
 impl rebeca_publish_options_t {
@@ -38,7 +56,38 @@ impl rebeca_publish_options_t {
         let known = if cfg!(feature = "reliable") { REBECA_PUBLISH_RELIABLE } else { 0 };
         argument::check_flags(given.flags, known)?;
         options.is_reliable = given.flags & REBECA_PUBLISH_RELIABLE != 0;
+        given.with_qos(options)
+    }
+
+    fn spans(&self) -> [u32; 4] {
+        [self.time_to_live_ms, self.latency_budget_ms, self.deadline_ms, self.lease_ms]
+    }
+
+    #[cfg(feature = "qos")]
+    fn with_qos(&self, mut options: PublishOptions) -> Outcome<PublishOptions> {
+        let qos = &mut options.qos;
+        [qos.time_to_live, qos.latency_budget, qos.deadline, qos.lease] =
+            self.spans().map(crate::requested::span);
+        qos.strength = self.strength;
+        qos.priority = match self.priority {
+            REBECA_PRIORITY_NORMAL => rebeca_core::Priority::Normal,
+            REBECA_PRIORITY_URGENT => rebeca_core::Priority::Urgent,
+            _ => {
+                return Err(Failure::new(
+                    crate::status::REBECA_INVALID,
+                    "`options.priority` is out of its range",
+                ));
+            }
+        };
         Ok(options)
+    }
+
+    #[cfg(not(feature = "qos"))]
+    fn with_qos(&self, options: PublishOptions) -> Outcome<PublishOptions> {
+        match (self.spans(), self.priority, self.strength) {
+            ([0, 0, 0, 0], 0, 0) => Ok(options),
+            _ => Err(Failure::new(crate::status::REBECA_UNSUPPORTED, "this build lacks `qos`")),
+        }
     }
 }
 

@@ -91,6 +91,8 @@ pub const REBECA_LIMIT_PACKET_BYTES: rebeca_status_t = 106;
 pub const REBECA_LIMIT_ADVERTISEMENTS: rebeca_status_t = 107;
 /// `limits.scopes` or `limits.scope_bytes` is reached.
 pub const REBECA_LIMIT_SCOPES: rebeca_status_t = 108;
+/// `limits.keys` is 0, so a subscription can request nothing.
+pub const REBECA_LIMIT_KEYS: rebeca_status_t = 109;
 /// `limits.sessions` is reached, here or at the broker that is to store the session.
 pub const REBECA_LIMIT_SESSIONS: rebeca_status_t = 110;
 /// A session's name, filter and options are together past `limits.frame_bytes`.
@@ -160,6 +162,8 @@ fn message(status: rebeca_status_t) -> &'static CStr {
         REBECA_LIMIT_PACKET_BYTES => c"limits.packet_bytes is 0",
         REBECA_LIMIT_ADVERTISEMENTS => c"limits.advertisements is reached",
         REBECA_LIMIT_SCOPES => c"limits.scopes or limits.scope_bytes is reached",
+        #[cfg(feature = "qos")]
+        REBECA_LIMIT_KEYS => c"limits.keys is 0",
         #[cfg(feature = "reliable")]
         REBECA_NO_OUTBOX => c"the broker has no outbox",
         #[cfg(feature = "reliable")]
@@ -270,6 +274,8 @@ impl From<LimitReached> for Failure {
             Limit::Sessions => REBECA_LIMIT_SESSIONS,
             #[cfg(feature = "sessions")]
             Limit::FrameBytes => REBECA_LIMIT_FRAME_BYTES,
+            #[cfg(feature = "qos")]
+            Limit::Keys => REBECA_LIMIT_KEYS,
             _ => REBECA_INTERNAL,
         };
         Self::new(status, error)
@@ -280,6 +286,10 @@ impl From<SubscribeError> for Failure {
     fn from(error: SubscribeError) -> Self {
         match error {
             SubscribeError::Limit(limit) => LimitReached(limit).into(),
+            #[cfg(feature = "qos")]
+            SubscribeError::Qos(_) => Self::new(REBECA_INVALID, error),
+            #[cfg(feature = "qos")]
+            SubscribeError::UnknownId => UnknownId.into(),
             _ => Self::new(REBECA_UNKNOWN_FUNCTION, error),
         }
     }
@@ -299,6 +309,8 @@ impl From<PublishError> for Failure {
             PublishError::NoLink => REBECA_NO_LINK,
             PublishError::TooLarge => REBECA_LIMIT_NOTIFICATION_BYTES,
             PublishError::NotAdvertised => REBECA_NOT_ADVERTISED,
+            #[cfg(feature = "qos")]
+            PublishError::UrgentAndReliable => REBECA_INVALID,
             PublishError::Inactive => REBECA_INACTIVE,
             #[cfg(feature = "reliable")]
             PublishError::NoOutbox => REBECA_NO_OUTBOX,
@@ -332,6 +344,7 @@ impl From<rebeca_host::Error> for Failure {
             Error::Refused(_) => REBECA_REFUSED,
             Error::UnknownId => REBECA_UNKNOWN_ID,
             Error::UnknownFunction(_) => REBECA_UNKNOWN_FUNCTION,
+            Error::Qos(_) => REBECA_INVALID,
             Error::Io { .. } => REBECA_IO,
             Error::TimedOut | Error::NotConnected(_) | Error::NotInForce(_) => REBECA_TIMEOUT,
             Error::Unconfirmed => REBECA_UNCONFIRMED,

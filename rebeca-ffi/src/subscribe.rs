@@ -38,6 +38,17 @@ pub const REBECA_OVERFLOW_DROP_OLDEST: u32 = 1;
 /// At a limit, new notifications count as missed.
 pub const REBECA_OVERFLOW_DROP_NEWEST: u32 = 2;
 
+#[cfg(any(feature = "qos", feature = "sessions"))]
+pub(crate) fn overflow(given: u32) -> Outcome<rebeca_core::Overflow> {
+    use rebeca_core::Overflow;
+    Ok(match given {
+        REBECA_OVERFLOW_BLOCK => Overflow::Block,
+        REBECA_OVERFLOW_DROP_OLDEST => Overflow::DropOldest,
+        REBECA_OVERFLOW_DROP_NEWEST => Overflow::DropNewest,
+        _ => return Err(Failure::new(REBECA_INVALID, "`options.overflow` is out of its range")),
+    })
+}
+
 /// A callback that is about to run. It points to the notification's bytes, and borrows nothing.
 pub(crate) struct Call {
     cookie: Cookie,

@@ -55,6 +55,8 @@ pub enum Error {
     Scope(ScopeError),
     /// A filter calls a function that the broker lacks. This is its name and number of arguments.
     UnknownFunction(String),
+    /// A quality of service is not possible, for this reason.
+    Qos(&'static str),
     /// The operating system refused.
     Io {
         /// What was being done, such as "listen on tcp://127.0.0.1:7322".
@@ -136,7 +138,7 @@ impl fmt::Display for Error {
                 "the session's store has not confirmed every acknowledgement, so those notifications \
                  may come again",
             ),
-            Self::WrongMoment(what) => f.write_str(what),
+            Self::WrongMoment(what) | Self::Qos(what) => f.write_str(what),
             Self::Stopped => f.write_str("the broker has been stopped"),
             Self::Forked => f.write_str("the broker belongs to the parent process: open a new one"),
             Self::Poisoned => f.write_str("the broker has stopped after an internal error"),
@@ -150,6 +152,8 @@ impl From<SubscribeError> for Error {
     fn from(error: SubscribeError) -> Self {
         match error {
             SubscribeError::Limit(limit) => Self::Limit(LimitReached(limit)),
+            SubscribeError::Qos(reason) => Self::Qos(reason),
+            SubscribeError::UnknownId => Self::UnknownId,
             _ => Self::UnknownFunction("something of a later version".to_owned()),
         }
     }

@@ -135,14 +135,29 @@ impl Handle {
         timeout: Option<Duration>,
     ) -> Result<NotificationId, Error> {
         let attributes = attributes.into_iter();
+        self.publishing(options, timeout, |broker| {
+            broker.publish_with(attributes.clone(), payload, options)
+        })
+    }
+
+    /// Runs `attempt`, which publishes with `options`, under the node's lock, and again for as long as [`publish`](Self::publish)
+    /// would wait. This serves for requests, replies and signs of life.
+    #[inline]
+    pub fn publishing<T>(
+        &self,
+        options: &PublishOptions,
+        timeout: Option<Duration>,
+        mut attempt: impl for<'m> FnMut(&mut Broker<'m>) -> Result<T, PublishError>,
+    ) -> Result<T, Error> {
         self.shared.wait(timeout, |state, is_last| {
             let broker = state.network.broker.get_mut();
-            match broker.publish_with(attributes.clone(), payload, options) {
+            let before = options.is_reliable.then(|| broker.counters().published);
+            match attempt(broker) {
                 Err(PublishError::Inactive) if !is_active(broker)? && !is_last => Ok(None),
                 Err(PublishError::Full | PublishError::NoLink) if !is_last => Ok(None),
                 result => {
                     let id = result.map_err(Error::Publish)?;
-                    state.reliable += u64::from(options.is_reliable);
+                    state.reliable += before.map_or(0, |it| broker.counters().published - it);
                     Ok(Some(id))
                 }
             }

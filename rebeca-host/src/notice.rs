@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::fmt;
 
 use rebeca_core::{
-    Broker, BrokerId, Custody, JoinRequestId, Limit, LinkId, Membership, ScopeId, ScopeStanding,
-    SessionState, SubscriptionId, Text, Widening,
+    Broker, BrokerId, Custody, JoinRequestId, KeyValue, Limit, LinkId, Membership, Policies,
+    ScopeId, ScopeStanding, SessionState, SubscriptionId, Text, Value, Widening,
 };
 
 use crate::Refused;
@@ -84,6 +84,14 @@ pub enum Notice {
     Partial(SubscriptionId, Vec<String>),
     /// See [`Event::Missed`](rebeca_core::Event::Missed).
     Missed(SubscriptionId, u64),
+    /// See [`Event::DeadlineMissed`](rebeca_core::Event::DeadlineMissed).
+    DeadlineMissed(SubscriptionId, KeyValue),
+    /// See [`Event::PublisherAlive`](rebeca_core::Event::PublisherAlive).
+    PublisherAlive(SubscriptionId, BrokerId),
+    /// See [`Event::PublisherLost`](rebeca_core::Event::PublisherLost).
+    PublisherLost(SubscriptionId, BrokerId),
+    /// See [`Event::QosMismatch`](rebeca_core::Event::QosMismatch).
+    QosMismatch(SubscriptionId, BrokerId, Policies),
     /// This node's program waits for its scopes, and cannot publish meanwhile.
     Joining,
     /// It is active in the scopes with these paths. This comes again when they change.
@@ -192,6 +200,22 @@ impl fmt::Display for Notice {
             Self::InForce(_) => f.write_str("the subscription is in force"),
             Self::Partial(_, names) => crate::Error::NotInForce(names.clone()).fmt(f),
             Self::Missed(_, count) => write!(f, "missed {count} notifications"),
+            Self::DeadlineMissed(_, key) => {
+                f.write_str("missed the deadline")?;
+                match key.value() {
+                    Some(Value::Text(text)) => write!(f, " for {text:?}"),
+                    Some(Value::Integer(integer)) => write!(f, " for {integer}"),
+                    Some(Value::Double(double)) => write!(f, " for {double:?}"),
+                    Some(Value::Boolean(truth)) => write!(f, " for {truth}"),
+                    Some(Value::Bytes(bytes)) => write!(f, " for {bytes:02x?}"),
+                    _ => Ok(()),
+                }
+            }
+            Self::PublisherAlive(_, id) => write!(f, "publisher {id} is alive"),
+            Self::PublisherLost(_, id) => write!(f, "publisher {id} is lost"),
+            Self::QosMismatch(_, id, policies) => {
+                write!(f, "publisher {id} offers less than is requested: {policies}")
+            }
             Self::Joining => f.write_str("joining scopes"),
             Self::Active(paths) if paths.is_empty() => f.write_str("active in the root scope"),
             Self::Active(paths) => write!(f, "active in {}", paths.join(", ")),

@@ -4,6 +4,7 @@ pub(crate) mod compile;
 pub(crate) mod explain;
 pub(crate) mod matching;
 pub(crate) mod publish;
+pub(crate) mod request;
 pub(crate) mod run;
 pub(crate) mod session;
 pub(crate) mod sim;

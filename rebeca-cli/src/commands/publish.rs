@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use rebeca_core::{Attribute, AttributeError, Attributes, PublishError, PublishOptions};
+use rebeca_core::{Attribute, AttributeError, Attributes, NotificationId, PublishError};
 
 use crate::client::{self, ClientOptions, GLANCE};
 use crate::component::ComponentOptions;
@@ -16,8 +16,10 @@ use crate::input::{self, InputOptions, Next, Rows};
 use crate::interrupt::Interrupt;
 use crate::message::{Error, Result, counted, quoted, say};
 use crate::progress::Progress;
+use crate::qos::{self, OfferOptions};
 use crate::typing;
 use crate::uplink::Uplink;
+use crate::voice::Voice;
 
 /// More than the uplink waits for its last confirmation.
 const GRACE: Duration = Duration::from_secs(3);
@@ -49,6 +51,9 @@ pub(crate) struct Arguments {
     /// Say that everything published matches this filter, or one of several, and refuse what does not
     #[arg(long, value_name = "FILTER")]
     advertise: Vec<String>,
+    /// Publish as a reply to the request with this id, which `sub --meta` prints
+    #[arg(long, value_name = "ID", value_parser = qos::notification_id)]
+    reply_to: Option<NotificationId>,
     #[command(flatten)]
     reliable: ReliableOptions,
     #[command(flatten)]
@@ -57,13 +62,15 @@ pub(crate) struct Arguments {
     client: ClientOptions,
     #[command(flatten)]
     input: InputOptions,
+    #[command(flatten)]
+    offer: OfferOptions,
 }
 
 /// What the command line gives to every notification.
 struct Given<'a> {
     attributes: Vec<Attribute<'a>>,
     payload: Vec<u8>,
-    options: PublishOptions,
+    voice: Voice,
 }
 
 impl Arguments {
@@ -82,10 +89,10 @@ impl Arguments {
             limit.checked_sub(payload.len()).ok_or(AttributeError::TooLarge).and_then(|room| {
                 Attributes::encode(attributes.iter().copied(), &mut vec![0; room]).map(drop)
             });
-        let mut options = PublishOptions::default();
+        let mut options = self.offer.load();
         options.is_reliable = self.reliable.reliable;
         match encoded {
-            Ok(()) => Ok(Given { attributes, payload, options }),
+            Ok(()) => Ok(Given { attributes, payload, voice: Voice::new(options, self.reply_to) }),
             Err(AttributeError::Duplicate(at)) => {
                 let name = quoted(attributes[at].name.as_str());
                 Err(Error::new(format_args!("the name {name} is given twice; remove one")))
@@ -131,7 +138,7 @@ fn read_payload(path: &Path, most: u64) -> Result<Vec<u8>> {
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
-    let given = arguments.given()?;
+    let mut given = arguments.given()?;
     let advertised = arguments.advertise.iter().map(|text| filters::compile(text, &[]));
     let advertised = advertised.collect::<Result<Vec<_>>>()?;
     let interrupt = Interrupt::install(GRACE)?;
@@ -142,6 +149,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     let Some(mut uplink) = arguments.connect(&advertised, &interrupt, &progress)? else {
         return Ok(interrupt.exit_code().unwrap_or_default());
     };
+    uplink.is_batching = arguments.offer.latency_budget.is_some();
     let sent = match rows {
         Some(rows) => given.publish_rows(rows, &mut uplink, &interrupt, &progress),
         None => given.publish_alone(&mut uplink, &interrupt),
@@ -155,6 +163,9 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
         say(&format!("interrupted: {extent}"));
     } else if uplink.published() == 0 {
         say("published nothing: the input has no rows");
+    }
+    if let expired @ 1.. = uplink.expired()? {
+        say(&format!("{} expired before leaving", counted(expired, "notification")));
     }
     if arguments.quench {
         let (quenched, all) = uplink.quenched()?;
@@ -195,22 +206,22 @@ enum Pause {
 }
 
 impl Given<'_> {
-    fn publish_alone(&self, uplink: &mut Uplink, interrupt: &Interrupt) -> Result<()> {
+    fn publish_alone(&mut self, uplink: &mut Uplink, interrupt: &Interrupt) -> Result<()> {
         while !interrupt.requested() {
             let attributes = self.attributes.iter().copied();
             match uplink
-                .batch(|broker| Ok(broker.publish_with(attributes, &self.payload, &self.options)))?
+                .batch(|broker| Ok(self.voice.publish(broker, attributes, &self.payload)))?
             {
                 // The broker is assigning it anew.
                 Err(PublishError::Inactive) => uplink.turn(GLANCE)?,
-                published => return published.map(drop).map_err(Error::new),
+                published => return published.map_err(Error::new),
             }
         }
         Ok(())
     }
 
     fn publish_rows(
-        &self,
+        &mut self,
         mut rows: Rows,
         uplink: &mut Uplink,
         interrupt: &Interrupt,
@@ -225,7 +236,7 @@ impl Given<'_> {
                 // New rows would only queue behind those that wait for the socket.
                 Pause::NoRow if uplink.has_unsent()? => uplink.turn(GLANCE)?,
                 Pause::NoRow => {
-                    rows.wait(GLANCE);
+                    rows.wait(self.voice.pause());
                     uplink.turn(Duration::ZERO)?;
                 }
                 Pause::End => break,
@@ -234,17 +245,24 @@ impl Given<'_> {
         Ok(())
     }
 
-    fn publish_batch(&self, rows: &mut Rows, broker: &mut rebeca_core::Broker) -> Result<Pause> {
+    fn publish_batch(
+        &mut self,
+        rows: &mut Rows,
+        broker: &mut rebeca_core::Broker,
+    ) -> Result<Pause> {
         for _ in 0..BATCH {
             let row = match rows.poll()? {
                 Next::Row(row) => row,
-                Next::Pending => return Ok(Pause::NoRow),
+                Next::Pending => {
+                    self.voice.renew(broker);
+                    return Ok(Pause::NoRow);
+                }
                 Next::End => return Ok(Pause::End),
             };
             let attributes = row.attributes.iter().chain(self.attributes.iter().copied());
             let payload = if row.payload.is_empty() { &self.payload } else { row.payload };
-            match broker.publish_with(attributes.clone(), payload, &self.options) {
-                Ok(_) => {}
+            match self.voice.publish(broker, attributes.clone(), payload) {
+                Ok(()) => {}
                 Err(PublishError::Full | PublishError::Inactive) => {
                     rows.put_back();
                     return Ok(Pause::LinkFull);

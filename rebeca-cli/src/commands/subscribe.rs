@@ -5,17 +5,21 @@ use std::process::ExitCode;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use rebeca_core::{Delivery, Filter, SubscribeError, SubscribeOptions, SubscriptionId};
+use rebeca_core::{
+    Delivery, Filter, RequestedQos, SubscribeError, SubscribeOptions, SubscriptionId,
+};
 use rebeca_host::{Driver, Handle, Handler, Node, Notice, Settings};
 
 use crate::client::{self, ClientOptions, GLANCE};
 use crate::component::ComponentOptions;
 use crate::filters::{FilterOptions, Filters};
+use crate::follow::FollowOptions;
 use crate::input::SizeOption;
 use crate::interrupt::Interrupt;
 use crate::log::Log;
 use crate::message::{Error, Result, counted};
 use crate::output::Output;
+use crate::qos::RequestOptions;
 use crate::session::{self, Request, SessionArguments};
 use crate::stdout::{self, Stdout};
 
@@ -44,11 +48,15 @@ pub(crate) struct Arguments {
     #[arg(long)]
     meta: bool,
     #[command(flatten)]
+    follow: FollowOptions,
+    #[command(flatten)]
     component: ComponentOptions,
     #[command(flatten)]
     client: ClientOptions,
     #[command(flatten)]
     size: SizeOption,
+    #[command(flatten)]
+    qos: RequestOptions,
     #[command(flatten)]
     session: SessionArguments,
 }
@@ -74,7 +82,8 @@ impl Arguments {
         let code = has_filter.then(|| filter_options.load(self.filter.as_deref())?.into_one());
         let code = code.transpose()?;
         let filter = code.as_deref().map(Filter::from_code).transpose().map_err(Error::new)?;
-        let request = Request { session, filter, count: self.count, meta: self.meta, client };
+        let qos = self.qos.load(rebeca_core::Overflow::Block);
+        let request = Request { session, qos, filter, count: self.count, meta: self.meta, client };
         session::hold(&request, &self.settings()?)
     }
 }
@@ -87,6 +96,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     let interrupt = Interrupt::install(GRACE)?;
     let (sender, events) = mpsc::channel();
     let (stdout, on_close, on_request) = (Stdout::open()?, sender.clone(), sender.clone());
+    let on_failure = sender.clone();
     stdout.on_close(move || drop(on_close.send(Event::Done(Ok(())))));
     interrupt.on_request(move || drop(on_request.send(Event::Interrupt)));
     let printer = Printer {
@@ -96,8 +106,15 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
         events: sender,
     };
     let node = Node::start(&arguments.settings()?, Driver::Threads, printer)?;
-    let subscriptions = subscribe(&node, &filters)?;
+    let subscriptions =
+        subscribe(&node, &filters, &arguments.qos.load(arguments.session.overflow()))?;
+    if let Some(filter) = &arguments.filter {
+        let fail = move |error| drop(on_failure.send(Event::Done(Err(error))));
+        let parameters = &arguments.filter_options.parameters;
+        arguments.follow.start((&node, subscriptions[0]), (filter, parameters), fail)?;
+    }
     let mut watch = Watch::new(&node, subscriptions, arguments.count == Some(0));
+    watch.tells_moves = arguments.follow.is_on();
     let outcome = match arguments.client.join(&node, &interrupt)? {
         true => watch.follow(&events),
         false => Ok(()),
@@ -107,11 +124,16 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     outcome.map(|()| ExitCode::SUCCESS)
 }
 
-fn subscribe(node: &Handle, filters: &Filters) -> Result<Vec<SubscriptionId>> {
+fn subscribe(
+    node: &Handle,
+    filters: &Filters,
+    qos: &RequestedQos<'_>,
+) -> Result<Vec<SubscriptionId>> {
     let subscribed = node.with(|broker| {
         broker.expect_link();
-        let each =
-            filters.iter().map(|filter| broker.subscribe(filter, SubscribeOptions::default()));
+        let each = filters
+            .iter()
+            .map(|filter| broker.subscribe_with(filter, SubscribeOptions::default(), qos));
         each.collect::<std::result::Result<_, _>>()
     });
     subscribed?.map_err(|error| {
@@ -189,6 +211,7 @@ struct Watch {
     marker: Option<SubscriptionId>,
     was_in_force: bool,
     ends_in_force: bool,
+    tells_moves: bool,
     was_down: bool,
     is_linked: bool,
     /// The last `Active` or `Inactive` while there was a link.
@@ -207,6 +230,7 @@ impl Watch {
             was_in_force: false,
             subscriptions,
             ends_in_force,
+            tells_moves: false,
             was_down: false,
             is_linked: false,
             membership: Notice::Active(Vec::new()),
@@ -247,6 +271,14 @@ impl Watch {
                 self.was_in_force = true;
                 self.log.line("subscribed");
             }
+            Notice::InForce(id)
+                if self.tells_moves
+                    && self.was_in_force
+                    && self.marker.is_none()
+                    && self.subscriptions == [id] =>
+            {
+                self.log.line("moved")
+            }
             Notice::Partial(id, _) if self.marker == Some(id) => self.log.line(notice),
             Notice::LinkDown { .. } => {
                 self.remove_marker()?;
@@ -255,7 +287,11 @@ impl Watch {
             }
             Notice::LinkFailed { .. } if self.was_down => self.log.line(notice),
             Notice::Active(_) | Notice::Inactive(_) if self.is_linked => self.membership(notice)?,
-            Notice::Widened { .. } => self.log.line(notice),
+            Notice::Widened { .. }
+            | Notice::DeadlineMissed(..)
+            | Notice::PublisherAlive(..)
+            | Notice::PublisherLost(..)
+            | Notice::QosMismatch(..) => self.log.line(notice),
             Notice::Missed(..) => {
                 self.missed_due.get_or_insert_with(|| Instant::now() + MISSED_PAUSE);
             }

@@ -30,6 +30,7 @@ const REMOVED: u8 = 4;
 /// What `sub` was asked for.
 pub(crate) struct Request<'a> {
     pub(crate) session: &'a SessionArguments,
+    pub(crate) qos: rebeca_core::RequestedQos<'a>,
     pub(crate) filter: Option<Filter<'a>>,
     pub(crate) count: Option<u64>,
     pub(crate) meta: bool,
@@ -57,7 +58,7 @@ pub(crate) fn hold(request: &Request<'_>, settings: &Settings) -> Result<ExitCod
     };
     let now = Instant::now();
     let mut holder = Holder {
-        id: node.with(|broker| open(broker, &name, request.filter, session))??,
+        id: node.with(|broker| open(broker, &name, request))??,
         request,
         node: &node,
         name,
@@ -78,15 +79,12 @@ pub(crate) fn hold(request: &Request<'_>, settings: &Settings) -> Result<ExitCod
     Ok(holder.verdict())
 }
 
-fn open(
-    broker: &mut Broker<'_>,
-    name: &str,
-    filter: Option<Filter<'_>>,
-    session: &SessionArguments,
-) -> Result<SubscriptionId> {
+fn open(broker: &mut Broker<'_>, name: &str, request: &Request<'_>) -> Result<SubscriptionId> {
     let mut options = SubscribeOptions::default();
     options.own_queue = true;
-    broker.open_session(name, filter, &session.options(), options).map_err(Error::new)
+    let mut session = request.session.options();
+    session.qos = request.qos;
+    broker.open_session(name, request.filter, &session, options).map_err(Error::new)
 }
 
 struct Holder<'a> {
@@ -192,7 +190,7 @@ impl Holder<'_> {
         if state == SessionState::Unknown && !self.was_open {
             self.id = self.node.with(|broker| {
                 broker.unsubscribe(self.id).map_err(Error::new)?;
-                open(broker, &self.name, Some(Filter::TRUE), self.request.session)
+                open(broker, &self.name, &Request { filter: Some(Filter::TRUE), ..*self.request })
             })??;
             state = SessionState::Opening;
         }
@@ -318,6 +316,10 @@ impl Handler for LinkLog {
                 self.is_inactive = true;
                 self.log.line(notice);
             }
+            Notice::DeadlineMissed(..)
+            | Notice::PublisherAlive(..)
+            | Notice::PublisherLost(..)
+            | Notice::QosMismatch(..) => self.log.line(notice),
             Notice::Active(_) if mem::take(&mut self.is_inactive) => self.log.line(notice),
             Notice::Active(_) => self.was_active = true,
             _ => {}

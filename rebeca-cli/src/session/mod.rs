@@ -15,6 +15,7 @@ use crate::client;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Sessions")]
 #[command(group = clap::ArgGroup::new("holds").args(["session", "reliable"]))]
+#[command(group = clap::ArgGroup::new("bound").args(["max_bytes", "queue_limit"]))]
 pub(crate) struct SessionArguments {
     /// Hold the session of this name, which collects while nobody does. Without a filter it is resumed as it is
     #[arg(long, value_name = "NAME", value_parser = name)]
@@ -28,8 +29,8 @@ pub(crate) struct SessionArguments {
     /// The most that its notifications may take at one broker, such as 100MiB
     #[arg(long, value_name = "BYTES", value_parser = bytes, requires = "holds")]
     max_bytes: Option<u64>,
-    /// What happens at --max-bytes [default: block]
-    #[arg(long, value_name = "POLICY", requires = "max_bytes")]
+    /// What happens at --max-bytes, or without a session at --queue-limit [default: block]
+    #[arg(long, value_name = "POLICY", requires = "bound")]
     overflow: Option<Policy>,
     /// Move a notification to --dead-letter once it was delivered this often and not acknowledged
     #[arg(long, value_name = "N", requires_all = ["session", "dead_letter"])]
@@ -57,17 +58,21 @@ impl SessionArguments {
         self.expiry.is_some() || self.max_bytes.is_some() || self.max_deliveries.is_some()
     }
 
+    pub(crate) fn overflow(&self) -> Overflow {
+        match self.overflow {
+            None | Some(Policy::Block) => Overflow::Block,
+            Some(Policy::DropOldest) => Overflow::DropOldest,
+            Some(Policy::DropNewest) => Overflow::DropNewest,
+        }
+    }
+
     fn options(&self) -> SessionOptions<'_> {
         let mut options = SessionOptions::default();
         options.acknowledges_explicitly = true;
         options.is_temporary = self.reliable;
         options.expiry = self.expiry.map_or(options.expiry, Into::into);
         options.max_bytes = self.max_bytes.unwrap_or(0);
-        options.overflow = match self.overflow {
-            None | Some(Policy::Block) => Overflow::Block,
-            Some(Policy::DropOldest) => Overflow::DropOldest,
-            Some(Policy::DropNewest) => Overflow::DropNewest,
-        };
+        options.overflow = self.overflow();
         options.max_deliveries = self.max_deliveries.unwrap_or(0);
         options.dead_letter = self.dead_letter.as_deref().unwrap_or_default();
         options

@@ -8,6 +8,7 @@ mod matching;
 mod network;
 mod process;
 mod publish;
+mod qos;
 mod relay;
 mod routing;
 mod scopes;

@@ -23,7 +23,7 @@ impl Source {
         if let Self::Link(slot) = self { slot + 1 } else { 0 }
     }
 
-    fn at(position: usize) -> Self {
+    pub(super) fn at(position: usize) -> Self {
         position.checked_sub(1).map_or(Self::Publisher, Self::Link)
     }
 }
@@ -34,9 +34,26 @@ pub(super) struct Target {
     pub(super) destination: Destination,
     /// The entries that matched, chained through `next_hit`. For a link that cannot miss this
     /// notification, the search stops at one.
-    first_hit: u32,
-    hits: u32,
+    pub(super) first_hit: u32,
+    pub(super) hits: u32,
     is_served: bool,
+    /// It gets the notification whatever its filters say.
+    #[cfg(feature = "qos")]
+    pub(super) is_blind: bool,
+}
+
+impl Target {
+    #[inline(always)]
+    pub(super) fn new(destination: Destination) -> Self {
+        Self {
+            destination,
+            first_hit: NIL,
+            hits: 0,
+            is_served: false,
+            #[cfg(feature = "qos")]
+            is_blind: false,
+        }
+    }
 }
 
 /// How far a new notification got.
@@ -48,7 +65,7 @@ pub(super) enum Entered {
     Replaced(Option<Place>),
 }
 
-fn hits<'t>(table: &'t RoutingTable<'_>, first: u32) -> impl Iterator<Item = u32> + 't {
+pub(super) fn hits<'t>(table: &'t RoutingTable<'_>, first: u32) -> impl Iterator<Item = u32> + 't {
     let some = |slot| (slot != NIL).then_some(slot);
     core::iter::successors(some(first), move |&slot| some(table.entries()[slot].next_hit))
 }
@@ -62,11 +79,14 @@ pub(super) fn aim(
     entry: Option<(u32, &mut u32)>,
 ) {
     let position = *outlet.target.get_or_insert_with(|| {
-        let pushed =
-            targets.push(Target { destination, first_hit: NIL, hits: 0, is_served: false });
+        let pushed = targets.push(Target::new(destination));
         debug_assert!(pushed.is_ok());
         targets.len() as u32 - 1
     });
+    #[cfg(feature = "qos")]
+    if entry.is_none() {
+        targets[position as usize].is_blind = true;
+    }
     if let Some((slot, next_hit)) = entry {
         let target = &mut targets[position as usize];
         *next_hit = mem::replace(&mut target.first_hit, slot);
@@ -83,6 +103,10 @@ pub(super) fn emit(
     length: usize,
     now: Instant,
 ) {
+    #[cfg(feature = "qos")]
+    if link.is_express(carried) || !carried.envelope.extensions.is_empty() {
+        return link.emit_with_qos(source, carried, length, now);
+    }
     let form = link.aliases_out.choose(carried);
     let length = form.length(carried, length);
     let mut writer = Writer::new(link.outlet.push(source, prefixed_size(length), now));
@@ -220,6 +244,7 @@ impl<'m> Broker<'m> {
     /// Keeps the records that wait from a new link. Its neighbor may have had them over an earlier one.
     pub(super) fn exclude_from_stalled(&mut self, slot: usize) {
         let number = self.outlet_number(Destination::Link(slot as u16));
+        self.exclude_from_urgent(number);
         let mut next = self.stalled.first();
         while let Some(position) = next {
             next = self.stalled.after(position);
@@ -321,6 +346,10 @@ impl<'m> Broker<'m> {
         carried: &Carried<'_>,
         length: usize,
     ) -> Admission {
+        #[cfg(feature = "qos")]
+        if self.needs_qos(target, carried) {
+            return self.serve_with_qos(source, target, carried, length);
+        }
         match target.destination {
             Destination::Link(slot) => self.send(source, slot.into(), carried, length),
             Destination::Queue(slot) => self.enqueue(source, slot.into(), target, carried, length),
@@ -346,6 +375,9 @@ impl<'m> Broker<'m> {
                     let link = &mut links[usize::from(to)];
                     let may_miss =
                         link.outlet.is_shedding() || claim > link.peer.max_record || has_sinks;
+                    #[cfg(feature = "qos")]
+                    let may_miss =
+                        may_miss || link.express.is_thinned || carried.envelope.may_have_qos();
                     let is_settled = link.outlet.target.is_some() && !may_miss;
                     if is_settled || !link.is_routed() || !may_leave_by(to.into()) {
                         return ControlFlow::Continue(());
@@ -417,7 +449,7 @@ impl<'m> Broker<'m> {
     }
 
     #[cold]
-    fn miss(&mut self, target: Target) {
+    pub(super) fn miss(&mut self, target: Target) {
         self.counters.missed += 1;
         if let Destination::Link(slot) = target.destination {
             self.links[usize::from(slot)].counters.missed += 1;
@@ -451,8 +483,7 @@ impl<'m> Broker<'m> {
     /// Counts a notification that a link did not get, and whose entries are not known.
     #[cfg(feature = "plugins")]
     pub(super) fn miss_unmatched(&mut self, slot: usize) {
-        let destination = Destination::Link(slot as u16);
-        self.miss(Target { destination, first_hit: NIL, hits: 0, is_served: true });
+        self.miss(Target::new(Destination::Link(slot as u16)));
     }
 
     /// Looks whether an outlet that was read from can stop holding. Behind a bar, what the plugins
@@ -462,5 +493,7 @@ impl<'m> Broker<'m> {
         let now = self.now;
         let outlet = self.outlet(destination);
         self.is_relieved |= outlet.relieve(now) || outlet.is_barred();
+        #[cfg(feature = "qos")]
+        self.relieve_urgent(destination);
     }
 }

@@ -66,12 +66,22 @@ pub enum SubscribeError {
     /// The filter calls a function that this broker lacks.
     /// [`Broker::missing_function`](crate::Broker::missing_function) says which.
     UnknownFunction,
+    /// The quality of service that it requests is not possible, for this reason.
+    #[cfg(feature = "qos")]
+    Qos(&'static str),
+    /// There is no such subscription to change.
+    #[cfg(feature = "qos")]
+    UnknownId,
 }
 
 impl fmt::Display for SubscribeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Limit(limit) => LimitReached(limit).fmt(f),
+            #[cfg(feature = "qos")]
+            Self::Qos(reason) => f.write_str(reason),
+            #[cfg(feature = "qos")]
+            Self::UnknownId => UnknownId.fmt(f),
             Self::UnknownFunction => {
                 f.write_str("the filter calls a function that this broker does not have")
             }
@@ -110,6 +120,9 @@ pub enum PublishError {
     NotAdvertised,
     /// This broker's program is not in its scopes yet, or is refused one.
     Inactive,
+    /// A publisher's reliable notifications have one order, so none of them can be urgent.
+    #[cfg(feature = "qos")]
+    UrgentAndReliable,
     /// It is reliable, and this broker has no `limits.outbox_bytes`, lacks the feature `reliable`, or is
     /// a transit broker without a store.
     NoOutbox,
@@ -132,6 +145,8 @@ impl fmt::Display for PublishError {
                 Limit::NotificationBytes
             ),
             Self::Attribute(error) => error.fmt(f),
+            #[cfg(feature = "qos")]
+            Self::UrgentAndReliable => f.write_str("a reliable notification cannot be urgent"),
             Self::Inactive => f.write_str("the component is not active in its scopes"),
             Self::NoOutbox => f.write_str(
                 "publishing reliably needs limits.outbox_bytes and, at a transit broker, a store",

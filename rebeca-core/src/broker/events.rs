@@ -66,6 +66,19 @@ pub enum Event {
     /// [`Broker::is_acknowledged`] has become true.
     #[cfg(feature = "sessions")]
     Acknowledged(SubscriptionId),
+    /// Nothing has come for a subscription's key within its deadline, or no reply within a request's
+    /// timeout. It comes once, and again only after something has.
+    #[cfg(feature = "qos")]
+    DeadlineMissed(SubscriptionId, crate::KeyValue),
+    /// A subscription with a lease has heard a publisher for the first time, or again.
+    #[cfg(feature = "qos")]
+    PublisherAlive(SubscriptionId, BrokerId),
+    /// That publisher has been silent for its lease.
+    #[cfg(feature = "qos")]
+    PublisherLost(SubscriptionId, BrokerId),
+    /// A publisher offers less in these policies than a subscription requests.
+    #[cfg(feature = "qos")]
+    QosMismatch(SubscriptionId, BrokerId, crate::Policies),
 }
 
 impl Broker<'_> {
@@ -95,6 +108,9 @@ impl Broker<'_> {
                 Notice::Missed(count) => Event::Missed(id, count),
             });
         }
+        if let Some(event) = self.poll_qos_event() {
+            return Some(event);
+        }
         if self.publisher.inlet.wait.is_none() && mem::take(&mut self.publisher.was_refused) {
             return Some(Event::Writable);
         }
@@ -110,6 +126,7 @@ impl Broker<'_> {
             || self.sessions.has_news()
             || self.routing.has_news()
             || self.subscriptions.has_news()
+            || self.has_qos_events()
             || (self.publisher.was_refused && self.publisher.inlet.wait.is_none())
     }
 

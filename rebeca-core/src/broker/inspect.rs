@@ -32,6 +32,15 @@ pub struct Counters {
     /// Notifications of a component that is not active, or in a scope that had been closed.
     #[cfg(feature = "scopes")]
     pub out_of_scope: u64,
+    /// Those of `missed` whose time to live was over.
+    #[cfg(feature = "qos")]
+    pub expired: u64,
+    /// Notifications that a link did not carry, because they came sooner than its subscribers want them.
+    #[cfg(feature = "qos")]
+    pub thinned: u64,
+    /// Keys and publishers that were forgotten, because `limits.keys` was reached.
+    #[cfg(feature = "qos")]
+    pub keys_forgotten: u64,
     /// Bytes of notifications for other brokers that were not confirmed when their link ended.
     /// They may or may not have arrived.
     pub unconfirmed_bytes: u64,
@@ -155,6 +164,8 @@ impl Broker<'_> {
             (Limit::ScopeBytes, self.scoping.usage().1, limits.scope_bytes),
             (Limit::Sessions, self.sessions.usage(), limits.sessions),
             (Limit::Advertisements, self.routing.advertising.used(), limits.advertisements),
+            #[cfg(feature = "qos")]
+            (Limit::Keys, self.qos.keys_used(), limits.keys),
         ];
         tables.into_iter().map(|(limit, used, capacity)| Usage { limit, used, capacity })
     }

@@ -78,8 +78,11 @@ impl Broker<'_> {
     /// A slot that was cleared, else a new one, else one that is still being cleared.
     fn free_link(&mut self) -> Option<usize> {
         let closed = || (0..self.links.len()).filter(|&slot| self.links[slot].state.is_none());
-        let is_clear =
-            |&slot: &usize| self.links[slot].inlet.wait.is_none() && !self.clearing.contains(slot);
+        let is_clear = |&slot: &usize| {
+            self.links[slot].inlet.wait.is_none()
+                && !self.qos.holds(slot + 1)
+                && !self.clearing.contains(slot)
+        };
         if let Some(slot) = closed().find(is_clear) {
             return Some(slot);
         }
@@ -123,8 +126,10 @@ impl Broker<'_> {
     /// The features that greetings offer.
     pub(super) fn offered(&self) -> Features {
         let (is_leaf, has_keeper) = (self.role == Role::Leaf, self.sessions.has_keeper());
-        self.routing
-            .offered()
+        let offered = self.routing.offered();
+        #[cfg(feature = "qos")]
+        let offered = offered.with(Feature::Urgent, self.limits.urgent_bytes > 0);
+        offered
             .with(Feature::Tree, cfg!(feature = "topology"))
             .with(Feature::Scopes, self.scoping.is_offered())
             .with(Feature::Custody, has_keeper || (is_leaf && self.custodian.is_offered()))
@@ -158,6 +163,10 @@ impl Broker<'_> {
             peer.timeout = link.timeout;
         }
         link.outflow = Outflow::new(hello.window);
+        #[cfg(feature = "qos")]
+        {
+            link.express.outflow = Outflow::new(hello.window);
+        }
         (link.state, link.heard) = (Some(LinkState::Syncing), self.now);
         link.peer = peer;
         self.timers.schedule(link.silence_deadline());
@@ -259,5 +268,6 @@ impl Broker<'_> {
         self.counters.discarded_bytes += (held + inlet.backlog.len()) as u64;
         inlet.clear();
         self.stalled.remove(Source::Link(slot).position());
+        self.discard_urgent(slot);
     }
 }

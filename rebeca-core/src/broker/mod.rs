@@ -15,6 +15,8 @@ mod lossy;
 #[cfg(feature = "plugins")]
 mod plugging;
 mod publish;
+#[cfg_attr(not(feature = "qos"), path = "no_qos.rs")]
+mod qos;
 mod receive;
 mod routes;
 #[cfg_attr(not(feature = "scopes"), path = "no_scopes.rs")]
@@ -52,6 +54,9 @@ pub use interrupts::{InterruptPublisher, InterruptQueue};
 pub use plugging::{PlugError, PluginInfo};
 pub use publish::PublishOptions;
 use publish::Publisher;
+use qos::Qos;
+#[cfg(feature = "qos")]
+pub use qos::{REPLY_ID, REPLY_TO, RequestError};
 use scopes::Scoping;
 #[cfg(feature = "scopes")]
 pub use scopes::{Component, Explanation, ScopeError};
@@ -116,6 +121,7 @@ pub struct Broker<'m> {
     custodian: Custodian<'m>,
     sessions: Sessions<'m>,
     pipeline: Pipeline<'m>,
+    qos: Qos<'m>,
 
     /// The links that have been greeted, and have not ended.
     greeted: Worklist<'m>,
@@ -156,6 +162,7 @@ impl<'m> Broker<'m> {
             + Custodian::size(limits)
             + Sessions::size(limits)
             + Pipeline::size(limits)
+            + Qos::size(limits)
             + Size::bytes(Self::expanded_bytes(limits))
             + Self::reserve_size(limits);
         size.with_alignment().ok_or(InitError::TooLarge)
@@ -263,6 +270,7 @@ impl<'m> Broker<'m> {
             custodian: Custodian::default(),
             sessions: Sessions::default(),
             pipeline: Pipeline::new(block, limits),
+            qos: Qos::new(block, config),
             expanded: Bytes::new(block, Self::expanded_bytes(limits)),
             reserve,
             is_relieved: false,
@@ -280,6 +288,7 @@ impl<'m> Broker<'m> {
             self.settle_reliable();
         }
         while core::mem::take(&mut self.is_relieved) {
+            self.resume_urgent();
             self.resume_stalled();
             self.settle_tree();
             self.settle_reliable();
@@ -292,5 +301,6 @@ impl<'m> Broker<'m> {
         {
             self.subscriptions.confirm(confirmed);
         }
+        self.settle_qos();
     }
 }

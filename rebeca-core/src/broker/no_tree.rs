@@ -53,6 +53,11 @@ impl Broker<'_> {
 
     pub(super) fn pause_for_switch(&mut self, _: usize) {}
 
+    #[cfg(feature = "qos")]
+    pub(super) fn is_switching(&self) -> bool {
+        false
+    }
+
     pub(super) fn withholds_withdrawals(&self, _: usize) -> bool {
         false
     }

@@ -18,12 +18,17 @@ pub struct PublishOptions {
     /// It is kept until it is safe for every session that wants it, also while there is no link.
     /// [`Broker::custody`] says when it is. Other subscriptions get it as they get any notification.
     pub is_reliable: bool,
+    /// The quality of service that it is offered with.
+    #[cfg(feature = "qos")]
+    pub qos: crate::OfferedQos,
 }
 
 /// The inlet that a broker's own publishers share.
 pub(super) struct Publisher<'m> {
     pub(super) inlet: Inlet<'m>,
     sequence: u64,
+    #[cfg(feature = "qos")]
+    pub(super) lane: u8,
     /// A publisher was told that the inlet is full.
     pub(super) was_refused: bool,
     /// A flush starts when what was published is in the outlets.
@@ -37,7 +42,14 @@ impl<'m> Publisher<'m> {
 
     pub(super) fn new(block: &mut Block<'m>, limits: &Limits) -> Self {
         let inlet = Inlet::new(block, limits, 0);
-        Self { inlet, sequence: 0, was_refused: false, is_flush_due: false }
+        Self {
+            inlet,
+            sequence: 0,
+            #[cfg(feature = "qos")]
+            lane: 0,
+            was_refused: false,
+            is_flush_due: false,
+        }
     }
 }
 
@@ -59,8 +71,35 @@ impl Broker<'_> {
         payload: &[u8],
         options: &PublishOptions,
     ) -> Result<NotificationId, PublishError> {
-        let id = if options.is_reliable { self.next_reliable_id()? } else { self.next_id() };
-        if self.is_cut_off() && !options.is_reliable {
+        #[cfg(feature = "qos")]
+        if options.qos != crate::OfferedQos::default() {
+            let purpose = crate::wire::Purpose::Data;
+            return self.publish_offering(attributes.into_iter(), payload, options, purpose);
+        }
+        self.publish_extended(attributes.into_iter(), payload, options.is_reliable, &[])
+    }
+
+    #[inline(always)]
+    pub(super) fn publish_extended<'v>(
+        &mut self,
+        attributes: impl Iterator<Item = Attribute<'v>> + Clone,
+        payload: &[u8],
+        is_reliable: bool,
+        extensions: &[u8],
+    ) -> Result<NotificationId, PublishError> {
+        let id = self.check_publishing(is_reliable)?;
+        let claim = self.encode(id, attributes, payload, extensions)?;
+        self.publish_encoded(id, claim).map(|()| id)
+    }
+
+    /// Gives the id of the next notification, unless none can be published now.
+    #[inline(always)]
+    pub(super) fn check_publishing(
+        &mut self,
+        is_reliable: bool,
+    ) -> Result<NotificationId, PublishError> {
+        let id = if is_reliable { self.next_reliable_id()? } else { self.next_id() };
+        if self.is_cut_off() && !is_reliable {
             return Err(PublishError::NoLink);
         } else if !self.is_cut_off() && !self.scoping.is_active() {
             return Err(PublishError::Inactive);
@@ -69,8 +108,7 @@ impl Broker<'_> {
             self.publisher.was_refused = true;
             return Err(PublishError::Full);
         }
-        let claim = self.encode(id, attributes.into_iter(), payload)?;
-        self.publish_encoded(id, claim).map(|()| id)
+        Ok(id)
     }
 
     /// False while publishing would fail with `Full`.
@@ -90,7 +128,7 @@ impl Broker<'_> {
         {
             return Ok(true);
         }
-        self.encode(self.next_id(), attributes.into_iter(), &[])?;
+        self.encode(self.next_id(), attributes.into_iter(), &[], &[])?;
         let attributes =
             Carried::read(self.publisher.inlet.records.held()).map(|carried| carried.attributes);
         let (attributes, mut is_wanted) = (attributes.unwrap_or_default(), false);
@@ -113,8 +151,7 @@ impl Broker<'_> {
     pub fn start_flush(&mut self) {
         self.publisher.is_flush_due = self.holds_published();
         for slot in self.greeted.iter() {
-            let link = &mut self.links[slot];
-            link.outflow.flush(link.unsent());
+            self.links[slot].flush();
             self.routing.ready.insert(slot);
         }
     }
@@ -123,13 +160,13 @@ impl Broker<'_> {
     /// confirmed to [`Counters::unconfirmed_bytes`](crate::Counters).
     pub fn is_flushed(&self) -> bool {
         !self.publisher.is_flush_due
-            && self.greeted.iter().all(|slot| self.links[slot].outflow.is_flushed())
+            && self.greeted.iter().all(|slot| self.links[slot].is_flushed())
     }
 
     /// Whether a notification of this broker's has yet to reach an outlet.
     #[inline]
     pub(super) fn holds_published(&self) -> bool {
-        self.publisher.inlet.wait.is_some() || self.pipeline.holds_own()
+        self.publisher.inlet.wait.is_some() || self.pipeline.holds_own() || self.qos.holds(0)
     }
 
     /// The record that waited for this outlet has gone.
@@ -155,9 +192,12 @@ impl Broker<'_> {
         }
     }
 
-    fn next_id(&self) -> NotificationId {
+    pub(super) fn next_id(&self) -> NotificationId {
         let sequence = self.publisher.sequence + 1;
-        NotificationId { origin: self.id, incarnation: self.incarnation, lane: 0, sequence }
+        let id = NotificationId::new(self.id, self.incarnation, 0, sequence);
+        #[cfg(feature = "qos")]
+        let id = NotificationId { lane: self.publisher.lane, ..id };
+        id
     }
 
     /// Leaves the record in the inlet, and gives the least `max_record` that takes it.
@@ -167,11 +207,14 @@ impl Broker<'_> {
         id: NotificationId,
         attributes: impl Iterator<Item = Attribute<'v>> + Clone,
         payload: &[u8],
+        extensions: &[u8],
     ) -> Result<usize, AttributeError> {
         let time = self.timestamp(self.now.as_micros() as i64);
-        let envelope = Envelope { hops: 0, time, id, hop_extensions: &[], extensions: &[] };
+        let envelope = Envelope { hops: 0, time, id, hop_extensions: &[], extensions };
         let records = &mut self.publisher.inlet.records;
-        let limit = self.limits.notification_bytes as usize;
+        let limit = (self.limits.notification_bytes as usize)
+            .checked_sub(extensions.len())
+            .ok_or(AttributeError::TooLarge)?;
         envelope.encode(attributes, payload, limit, |length| Some(records.hold(length)))
     }
 
@@ -197,6 +240,11 @@ impl Broker<'_> {
             self.finish_entering(Source::Publisher, entered, &mut records, None);
         }
         self.publisher.inlet.records = records;
+        // That is settled once the inlets are back in their places.
+        #[cfg(feature = "qos")]
+        if id.lane == crate::URGENT_LANE {
+            return Ok(());
+        }
         if is_reliable || self.sessions.has_routes() {
             self.settle();
         }

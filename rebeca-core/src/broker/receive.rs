@@ -68,6 +68,8 @@ impl Broker<'_> {
             self.routing.ready.insert(slot);
             return match feature {
                 Feature::Tree => self.handle_tree_frame(slot, content),
+                #[cfg(feature = "qos")]
+                Feature::Urgent => self.handle_urgent_frame(slot, content),
                 _ if cfg!(feature = "topology") && !self.links[slot].is_routed() => Ok(()),
                 Feature::Advertisements => {
                     self.routing.handle_advertising(slot, self.links[slot].peer.features, content)
@@ -107,6 +109,8 @@ impl Broker<'_> {
                 self.clear_links(2);
                 self.routing.handle_update(slot, &message, (frame, extensions.len()))?;
                 self.note_update_in_scopes(slot, &message, extensions);
+                #[cfg(feature = "qos")]
+                self.note_update_in_qos(slot, &message);
             }
             Message::Sync { token } => self.handle_sync(slot, token),
             Message::Synced { token } => {
@@ -149,7 +153,7 @@ impl Broker<'_> {
     }
 
     /// Routes records straight from the caller's bytes, unless one has to wait.
-    fn handle_data(&mut self, slot: usize, mut data: &[u8]) -> Result<(), Fault> {
+    pub(super) fn handle_data(&mut self, slot: usize, mut data: &[u8]) -> Result<(), Fault> {
         self.links[slot].inflow.handle_data(data.len())?;
         self.read_records(slot, &mut data)?;
         let fits = self.links[slot].inlet.backlog.extend(data);
@@ -279,6 +283,9 @@ impl Broker<'_> {
         match entry.destination {
             #[cfg(feature = "sessions")]
             Destination::ROUTE => self.sessions.miss(entry.id, count),
+            // It only draws notifications here.
+            #[cfg(feature = "qos")]
+            Destination::Queue(super::subscribe::NO_QUEUE) => {}
             Destination::Queue(_) => self.subscriptions.add_missed(entry.id, count),
             Destination::Link(link) => self.routing.table.add_missed(link.into(), slot, count),
         }

@@ -107,7 +107,7 @@ impl Broker<'_> {
         let mut next = self.pipeline.links.ending.first();
         while let Some(slot) = next {
             next = self.pipeline.links.ending.after(slot);
-            if self.links[slot].inlet.wait.is_none() {
+            if self.links[slot].inlet.wait.is_none() && !self.qos.holds(slot + 1) {
                 self.pipeline.link_down(slot, &self.moment());
             }
         }
@@ -286,9 +286,12 @@ impl Broker<'_> {
         let carried = replacement.as_ref().unwrap_or(carried);
         let (link, length) = (&mut self.links[slot], carried.length());
         let size = prefixed_size(length);
-        if carried.claim(length) > link.peer.max_record || size > link.outlet.fifo.capacity() {
+        let outlet = &link.outlet;
+        #[cfg(feature = "qos")]
+        let outlet = if link.is_express(carried) { &link.express.outlet } else { outlet };
+        if carried.claim(length) > link.peer.max_record || size > outlet.fifo.capacity() {
             return Sent::TooLarge;
-        } else if size > link.outlet.fifo.room() {
+        } else if size > outlet.fifo.room() {
             return Sent::Stopped(Place::OUTLET);
         }
         emit(link, source, carried, length, self.now);

@@ -10,7 +10,7 @@ use crate::notification::Text;
 use crate::time::Duration;
 
 /// The queue of an entry that only draws notifications to this broker. The limits keep it free.
-const NO_QUEUE: u16 = u16::MAX;
+pub(super) const NO_QUEUE: u16 = u16::MAX;
 
 /// How a subscription's notifications are taken.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -56,7 +56,7 @@ impl Broker<'_> {
     }
 
     #[inline(always)]
-    fn subscribe_for(
+    pub(super) fn subscribe_for(
         &mut self,
         filter: Filter<'_>,
         options: SubscribeOptions,
@@ -107,6 +107,7 @@ impl Broker<'_> {
             queue.outlet.set_patience(Duration::ZERO, self.now);
             self.is_relieved = true;
         }
+        self.end_watch(id);
         self.subscriptions.remove(id.slot);
         self.settle();
         Ok(())
@@ -138,8 +139,8 @@ impl Broker<'_> {
         Ok(self.subscriptions.get(id).ok_or(UnknownId)?.missed)
     }
 
-    /// The oldest delivery in a queue. It is given again until it is completed, or its
-    /// subscription ends.
+    /// The oldest delivery in a queue. It is given again until it is completed, its subscription
+    /// ends, or a quality of service drops it or puts an urgent one before it.
     ///
     /// In the shared queue its bytes stay in place, whatever else is called, until the next
     /// `poll_delivery` or `complete_delivery` for that queue.
@@ -155,7 +156,8 @@ impl Broker<'_> {
         is_given: bool,
     ) -> Result<Option<Delivery<'_>>, UnknownId> {
         let slot = self.queue_slot(queue)?;
-        while self.queues[usize::from(slot)].skip_ended(&self.subscriptions)
+        while self.skip_unwanted(slot)
+            || self.queues[usize::from(slot)].skip_ended(&self.subscriptions)
             || self.skip_recovered(slot, is_given)
         {
             self.relieve(Destination::Queue(slot));
@@ -175,6 +177,7 @@ impl Broker<'_> {
 
     #[inline]
     pub(super) fn finish_delivery(&mut self, queue: u16) {
+        self.note_completed(queue);
         self.queues[usize::from(queue)].advance(true);
         self.relieve(Destination::Queue(queue));
         self.settle();
@@ -182,8 +185,7 @@ impl Broker<'_> {
 
     /// Whether `poll_delivery` may have something for this queue.
     pub fn has_deliveries(&self, queue: QueueId) -> bool {
-        self.queue_slot(queue)
-            .is_ok_and(|slot| !self.queues[usize::from(slot)].outlet.fifo.is_empty())
+        self.queue_slot(queue).is_ok_and(|slot| !self.queues[usize::from(slot)].is_empty())
     }
 
     #[inline]

@@ -69,7 +69,7 @@ impl Broker<'_> {
         if has_steps {
             Some(self.now)
         } else {
-            Some(self.timers.next.min(self.plugins_deadline()))
+            Some(self.timers.next.min(self.plugins_deadline()).min(self.qos.alarm()))
                 .filter(|&next| next != Instant::NEVER)
         }
     }
@@ -88,6 +88,7 @@ impl Broker<'_> {
         self.routing.take_steps();
         self.wake_plugins();
         self.wake_for_store();
+        self.wake_qos();
         self.settle();
     }
 

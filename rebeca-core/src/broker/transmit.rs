@@ -75,7 +75,7 @@ impl Broker<'_> {
             let may_overtake =
                 link.peer.role == Role::Transit && !self.routing.advertising.holds_back(slot);
             if !link.is_resting() && (is_up_to_date || may_overtake) {
-                link.write_data();
+                self.write_data(slot);
             }
         }
     }
@@ -129,7 +129,7 @@ impl Broker<'_> {
                 .collect()
         });
         let link = &mut self.links[slot];
-        let is_drained = link.unsent() == 0 && self.stalled.is_empty();
+        let is_drained = link.unsent() == 0 && self.stalled.is_empty() && !self.qos.holds_any();
         let frames = &mut Frames(&mut link.head);
         let mut answer = may_answer.then_some(laggards);
         if let Some(laggards) = answer.take_if(|_| !answers_last) {

@@ -1,6 +1,9 @@
 //! Notifications that wait for subscribers. Each is stored once, with the subscriptions it matched:
 //! `[length][count][subscription ids][record]`. A session's has a receipt before the record.
 
+#[cfg(feature = "qos")]
+mod qos;
+
 use super::{Cookie, SubscriptionId, Subscriptions};
 use crate::encoding::{Reader, Writer};
 use crate::limits::Limits;
@@ -55,6 +58,11 @@ impl Delivery<'_> {
 
 pub(crate) struct Queue<'m> {
     pub(crate) outlet: Outlet<'m>,
+    /// For urgent notifications.
+    #[cfg(feature = "qos")]
+    pub(crate) express: Outlet<'m>,
+    #[cfg(feature = "qos")]
+    front: qos::Front,
     pub(crate) is_in_use: bool,
     /// How many of the first item's subscriptions are done.
     done: usize,
@@ -81,18 +89,46 @@ impl<'m> Queue<'m> {
 
     /// The size of the buffers of all queues.
     pub(crate) fn size(limits: &Limits) -> Size {
-        Size::bytes(Self::capacity(limits, true))
-            + Size::bytes(Self::capacity(limits, false)).times(limits.queues)
+        let size = |is_shared| {
+            let size = Size::bytes(Self::capacity(limits, is_shared));
+            #[cfg(feature = "qos")]
+            let size = size + Size::bytes(Self::express_capacity(limits, is_shared));
+            size
+        };
+        size(true) + size(false).times(limits.queues)
     }
 
     pub(crate) fn new(block: &mut Block<'m>, limits: &Limits, is_shared: bool) -> Self {
         let outlet = Outlet::new(Fifo::new(block, Self::capacity(limits, is_shared)));
-        Self { outlet, is_in_use: false, done: 0, is_repeat: false }
+        Self {
+            outlet,
+            #[cfg(feature = "qos")]
+            express: Self::new_express(block, limits, is_shared),
+            #[cfg(feature = "qos")]
+            front: qos::Front::default(),
+            is_in_use: false,
+            done: 0,
+            is_repeat: false,
+        }
     }
 
     pub(crate) fn open(&mut self, patience: Duration, now: Instant) {
         self.outlet.reset(patience, now);
         (self.is_in_use, self.done, self.is_repeat) = (true, 0, false);
+        #[cfg(feature = "qos")]
+        {
+            self.express.reset(patience, now);
+            self.front = qos::Front::default();
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        #[cfg(feature = "qos")]
+        if !self.express.fifo.is_empty() {
+            return false;
+        }
+        self.outlet.fifo.is_empty()
     }
 
     pub(crate) const fn item_size(subscriptions: u32, record: usize) -> usize {
@@ -116,7 +152,10 @@ impl<'m> Queue<'m> {
 
     #[inline]
     fn first(&self) -> Option<Item<'_>> {
-        let mut reader = Reader(self.outlet.fifo.front());
+        let outlet = &self.outlet;
+        #[cfg(feature = "qos")]
+        let outlet = if self.front.is_urgent { &self.express } else { outlet };
+        let mut reader = Reader(outlet.fifo.front());
         let mut word = || Some(u32::from_le_bytes(reader.bytes(4)?.try_into().ok()?) as usize);
         let (length, count) = (word()?, word()?);
         let content = reader.bytes(length - HEADER)?;
@@ -172,7 +211,10 @@ impl<'m> Queue<'m> {
         };
         (self.done, self.is_repeat) = (self.done + 1, was_delivered);
         if self.done == count {
-            self.outlet.fifo.pop(length);
+            let outlet = &mut self.outlet;
+            #[cfg(feature = "qos")]
+            let outlet = if self.front.is_urgent { &mut self.express } else { outlet };
+            outlet.fifo.pop(length);
             (self.done, self.is_repeat) = (0, false);
         }
         true

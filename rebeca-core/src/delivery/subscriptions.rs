@@ -55,6 +55,12 @@ pub(crate) struct Subscription {
     deadline: Instant,
     pub(crate) missed: u64,
     missed_news: u64,
+    /// What it requests, or `NIL`.
+    #[cfg(feature = "qos")]
+    pub(crate) watch: u32,
+    /// Nobody is told how far it has spread.
+    #[cfg(feature = "qos")]
+    is_hushed: bool,
 }
 
 pub(crate) enum Notice {
@@ -126,6 +132,10 @@ impl<'m> Subscriptions<'m> {
             deadline,
             missed: 0,
             missed_news: 0,
+            #[cfg(feature = "qos")]
+            watch: NIL,
+            #[cfg(feature = "qos")]
+            is_hushed: false,
         });
         slot.ok().inspect(|&slot| self.chains.grow(news_hook(slot)))
     }
@@ -162,6 +172,10 @@ impl<'m> Subscriptions<'m> {
         (self.slab[slot].standing, self.slab[slot].is_standing_news) = (standing, true);
         self.chains.unlink(standing_hook(slot));
         self.chains.push_back(NEWS, news_hook(slot));
+        #[cfg(feature = "qos")]
+        if self.slab[slot].is_hushed {
+            self.forget_standing_news(slot);
+        }
     }
 
     /// Puts the subscriptions up to this revision in force.
@@ -215,5 +229,31 @@ impl<'m> Subscriptions<'m> {
             self.chains.unlink(news_hook(slot));
         }
         Some((self.id(slot), notice))
+    }
+}
+
+#[cfg(feature = "qos")]
+impl Subscriptions<'_> {
+    pub(crate) fn set_watch(&mut self, slot: u32, watch: u32) {
+        self.slab[slot].watch = watch;
+    }
+
+    pub(crate) fn hush(&mut self, slot: u32) {
+        self.slab[slot].is_hushed = true;
+        self.forget_standing_news(slot);
+    }
+
+    /// It has another entry, which is not in force yet.
+    pub(crate) fn restart(&mut self, slot: u32, entry: u32, revision: Revision, deadline: Instant) {
+        (self.slab[slot].standing, self.slab[slot].deadline) = (Standing::Pending, deadline);
+        self.forget_standing_news(slot);
+        self.start(slot, entry, revision);
+    }
+
+    fn forget_standing_news(&mut self, slot: u32) {
+        self.slab[slot].is_standing_news = false;
+        if self.slab[slot].missed_news == 0 {
+            self.chains.unlink(news_hook(slot));
+        }
     }
 }

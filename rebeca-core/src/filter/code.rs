@@ -27,6 +27,9 @@ pub(crate) const PRESENT: u8 = 7;
 pub(crate) const COMPUTE: u8 = 8;
 /// Content: comparison, a function's name, a term for each argument, and a literal's for the right side.
 pub(crate) const CALL: u8 = IGNORABLE | 0x10;
+/// First in the `AND` at the root. Content: a digest, a minimum separation, and a key's name.
+#[cfg(feature = "qos")]
+pub(crate) const SEPARATION: u8 = IGNORABLE | 0x11;
 
 /// `%` and `_` in a compiled pattern. UTF-8 has neither byte, so nothing needs an escape.
 pub(crate) const ANY_RUN: u8 = 0xff;

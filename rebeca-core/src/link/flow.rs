@@ -1,6 +1,6 @@
 //! Flow control of the record stream, in bytes, in each direction.
 
-use crate::wire::{Fault, Frames, Message};
+use crate::wire::{Fault, Feature, Frames, Message};
 
 /// The sending side. Positions count the stream's bytes from its start.
 #[derive(Default)]
@@ -50,14 +50,20 @@ impl Outflow {
         self.awaited = self.sent + unsent as u64;
     }
 
+    /// The next `bytes` will never be sent.
+    #[cfg(feature = "qos")]
+    pub(crate) fn skip(&mut self, bytes: usize) {
+        self.awaited -= self.awaited.saturating_sub(self.sent).min(bytes as u64);
+    }
+
     pub(crate) fn is_flushed(&self) -> bool {
         self.taken >= self.awaited
     }
 
     /// The question has to follow the data that it is about.
-    pub(crate) fn write(&mut self, frames: &mut Frames<'_, '_>) {
+    pub(crate) fn write(&mut self, within: Option<Feature>, frames: &mut Frames<'_, '_>) {
         let due = !self.is_flushed() && self.asked < self.awaited && self.sent >= self.awaited;
-        if due && frames.send(Message::AskCredit) {
+        if due && frames.send_within(within, &Message::AskCredit, &[]) {
             self.asked = self.sent;
         }
     }
@@ -100,8 +106,10 @@ impl Inflow {
         self.taken >= self.window / 4 || (self.asked > 0 && self.taken >= self.asked)
     }
 
-    pub(crate) fn write(&mut self, frames: &mut Frames<'_, '_>) {
-        if self.owes_credit() && frames.send(Message::Credit { bytes: self.taken }) {
+    pub(crate) fn write(&mut self, within: Option<Feature>, frames: &mut Frames<'_, '_>) {
+        if self.owes_credit()
+            && frames.send_within(within, &Message::Credit { bytes: self.taken }, &[])
+        {
             self.received -= self.taken;
             self.asked = self.asked.saturating_sub(self.taken);
             self.taken = 0;

@@ -55,6 +55,13 @@ impl<'m> Inlet<'m> {
         }
     }
 
+    /// One that nothing enters, and that takes no memory.
+    #[cfg(feature = "qos")]
+    pub(crate) fn unused(block: &mut Block<'m>) -> Self {
+        let (records, backlog) = Default::default();
+        Self { records, backlog, wait: None, served: Bits::new(block, 0) }
+    }
+
     pub(crate) fn clear(&mut self) {
         self.records.clear();
         self.backlog.clear();

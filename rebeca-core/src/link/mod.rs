@@ -1,5 +1,7 @@
 //! One link's state and buffers: greeting, heartbeat, flow control, and what is being transmitted.
 
+#[cfg(feature = "qos")]
+mod express;
 mod flow;
 mod inlet;
 mod outlet;
@@ -180,6 +182,8 @@ pub(crate) struct Link<'m> {
     pub(crate) outlet: Outlet<'m>,
     pub(crate) inflow: Inflow,
     pub(crate) outflow: Outflow,
+    #[cfg(feature = "qos")]
+    pub(crate) express: express::Express<'m>,
     /// Frames being transmitted. It is filled only when it and `body` are empty, so control
     /// messages are made from the latest state, and none ever waits in a queue.
     pub(crate) head: Fifo<'m>,
@@ -198,7 +202,8 @@ pub(crate) struct Link<'m> {
 impl<'m> Link<'m> {
     /// `Credit`, `AskCredit` and `Synced` can be due every time, and must not keep out a long filter.
     const fn head_bytes(limits: &Limits) -> usize {
-        (7 + 2 + 12) + prefixed_size(limits.frame_bytes as usize) + DATA_HEADER
+        let express = if cfg!(feature = "qos") { 8 + 3 } else { 0 };
+        (7 + 2 + 12) + express + prefixed_size(limits.frame_bytes as usize) + DATA_HEADER
     }
 
     fn outlet_bytes(limits: &Limits) -> usize {
@@ -207,12 +212,15 @@ impl<'m> Link<'m> {
 
     /// The size of the buffers.
     pub(crate) fn size(limits: &Limits) -> Size {
-        Size::bytes(Self::head_bytes(limits))
+        let size = Size::bytes(Self::head_bytes(limits))
             + Size::bytes(limits.frame_bytes as usize)
             + Size::bytes(Self::outlet_bytes(limits))
             + Inlet::size(limits, limits.window_bytes as usize)
             + Port::size(limits)
-            + Size::bytes(limits.alias_bytes as usize).times(2)
+            + Size::bytes(limits.alias_bytes as usize).times(2);
+        #[cfg(feature = "qos")]
+        let size = size + express::Express::size(limits);
+        size
     }
 
     #[inline(always)]
@@ -238,6 +246,8 @@ impl<'m> Link<'m> {
             inlet: Inlet::new(block, limits, limits.window_bytes as usize),
             inflow: Inflow::default(),
             outflow: Outflow::default(),
+            #[cfg(feature = "qos")]
+            express: express::Express::new(block, limits),
             body: 0,
             heard: Instant::ZERO,
             next_heartbeat: Instant::NEVER,
@@ -278,6 +288,8 @@ impl<'m> Link<'m> {
         self.outlet.reset(Duration::FOREVER, now);
         self.inflow = Inflow::new(self.inlet.backlog.capacity() as u32);
         self.outflow = Outflow::default();
+        #[cfg(feature = "qos")]
+        self.express.restart(now);
         (self.body, self.heard, self.next_heartbeat) = (0, now, Instant::NEVER);
         self.owed = Owed { hello: true, ..Owed::default() };
         self.untold = Untold { broken: self.untold.broken, ..Untold::default() };
@@ -330,18 +342,39 @@ impl<'m> Link<'m> {
 
     /// Bytes of notifications that the neighbor is not known to have taken.
     pub(crate) fn untaken(&self) -> usize {
-        self.unsent() + self.outflow.in_flight()
+        let in_flight = self.outflow.in_flight();
+        #[cfg(feature = "qos")]
+        let in_flight = in_flight + self.express.outflow.in_flight();
+        self.unsent() + in_flight
     }
 
     pub(crate) fn unsent(&self) -> usize {
-        self.outlet.fifo.len() - self.body
+        let queued = self.outlet.fifo.len();
+        #[cfg(feature = "qos")]
+        let queued = queued + self.express.outlet.fifo.len();
+        queued - self.body
+    }
+
+    /// Starts to wait until the neighbor has taken all that is queued.
+    pub(crate) fn flush(&mut self) {
+        self.outflow.flush(self.outlet.fifo.len() - self.body);
+        #[cfg(feature = "qos")]
+        self.express.outflow.flush(self.express.outlet.fifo.len());
+    }
+
+    pub(crate) fn is_flushed(&self) -> bool {
+        #[cfg(feature = "qos")]
+        if !self.express.outflow.is_flushed() {
+            return false;
+        }
+        self.outflow.is_flushed()
     }
 
     /// Writes the frames that keep the link going. They fit an empty head.
     pub(crate) fn write_upkeep(&mut self, now: Instant) {
         let frames = &mut Frames(&mut self.head);
-        self.inflow.write(frames);
-        self.outflow.write(frames);
+        self.inflow.write(None, frames);
+        self.outflow.write(None, frames);
         if self.owed.heartbeat {
             self.owed.heartbeat =
                 !frames.send(Message::Heartbeat { clock_micros: now.as_micros() });
@@ -349,12 +382,20 @@ impl<'m> Link<'m> {
         if self.owed.ask_status {
             self.owed.ask_status = !frames.send(Message::AskStatus);
         }
+        #[cfg(feature = "qos")]
+        self.write_express_upkeep();
     }
 
-    /// Ends the head with a data frame, if there are records and credit for them.
-    pub(crate) fn write_data(&mut self) {
-        let allowed = self.outflow.credit().min(self.peer.max_frame - 1);
-        self.body = self.outlet.fifo.front().len().min(allowed);
+    /// The bytes of records that a data frame could take now.
+    #[inline(always)]
+    pub(crate) fn allowance(&self) -> usize {
+        self.outflow.credit().min(self.peer.max_frame - 1)
+    }
+
+    /// Ends the head with a data frame of at most `most` bytes, if there are records and credit.
+    #[inline(always)]
+    pub(crate) fn write_data(&mut self, most: usize) {
+        self.body = self.outlet.fifo.front().len().min(self.allowance()).min(most);
         if self.body > 0 {
             self.outflow.spend(self.body);
             self.vigil.note_sent(self.body);

@@ -239,3 +239,31 @@ impl<'m> Outlet<'m> {
         was_holding && !self.is_holding()
     }
 }
+
+#[cfg(feature = "qos")]
+impl Outlet<'_> {
+    /// Its stream's length so far.
+    pub(crate) fn pushed(&self) -> u64 {
+        self.pushed
+    }
+
+    /// Takes on the patience of another outlet for the same reader.
+    pub(crate) fn follow(&mut self, other: &Outlet<'_>, now: Instant) {
+        if self.patience != other.patience {
+            self.set_patience(other.patience, now);
+        }
+    }
+
+    /// Whether `relieve` has nothing to do.
+    #[inline]
+    pub(crate) fn is_at_ease(&self) -> bool {
+        matches!(self.pressure, Pressure::Open { .. } | Pressure::Shedding { .. })
+    }
+}
+
+#[cfg(feature = "qos")]
+impl Default for Outlet<'_> {
+    fn default() -> Self {
+        Self::new(Fifo::default())
+    }
+}

@@ -27,6 +27,13 @@ impl<'m> Bits<'m> {
         self.bytes.get_mut(0..self.end)[bit / 8] |= 1 << (bit % 8);
     }
 
+    #[cfg(all(feature = "qos", feature = "scopes"))]
+    pub(crate) fn remove(&mut self, bit: usize) {
+        if self.contains(bit) {
+            self.bytes.get_mut(bit / 8..bit / 8 + 1)[0] &= !(1 << (bit % 8));
+        }
+    }
+
     pub(crate) fn clear(&mut self) {
         self.bytes.get_mut(0..core::mem::take(&mut self.end)).fill(0);
     }

@@ -10,7 +10,13 @@ pub(crate) const fn mix(state: u64, word: u64) -> u64 {
 
 /// Folds bytes into the hash `state`, eight at a time, and then their number. Digests on the wire
 /// are made with it, so neither it nor `mix` may change.
-#[cfg(any(feature = "strategies", feature = "leases", feature = "scopes", feature = "sessions"))]
+#[cfg(any(
+    feature = "strategies",
+    feature = "leases",
+    feature = "scopes",
+    feature = "sessions",
+    feature = "qos"
+))]
 pub(crate) fn mix_bytes(state: u64, bytes: &[u8]) -> u64 {
     let word = |chunk: &[u8]| chunk.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
     mix(bytes.chunks(8).map(word).fold(state, mix), bytes.len() as u64)

@@ -28,7 +28,8 @@ pub(crate) use handoff::{SlotReader, SlotWriter, handoff};
     feature = "strategies",
     feature = "leases",
     feature = "scopes",
-    feature = "sessions"
+    feature = "sessions",
+    feature = "qos"
 ))]
 pub(crate) use hashing::mix_bytes;
 pub(crate) use hashing::{Keyed, mix};

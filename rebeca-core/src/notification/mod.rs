@@ -35,11 +35,18 @@ pub struct NotificationId {
     pub origin: BrokerId,
     /// Tells that broker's runs apart.
     pub incarnation: u32,
-    /// Order holds within a lane. Programs publish in lane 0 or in [`RELIABLE_LANE`], and plugins
+    /// Order holds within a lane. Programs publish in lane 0, 1 if it is urgent, or [`RELIABLE_LANE`], and plugins
     /// insert in lane 255.
     pub lane: u8,
     /// Counts the lane's notifications from 1, including those that nobody wanted.
     pub sequence: u64,
+}
+
+impl NotificationId {
+    /// The id with these parts.
+    pub const fn new(origin: BrokerId, incarnation: u32, lane: u8, sequence: u64) -> Self {
+        Self { origin, incarnation, lane, sequence }
+    }
 }
 
 /// A published notification, borrowed from the bytes that hold it.

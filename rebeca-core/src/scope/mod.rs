@@ -27,6 +27,8 @@ mod refusal;
 mod shortage;
 mod survey;
 mod tag;
+#[cfg(feature = "qos")]
+mod urgent;
 
 pub use boundary::{Boundary, Stop};
 pub(crate) use boundary::{Content, Journey, Workbench};
@@ -138,6 +140,8 @@ pub(crate) struct Scopes<'m> {
     next_recovery: Instant,
     /// The first of the one-of-n scopes that want the notification at hand.
     contested: u32,
+    #[cfg(feature = "qos")]
+    pub(crate) urgent: urgent::UrgentTokens<'m>,
 
     /// A scope or a request has been heard of, so routing looks through the lens from now on.
     pub(crate) is_at_work: bool,
@@ -174,8 +178,10 @@ impl<'m> Scopes<'m> {
     }
 
     pub(crate) fn size(limits: &Limits) -> Size {
-        Directory::size(limits)
-            + Slab::<Claim<'_>>::size(Self::most_claims(limits))
+        let size = Directory::size(limits);
+        #[cfg(feature = "qos")]
+        let size = size + urgent::UrgentTokens::size(limits);
+        size + Slab::<Claim<'_>>::size(Self::most_claims(limits))
             + Slab::<Petition<'_>>::size(Self::most_petitions(limits))
             + Size::table::<Party<'_>>(limits.links + 1)
             + Size::bytes(limits.scope_bytes as usize)
@@ -207,6 +213,8 @@ impl<'m> Scopes<'m> {
             shortage: Shortage::None,
             next_recovery: now,
             contested: crate::memory::NIL,
+            #[cfg(feature = "qos")]
+            urgent: urgent::UrgentTokens::new(block, limits),
             is_at_work: false,
             unassessed: Worklist::new(block, limits.links + 1),
             awaiting: Worklist::new(block, limits.links + 1),

@@ -29,6 +29,10 @@ impl Scopes<'_> {
 
     /// Starts to route a notification from a party. One that is not new has waited for room.
     pub(crate) fn start_contests(&mut self, source: usize, is_new: bool) {
+        #[cfg(feature = "qos")]
+        if self.urgent.is_at_hand {
+            return self.urgent.start(source, is_new);
+        }
         if is_new && core::mem::take(&mut self.parties[source].has_tokens) {
             self.clear_column(source, TOKEN);
         }
@@ -42,7 +46,7 @@ impl Scopes<'_> {
         party: usize,
         (has_room, is_spent): (bool, bool),
     ) {
-        let is_served = self.directory.has(queue.into(), source, TOKEN)
+        let is_served = self.has_token(queue, source)
             || journey.tag.is_some_and(|tag| tag.served.contains(&self.scope(queue).id.bytes()));
         let contest = &mut self.directory.scopes[queue.into()].contest;
         let turn = (party as u32).wrapping_sub(contest.last).wrapping_sub(1);
@@ -54,6 +58,14 @@ impl Scopes<'_> {
             Some(best) => best.min((rank, party, best.2)),
             None => (rank, party, core::mem::replace(&mut self.contested, queue.into())),
         });
+    }
+
+    fn has_token(&self, queue: u16, source: usize) -> bool {
+        #[cfg(feature = "qos")]
+        if self.urgent.is_at_hand {
+            return self.urgent.has(source, queue.into());
+        }
+        self.directory.has(queue.into(), source, TOKEN)
     }
 
     pub(crate) fn is_contested(&self) -> bool {
@@ -85,6 +97,11 @@ impl Scopes<'_> {
             let slot = core::mem::replace(&mut self.contested, next);
             if party != NIL && has_gone.is_none_or(|has_gone| has_gone(party as usize)) {
                 scope.contest.last = party;
+                #[cfg(feature = "qos")]
+                if self.urgent.is_at_hand {
+                    has_gone.into_iter().for_each(|_| self.urgent.give(source, slot));
+                    continue;
+                }
                 self.mark(slot, source, TOKEN, has_gone.is_some());
                 self.parties[source].has_tokens |= has_gone.is_some();
             }

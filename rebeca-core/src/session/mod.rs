@@ -17,7 +17,7 @@ pub(crate) use letter::{ANYONE, Address, Attach, Frame, Item, Letter, Parcel, St
 pub(crate) use post::{MOST_HOPS, Post, Roads, Shipping, Way};
 pub use receipt::{RECEIPT_BYTES, Receipt, SessionState};
 pub(crate) use seat::{Arrival, FIRST_PAUSE, News, Seats};
-pub use terms::{HistoryOptions, MAX_SESSION_NAME, Overflow, Replay, SessionOptions};
+pub use terms::{HistoryOptions, MAX_SESSION_NAME, Replay, SessionOptions};
 pub(crate) use terms::{Intent, Terms};
 
 use crate::limits::Limits;

@@ -426,6 +426,15 @@ impl<'m> Seats<'m> {
         true
     }
 
+    /// The next delivery is dropped. That acknowledges it, unless an earlier one is still open.
+    #[cfg(feature = "qos")]
+    pub(crate) fn note_dropped(&mut self, slot: u32, receipt: &Receipt, now: Instant) {
+        let pull = &self.seats[slot].pull;
+        if pull.acknowledged >= pull.seen {
+            self.acknowledge(slot, receipt, now);
+        }
+    }
+
     pub(crate) fn recover(&mut self, slot: u32) {
         let seat = &mut self.seats[slot];
         (seat.pull.received, seat.queued) = (seat.pull.acknowledged, seat.pull.acknowledged);

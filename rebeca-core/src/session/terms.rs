@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::delivery::Overflow;
 use crate::encoding::Reader;
 use crate::memory::mix_bytes;
 use crate::time::Duration;
@@ -10,19 +11,6 @@ use crate::time::Duration;
 pub const MAX_SESSION_NAME: usize = 64;
 
 const TEMPORARY_EXPIRY: Duration = Duration::from_secs(300);
-
-/// What happens when a session has reached its bound on space.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Overflow {
-    /// Reliable publishers wait.
-    #[default]
-    Block,
-    /// The oldest notifications make way, and are counted as missed.
-    DropOldest,
-    /// New notifications are counted as missed.
-    DropNewest,
-}
 
 /// How a session behaves. Whoever opens it with a filter sets all of this anew.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +37,9 @@ pub struct SessionOptions<'a> {
     /// It is filled from a history, first with what that has kept and then with all that comes to it.
     /// `max_bytes` and `overflow` then do not apply.
     pub replay: Option<Replay<'a>>,
+    /// What its subscriber wants to be told of publishers. This too is not kept with the session.
+    #[cfg(feature = "qos")]
+    pub qos: crate::RequestedQos<'a>,
 }
 
 /// What a session reads of a history.
@@ -93,6 +84,8 @@ impl Default for SessionOptions<'_> {
             max_deliveries: 0,
             dead_letter: "",
             replay: None,
+            #[cfg(feature = "qos")]
+            qos: crate::RequestedQos::default(),
         }
     }
 }

@@ -15,6 +15,8 @@ pub(crate) enum Feature {
     Scopes,
     Custody,
     Sessions,
+    #[cfg(feature = "qos")]
+    Urgent,
 }
 
 impl Feature {
@@ -45,6 +47,8 @@ impl Features {
             Feature::Scopes,
             Feature::Custody,
             Feature::Sessions,
+            #[cfg(feature = "qos")]
+            Feature::Urgent,
         ];
         let feature = *all.get(usize::from(kind.checked_sub(KINDS)?))?;
         self.has(feature).then_some((feature, content))

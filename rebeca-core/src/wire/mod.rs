@@ -12,6 +12,8 @@ mod message;
 mod name;
 #[cfg_attr(not(feature = "names"), path = "no_names.rs")]
 mod names;
+#[cfg(feature = "qos")]
+mod offer;
 #[cfg(feature = "sessions")]
 mod passport;
 mod record;
@@ -28,6 +30,10 @@ pub use message::{Fault, Role};
 pub use name::MAX_NAME;
 pub(crate) use name::Name;
 pub(crate) use names::{Names, NeighborName};
+#[cfg(feature = "qos")]
+pub(crate) use offer::{OFFER_BYTES, Purpose};
+#[cfg(feature = "qos")]
+pub use offer::{OfferedQos, Priority, URGENT_LANE};
 #[cfg(feature = "sessions")]
 pub(crate) use passport::Passport;
 #[cfg(feature = "reliable")]
@@ -59,6 +65,10 @@ fn check_extensions(bytes: &[u8]) -> Result<(), Unreadable> {
     let mut reader = Reader(bytes);
     while let Some(tag) = reader.byte() {
         reader.prefixed().ok_or(Unreadable::Malformed)?;
+        #[cfg(feature = "qos")]
+        if tag == offer::SIGN_OF_LIFE_EXTENSION {
+            continue;
+        }
         if tag & IGNORABLE == 0 && !(cfg!(feature = "scopes") && tag == SCOPE_EXTENSION) {
             return Err(Unreadable::Unsupported);
         }

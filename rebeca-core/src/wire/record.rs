@@ -186,6 +186,12 @@ impl<'a> Carried<'a> {
         Some(Self { envelope, attributes, payload, tail })
     }
 
+    /// Decodes a record in an outlet, if it is a notification in full.
+    #[cfg(feature = "qos")]
+    pub(crate) fn read_full(record: &'a [u8]) -> Option<Self> {
+        Self::read(record).filter(|_| record[0] == NOTIFICATION)
+    }
+
     pub(crate) fn notification(&self) -> Notification<'a> {
         let Envelope { id, time, .. } = self.envelope;
         Notification { id, time, attributes: self.attributes, payload: self.payload }

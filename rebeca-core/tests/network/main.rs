@@ -32,6 +32,8 @@ mod model;
 mod overload;
 mod plugins;
 mod pools;
+#[cfg(feature = "qos")]
+mod qos;
 #[cfg(feature = "scopes")]
 mod scopes;
 #[cfg(all(feature = "sessions", feature = "topology", feature = "scopes"))]

@@ -2,7 +2,7 @@
 
 use core::ffi::{c_char, c_void};
 
-use rebeca_core::{Duration, Filter, Overflow, SessionOptions, SubscriptionId};
+use rebeca_core::{Duration, Filter, SessionOptions, SubscriptionId};
 
 use super::check_held;
 use crate::argument::{self, Growing};
@@ -10,10 +10,7 @@ use crate::filter::rebeca_filter_t;
 use crate::handle::{Level, rebeca_t};
 use crate::options::REBECA_FOREVER;
 use crate::status::*;
-use crate::subscribe::{
-    self, REBECA_OVERFLOW_BLOCK, REBECA_OVERFLOW_DROP_NEWEST, REBECA_OVERFLOW_DROP_OLDEST,
-    rebeca_notification_fn, rebeca_subscription_t,
-};
+use crate::subscribe::{self, rebeca_notification_fn, rebeca_subscription_t};
 
 /// The longest name of a session, in bytes.
 pub const REBECA_MAX_SESSION_NAME: usize = 64;
@@ -44,10 +41,13 @@ pub struct rebeca_session_options_t {
     /// A notification that was delivered this often and not acknowledged goes to `dead_letter`. By
     /// default it is delivered again and again.
     pub max_deliveries: usize,
+    /// What its subscriber requests of publishers, or NULL. It cannot have a separation, source order,
+    /// ownership or a queue limit. This is the subscriber's own, and is not kept with the session.
+    pub qos: *const crate::requested::rebeca_subscribe_options_t,
 }
 
 unsafe impl Growing for rebeca_session_options_t {
-    const LEAST: usize = core::mem::offset_of!(Self, max_deliveries) + size_of::<usize>();
+    const LEAST: usize = core::mem::offset_of!(Self, qos) + size_of::<usize>();
 }
 
 unsafe fn read<'a>(pointer: *const rebeca_session_options_t) -> Outcome<SessionOptions<'a>> {
@@ -63,12 +63,15 @@ unsafe fn read<'a>(pointer: *const rebeca_session_options_t) -> Outcome<SessionO
     if ![0, REBECA_FOREVER].contains(&given.expiry_s) {
         options.expiry = Duration::from_secs(given.expiry_s);
     }
-    options.overflow = match given.overflow {
-        REBECA_OVERFLOW_BLOCK => Overflow::Block,
-        REBECA_OVERFLOW_DROP_OLDEST => Overflow::DropOldest,
-        REBECA_OVERFLOW_DROP_NEWEST => Overflow::DropNewest,
-        _ => return Err(Failure::new(REBECA_INVALID, "`options.overflow` is out of its range")),
-    };
+    options.overflow = subscribe::overflow(given.overflow)?;
+    #[cfg(feature = "qos")]
+    {
+        options.qos = unsafe { crate::requested::requested(given.qos) }?;
+    }
+    #[cfg(not(feature = "qos"))]
+    if !given.qos.is_null() {
+        return Err(Failure::new(crate::status::REBECA_UNSUPPORTED, "this build lacks `qos`"));
+    }
     options.max_bytes = given.max_bytes;
     options.max_deliveries = given.max_deliveries.try_into().map_err(|_| {
         Failure::new(REBECA_INVALID, "`options.max_deliveries` is out of its range")

@@ -56,6 +56,10 @@ impl Broker<'_> {
             self.counters.out_of_scope += 1;
             return None;
         };
+        #[cfg(feature = "qos")]
+        {
+            state.scopes.urgent.is_at_hand = carried.envelope.is_urgent();
+        }
         state.scopes.start_contests(party_of(source), is_new);
         self.search(source, &journey, Round::First);
         if self.scoping.get()?.is_contested() {

@@ -273,6 +273,7 @@ impl<'m> Broker<'m> {
                 let inlet =
                     party.checked_sub(1).map_or(&self.publisher.inlet, |it| &self.links[it].inlet);
                 inlet.wait.is_some_and(|wait| wait != Wait::Admission || !is_held)
+                    || self.qos.holds(party)
             };
             let has_stepped = scopes.assess_all(&is_busy, &mut || routing.raise());
             scopes.resolve();
@@ -315,7 +316,8 @@ impl<'m> Broker<'m> {
 
     /// False if no filter may follow yet.
     pub(super) fn write_scopes(&mut self, slot: usize) -> bool {
-        let is_drained = self.links[slot].unsent() == 0 && self.stalled.is_empty();
+        let is_drained =
+            self.links[slot].unsent() == 0 && self.stalled.is_empty() && !self.qos.holds_any();
         let (Some(state), link) = (&mut self.scoping.0, &mut self.links[slot]) else { return true };
         let (count, is_done) =
             state.scopes.write(slot + 1, &mut Frames(&mut link.head), is_drained);

@@ -97,6 +97,11 @@ impl Broker<'_> {
                 ControlFlow::Continue(())
             });
         }
+        // Replies and signs of life are for nobody who is away.
+        #[cfg(feature = "qos")]
+        if carried.envelope.offer().1 != crate::wire::Purpose::Data {
+            keeper.hits.clear();
+        }
         let mut count = 0;
         for at in 0..keeper.hits.len() {
             let (filter, passport) = keeper.interest(keeper.hits[at]);

@@ -90,7 +90,14 @@ impl Broker<'_> {
     ) -> Result<SubscriptionId, SessionError> {
         let intent = if filter.is_some() { Intent::Open } else { Intent::Resume };
         let terms = Terms::new(name, filter.unwrap_or(Filter::TRUE).code(), session);
-        self.ask_for_session(intent, &terms, !session.acknowledges_explicitly, options)
+        #[cfg(feature = "qos")]
+        let has_qos = self.check_for_session(&session.qos)?;
+        let id = self.ask_for_session(intent, &terms, !session.acknowledges_explicitly, options)?;
+        #[cfg(feature = "qos")]
+        if has_qos {
+            self.start_watch(id, &session.qos)?;
+        }
+        Ok(id)
     }
 
     /// Removes a session with all that it holds, even if its home is lost. The subscription that
@@ -262,6 +269,15 @@ impl Broker<'_> {
         }
     }
 
+    #[cfg(feature = "qos")]
+    pub(in crate::broker) fn note_dropped_for_session(&mut self, queue: u16) {
+        if let (Some((seat, receipt)), Some(state)) =
+            (self.next_receipt(queue), &mut self.sessions.0)
+        {
+            state.seats.note_dropped(seat, &receipt, self.now);
+        }
+    }
+
     pub(super) fn take_standing(&mut self, from: u64, standing: &Standing) {
         let Some(State { seats, .. }) = self.sessions.0.as_deref_mut() else { return };
         let Some((seat, missed)) = seats.handle_standing(from, standing, self.now) else { return };
@@ -293,6 +309,10 @@ impl Broker<'_> {
         let is_wanted = !item.is_unsure
             || terms()
                 .is_none_or(|it| self.pipeline.matches(Filter(it.filter), carried.attributes));
+        #[cfg(feature = "qos")]
+        let is_wanted = is_wanted && self.passes_to_session(id, &carried);
+        #[cfg(feature = "qos")]
+        let Some(State { seats, .. }) = self.sessions.0.as_deref_mut() else { return };
         let Some(queue) = self.subscriptions.get(id).map(|it| it.queue).filter(|_| is_wanted)
         else {
             return seats.note_received(slot, parcel.position, false);

@@ -44,7 +44,8 @@ impl Broker<'_> {
 
     /// Asks the transit neighbors to say when they have taken everything.
     fn flush_trunks(&mut self) -> Progress {
-        let mut progress = Progress { sent: 0, is_through: self.stalled.is_empty() };
+        let mut progress =
+            Progress { sent: 0, is_through: self.stalled.is_empty() && !self.qos.holds_any() };
         let mut next = self.greeted.first();
         while let Some(slot) = next {
             next = self.greeted.after(slot);
@@ -54,8 +55,8 @@ impl Broker<'_> {
             let link = &mut self.links[slot];
             progress.sent = progress.sent.wrapping_add(link.counters.sent);
             progress.is_through &= link.untaken() == 0 && !link.outlet.is_barred();
-            if link.untaken() > 0 && link.outflow.is_flushed() {
-                link.outflow.flush(link.unsent());
+            if link.untaken() > 0 && link.is_flushed() {
+                link.flush();
                 self.routing.ready.insert(slot);
             }
         }
@@ -84,6 +85,11 @@ impl Broker<'_> {
         if self.tree.is_paused && !self.is_trunk(slot) {
             self.links[slot].inlet.wait.get_or_insert(Wait::Switch);
         }
+    }
+
+    #[cfg(feature = "qos")]
+    pub(in crate::broker) fn is_switching(&self) -> bool {
+        self.tree.is_paused
     }
 
     fn resume_after_switch(&mut self) {

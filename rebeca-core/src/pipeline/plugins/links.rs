@@ -30,6 +30,8 @@ pub(crate) struct PluggedLink<'m> {
     pub(super) states: Table<'m, SinkState>,
     /// Of the record in the link's inlet.
     pub(super) deferral: Option<Deferral>,
+    #[cfg(feature = "qos")]
+    pub(super) urgent_deferral: Option<Deferral>,
     pub(crate) held: Option<Held>,
     pub(crate) record: Bytes<'m>,
 }
@@ -98,6 +100,8 @@ impl<'m> Links<'m> {
                 phase: Phase::Down,
                 states: self.states.table(self.plugins),
                 deferral: None,
+                #[cfg(feature = "qos")]
+                urgent_deferral: None,
                 held: None,
                 record: Bytes::new(&mut self.records, self.record_bytes),
             });

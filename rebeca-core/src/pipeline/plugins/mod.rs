@@ -110,6 +110,8 @@ pub(crate) struct Pipeline<'m> {
     pub(crate) inserted: Inserted<'m>,
     /// Of the record in the inlet of the broker's own publishers.
     deferral: Option<Deferral>,
+    #[cfg(feature = "qos")]
+    urgent_deferral: Option<Deferral>,
     /// The latest replacement, and room for the next.
     current: Bytes<'m>,
     spare: Bytes<'m>,
@@ -139,6 +141,8 @@ impl<'m> Pipeline<'m> {
             links: Links::new(block, limits),
             inserted: Inserted::new(block, limits),
             deferral: None,
+            #[cfg(feature = "qos")]
+            urgent_deferral: None,
             current: Bytes::new(block, Self::buffer_bytes(limits)),
             spare: Bytes::new(block, Self::buffer_bytes(limits)),
             replaced: None,
@@ -257,6 +261,19 @@ impl<'m> Pipeline<'m> {
             Source::Publisher => &mut self.deferral,
             Source::Link(slot) => &mut self.links.slots[slot].deferral,
             Source::Inserted => &mut self.inserted.deferral,
+        }
+    }
+
+    /// Exchanges that with the one of the source's inlet for urgent notifications.
+    #[cfg(feature = "qos")]
+    pub(crate) fn swap_deferrals(&mut self, source: Source) {
+        match source {
+            Source::Link(slot) => {
+                if let Some(it) = self.links.slots.get_mut(slot) {
+                    core::mem::swap(&mut it.deferral, &mut it.urgent_deferral)
+                }
+            }
+            _ => core::mem::swap(&mut self.deferral, &mut self.urgent_deferral),
         }
     }
 

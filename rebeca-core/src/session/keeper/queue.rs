@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Keeper;
 use super::tries::Tries;
+use crate::delivery::Overflow;
 use crate::encoding::Writer;
 use crate::reliable::{Hindrance, stream_of};
-use crate::session::Overflow;
 use crate::session::letter::Item;
 use crate::store::Shelf;
 use crate::wire::Carried;

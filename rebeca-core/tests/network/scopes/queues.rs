@@ -69,3 +69,32 @@ fn a_component_is_in_at_most_one_such_scope() {
     let member = net.member("member", a, &["other", "work"]);
     assert_eq!(net.membership(member), "scope work: a component is in at most one one-of-n scope");
 }
+
+#[cfg(feature = "qos")]
+#[test]
+fn urgent_and_normal_work_that_wait_side_by_side_are_each_done_once() {
+    let (mut net, [a, ..], workers) = plant(Strategy::Covering, &[0, 0, 1]);
+    let observer = net.attach(with(leaf("slow"), |it| it.patience = Duration::FOREVER), a);
+    net[observer].subscribe("TRUE");
+    net.settle();
+    net.way(a, observer).line.pace = Pace::per_second(200_000);
+    let options = [Priority::Normal, Priority::Urgent]
+        .map(|priority| with(PublishOptions::default(), |it| it.qos.priority = priority));
+    let mut next = [0, 500];
+    while next != [500, 1000] {
+        for lane in 0..2 {
+            let attributes = |x: i64| [Attribute::new("x", x), Attribute::new("k", x % 4)];
+            while next[lane] < 500 * (lane as i64 + 1)
+                && net[a]
+                    .broker
+                    .publish_with(attributes(next[lane]), &[7; 200], &options[lane])
+                    .is_ok()
+            {
+                next[lane] += 1;
+            }
+        }
+        net.run(1);
+    }
+    net.run(1000);
+    assert!(shares(&net, &workers, 1000).iter().all(|&share| share > 0));
+}

@@ -9,5 +9,7 @@ mod history;
 mod life;
 mod model;
 mod publishing;
+#[cfg(feature = "qos")]
+mod qos;
 mod scoped;
 mod site;

@@ -1,0 +1,86 @@
+//! How `rebeca pub` publishes: with which options, as a reply or not, and with signs of life while
+//! its input is silent.
+
+use std::time::{Duration, Instant};
+
+use rebeca_core::{Attribute, Broker, NotificationId, PublishError, PublishOptions, Value};
+
+use crate::client::GLANCE;
+
+/// A copy of an attribute's value.
+enum Kept {
+    Text(String),
+    Bytes(Vec<u8>),
+    Other(Value<'static>),
+}
+
+impl Kept {
+    fn new(value: Value<'_>) -> Self {
+        match value {
+            Value::Text(text) => Self::Text(text.as_str().into()),
+            Value::Bytes(bytes) => Self::Bytes(bytes.into()),
+            Value::Boolean(truth) => Self::Other(truth.into()),
+            Value::Integer(integer) => Self::Other(integer.into()),
+            Value::Double(double) => Self::Other(double.into()),
+            _ => Self::Other(Value::Opaque),
+        }
+    }
+
+    fn value(&self) -> Value<'_> {
+        match self {
+            Self::Text(text) => text.as_str().into(),
+            Self::Bytes(bytes) => Value::Bytes(bytes),
+            Self::Other(value) => *value,
+        }
+    }
+}
+
+pub(crate) struct Voice {
+    options: PublishOptions,
+    reply_to: Option<NotificationId>,
+    /// With a lease: when it was last renewed, and the attributes of the last notification.
+    last: Option<(Instant, Vec<(String, Kept)>)>,
+}
+
+impl Voice {
+    pub(crate) fn new(options: PublishOptions, reply_to: Option<NotificationId>) -> Self {
+        Self { options, reply_to, last: None }
+    }
+
+    #[inline]
+    pub(crate) fn publish<'v>(
+        &mut self,
+        broker: &mut Broker,
+        attributes: impl Iterator<Item = Attribute<'v>> + Clone,
+        payload: &[u8],
+    ) -> Result<(), PublishError> {
+        match self.reply_to {
+            Some(request) => broker.reply(request, attributes.clone(), payload, &self.options)?,
+            None => _ = broker.publish_with(attributes.clone(), payload, &self.options)?,
+        }
+        if self.options.qos.lease.is_some() && self.reply_to.is_none() {
+            let kept = attributes.map(|it| (it.name.as_str().to_owned(), Kept::new(it.value)));
+            self.last = Some((Instant::now(), kept.collect()));
+        }
+        Ok(())
+    }
+
+    /// The longest that may pass between two calls of `renew`.
+    pub(crate) fn pause(&self) -> Duration {
+        let spans = [self.options.qos.lease, self.options.qos.latency_budget].into_iter().flatten();
+        spans.map(|span| Duration::from(span) / 4).fold(GLANCE, Duration::min)
+    }
+
+    /// Sends a sign of life to where the last notification went, if that is due.
+    pub(crate) fn renew(&mut self, broker: &mut Broker) {
+        if let (Some(lease), Some((renewed, kept))) = (self.options.qos.lease, &mut self.last)
+            && renewed.elapsed() >= Duration::from(lease) / 4
+        {
+            let attributes = kept.iter().map(|(name, kept)| Attribute::new(name, kept.value()));
+            // One that is refused is tried again.
+            if broker.assert_liveliness(attributes, &self.options).is_ok() {
+                *renewed = Instant::now();
+            }
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! The value that tells the things apart which a subscription gets notifications about.
+
+use core::fmt;
+
+use crate::encoding::{Reader, Writer};
+use crate::memory::{mix, mix_bytes};
+use crate::notification::{Attributes, Text, Value};
+
+/// The most bytes in the names of a key's attributes, and those of a value that an event gives.
+pub const MAX_KEY: usize = 48;
+
+/// A copy of the value of a key's first attribute.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct KeyValue {
+    length: u8,
+    encoded: [u8; MAX_KEY + 2],
+}
+
+impl KeyValue {
+    pub(super) fn new(value: Option<Value<'_>>) -> Self {
+        let mut encoded = [0; MAX_KEY + 2];
+        let mut writer = Writer::new(&mut encoded);
+        match value {
+            Some(Value::Text(Text(text))) => {
+                let mut length = text.len().min(MAX_KEY);
+                while matches!(text.get(length), Some(0x80..0xc0)) {
+                    length -= 1;
+                }
+                Value::Text(Text(&text[..length])).write(&mut writer);
+            }
+            Some(Value::Bytes(bytes)) => {
+                Value::Bytes(&bytes[..bytes.len().min(MAX_KEY)]).write(&mut writer);
+            }
+            Some(value) => value.write(&mut writer),
+            None => {}
+        }
+        Self { length: writer.length() as u8, encoded }
+    }
+
+    /// `None` for a subscription without a key, and for notifications that lack the attribute.
+    /// Text and bytes are cut to [`MAX_KEY`] bytes.
+    pub fn value(&self) -> Option<Value<'_>> {
+        Value::read(&mut Reader(&self.encoded[..self.length.into()]))
+    }
+}
+
+impl fmt::Debug for KeyValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.value().fmt(f)
+    }
+}
+
+/// The values of the attributes whose names stand between commas.
+pub(super) fn values_of<'a>(
+    names: &[u8],
+    attributes: Attributes<'a>,
+) -> impl Iterator<Item = Option<Value<'a>>> {
+    let names = names.split(|&byte| byte == b',').map(<[u8]>::trim_ascii);
+    names.filter(|name| !name.is_empty()).map(move |name| attributes.find(name))
+}
+
+/// Folds the whole value into a hash. Numbers that a filter finds equal give the same.
+pub(super) fn mix_value(state: u64, value: Option<Value<'_>>) -> u64 {
+    match value {
+        None | Some(Value::Opaque) => mix(state, 0),
+        Some(Value::Boolean(truth)) => mix(mix(state, 1), truth.into()),
+        Some(Value::Integer(integer)) => mix(mix(state, 2), integer as u64),
+        Some(value @ Value::Double(double)) => match double as i64 {
+            whole if value.equals(Value::Integer(whole)) => mix(mix(state, 2), whole as u64),
+            _ => mix(mix(state, 3), double.to_bits()),
+        },
+        Some(Value::Text(text)) => mix_bytes(mix(state, 4), text.0),
+        Some(Value::Bytes(bytes)) => mix_bytes(mix(state, 5), bytes),
+    }
+}
