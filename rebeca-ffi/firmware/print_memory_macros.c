@@ -186,7 +186,12 @@ static void fit(sum_t *sum) {
     sum->constant = (int32_t)most + 24 * ONE;
 }
 
-static void print_sum(void) {
+/* These two stay out of print_sums, whose frame is on the stack once for each switch. */
+__attribute__((noinline)) static bool has_effect(int limit) {
+    return needed(base()) != needed(with(base(), limit, 0));
+}
+
+__attribute__((noinline)) static void print_sum(void) {
     static sum_t sum;
     fit(&sum);
     print("(% \\\n", 0, sum.constant);
@@ -210,7 +215,7 @@ static void print_sums(int first) {
         return;
     }
     int limit = switches[first];
-    if (needed(base()) != needed(with(base(), limit, 0))) {
+    if (has_effect(limit)) {
         print("(@) == 0 ? ", limit, 0);
         is_off[limit] = true;
         print_sums(first + 1);
