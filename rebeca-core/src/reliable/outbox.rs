@@ -112,7 +112,8 @@ impl<'m> Outbox<'m> {
     pub(crate) fn custody(&self) -> Custody {
         let is_unlinked = self.stage == Stage::Unlinked;
         let hindrance = self.custody.hindrance.or(is_unlinked.then_some(Hindrance::NoKeeper));
-        Custody { hindrance: hindrance.filter(|_| !self.is_empty()), ..self.custody }
+        let matters = !self.is_empty() || hindrance == Some(Hindrance::StoreFailed);
+        Custody { hindrance: hindrance.filter(|_| matters), ..self.custody }
     }
 
     pub(crate) fn hinder(&mut self, hindrance: Hindrance) {

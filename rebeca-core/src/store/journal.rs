@@ -87,6 +87,7 @@ impl<'m> Journal<'m> {
     pub(crate) fn scan(&mut self, range: RangeInclusive<Key>, visit: &mut Visitor<'_>) {
         if let Some(store) = self.store.as_mut().filter(|_| !range.is_empty()) {
             store.scan(range, visit);
+            self.has_failed = store.state() == StoreState::Failed;
         }
     }
 
