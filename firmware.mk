@@ -85,8 +85,8 @@ $(FIRMWARE)/lib/%/rebeca.cmake: rebeca-ffi/firmware/rebeca.cmake
 
 # --- Images. Here the stem is BOARD/APP.
 
-IMAGES := $(patsubst %,$(FIRMWARE)/%.elf,mps2-an385/router $(addsuffix /device,microbit mps2-an385 mps2-an386 virt))
-set_of = $(if $(filter %router,$(1)),router,device)
+IMAGES := $(patsubst %,$(FIRMWARE)/%.elf,mps2-an385/router microbit/logger $(addsuffix /device,microbit mps2-an385 mps2-an386 virt))
+set_of = $(or $(set.$(notdir $(1))),device)
 
 firmware-examples: $(IMAGES) ## Build the example images into build/firmware/BOARD
 
@@ -106,7 +106,8 @@ demo-firmware: $(patsubst %,$(FIRMWARE)/%.elf,mps2-an385/device mps2-an385/route
 # --- Footprint. Here the stem is the set.
 
 M3 := $(FIRMWARE)/mps2-an385
-MEASURED := $(foreach set,device router,$(M3)/$(set).elf $(M3)/measure-$(set).txt) need-python3
+MEASURED := $(foreach set,device router,$(M3)/$(set).elf $(M3)/measure-$(set).txt) \
+	$(FIRMWARE)/microbit/device.elf $(FIRMWARE)/microbit/logger.elf need-python3
 
 $(M3)/hot.h: debug-command
 	@mkdir -p $(@D) && $(DEBUG_REBECA) compile --name hot 'temp > 30' >$@

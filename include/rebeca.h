@@ -859,6 +859,31 @@ typedef void (*rebeca_event_fn)(struct rebeca_t *broker,
 /// Takes or gives back the lock of a bare broker, such as a mutex of the RTOS.
 typedef void (*rebeca_lock_fn)(void *user);
 
+/// Sectors of NOR flash in which a bare leaf keeps its reliable notifications across power cuts.
+/// Addresses count from the first sector. What the sectors hold at first does not matter.
+///
+/// Each callback returns once it is done, with whether it has worked. It runs inside the broker's
+/// lock, and may not call the broker. After one has failed, nothing more is written.
+typedef struct rebeca_flash_t {
+  /// The struct's sizeof.
+  uint32_t size;
+  /// What is erased at once: a power of two, and at least `limits.notification_bytes` + 96.
+  uint32_t sector_bytes;
+  /// At least 4. Two of them hold no notifications.
+  uint32_t sectors;
+  /// The least that is programmed at once: 1, 2, 4, 8, 16 or 32.
+  uint32_t program_bytes;
+  /// Reads any bytes of one sector. Those that a power cut has torn may come as anything.
+  bool (*read)(uint32_t address, void *bytes, size_t length, void *user);
+  /// Writes whole units that are erased. No call crosses a multiple of 32 in the flash, and `bytes`
+  /// lies at a multiple of 8.
+  bool (*program)(uint32_t address, const void *bytes, size_t length, void *user);
+  /// Sets every byte of the sector that starts here to 0xff.
+  bool (*erase)(uint32_t address, void *user);
+  /// Is passed to the callbacks.
+  void *user;
+} rebeca_flash_t;
+
 /// The settings of a broker. A field that is zero has its default. One that is marked for the other
 /// level must be zero.
 typedef struct rebeca_options_t {
@@ -905,6 +930,9 @@ typedef struct rebeca_options_t {
   rebeca_lock_fn lock;
   /// See `lock`.
   rebeca_lock_fn unlock;
+  /// Bare, in a build with `flash`: where a leaf keeps its reliable notifications, instead of in
+  /// memory. The struct is copied. `limits.outbox_bytes` must be at least 1.
+  const struct rebeca_flash_t *flash;
   /// Bare: must differ from that of the last run, as a boot counter does. By default it is
   /// taken from the first neighbor.
   uint32_t incarnation;
@@ -2444,6 +2472,9 @@ rebeca_status_t rebeca_bytes_needed(const struct rebeca_options_t *options, size
 /// library's until `rebeca_close`. Nothing else is ever allocated. `options.id` must be set, and
 /// `now_ms` is as for `rebeca_set_time`. Unless `needed` is NULL it gets the size that the block must
 /// have, also with `REBECA_BUFFER_TOO_SMALL`. After a failure `*broker` is NULL.
+///
+/// It verifies the store in `options.flash`, and gives `REBECA_BAD_STORE` for one that is damaged, of
+/// a later format or of another geometry. That is left as it is: erase its sectors to start anew.
 ///
 /// One turn of the caller's loop: `rebeca_set_time`, `rebeca_link_receive` for what has arrived,
 /// `rebeca_process`, `rebeca_link_transmit` for each link, and sleep for `rebeca_next_timeout`.

@@ -9,7 +9,7 @@ BOARD ?= mps2-an385
 APP ?= device
 TARGET ?= $(or $(target.$(BOARD)),$(error BOARD is microbit, mps2-an385, mps2-an386 or virt))
 # The folder of librebeca.a and its rebeca.h.
-REBECA_LIB ?= ../../build/firmware/lib/$(if $(filter router,$(APP)),router,device)/$(TARGET)
+REBECA_LIB ?= ../../build/firmware/lib/$(or $(set.$(APP)),device)/$(TARGET)
 # The command, which compiles the filters.
 REBECA ?= rebeca
 OUT ?= ../../build/firmware/$(BOARD)

@@ -20,3 +20,7 @@ target.microbit := thumbv6m-none-eabi
 target.mps2-an385 := thumbv7m-none-eabi
 target.mps2-an386 := thumbv7em-none-eabihf
 target.virt := riscv32imac-unknown-none-elf
+
+# The applications that need other features than `device`.
+set.router := router
+set.logger := device+flash

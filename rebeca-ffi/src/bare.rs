@@ -10,6 +10,7 @@ use spin::mutex::{SpinMutex, SpinMutexGuard};
 
 use crate::argument;
 use crate::event::*;
+use crate::flash;
 use crate::handle::{Kind, Level, rebeca_t};
 use crate::interrupt::InterruptQueues;
 use crate::message::Message;
@@ -163,7 +164,7 @@ impl Bare {
 }
 
 fn block_size(limits: &Limits) -> Outcome<usize> {
-    Ok(Broker::bytes_needed(limits)? + HEADER_BYTES)
+    Ok(Broker::bytes_needed(limits)? + HEADER_BYTES + flash::bytes_needed(limits))
 }
 
 /// The size of the block that `rebeca_init` needs for these options, or for NULL the default ones.
@@ -185,6 +186,9 @@ pub unsafe extern "C" fn rebeca_bytes_needed(
 /// library's until `rebeca_close`. Nothing else is ever allocated. `options.id` must be set, and
 /// `now_ms` is as for `rebeca_set_time`. Unless `needed` is NULL it gets the size that the block must
 /// have, also with `REBECA_BUFFER_TOO_SMALL`. After a failure `*broker` is NULL.
+///
+/// It verifies the store in `options.flash`, and gives `REBECA_BAD_STORE` for one that is damaged, of
+/// a later format or of another geometry. That is left as it is: erase its sectors to start anew.
 ///
 /// One turn of the caller's loop: `rebeca_set_time`, `rebeca_link_receive` for what has arrived,
 /// `rebeca_process`, `rebeca_link_transmit` for each link, and sleep for `rebeca_next_timeout`.
@@ -213,13 +217,11 @@ pub unsafe extern "C" fn rebeca_init(
         // SAFETY: it is aligned and has room, and a `Header` needs no initializing.
         let header: &'static mut Header = unsafe { &mut *start[padding..].as_mut_ptr().cast() };
         let now = Instant::ZERO + Duration::from_millis(now_ms);
+        let (store, block) = block.split_at_mut(flash::bytes_needed(&config.limits));
+        let broker = Broker::new_in(&mut header.broker, block, &config, now)?;
+        unsafe { flash::attach(broker, &options, store) }?;
         let bare = header.bare.write(Bare {
-            state: SpinMutex::new(Clocked {
-                broker: Broker::new_in(&mut header.broker, block, &config, now)?,
-                interrupts: None,
-                tick_ms: now_ms,
-                now,
-            }),
+            state: SpinMutex::new(Clocked { broker, interrupts: None, tick_ms: now_ms, now }),
             dispatching: SpinMutex::new(false),
             is_closed: AtomicBool::new(false),
             lock: options.lock,

@@ -96,10 +96,10 @@ impl Handler for Callbacks {
 
 unsafe fn settings(options: &rebeca_options_t) -> Outcome<Settings> {
     let has_lock = options.lock.or(options.unlock).is_some();
-    if has_lock || options.incarnation != 0 || options.seed != 0 {
+    if has_lock || !options.flash.is_null() || options.incarnation != 0 || options.seed != 0 {
         return Err(Failure::new(
             REBECA_INVALID,
-            "a hosted broker takes no `lock`, `unlock`, `incarnation` or `seed`",
+            "a hosted broker takes no `lock`, `unlock`, `flash`, `incarnation` or `seed`",
         ));
     }
     let mut settings = Settings::new(options.role());

@@ -6,6 +6,7 @@ use rebeca_core::{Duration, Limits, Role};
 
 use crate::argument::{self, Growing};
 use crate::event::rebeca_event_fn;
+use crate::flash::rebeca_flash_t;
 use crate::routing::rebeca_routing_t;
 use crate::status::{Failure, Outcome, REBECA_INVALID, call, rebeca_status_t};
 
@@ -171,6 +172,9 @@ pub struct rebeca_options_t {
     pub lock: rebeca_lock_fn,
     /// See `lock`.
     pub unlock: rebeca_lock_fn,
+    /// Bare, in a build with `flash`: where a leaf keeps its reliable notifications, instead of in
+    /// memory. The struct is copied. `limits.outbox_bytes` must be at least 1.
+    pub flash: *const rebeca_flash_t,
     /// Bare: must differ from that of the last run, as a boot counter does. By default it is
     /// taken from the first neighbor.
     pub incarnation: u32,

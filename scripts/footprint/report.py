@@ -21,15 +21,21 @@ TARGETS = {
 }
 
 
+def library_pieces(folder, name):
+    """The library's pieces of an image's flash, and of its RAM."""
+    text = (folder / f"{name}.map").read_text()
+    files, everything = linkmap.library_files(text), linkmap.pieces(text)
+    ours = [piece for piece in everything if piece.file in files]
+    flash = [piece for piece in ours if piece.output in (".text", ".data")]
+    ram = [piece for piece in ours if piece.output in (".data", ".bss")]
+    # The application's, but given to the library.
+    ram += [piece for piece in everything if piece.name.startswith(".bss.rebeca_")]
+    return flash, ram
+
+
 class Image:
     def __init__(self, folder, name, features):
-        text = (folder / f"{name}.map").read_text()
-        files, everything = linkmap.library_files(text), linkmap.pieces(text)
-        ours = [piece for piece in everything if piece.file in files]
-        self.flash = [piece for piece in ours if piece.output in (".text", ".data")]
-        self.ram = [piece for piece in ours if piece.output in (".data", ".bss")]
-        # The application's, but given to the library.
-        self.ram += [piece for piece in everything if piece.name.startswith(".bss.rebeca_")]
+        self.flash, self.ram = library_pieces(folder, name)
         self.functions = callgraph.functions(folder / f"{name}.elf")
         archive = folder.parent / "lib" / features / "thumbv7m-none-eabi" / "librebeca.a"
         stacks = callgraph.Stacks(self.takers(callgraph.addresses_taken(archive)))
@@ -111,6 +117,16 @@ def tables(images, runs):
         yield f"| `{name}` | {run['quenched']:,} | {run['published']:,} | {run['forwarded']:,} |"
 
 
+def flash_store_table(folder):
+    yield "\n| On a Cortex-M0 | Set | Flash | The flash store's part | RAM |"
+    yield "|---|---|--:|--:|--:|"
+    for name, features in ("device", "device"), ("logger", "device+flash"):
+        flash, ram = library_pieces(folder, name)
+        store = [piece for piece in flash if re.search(r"5flash|\.\.flash\.\.", piece.name)]
+        sizes = (f"{sum(piece.size for piece in part):,}" for part in (flash, store, ram))
+        yield f"| `microbit/{name}` | `{features}` | {' | '.join(sizes)} |"
+
+
 def is_close(stated, found):
     """Whether two texts have the same words, and about the same numbers."""
     stated, found = (re.split(r"(\d+)", text.replace(",", "")) for text in (stated, found))
@@ -128,7 +144,8 @@ def main():
     images = {name: Image(folder, name, name) for name in TARGETS}
     for name, image in images.items():
         (folder / f"{name}.sizes").write_text("\n".join(image.listing()) + "\n")
-    text = "\n".join(tables(images, {name: measured(folder, name) for name in TARGETS}))
+    runs = {name: measured(folder, name) for name in TARGETS}
+    text = "\n".join([*tables(images, runs), *flash_store_table(folder.parent / "microbit")])
     print(f"{text}\n\nWhat takes the bytes: {folder}/device.sizes and router.sizes")
     if page := arguments.write:
         page.write_text(IN_DOCS.sub(text, page.read_text()))

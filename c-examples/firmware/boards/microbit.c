@@ -2,6 +2,7 @@
 #include "board.h"
 #include "clock.h"
 #include "cpu.h"
+#include "flash.h"
 #include "serial.h"
 
 #define START_CRYSTAL REGISTER(0x40000000)
@@ -17,6 +18,12 @@ enum { VALUE_0 = 0x540, VALUE_1 = 0x544, TIMER_IRQ = 8 };
 #define UART(offset) REGISTER(0x40002000 + (offset))
 enum { START_RX = 0, START_TX = 8, RX_READY = 0x108, TX_READY = 0x11c, ENABLE = 0x500 };
 enum { SELECT_TX = 0x50c, SELECT_RX = 0x514, RX = 0x518, TX = 0x51c, BAUD = 0x524, UART_IRQ = 2 };
+
+#define FLASH(offset) REGISTER(0x4001e000 + (offset))
+enum { FLASH_READY = 0x400, FLASH_MODE = 0x504, ERASE_PAGE = 0x508 };
+enum { READ_ONLY = 0, PROGRAMMING = 1, ERASING = 2 };
+/* The last 32 KB, which microbit.ld leaves out. */
+#define FREE_FLASH 0x38000u
 
 enum { INTERRUPTS_SET = 0x304, INTERRUPTS_CLEAR = 0x308 };
 
@@ -88,6 +95,28 @@ bool board_uart_put(unsigned uart, uint8_t byte) {
 void board_uart_listen(unsigned uart, bool listens) {
     (void)uart;
     UART(listens ? INTERRUPTS_SET : INTERRUPTS_CLEAR) = 1 << 2;
+}
+
+const uint32_t board_flash_sectors = 32, board_flash_sector_bytes = 1024;
+
+const volatile uint8_t *board_flash_bytes(void) { return (const volatile uint8_t *)FREE_FLASH; }
+
+static void set_flash_mode(uint32_t mode) {
+    while (!FLASH(FLASH_READY)) continue;
+    FLASH(FLASH_MODE) = mode;
+    while (!FLASH(FLASH_READY)) continue;
+}
+
+void board_flash_program(uint32_t address, uint32_t word) {
+    set_flash_mode(PROGRAMMING);
+    REGISTER(FREE_FLASH + address) = word;
+    set_flash_mode(READ_ONLY);
+}
+
+void board_flash_erase(uint32_t sector_address) {
+    set_flash_mode(ERASING);
+    FLASH(ERASE_PAGE) = FREE_FLASH + sector_address;
+    set_flash_mode(READ_ONLY);
 }
 
 void board_interrupt(unsigned number) {

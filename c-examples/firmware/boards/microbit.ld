@@ -1,5 +1,5 @@
 MEMORY {
-    FLASH (rx) : ORIGIN = 0, LENGTH = 256K
+    FLASH (rx) : ORIGIN = 0, LENGTH = 224K
     RAM (rw) : ORIGIN = 0x20000000, LENGTH = 16K
 }
 INCLUDE sections.ld

@@ -145,6 +145,12 @@ impl<'m> Broker<'m> {
         Ok(())
     }
 
+    /// The length of the buffer for the [`FlashStore`](crate::FlashStore) of a broker with these limits.
+    #[cfg(feature = "flash")]
+    pub fn flash_buffer_bytes(limits: &Limits) -> usize {
+        crate::wire::max_record(limits).saturating_add(crate::store::flash::POSITION_BYTES)
+    }
+
     /// How far the reliable notifications of this broker's program are.
     pub fn custody(&self) -> Custody {
         self.custodian.state.as_ref().map(|it| it.outbox.custody()).unwrap_or_default()

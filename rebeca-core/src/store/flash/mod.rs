@@ -9,7 +9,8 @@ use core::fmt;
 use core::ops::{ControlFlow, RangeInclusive};
 
 use self::entry::{CHUNK, Result, joined_length};
-use self::ring::{POSITION_BYTES, Ring, Short};
+pub(crate) use self::ring::POSITION_BYTES;
+use self::ring::{Ring, Short};
 use super::{Key, Store, StoreState, Visitor};
 
 /// All that it holds: one short value, and a queue.
@@ -73,10 +74,9 @@ pub enum FlashError {
     Unsupported,
 }
 
-impl FlashError {
-    /// In words, without `core::fmt`.
-    pub fn as_str(self) -> &'static str {
-        match self {
+impl fmt::Display for FlashError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
             Self::BadGeometry => {
                 "the flash needs 4 or more sectors of 2^n >= 128 bytes, in units of 2^n <= 32"
             }
@@ -86,13 +86,7 @@ impl FlashError {
             Self::Damaged => "the flash store is damaged",
             Self::Driver => "the flash cannot be read, programmed or erased",
             Self::Unsupported => "a flash store holds only a publisher's outbox",
-        }
-    }
-}
-
-impl fmt::Display for FlashError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.as_str())
+        })
     }
 }
 
@@ -111,10 +105,8 @@ pub struct FlashStore<'m, F> {
 }
 
 impl<'m, F: Flash> FlashStore<'m, F> {
-    /// How much longer the buffer is than the longest value.
-    pub const BUFFER_OVERHEAD: usize = POSITION_BYTES;
-
     /// Verifies the store in the flash, and writes nothing. Flash that holds none is an empty store.
+    /// The buffer has [`flash_buffer_bytes`](crate::Broker::flash_buffer_bytes).
     pub fn open(flash: F, geometry: FlashGeometry, buffer: &'m mut [u8]) -> Result<Self> {
         if !geometry.is_valid() {
             return Err(FlashError::BadGeometry);

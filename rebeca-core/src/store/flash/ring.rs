@@ -10,7 +10,7 @@ const FORMAT: u32 = 1;
 /// In place of an address.
 const NONE: u32 = u32::MAX;
 const SPARE_SECTORS: u32 = 2;
-pub(super) const POSITION_BYTES: usize = 8;
+pub(crate) const POSITION_BYTES: usize = 8;
 pub(super) const SHORT_BYTES: usize = 32;
 const COMMIT_BYTES: usize = 4 + SHORT_BYTES;
 const HEADER_BYTES: usize = 6 * 4;
