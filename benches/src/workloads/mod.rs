@@ -1,6 +1,7 @@
 //! The workloads, one to a file.
 
 mod advertising;
+mod backlog;
 mod command;
 mod durable;
 mod loading;
@@ -32,6 +33,7 @@ pub(crate) const WORKLOADS: &[Workload] = &[
 pub(crate) const OF_THE_COMMAND: &[Workload] = &[
     Workload { name: "command", run: command::run },
     Workload { name: "durable", run: durable::run },
+    Workload { name: "backlog", run: backlog::run },
 ];
 
 #[test]
