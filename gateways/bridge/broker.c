@@ -27,10 +27,10 @@ void bridge_read_broker(bridge_t *bridge) {
 }
 
 static void count_link(bridge_t *bridge, int change) {
+    EACH_ROUTE(route, bridge, BRIDGE_OUTBOUND) bridge_recheck_subscription(route);
     LOCK(bridge);
     bridge->links += change;
     UNLOCK(bridge);
-    EACH_ROUTE(route, bridge, BRIDGE_OUTBOUND) bridge_recheck_subscription(route);
 }
 
 static void on_custody(bridge_t *bridge) {
@@ -136,6 +136,9 @@ int bridge_start_broker(bridge_t *bridge) {
         .on_event = on_event,
         .user = bridge,
         .config_file = bridge->settings.file,
+#ifdef REBECA_BAD_STORE
+        .store = bridge->settings.store,
+#endif
     };
     rebeca_status_t status = rebeca_open(&options, &bridge->broker);
     if (status) return fail(bridge, status, table, status == REBECA_BAD_CONFIG ? "config" : "store");

@@ -122,12 +122,13 @@ static const char *read_object(bridge_draft_t *draft, json_t *object, bridge_buf
     json_t *json;
     if (depth > MAX_DEPTH) return fail(draft, name->data, "is inside more than 32 objects");
     json_object_foreach(object, key, json) {
+        const char *field = key;
         if (depth == 1 && bridge_is_reserved_key((rebeca_text_t){key, strlen(key)})) {
             if (strcmp(key, "$payload") == 0 && (cause = read_payload(draft, json))) return cause;
-            if (*++key != '$') continue;
+            if (*++field != '$') continue;
         }
         name->length = prefix;
-        bridge_append(name, key, strlen(key));
+        bridge_append(name, field, strlen(field));
         if (name->length > MAX_NAME_BYTES) return fail(draft, name->data, "has too long a name");
         if (json_is_object(json) && !tagged(json, "$bytes") && !tagged(json, "$double") && !tagged(json, "$opaque")) {
             bridge_append(name, ".", 1);

@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 # Only a failing test waits this long.
-PATIENCE = 60
+PATIENCE = int(os.environ.get("LAB_PATIENCE", "60"))
 REBECA = os.environ["REBECA"]
 GATEWAY_DIR = Path(os.environ["GATEWAY_DIR"])
 
@@ -135,9 +135,12 @@ class Process:
         fields = Path(f"/proc/{self.child.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
+    def has_run(self):
+        return bool(self._logs)
+
     def end(self):
         """Kills it, and gives the last of what each run has logged."""
-        if self._logs:
+        if self.has_run():
             self.kill()
             if self.child.stdin:
                 with contextlib.suppress(BrokenPipeError):
@@ -230,6 +233,8 @@ class Lab:
         lines = [line for process in reversed(self._processes) for line in process.end()]
         if self._prints_logs or failure:
             print(*lines, sep="\n")
+        crashes = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS}
+        assert not [it.arguments for it in self._processes if it.has_run() and it.child.returncode in crashes]
         assert not [line for line in lines if "Sanitizer" in line or "runtime error:" in line]
 
     def file(self, text, suffix=".toml"):
