@@ -67,7 +67,7 @@ pub const REBECA_REFUSED: rebeca_status_t = 25;
 pub const REBECA_BAD_SCOPE: rebeca_status_t = 26;
 /// Publishing reliably needs `limits.outbox_bytes` and, at a transit broker, a store.
 pub const REBECA_NO_OUTBOX: rebeca_status_t = 27;
-/// The name of a session is empty or too long, or there is no other session for its dead letters.
+/// The name of a session is empty, too long or taken by another kind, or there is no other session for its dead letters.
 pub const REBECA_BAD_SESSION: rebeca_status_t = 28;
 /// The subscription has lost its session for good. `rebeca_session_state` says how.
 pub const REBECA_SESSION_ENDED: rebeca_status_t = 29;

@@ -190,7 +190,7 @@ impl Handle {
             is_active(broker)?;
             if let Ok(session) = broker.session_state(id) {
                 return match session {
-                    SessionState::Open => Ok(Some(())),
+                    SessionState::Open | SessionState::Keeping => Ok(Some(())),
                     _ if is_last || session.is_final() => Err(Error::NotOpen(session)),
                     _ => Ok(None),
                 };

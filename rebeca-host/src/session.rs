@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use rebeca_core::{
-    Broker, Filter, Receipt, SessionOptions, SessionState, SubscribeOptions, SubscriptionId,
+    Broker, Filter, HistoryOptions, Receipt, SessionOptions, SessionState, SubscribeOptions, SubscriptionId,
 };
 
 use crate::guest::Thread;
@@ -79,15 +79,29 @@ impl Handle {
     /// Removes a session with all that it holds. After a timeout it may or may not have been removed.
     pub fn remove_session(&self, name: &str, timeout: Option<Duration>) -> Result<(), Error> {
         let id = self.with(|broker| broker.remove_session(name))??;
-        let removed = self.shared.wait(timeout, |state, is_last| {
+        self.wait_for_end(id, SessionState::Removed, timeout)
+    }
+
+    /// See [`Broker::keep_history`]. It waits until the history is in force.
+    pub fn keep_history(&self, name: &str, filter: Filter<'_>, options: &HistoryOptions<'_>, timeout: Option<Duration>) -> Result<(), Error> {
+        let id = self.with(|broker| {
+            Error::check_functions(broker, filter)?;
+            Ok::<_, Error>(broker.keep_history(name, filter, options)?)
+        })??;
+        self.wait_for_end(id, SessionState::Keeping, timeout)
+    }
+
+    /// Waits for the answer to a request that is a subscription, and ends that.
+    fn wait_for_end(&self, id: SubscriptionId, wanted: SessionState, timeout: Option<Duration>) -> Result<(), Error> {
+        let ended = self.shared.wait(timeout, |state, is_last| {
             match state.network.broker.get().session_state(id)? {
-                SessionState::Removed => Ok(Some(())),
+                state if state == wanted => Ok(Some(())),
                 state if is_last || state.is_final() => Err(Error::NotOpen(state)),
                 _ => Ok(None),
             }
         });
         let _ = self.with(|broker| broker.unsubscribe(id));
-        removed
+        ended
     }
 
     /// See [`Broker::acknowledge`].

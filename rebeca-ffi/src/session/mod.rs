@@ -3,6 +3,7 @@
 pub mod open;
 
 pub mod acknowledge;
+pub mod history;
 pub mod survey;
 
 use rebeca_core::{Broker, SessionError, SessionState, SubscriptionId};
@@ -23,7 +24,8 @@ impl From<SessionError> for Failure {
 impl From<SessionState> for Failure {
     fn from(state: SessionState) -> Self {
         let status = match state {
-            SessionState::Unknown => REBECA_NOT_FOUND,
+            SessionState::Unknown | SessionState::NoHistory => REBECA_NOT_FOUND,
+            SessionState::OtherKind => REBECA_BAD_SESSION,
             SessionState::TooManySessions => REBECA_LIMIT_SESSIONS,
             _ if state.is_final() => REBECA_SESSION_ENDED,
             _ => REBECA_TIMEOUT,

@@ -2,7 +2,7 @@
 
 use core::ffi::{c_char, c_void};
 
-use rebeca_core::{Duration, Filter, SessionOptions, SubscriptionId};
+use rebeca_core::{Duration, Filter, Replay, SessionOptions, SubscriptionId};
 
 use super::check_held;
 use crate::argument::{self, Growing};
@@ -21,13 +21,15 @@ pub const REBECA_SESSION_EXPLICIT: u32 = 1;
 /// The session is removed when its subscriber unsubscribes. Unless `expiry_s` is set, it is also removed
 /// five minutes after its subscriber has vanished.
 pub const REBECA_SESSION_TEMPORARY: u32 = 2;
+/// The session is filled from a history: first with what that has kept, and then with all that comes to it.
+pub const REBECA_SESSION_REPLAY: u32 = 4;
 
 /// How a session behaves. A field that is zero has its default.
 #[repr(C)]
 pub struct rebeca_session_options_t {
     /// The struct's sizeof.
     pub size: u32,
-    /// Any of `REBECA_SESSION_EXPLICIT` and `REBECA_SESSION_TEMPORARY`.
+    /// Any of `REBECA_SESSION_EXPLICIT`, `REBECA_SESSION_TEMPORARY` and `REBECA_SESSION_REPLAY`.
     pub flags: u32,
     /// It is removed, with all that it holds, when it has had no subscriber for this many seconds. Time
     /// in which its home was down does not count. By default never.
@@ -44,10 +46,14 @@ pub struct rebeca_session_options_t {
     /// What its subscriber requests of publishers, or NULL. It cannot have a separation, source order,
     /// ownership or a queue limit. This is the subscriber's own, and is not kept with the session.
     pub qos: *const crate::requested::rebeca_subscribe_options_t,
+    /// For a replay: the history's name. By default it is the oldest whose filter covers the session's.
+    pub history: *const c_char,
+    /// For a replay: only what was published at or after this time, in microseconds since 1970.
+    pub since_us: i64,
 }
 
 unsafe impl Growing for rebeca_session_options_t {
-    const LEAST: usize = core::mem::offset_of!(Self, qos) + size_of::<usize>();
+    const LEAST: usize = core::mem::offset_of!(Self, since_us) + size_of::<i64>();
 }
 
 unsafe fn read<'a>(pointer: *const rebeca_session_options_t) -> Outcome<SessionOptions<'a>> {
@@ -57,7 +63,17 @@ unsafe fn read<'a>(pointer: *const rebeca_session_options_t) -> Outcome<SessionO
         return Ok(options);
     }
     let given = unsafe { argument::growing_input(pointer, "options") }?;
-    argument::check_flags(given.flags, REBECA_SESSION_EXPLICIT | REBECA_SESSION_TEMPORARY)?;
+    let known = REBECA_SESSION_EXPLICIT | REBECA_SESSION_TEMPORARY | REBECA_SESSION_REPLAY;
+    argument::check_flags(given.flags, known)?;
+    if given.flags & REBECA_SESSION_REPLAY != 0 {
+        let replay = options.replay.insert(Replay::default());
+        replay.since = Some(given.since_us).filter(|&since| since != 0);
+        if !given.history.is_null() {
+            replay.history = unsafe { argument::string(given.history, "options.history") }?;
+        }
+    } else if !given.history.is_null() || given.since_us != 0 {
+        return Err(Failure::new(REBECA_INVALID, "`history` and `since_us` need REBECA_SESSION_REPLAY"));
+    }
     options.acknowledges_explicitly = given.flags & REBECA_SESSION_EXPLICIT != 0;
     options.is_temporary = given.flags & REBECA_SESSION_TEMPORARY != 0;
     if ![0, REBECA_FOREVER].contains(&given.expiry_s) {

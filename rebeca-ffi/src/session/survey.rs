@@ -33,6 +33,12 @@ pub const REBECA_SESSION_STATE_TOO_MANY: u32 = 8;
 pub const REBECA_SESSION_STATE_TOO_LARGE: u32 = 9;
 /// The subscriber is in a scope that cannot have sessions.
 pub const REBECA_SESSION_STATE_UNSUPPORTED: u32 = 10;
+/// The history that was asked for is in force.
+pub const REBECA_SESSION_STATE_KEEPING: u32 = 11;
+/// No history in the subscriber's scopes has that name or, without one, covers the filter.
+pub const REBECA_SESSION_STATE_NO_HISTORY: u32 = 12;
+/// The name is taken by another kind: a plain session, a history, or a session that reads one.
+pub const REBECA_SESSION_STATE_OTHER_KIND: u32 = 13;
 
 /// A session as one transit broker knows it. Only the library makes one, and may add fields at its end.
 #[repr(C)]
@@ -53,6 +59,8 @@ pub struct rebeca_session_info_t {
     pub is_held: bool,
     /// Elsewhere: notifications wait, and the home does not answer.
     pub is_unreachable: bool,
+    /// It is a history, which keeps what waits at its home.
+    pub is_history: bool,
 }
 
 impl rebeca_event_t {
@@ -91,6 +99,9 @@ pub extern "C" fn rebeca_session_state_message(state: u32) -> *const c_char {
         REBECA_SESSION_STATE_TOO_MANY => SessionState::TooManySessions,
         REBECA_SESSION_STATE_TOO_LARGE => SessionState::TooLarge,
         REBECA_SESSION_STATE_UNSUPPORTED => SessionState::Unsupported,
+        REBECA_SESSION_STATE_KEEPING => SessionState::Keeping,
+        REBECA_SESSION_STATE_NO_HISTORY => SessionState::NoHistory,
+        REBECA_SESSION_STATE_OTHER_KIND => SessionState::OtherKind,
         ; "an unknown state"
     }
 }
@@ -122,6 +133,7 @@ pub unsafe extern "C" fn rebeca_next_session(
                     is_home: it.is_home,
                     is_held: it.is_held,
                     is_unreachable: it.is_unreachable,
+                    is_history: it.is_history,
                 })
             })
         })?;
