@@ -47,6 +47,8 @@ enum Command {
     /// List the durable sessions, or remove one
     #[command(subcommand)]
     Session(commands::session::Arguments),
+    /// Have a store keep notifications for subscribers that come later
+    History(commands::history::Arguments),
     /// Say whether a notification would get from one component to another, or what stops it
     Explain(commands::explain::Arguments),
     /// Print the rows of a file that match a filter: grep for notifications
@@ -76,6 +78,7 @@ fn main() -> ExitCode {
         Command::Request(arguments) => commands::request::run(arguments),
         Command::Status(arguments) => commands::status::run(arguments),
         Command::Session(arguments) => commands::session::run(arguments),
+        Command::History(arguments) => commands::history::run(arguments),
         Command::Explain(arguments) => commands::explain::run(arguments),
         Command::Match(arguments) => commands::matching::run(arguments),
         Command::Compile(arguments) => commands::compile::run(arguments),

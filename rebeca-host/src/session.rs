@@ -4,7 +4,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use rebeca_core::{
-    Broker, Filter, HistoryOptions, Receipt, SessionOptions, SessionState, SubscribeOptions, SubscriptionId,
+    Broker, Filter, HistoryOptions, Receipt, SessionOptions, SessionState, SubscribeOptions,
+    SubscriptionId,
 };
 
 use crate::guest::Thread;
@@ -83,7 +84,13 @@ impl Handle {
     }
 
     /// See [`Broker::keep_history`]. It waits until the history is in force.
-    pub fn keep_history(&self, name: &str, filter: Filter<'_>, options: &HistoryOptions<'_>, timeout: Option<Duration>) -> Result<(), Error> {
+    pub fn keep_history(
+        &self,
+        name: &str,
+        filter: Filter<'_>,
+        options: &HistoryOptions<'_>,
+        timeout: Option<Duration>,
+    ) -> Result<(), Error> {
         let id = self.with(|broker| {
             Error::check_functions(broker, filter)?;
             Ok::<_, Error>(broker.keep_history(name, filter, options)?)
@@ -92,7 +99,12 @@ impl Handle {
     }
 
     /// Waits for the answer to a request that is a subscription, and ends that.
-    fn wait_for_end(&self, id: SubscriptionId, wanted: SessionState, timeout: Option<Duration>) -> Result<(), Error> {
+    fn wait_for_end(
+        &self,
+        id: SubscriptionId,
+        wanted: SessionState,
+        timeout: Option<Duration>,
+    ) -> Result<(), Error> {
         let ended = self.shared.wait(timeout, |state, is_last| {
             match state.network.broker.get().session_state(id)? {
                 state if state == wanted => Ok(Some(())),

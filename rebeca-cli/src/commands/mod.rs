@@ -2,6 +2,7 @@
 
 pub(crate) mod compile;
 pub(crate) mod explain;
+pub(crate) mod history;
 pub(crate) mod matching;
 pub(crate) mod publish;
 pub(crate) mod request;

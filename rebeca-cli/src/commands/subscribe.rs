@@ -32,12 +32,12 @@ const MISSED_PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 #[command(
-    override_usage = "rebeca sub [OPTIONS] FILTER\n       rebeca sub [OPTIONS] --filters PATH\n       rebeca sub [OPTIONS] --session NAME [FILTER]",
+    override_usage = "rebeca sub [OPTIONS] FILTER\n       rebeca sub [OPTIONS] --filters PATH\n       rebeca sub [OPTIONS] --session NAME [FILTER]\n       rebeca sub [OPTIONS] --history[=NAME] [FILTER]",
     after_help = "Writes `subscribed` to stderr once whatever is published from then on arrives."
 )]
 pub(crate) struct Arguments {
     /// A JMS selector, such as "room = 'lab' AND temp > 25"
-    #[arg(required_unless_present_any = ["filters", "session"])]
+    #[arg(required_unless_present_any = ["filters", "session", "history", "since"])]
     filter: Option<String>,
     #[command(flatten)]
     filter_options: FilterOptions,

@@ -39,7 +39,9 @@ pub(crate) struct Request<'a> {
 
 pub(crate) fn hold(request: &Request<'_>, settings: &Settings) -> Result<ExitCode> {
     let Request { session, client, .. } = *request;
-    if request.filter.is_none() && session.has_terms() {
+    let filter = request.filter.or(session.is_replay().then_some(Filter::TRUE));
+    let request = &Request { filter, ..*request };
+    if filter.is_none() && session.has_terms() {
         return Err(Error::new(
             "a session's options are set together with its filter; give that too, or TRUE",
         ));
@@ -238,7 +240,7 @@ impl Holder<'_> {
         while self.has_printed() && !self.state.0.is_final() {
             self.look()?;
             interrupted = interrupted.or_else(|| self.interrupt.requested().then(Instant::now));
-            if self.request.session.reliable || self.node.with(|broker| is_safe(broker))? {
+            if self.request.session.is_temporary() || self.node.with(|broker| is_safe(broker))? {
                 // A backlog can come before the word that the session is in force.
                 if self.was_open || interrupted.is_some() || started.elapsed() >= LASTING {
                     break;

@@ -1,11 +1,11 @@
-//! What `rebeca sub` does with `--session` or `--reliable`.
+//! What `rebeca sub` does with `--session`, `--reliable` or `--history`.
 
 mod holder;
 mod printout;
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use rebeca_core::{MAX_SESSION_NAME, Overflow, SessionOptions};
+use rebeca_core::{MAX_SESSION_NAME, Overflow, Replay, SessionOptions};
 
 pub(crate) use holder::{Request, hold};
 
@@ -22,7 +22,13 @@ pub(crate) struct SessionArguments {
     pub(crate) session: Option<String>,
     /// Hold a session that ends with this command, so that no broker's restart leaves a gap
     #[arg(long)]
-    pub(crate) reliable: bool,
+    reliable: bool,
+    /// Start with what a history has kept: that of this name, or else one that covers the filter
+    #[arg(long, value_name = "NAME", value_parser = name, require_equals = true, conflicts_with = "max_bytes")]
+    history: Option<Option<String>>,
+    /// Of a history, only what was published since then: 2027-03-01T08:00:00Z, or 10min for that long ago
+    #[arg(long, value_name = "TIME", value_parser = instant, conflicts_with = "max_bytes")]
+    since: Option<i64>,
     /// Remove the session once it has had no subscriber for this long [default: forever]
     #[arg(long, value_name = "TIME", value_parser = client::time, requires = "holds")]
     expiry: Option<Duration>,
@@ -50,7 +56,15 @@ enum Policy {
 
 impl SessionArguments {
     pub(crate) fn is_given(&self) -> bool {
-        self.session.is_some() || self.reliable
+        self.session.is_some() || self.reliable || self.is_replay()
+    }
+
+    fn is_replay(&self) -> bool {
+        self.history.is_some() || self.since.is_some()
+    }
+
+    fn is_temporary(&self) -> bool {
+        self.session.is_none()
     }
 
     /// Whether any of them is one that the session keeps. The others require one of these.
@@ -69,7 +83,12 @@ impl SessionArguments {
     fn options(&self) -> SessionOptions<'_> {
         let mut options = SessionOptions::default();
         options.acknowledges_explicitly = true;
-        options.is_temporary = self.reliable;
+        options.is_temporary = self.is_temporary();
+        if self.is_replay() {
+            let replay = options.replay.insert(Replay::default());
+            replay.history = self.history.as_ref().and_then(Option::as_deref).unwrap_or_default();
+            replay.since = self.since;
+        }
         options.expiry = self.expiry.map_or(options.expiry, Into::into);
         options.max_bytes = self.max_bytes.unwrap_or(0);
         options.overflow = self.overflow();
@@ -84,7 +103,19 @@ pub(crate) fn name(text: &str) -> Result<String, String> {
     fits.then(|| text.to_owned()).ok_or_else(|| format!("a name has 1 to {MAX_SESSION_NAME} bytes"))
 }
 
-fn bytes(text: &str) -> Result<u64, &'static str> {
+/// Microseconds since 1970.
+fn instant(text: &str) -> Result<i64, &'static str> {
+    let ago =
+        humantime::parse_duration(text).ok().and_then(|span| SystemTime::now().checked_sub(span));
+    let written = humantime::parse_rfc3339(&text.trim().to_uppercase().replace(' ', "T")).ok();
+    let micros =
+        ago.or(written).map(|it| it.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default());
+    micros.map(|it| it.as_micros() as i64).ok_or(
+        "expected a time in UTC that ends in Z, such as 2027-03-01T08:00:00Z, or a span such as 10min",
+    )
+}
+
+pub(crate) fn bytes(text: &str) -> Result<u64, &'static str> {
     let bytes = parse_size::parse_size(text).ok().filter(|&bytes| bytes > 0);
     bytes.ok_or("expected a number of bytes above 0, or a size such as 100MiB")
 }

@@ -1,7 +1,16 @@
 //! Values as keys.
 
-use super::Value;
+use super::{Attributes, Value};
 use crate::memory::{mix, mix_bytes};
+
+/// The values of the attributes whose names stand between commas.
+pub(crate) fn values_of<'a>(
+    names: &[u8],
+    attributes: Attributes<'a>,
+) -> impl Iterator<Item = Option<Value<'a>>> {
+    let names = names.split(|&byte| byte == b',').map(<[u8]>::trim_ascii);
+    names.filter(|name| !name.is_empty()).map(move |name| attributes.find(name))
+}
 
 /// Folds the whole value into a hash. Numbers that a filter finds equal give the same. Stores
 /// keep such hashes, so it may not change.

@@ -1,15 +1,15 @@
 //! Typed attributes and a payload, read in place from their encoded bytes.
 
 mod attributes;
-#[cfg(feature = "sessions")]
+#[cfg(any(feature = "sessions", feature = "qos"))]
 mod hashing;
 mod value;
 
 use core::fmt;
 
 pub use attributes::{Attribute, AttributeError, AttributeIter, Attributes, MAX_ATTRIBUTES};
-#[cfg(feature = "sessions")]
-pub(crate) use hashing::mix_value;
+#[cfg(any(feature = "sessions", feature = "qos"))]
+pub(crate) use hashing::{mix_value, values_of};
 pub use value::{Text, Value};
 
 use crate::time::Timestamp;

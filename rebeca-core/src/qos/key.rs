@@ -3,7 +3,6 @@
 use core::fmt;
 
 use crate::encoding::{Reader, Writer};
-use crate::memory::{mix, mix_bytes};
 use crate::notification::{Attributes, Text, Value};
 
 /// The most bytes in the names of a key's attributes, and those of a value that an event gives.
@@ -47,29 +46,5 @@ impl KeyValue {
 impl fmt::Debug for KeyValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.value().fmt(f)
-    }
-}
-
-/// The values of the attributes whose names stand between commas.
-pub(super) fn values_of<'a>(
-    names: &[u8],
-    attributes: Attributes<'a>,
-) -> impl Iterator<Item = Option<Value<'a>>> {
-    let names = names.split(|&byte| byte == b',').map(<[u8]>::trim_ascii);
-    names.filter(|name| !name.is_empty()).map(move |name| attributes.find(name))
-}
-
-/// Folds the whole value into a hash. Numbers that a filter finds equal give the same.
-pub(super) fn mix_value(state: u64, value: Option<Value<'_>>) -> u64 {
-    match value {
-        None | Some(Value::Opaque) => mix(state, 0),
-        Some(Value::Boolean(truth)) => mix(mix(state, 1), truth.into()),
-        Some(Value::Integer(integer)) => mix(mix(state, 2), integer as u64),
-        Some(value @ Value::Double(double)) => match double as i64 {
-            whole if value.equals(Value::Integer(whole)) => mix(mix(state, 2), whole as u64),
-            _ => mix(mix(state, 3), double.to_bits()),
-        },
-        Some(Value::Text(text)) => mix_bytes(mix(state, 4), text.0),
-        Some(Value::Bytes(bytes)) => mix_bytes(mix(state, 5), bytes),
     }
 }

@@ -4,7 +4,7 @@ use core::mem;
 
 use heapless::Vec;
 
-use super::key::{mix_value, values_of};
+use crate::notification::{mix_value, values_of};
 use super::records::{Key, Publisher, Records, State};
 use super::separation::Passage;
 use super::{KeyValue, MAX_KEY, Policies, RequestedQos, Separation};

@@ -55,7 +55,12 @@ unsafe fn keep(
     let (name, options) = unsafe { (argument::string(name, "name")?, read(options)?) };
     #[cfg(feature = "host")]
     if let (Level::Hosted(node), true) = (&level, request.is_null()) {
-        return Ok(node.keep_history(name, filter, &options, crate::handle::timeout(timeout_ms))?);
+        return Ok(node.keep_history(
+            name,
+            filter,
+            &options,
+            crate::handle::timeout(timeout_ms),
+        )?);
     }
     let request = unsafe { argument::output(request, "request") }?;
     level.with(|broker| {
@@ -98,5 +103,7 @@ pub unsafe extern "C" fn rebeca_keep_history_compiled(
     request: *mut rebeca_subscription_t,
     timeout_ms: u32,
 ) -> rebeca_status_t {
-    call(|| unsafe { keep(Level::of(broker)?, (name, filter.read()?), options, (request, timeout_ms)) })
+    call(|| unsafe {
+        keep(Level::of(broker)?, (name, filter.read()?), options, (request, timeout_ms))
+    })
 }

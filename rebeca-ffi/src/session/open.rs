@@ -72,7 +72,10 @@ unsafe fn read<'a>(pointer: *const rebeca_session_options_t) -> Outcome<SessionO
             replay.history = unsafe { argument::string(given.history, "options.history") }?;
         }
     } else if !given.history.is_null() || given.since_us != 0 {
-        return Err(Failure::new(REBECA_INVALID, "`history` and `since_us` need REBECA_SESSION_REPLAY"));
+        return Err(Failure::new(
+            REBECA_INVALID,
+            "`history` and `since_us` need REBECA_SESSION_REPLAY",
+        ));
     }
     options.acknowledges_explicitly = given.flags & REBECA_SESSION_EXPLICIT != 0;
     options.is_temporary = given.flags & REBECA_SESSION_TEMPORARY != 0;

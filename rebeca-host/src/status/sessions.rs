@@ -20,6 +20,7 @@ fn session(info: &SessionInfo<'_>) -> Value {
     json!({
         "name": info.name,
         "filter": info.filter.to_string(),
+        "history": info.is_history,
         "home": home,
         "held": info.is_home.then_some(info.is_held),
         "waiting": info.waiting,

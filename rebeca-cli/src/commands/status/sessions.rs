@@ -23,7 +23,9 @@ pub(in crate::commands) fn table(status: &Value) -> Vec<String> {
     let row = |session: &Value| {
         let keys = ["name", "home", "held", "waiting", "waiting_bytes", "missed", "filter"];
         let mut cells = keys.map(|key| shown(&session[key]));
-        if let Some(is_held) = session["held"].as_bool() {
+        if session["history"] == true {
+            cells[2] = "history".to_owned();
+        } else if let Some(is_held) = session["held"].as_bool() {
             cells[2] = if is_held { "yes" } else { "no" }.to_owned();
         }
         cells

@@ -2,6 +2,7 @@
 
 mod crashes;
 mod fixture;
+mod history;
 mod publishing;
 mod sessions;
 mod site;

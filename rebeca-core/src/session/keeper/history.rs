@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Keeper;
 use crate::encoding::{Reader, Writer, prefixed_size};
 use crate::filter::Filter;
+use crate::notification::{mix_value, values_of};
 use crate::session::letter::Item;
 use crate::session::terms::{Kind, Retention};
 use crate::session::{Roads, Terms};
@@ -38,8 +39,7 @@ fn carried(item: &[u8]) -> Option<Carried<'_>> {
 
 fn key_of(names: &str, item: &[u8]) -> u64 {
     let attributes = carried(item).map(|it| it.attributes).unwrap_or_default();
-    let names = names.split(',').map(str::trim_ascii);
-    names.fold(0, |hash, name| crate::notification::mix_value(hash, attributes.get(name)))
+    values_of(names.as_bytes(), attributes).fold(0, mix_value)
 }
 
 #[cfg(feature = "covering")]
