@@ -226,6 +226,11 @@
 #endif
 
 #if defined(REBECA_HAS_SESSIONS)
+/// The session is filled from a history: first with what that has kept, and then with all that comes to it.
+#define REBECA_SESSION_REPLAY 4
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
 /// It has not been answered yet, or the session is not in force everywhere.
 #define REBECA_SESSION_STATE_OPENING 1
 #endif
@@ -273,6 +278,21 @@
 #if defined(REBECA_HAS_SESSIONS)
 /// The subscriber is in a scope that cannot have sessions.
 #define REBECA_SESSION_STATE_UNSUPPORTED 10
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// The history that was asked for is in force.
+#define REBECA_SESSION_STATE_KEEPING 11
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// No history in the subscriber's scopes has that name or, without one, covers the filter.
+#define REBECA_SESSION_STATE_NO_HISTORY 12
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// The name is taken by another kind: a plain session, a history, or a session that reads one.
+#define REBECA_SESSION_STATE_OTHER_KIND 13
 #endif
 
 /// `link` is up. The neighbor's subscriptions are all here, or else `REBECA_EVENT_LINK_STANDBY` follows.
@@ -1018,7 +1038,7 @@ typedef struct rebeca_subscribe_options_t {
 typedef struct rebeca_session_options_t {
   /// The struct's sizeof.
   uint32_t size;
-  /// Any of `REBECA_SESSION_EXPLICIT` and `REBECA_SESSION_TEMPORARY`.
+  /// Any of `REBECA_SESSION_EXPLICIT`, `REBECA_SESSION_TEMPORARY` and `REBECA_SESSION_REPLAY`.
   uint32_t flags;
   /// It is removed, with all that it holds, when it has had no subscriber for this many seconds. Time
   /// in which its home was down does not count. By default never.
@@ -1035,7 +1055,28 @@ typedef struct rebeca_session_options_t {
   /// What its subscriber requests of publishers, or NULL. It cannot have a separation, source order,
   /// ownership or a queue limit. This is the subscriber's own, and is not kept with the session.
   const struct rebeca_subscribe_options_t *qos;
+  /// For a replay: the history's name. By default it is the oldest whose filter covers the session's.
+  const char *history;
+  /// For a replay: only what was published at or after this time, in microseconds since 1970.
+  int64_t since_us;
 } rebeca_session_options_t;
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// What a history keeps. A field that is zero sets no bound.
+typedef struct rebeca_history_options_t {
+  /// The struct's sizeof.
+  uint32_t size;
+  /// How many notifications of each key.
+  uint32_t depth;
+  /// The attributes whose values tell things apart, with commas between their names, in at most
+  /// `REBECA_MAX_SESSION_NAME` bytes. With NULL, all notifications have one key.
+  const char *key;
+  /// For how many seconds after their arrival.
+  uint32_t max_age_s;
+  /// The most that they may take. The oldest make way.
+  uint64_t max_bytes;
+} rebeca_history_options_t;
 #endif
 
 #if defined(REBECA_HAS_SESSIONS)
@@ -1057,6 +1098,8 @@ typedef struct rebeca_session_info_t {
   bool is_held;
   /// Elsewhere: notifications wait, and the home does not answer.
   bool is_unreachable;
+  /// It is a history, which keeps what waits at its home.
+  bool is_history;
 } rebeca_session_info_t;
 #endif
 
@@ -1646,7 +1689,7 @@ typedef struct rebeca_function_t {
 /// Publishing reliably needs `limits.outbox_bytes` and, at a transit broker, a store.
 #define REBECA_NO_OUTBOX 27
 
-/// The name of a session is empty or too long, or there is no other session for its dead letters.
+/// The name of a session is empty, too long or taken by another kind, or there is no other session for its dead letters.
 #define REBECA_BAD_SESSION 28
 
 /// The subscription has lost its session for good. `rebeca_session_state` says how.
@@ -2173,6 +2216,32 @@ rebeca_status_t rebeca_recover(struct rebeca_t *broker,
 rebeca_status_t rebeca_wait_acknowledged(struct rebeca_t *broker,
                                          rebeca_subscription_t subscription,
                                          uint32_t timeout_ms);
+#endif
+
+#if (defined(REBECA_HAS_SESSIONS) && defined(REBECA_HAS_PARSER))
+/// Has a store keep what matches a filter, or gives the history of this name another filter and
+/// `options`, which may be NULL. Sessions read it with `REBECA_SESSION_REPLAY`, and
+/// `rebeca_remove_session` ends it.
+///
+/// With NULL for `request`, a hosted broker waits until it is in force. Otherwise the call does not wait,
+/// and `*request` gets a subscription, which the caller unsubscribes once its state is final:
+/// `REBECA_SESSION_STATE_KEEPING` if all is well.
+rebeca_status_t rebeca_keep_history(struct rebeca_t *broker,
+                                    const char *name,
+                                    const char *filter,
+                                    const struct rebeca_history_options_t *options,
+                                    rebeca_subscription_t *request,
+                                    uint32_t timeout_ms);
+#endif
+
+#if defined(REBECA_HAS_SESSIONS)
+/// The same with a compiled filter, which is copied.
+rebeca_status_t rebeca_keep_history_compiled(struct rebeca_t *broker,
+                                             const char *name,
+                                             struct rebeca_filter_t filter,
+                                             const struct rebeca_history_options_t *options,
+                                             rebeca_subscription_t *request,
+                                             uint32_t timeout_ms);
 #endif
 
 #if defined(REBECA_HAS_SESSIONS)

@@ -3,7 +3,7 @@
 use core::fmt;
 
 use crate::encoding::{Reader, Writer};
-use crate::notification::{Attributes, Text, Value};
+use crate::notification::{Text, Value};
 
 /// The most bytes in the names of a key's attributes, and those of a value that an event gives.
 pub const MAX_KEY: usize = 48;

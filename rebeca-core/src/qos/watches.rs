@@ -4,7 +4,6 @@ use core::mem;
 
 use heapless::Vec;
 
-use crate::notification::{mix_value, values_of};
 use super::records::{Key, Publisher, Records, State};
 use super::separation::Passage;
 use super::{KeyValue, MAX_KEY, Policies, RequestedQos, Separation};
@@ -12,6 +11,7 @@ use crate::delivery::{Overflow, SubscriptionId};
 use crate::limits::Limits;
 use crate::memory::{Block, Chains, NIL, Size, Slab, mix};
 use crate::notification::{Attributes, BrokerId, RELIABLE_LANE};
+use crate::notification::{mix_value, values_of};
 use crate::time::{Duration, Instant};
 use crate::wire::{Carried, OfferedQos, Purpose};
 
