@@ -265,6 +265,8 @@ int bridge_drain(bridge_route_t *route, uint32_t timeout_ms);
  * is false.
  */
 bool bridge_narrow(bridge_route_t *route, const char *filter);
+/* Whether the filter of the last `bridge_narrow` is in force. */
+bool bridge_is_narrowed(bridge_route_t *route);
 
 #ifdef __cplusplus
 }

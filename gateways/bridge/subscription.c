@@ -76,10 +76,7 @@ void bridge_reopen(bridge_route_t *route, rebeca_subscription_t failed, rebeca_s
 static rebeca_status_t refilter(bridge_route_t *route, rebeca_filter_t filter) {
     rebeca_t *broker = route->bridge->broker;
     if (route->is_reliable || route->history) return rebeca_set_session_filter_compiled(broker, route->subscription, filter);
-    rebeca_subscription_t earlier = route->subscription;
-    rebeca_status_t status = rebeca_subscribe_compiled(broker, filter, NULL, NULL, &route->subscription);
-    if (status == REBECA_OK) rebeca_unsubscribe(broker, earlier);
-    return status;
+    return rebeca_resubscribe(broker, route->subscription, filter, NULL);
 }
 
 /* Takes `text`, which is NULL for the route's own filter. */
@@ -112,4 +109,11 @@ bool bridge_narrow(bridge_route_t *route, const char *filter) {
     }
     free(code);
     return is_used;
+}
+
+bool bridge_is_narrowed(bridge_route_t *route) {
+    LOCK(route);
+    bool is_in_force = rebeca_wait_in_force(route->bridge->broker, route->subscription, 0) == REBECA_OK;
+    UNLOCK(route);
+    return is_in_force;
 }
