@@ -7,9 +7,9 @@ set -euo pipefail
 readonly ALL=(cc g++ pkg-config python3 shellcheck ruff mypy rustfmt clippy cbindgen cargo-c cmake
     freertos arm-none-eabi-gcc riscv64-unknown-elf-gcc qemu thumbv6m-none-eabi thumbv7m-none-eabi
     thumbv7em-none-eabi thumbv7em-none-eabihf riscv32imac-unknown-none-elf
-    pytest bridge libmosquitto mosquitto)
+    pytest bridge libmosquitto mosquitto jms activemq)
 # These are installed only by name, as `make bench` does.
-readonly PEERS=(nats activemq)
+readonly PEERS=(nats)
 # Another version lays the header out differently.
 readonly CBINDGEN_VERSION=0.29
 # Later ones need a newer Rust than the workspace does.
@@ -170,6 +170,13 @@ need_bridge() {
     need_library jansson libjansson-dev
 }
 
+need_jms() {
+    need_program javac default-jdk-headless
+    [[ -f ${JAR_DIR:-/usr/share/java}/jna.jar && -f ${JAR_DIR:-/usr/share/java}/activemq-client.jar ]] ||
+        from_apt libjna-java libactivemq-java ||
+        fail "JNA or ActiveMQ's client is missing. Install them (on Debian and Ubuntu: libjna-java libactivemq-java), then try again."
+}
+
 need_mosquitto() {
     local needed
     need_program mosquitto_sub mosquitto-clients
@@ -262,6 +269,7 @@ provide() {
     mypy) need_python_program mypy $MYPY_VERSION ;;
     pytest) need_python_program pytest $PYTEST_VERSION ;;
     bridge) need_bridge ;;
+    jms) need_jms ;;
     libmosquitto) need_library libmosquitto libmosquitto-dev ;;
     mosquitto) need_mosquitto ;;
     rustfmt) need_component rustfmt fmt ;;

@@ -1,0 +1,125 @@
+package rebeca.jms;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.sun.jna.Native;
+import com.sun.jna.Pointer;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/**
+ * Reads and writes the structs of rebeca.h and bridge.h. JNA's own `Structure` would cost more than all the
+ * rest of a message. layout.c asserts these offsets.
+ */
+final class Layout {
+    private static final int ATTRIBUTE = 40, TYPE = 16, CONTENT = 24;
+    private static final int BOOLEAN = 1, INTEGER = 2, DOUBLE = 3, TEXT = 4, BYTES = 5;
+    private static final int OPTIONS = 16;
+    private static final int LANE = 36;
+
+    /** A `bridge_message_t` */
+    record Delivery(long ticket, Notification notification) {}
+
+    /** The arguments of `bridge_publish`. They last until the next `encode`. */
+    record Encoded(long attributes, long count, long payload, long payloadLength, long via, long options) {}
+
+    private ByteBuffer block = ByteBuffer.allocate(0);
+    private long base;
+
+    // --- From C
+
+    static Delivery delivery(long address) {
+        long[] words = new Pointer(address).getLongArray(0, 7);
+        boolean isUrgent = new Pointer(words[6]).getByte(LANE) == 1;
+        return new Delivery(words[0], new Notification(attributes(words[1], words[2]), bytes(words[3], words[4]),
+            new Pointer(words[5]).getString(0, "UTF-8"), isUrgent, 0));
+    }
+
+    /** A value of a later version's type is null. */
+    static Map<String, Object> attributes(long address, long count) {
+        Map<String, Object> attributes = new LinkedHashMap<>();
+        ByteBuffer structs = ByteBuffer.wrap(bytes(address, count * ATTRIBUTE)).order(ByteOrder.nativeOrder());
+        for (int at = 0; at < structs.limit(); at += ATTRIBUTE) {
+            attributes.put(new String(slice(structs, at), UTF_8), switch (structs.getInt(at + TYPE)) {
+                case BOOLEAN -> structs.get(at + CONTENT) != 0;
+                case INTEGER -> structs.getLong(at + CONTENT);
+                case DOUBLE -> structs.getDouble(at + CONTENT);
+                case TEXT -> new String(slice(structs, at + CONTENT), UTF_8);
+                case BYTES -> slice(structs, at + CONTENT);
+                default -> null;
+            });
+        }
+        return attributes;
+    }
+
+    private static byte[] slice(ByteBuffer structs, int at) {
+        return bytes(structs.getLong(at), structs.getLong(at + 8));
+    }
+
+    private static byte[] bytes(long address, long length) {
+        return length == 0 ? new byte[0] : new Pointer(address).getByteArray(0, (int) length);
+    }
+
+    // --- To C. The block holds the options, the attributes, and then what they point to.
+
+    Encoded encode(Notification notification) {
+        int count = notification.attributes().size();
+        long needed = OPTIONS + (long) count * ATTRIBUTE + notification.payload().length + most(notification.via()) + 1;
+        for (var each : notification.attributes().entrySet()) needed += most(each.getKey()) + most(each.getValue());
+        reserve(needed);
+
+        block.putInt(0, OPTIONS).putInt(8, notification.isUrgent() ? 1 : 0);
+        block.putInt(12, (int) Math.min(notification.timeToLiveMs(), 0xfffffffeL));
+        block.position(OPTIONS + count * ATTRIBUTE);
+        int at = OPTIONS;
+        for (var each : notification.attributes().entrySet()) {
+            putSlice(at, each.getKey().getBytes(UTF_8));
+            block.putInt(at + TYPE, putContent(at + CONTENT, each.getValue()));
+            at += ATTRIBUTE;
+        }
+        long payload = append(notification.payload());
+        long via = notification.via() == null ? 0 : append((notification.via() + '\0').getBytes(UTF_8));
+        long options = notification.isUrgent() || notification.timeToLiveMs() > 0 ? base : 0;
+        return new Encoded(base + OPTIONS, count, payload, notification.payload().length, via, options);
+    }
+
+    private static long most(Object value) {
+        return value instanceof String text ? 3L * text.length() : value instanceof byte[] bytes ? bytes.length : 0;
+    }
+
+    private void reserve(long needed) {
+        if (needed <= block.capacity()) return;
+        block = ByteBuffer.allocateDirect(Math.toIntExact(needed + needed / 2)).order(ByteOrder.nativeOrder());
+        base = Pointer.nativeValue(Native.getDirectBufferPointer(block));
+    }
+
+    private int putContent(int at, Object value) {
+        if (value instanceof Boolean truth) {
+            block.put(at, (byte) (truth ? 1 : 0));
+            return BOOLEAN;
+        } else if (value instanceof Long integer) {
+            block.putLong(at, integer);
+            return INTEGER;
+        } else if (value instanceof Double real) {
+            block.putDouble(at, real);
+            return DOUBLE;
+        } else if (value instanceof String text) {
+            putSlice(at, text.getBytes(UTF_8));
+            return TEXT;
+        }
+        putSlice(at, (byte[]) value);
+        return BYTES;
+    }
+
+    private void putSlice(int at, byte[] bytes) {
+        block.putLong(at, append(bytes)).putLong(at + 8, bytes.length);
+    }
+
+    private long append(byte[] bytes) {
+        long address = base + block.position();
+        block.put(bytes);
+        return address;
+    }
+}

@@ -1,0 +1,113 @@
+package rebeca.jms;
+
+import static rebeca.jms.Bridge.*;
+
+import com.sun.jna.Pointer;
+import javax.jms.Connection;
+import javax.jms.DeliveryMode;
+import javax.jms.Destination;
+import javax.jms.InvalidDestinationException;
+import javax.jms.JMSException;
+import javax.jms.MessageFormatException;
+import javax.jms.MessageProducer;
+import javax.jms.Session;
+import javax.naming.NamingException;
+
+/** From Rebeca to a topic, a queue, or wherever a request asked for its reply. */
+final class Outbound extends Route {
+    private final boolean isForReplies;
+    private final long timeToLiveMs;
+    private final MessageWriter writer;
+    private final Audience audience;
+
+    Outbound(Gateway gateway, Pointer route) {
+        super(gateway, route);
+        isForReplies = table.truth("replies", false);
+        if (isForReplies == (topic != null || queue != null)) {
+            table.error(null, "an outbound route needs one of `topic`, `queue` and `replies = true`");
+        }
+        timeToLiveMs = table.time("time_to_live");
+        writer = new MessageWriter(gateway.replies, MessageWriter.Body.values()[table.choice("body", MessageWriter.CHOICES)]);
+        audience = new Audience(this);
+        if (isForReplies) bridge_narrow(route, Names.DESTINATION + " IS NOT NULL");
+    }
+
+    @Override
+    void serve(Connection connection) throws JMSException, NamingException {
+        // A transaction is how JMS has many messages share one wait for the disk.
+        Session session = connection.createSession(isReliable, Session.AUTO_ACKNOWLEDGE);
+        Destination fixed = isForReplies ? null : destination(session);
+        MessageProducer producer = session.createProducer(fixed);
+        audience.watch(connection, fixed);
+        ready();
+        try {
+            while (goesOn()) {
+                audience.update();
+                forwardSome(session, producer);
+            }
+        } finally {
+            if (isReliable) bridge_rewind(route);
+        }
+    }
+
+    private void forwardSome(Session session, MessageProducer producer) throws JMSException {
+        long ticket = 0;
+        for (int count = 0; count < window; count++) {
+            long next = bridge_receive(address, count == 0 ? POLL_MS : 0);
+            if (next == 0) break;
+            Layout.Delivery delivery = Layout.delivery(next);
+            try {
+                if (!send(session, producer, delivery.notification())) continue;
+            } catch (JMSException error) {
+                if (!isReliable) bridge_dropped(route, 1, "the peer is down");
+                throw error;
+            }
+            ticket = delivery.ticket();
+            if (!isReliable) bridge_accepted(address, ticket);
+        }
+        if (ticket == 0 || !isReliable) return;
+        session.commit();
+        bridge_accepted_through(address, ticket);
+    }
+
+    /** Gives false if it has become a dead letter. */
+    private boolean send(Session session, MessageProducer producer, Notification notification) throws JMSException {
+        try {
+            MessageWriter.Letter letter = writer.write(session, notification);
+            if (letter == null) return true;
+            int mode = isReliable ? DeliveryMode.PERSISTENT : letter.deliveryMode();
+            long timeToLive = letter.timeToLiveMs() == 0 ? timeToLiveMs : letter.timeToLiveMs();
+            if (isForReplies) reply(producer, notification, letter, mode, timeToLive);
+            else producer.send(letter.message(), mode, letter.priority(), timeToLive);
+            return true;
+        } catch (Unconvertible | MessageFormatException error) {
+            bridge_reject_outbound(route, String.valueOf(error.getMessage()));
+            return false;
+        }
+    }
+
+    private void reply(MessageProducer producer, Notification notification, MessageWriter.Letter letter, int mode,
+            long timeToLive) throws JMSException, Unconvertible {
+        Destination requester = gateway.replies.find(notification.attributes().get(Names.DESTINATION));
+        if (requester == null) throw new Unconvertible("no request has had its " + Names.DESTINATION + " as " + Names.REPLY_TO);
+        try {
+            producer.send(requester, letter.message(), mode, letter.priority(), timeToLive);
+        } catch (InvalidDestinationException error) {
+            throw new Unconvertible("the requester has gone: " + error.getMessage());
+        }
+    }
+
+    /** What is not reliable must not pile up meanwhile, and hold back its publishers. */
+    @Override
+    void pause(int failures) {
+        if (isReliable) {
+            super.pause(failures);
+            return;
+        }
+        audience.lose();
+        long deadline = System.nanoTime() + Math.min(2000, (long) POLL_MS << Math.min(failures, 6)) * 1_000_000;
+        while (System.nanoTime() - deadline < 0 && !gateway.isStopped()) {
+            if (bridge_receive(address, POLL_MS) != 0) bridge_dropped(route, 1, "the peer is down");
+        }
+    }
+}

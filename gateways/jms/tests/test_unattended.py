@@ -1,0 +1,176 @@
+"""Outages, loops, scopes and bad configurations."""
+
+import subprocess
+
+from activemq import ActiveMq
+from lab import GATEWAY_DIR, eventually
+
+RELIABLE = """
+[[inbound]]
+name = "orders"
+queue = "reliable.orders"
+reliable = true
+window = 50
+set = { side = "queue" }
+
+[[inbound]]
+name = "news"
+topic = "news"
+lookup = true
+reliable = true
+window = 50
+set = { side = "topic" }
+
+[[outbound]]
+name = "jobs"
+queue = "reliable.jobs"
+reliable = true
+window = 50
+filter = "side = 'out'"
+
+[[outbound]]
+topic = "listed"
+filter = "side = 'listed'"
+demand = false
+selectors = ["n = 1", "n > 8"]
+"""
+
+
+def first_of_each(take, count):
+    """The numbers up to `count`, in the order in which they first come."""
+    seen = {}
+    while len(seen) < count:
+        seen.update(dict.fromkeys(take(count - len(seen))))
+    return list(seen)
+
+
+def test_reliable_routes_lose_nothing_whatever_is_killed(lab, connect, gateway_in):
+    server = ActiveMq(lab, "advisorySupport=false")
+    broker = lab.broker(start=False)
+    gateway = gateway_in(lab, broker, RELIABLE, server, jms="jndi = { topic.news = 'reliable.news' }")
+    gateway.wait_for("peer down")
+    server.start()
+    broker.start()
+    gateway.wait_ready()
+
+    listed = connect(server).listen("topic://listed")
+    broker.publish([{"side": "listed", "n": n} for n in range(10)])
+    assert listed.take_numbers(2) == [1, 9]
+
+    sessions = [("--session", side, f"side = '{side}'") for side in ["queue", "topic"]]
+    for session in sessions:
+        broker.subscribe(*session).stop()
+    batch, sent = 300, 0
+
+    def feed():
+        nonlocal sent
+        numbers = range(sent, sent + batch)
+        sent += batch
+        publisher = broker.start_publishing([{"side": "out", "n": n} for n in numbers], "--reliable")
+        producer = connect(server)
+        producer.send_numbers("queue://reliable.orders", numbers, persistent=True)
+        producer.send_numbers("topic://reliable.news", numbers, persistent=True)
+        assert publisher.wait() == 0
+
+    feed()
+    gateway.kill()
+    feed()
+    gateway.start().wait_ready()
+    for victim in [server, broker]:
+        # So that it dies with the gateway's work before it.
+        with gateway.frozen():
+            feed()
+        victim.kill()
+        victim.start()
+        gateway.wait_ready()
+
+    jobs = connect(server).listen("queue://reliable.jobs")
+    assert first_of_each(jobs.take_numbers, sent) == list(range(sent))
+    for session in sessions:
+        subscriber = broker.subscribe(*session)
+        numbers = first_of_each(lambda count, take=subscriber.take: [row["n"] for row in take(count)], sent)
+        assert numbers == list(range(sent))
+    assert gateway.stop() == 0
+
+
+def test_two_gateways_neither_echo_nor_loop(lab, connect, gateway_in):
+    broker = lab.broker()
+    routes = """
+        [[inbound]]
+        name = "in"
+        topic = "loop"
+        [[outbound]]
+        name = "out"
+        topic = "loop"
+        filter = "n IS NOT NULL"
+        [[inbound]]
+        queue = "loop"
+        [[outbound]]
+        queue = "loop"
+        filter = "job IS NOT NULL"
+    """
+    consumer = connect().listen("topic://loop", "n > 0")
+    subscriber = broker.subscribe("n > 0")
+    gateways = [gateway_in(lab, broker, routes, top=f"name = '{name}'") for name in "ab"]
+    for gateway in gateways:
+        gateway.wait_ready()
+        eventually(lambda log=gateway.log: any("in: selecting" in line and "n > 0" in line for line in log.all))
+
+    # Each gateway carries each message once. An echo would get ahead of the next round's.
+    for n in [1, 3, 5]:
+        broker.publish([{"n": n}])
+        assert consumer.take_numbers(2) == [n, n]
+        consumer.send_numbers("topic://loop", [n + 1])
+        assert consumer.take_numbers(1) == [n + 1]
+        assert [row["n"] for row in subscriber.take(3)] == [n, n + 1, n + 1]
+
+    broker.publish([{"job": 1}])
+    assert len(connect().listen("queue://loop").take(2)) == 2
+
+    # Nor does demand keep itself alive.
+    consumer.close()
+    for gateway in gateways:
+        gateway.wait_for("out: subscribed to FALSE")
+
+
+def test_a_scope_decides_what_crosses(lab, connect, gateway_in):
+    broker = lab.broker("""
+        default_scopes = ["plant"]
+        [[scope]]
+        path = "plant"
+        selector = "TRUE"
+        [[scope]]
+        path = "plant/partner"
+        selector = "role = 'gateway'"
+        in = "n = 1"
+        out = "n = 2"
+    """)
+    routes = "[[inbound]]\nqueue = 'scope.in'\n[[outbound]]\nqueue = 'scope.out'\nfilter = 'n IS NOT NULL'"
+    gateway_in(lab, broker, routes, rebeca="attributes = { role = 'gateway' }").wait_ready()
+    client = connect().listen("queue://scope.out")
+    broker.publish([{"n": n} for n in [0, 1, 2, 1]])
+    assert client.take_numbers(2) == [1, 1]
+    subscriber = broker.subscribe("n IS NOT NULL")
+    client.send_numbers("queue://scope.in", [1, 2, 3, 2])
+    assert [row["n"] for row in subscriber.take(2)] == [2, 2]
+
+
+def test_every_mistake_in_a_configuration_is_named(lab):
+    config = lab.file("""
+        [jms]
+        context_factory = "com.example.Missing"
+        [[inbound]]
+        topik = "a"
+        [[inbound]]
+        topic = "a"
+        subscription = "s"
+        demand = true
+        [[outbound]]
+        topic = "a"
+        queue = "b"
+        selectors = ["n >"]
+    """)
+    result = subprocess.run([GATEWAY_DIR / "rebeca-jms", "--check", config], capture_output=True, text=True, check=False)
+    assert result.returncode == 2
+    for words in ["CLASSPATH", "topik", "needs a `topic`", "cannot follow demand", "not both", "no selector: n >"]:
+        assert words in result.stderr
