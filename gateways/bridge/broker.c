@@ -9,7 +9,8 @@
 static const char *const *read_urls(bridge_table_t *table, const char *key, size_t *count) {
     const char *const *urls = bridge_config_texts(table, key, count);
     for (const char *const *url = urls; *url; url++) {
-        if (!strstr(*url, "://")) bridge_config_error(table, key, "expected a URL, such as \"tcp://127.0.0.1:7322\"");
+        if (!strstr(*url, "://"))
+            bridge_config_error(table, key, "expected a URL, such as \"tcp://127.0.0.1:7322\"");
     }
     return urls;
 }
@@ -91,9 +92,10 @@ static void on_event(rebeca_t *broker, const rebeca_event_t *event, void *user) 
     case REBECA_EVENT_LINK_DOWN: count_link(bridge, -1); break;
     case REBECA_EVENT_LINK_STANDBY:
     case REBECA_EVENT_LINK_ACTIVE: level = BRIDGE_INFO; break;
+    /* The reporter says what lasts of these. */
+    case REBECA_EVENT_SESSION:
     case REBECA_EVENT_IN_FORCE:
     case REBECA_EVENT_MEMBERSHIP: level = BRIDGE_DEBUG; break;
-    case REBECA_EVENT_SESSION: level = event->reason > REBECA_SESSION_STATE_OPEN ? BRIDGE_WARNING : BRIDGE_DEBUG; break;
     }
     bridge_log(bridge, level, event->message);
     bridge_wake_reporter(bridge);
@@ -117,7 +119,8 @@ static rebeca_status_t dial(bridge_t *bridge, bool is_transit) {
         while (*urls && status == REBECA_OK) status = rebeca_connect(bridge->broker, *urls++, 0);
         return status;
     }
-    return *urls ? rebeca_connect_any(bridge->broker, urls, bridge->settings.connect_count, 0) : rebeca_connect(bridge->broker, NULL, 0);
+    return *urls ? rebeca_connect_any(bridge->broker, urls, bridge->settings.connect_count, 0)
+                 : rebeca_connect(bridge->broker, NULL, 0);
 }
 
 int bridge_start_broker(bridge_t *bridge) {
@@ -143,7 +146,8 @@ int bridge_start_broker(bridge_t *bridge) {
     rebeca_status_t status = rebeca_open(&options, &bridge->broker);
     if (status) return fail(bridge, status, table, status == REBECA_BAD_CONFIG ? "config" : "store");
     if (component->scope_count || component->attribute_count) {
-        if ((status = rebeca_set_component(bridge->broker, component))) return fail(bridge, status, table, "scopes");
+        if ((status = rebeca_set_component(bridge->broker, component)))
+            return fail(bridge, status, table, "scopes");
     }
     EACH_ROUTE(route, bridge, BRIDGE_INBOUND) {
         if ((status = bridge_start_inbound(route))) return fail(bridge, status, route->config, "filter");
@@ -153,7 +157,8 @@ int bridge_start_broker(bridge_t *bridge) {
     }
     for (const char *const *url = bridge->settings.listen; *url; url++) {
         uint16_t port = 0;
-        if ((status = rebeca_listen(bridge->broker, *url, &port))) return fail(bridge, status, table, "listen");
+        if ((status = rebeca_listen(bridge->broker, *url, &port)))
+            return fail(bridge, status, table, "listen");
         bridge_logf(bridge, BRIDGE_INFO, port ? "listening on %s (port %u)" : "listening on %s", *url, port);
     }
     return (status = dial(bridge, is_transit)) ? fail(bridge, status, table, "connect") : BRIDGE_RUNNING;
@@ -165,13 +170,15 @@ const char *bridge_check_link(bridge_t *bridge) {
     UNLOCK(bridge);
     if (!has_link) return "there is no link to Rebeca";
     rebeca_status_t status = rebeca_wait_active(bridge->broker, 0);
-    if (status != REBECA_OK) return status == REBECA_REFUSED ? rebeca_last_error() : "it is not in its scopes yet";
+    if (status != REBECA_OK)
+        return status == REBECA_REFUSED ? rebeca_last_error() : "it is not in its scopes yet";
     return bridge_check_histories(bridge);
 }
 
 void bridge_close_broker(bridge_t *bridge) {
     if (rebeca_close(bridge->broker) != REBECA_OK) {
-        bridge_logf(bridge, BRIDGE_WARNING, "not everything was confirmed at the end: %s", rebeca_last_error());
+        bridge_logf(bridge, BRIDGE_WARNING, "not everything was confirmed at the end: %s",
+                    rebeca_last_error());
     }
 }
 
@@ -182,8 +189,9 @@ rebeca_custody_t bridge_custody(bridge_t *bridge) {
 }
 
 bool bridge_is_passing(rebeca_status_t status) {
-    return status == REBECA_FULL || status == REBECA_NO_LINK || status == REBECA_INACTIVE || status == REBECA_REFUSED ||
-           status == REBECA_TIMEOUT || status == REBECA_IO || status == REBECA_NO_OUTBOX || status == REBECA_INTERNAL;
+    return status == REBECA_FULL || status == REBECA_NO_LINK || status == REBECA_INACTIVE ||
+           status == REBECA_REFUSED || status == REBECA_TIMEOUT || status == REBECA_IO ||
+           status == REBECA_NO_OUTBOX || status == REBECA_INTERNAL;
 }
 
 bool bridge_may_retry(bridge_t *bridge, rebeca_status_t status, uint32_t slice) {

@@ -38,7 +38,8 @@ void bridge_monitor_free(monitor_t *monitor) {
 bool bridge_monitor_wait(monitor_t *monitor, uint64_t deadline) {
     if (deadline == UINT64_MAX) return pthread_cond_wait(&monitor->changed, &monitor->mutex), true;
     if (deadline <= bridge_now()) return false;
-    struct timespec until = {.tv_sec = (time_t)(deadline / 1000), .tv_nsec = (long)(deadline % 1000) * 1000000};
+    struct timespec until = {.tv_sec = (time_t)(deadline / 1000),
+                             .tv_nsec = (long)(deadline % 1000) * 1000000};
     pthread_cond_timedwait(&monitor->changed, &monitor->mutex, &until);
     return true;
 }

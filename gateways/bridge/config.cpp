@@ -64,7 +64,9 @@ string read_file(const string &path, string &content) {
     if (!stream) return strerror(errno);
     content.resize(MAX_FILE_BYTES + 1);
     content.resize(fread(content.data(), 1, content.size(), stream));
-    string cause = ferror(stream) ? strerror(errno) : content.size() > MAX_FILE_BYTES ? "it is past 1 MiB" : "";
+    string cause = ferror(stream)                    ? strerror(errno)
+                   : content.size() > MAX_FILE_BYTES ? "it is past 1 MiB"
+                                                     : "";
     fclose(stream);
     return cause;
 }
@@ -142,7 +144,8 @@ double quantity(const char *text, std::initializer_list<Unit> units) {
         string name = "|";
         while (isalpha(static_cast<unsigned char>(*text))) name += static_cast<char>(tolower(*text++));
         name += "|";
-        auto unit = std::find_if(units.begin(), units.end(), [&](Unit it) { return strstr(it.names, name.c_str()); });
+        auto unit =
+            std::find_if(units.begin(), units.end(), [&](Unit it) { return strstr(it.names, name.c_str()); });
         if (unit == units.end()) return -1;
         sum += number * unit->factor;
         text += strspn(text, " ");
@@ -168,9 +171,12 @@ void find_unknown_keys(bridge_table_t &table) {
         string name(key.str());
         if (table.known.count(name)) continue;
         // "password" is nearer to "password_file" than their letters say.
-        auto distance = [&](const string &known) { return known.rfind(name, 0) == 0 ? 1 : edit_distance(name, known); };
-        auto nearest = std::min_element(table.known.begin(), table.known.end(),
-                                        [&](auto &one, auto &other) { return distance(one) < distance(other); });
+        auto distance = [&](const string &known) {
+            return known.rfind(name, 0) == 0 ? 1 : edit_distance(name, known);
+        };
+        auto nearest = std::min_element(table.known.begin(), table.known.end(), [&](auto &one, auto &other) {
+            return distance(one) < distance(other);
+        });
         string advice = nearest == table.known.end() ? "" : "; did you mean `" + *nearest + "`?";
         table.file.fail(key.source(), "unknown key `" + table.prefix + name + "`" + advice);
     }
@@ -190,8 +196,8 @@ bridge_table_t *bridge_config_load(const char *program, const char *path) {
     try {
         file->top = toml::parse(content);
     } catch (const toml::parse_error &error) {
-        fprintf(stderr, "%s: %s:%u:%u: %s\n", program, path, error.source().begin.line, error.source().begin.column,
-                error.what());
+        fprintf(stderr, "%s: %s:%u:%u: %s\n", program, path, error.source().begin.line,
+                error.source().begin.column, error.what());
         return nullptr;
     }
     File *kept = file.release();
@@ -204,7 +210,8 @@ bool bridge_config_report(bridge_table_t *top) {
     File &file = top->file;
     for (auto &entry : file.tables) find_unknown_keys(entry.second);
     for (auto &[line, column, message] : file.errors) {
-        fprintf(stderr, "%s: %s:%u:%u: %s\n", file.program.c_str(), file.path.c_str(), line, column, message.c_str());
+        fprintf(stderr, "%s: %s:%u:%u: %s\n", file.program.c_str(), file.path.c_str(), line, column,
+                message.c_str());
     }
     return file.errors.empty();
 }
@@ -222,13 +229,15 @@ bridge_table_t *bridge_config_section(bridge_table_t *table, const char *key, si
 bridge_table_t *bridge_config_table(bridge_table_t *table, const char *key) {
     const toml::node *node = find(table, key);
     if (node && !node->is_table()) fail(table, key, *node, "expected a table");
-    return table->file.wrap(node && node->is_table() ? *node->as_table() : table->file.missing, table->prefix + key + ".");
+    return table->file.wrap(node && node->is_table() ? *node->as_table() : table->file.missing,
+                            table->prefix + key + ".");
 }
 
 bool bridge_config_has(bridge_table_t *table, const char *key) { return find(table, key); }
 
 void bridge_config_require(bridge_table_t *table, const char *key) {
-    if (!find(table, key)) table->file.fail(table->table.source(), "the key `" + table->prefix + key + "` is missing");
+    if (!find(table, key))
+        table->file.fail(table->table.source(), "the key `" + table->prefix + key + "` is missing");
 }
 
 void bridge_config_error(bridge_table_t *table, const char *key, const char *message) {
@@ -251,12 +260,14 @@ bool bridge_config_boolean(bridge_table_t *table, const char *key, bool fallback
     return fallback;
 }
 
-int64_t bridge_config_integer(bridge_table_t *table, const char *key, int64_t least, int64_t most, int64_t fallback) {
+int64_t bridge_config_integer(bridge_table_t *table, const char *key, int64_t least, int64_t most,
+                              int64_t fallback) {
     const toml::node *node = find(table, key);
     if (!node) return fallback;
     auto number = node->value_exact<int64_t>();
     if (number && *number >= least && *number <= most) return *number;
-    fail(table, key, *node, "expected a whole number from " + std::to_string(least) + " to " + std::to_string(most));
+    fail(table, key, *node,
+         "expected a whole number from " + std::to_string(least) + " to " + std::to_string(most));
     return fallback;
 }
 
@@ -272,17 +283,25 @@ uint32_t bridge_config_time(bridge_table_t *table, const char *key, uint32_t fal
                                         {"|d|day|days|", 86400e3},
                                         {"|w|week|weeks|", 604800e3}});
     if (ms >= 0 && ms < REBECA_FOREVER - 1) return static_cast<uint32_t>(std::llround(ms));
-    fail(table, key, *node, "expected a time of up to 49 days with its unit, such as \"200ms\" or \"1.5s\", or \"forever\"");
+    fail(table, key, *node,
+         "expected a time of up to 49 days with its unit, such as \"200ms\" or \"1.5s\", or \"forever\"");
     return fallback_ms;
 }
 
 uint64_t bridge_config_size(bridge_table_t *table, const char *key, uint64_t fallback) {
     const toml::node *node = find(table, key);
     if (!node) return fallback;
-    if (node->is_integer() && node->as_integer()->get() >= 0) return static_cast<uint64_t>(node->as_integer()->get());
-    double bytes = quantity(node->value_or(string()).c_str(),
-                            {{"||b|", 1}, {"|k|kb|", 1e3}, {"|m|mb|", 1e6}, {"|g|gb|", 1e9}, {"|t|tb|", 1e12},
-                             {"|ki|kib|", 0x1p10}, {"|mi|mib|", 0x1p20}, {"|gi|gib|", 0x1p30}, {"|ti|tib|", 0x1p40}});
+    if (node->is_integer() && node->as_integer()->get() >= 0)
+        return static_cast<uint64_t>(node->as_integer()->get());
+    double bytes = quantity(node->value_or(string()).c_str(), {{"||b|", 1},
+                                                               {"|k|kb|", 1e3},
+                                                               {"|m|mb|", 1e6},
+                                                               {"|g|gb|", 1e9},
+                                                               {"|t|tb|", 1e12},
+                                                               {"|ki|kib|", 0x1p10},
+                                                               {"|mi|mib|", 0x1p20},
+                                                               {"|gi|gib|", 0x1p30},
+                                                               {"|ti|tib|", 0x1p40}});
     if (bytes >= 0 && bytes < 0x1p62) return static_cast<uint64_t>(std::llround(bytes));
     fail(table, key, *node, "expected a number of bytes, or a size such as \"2 MiB\"");
     return fallback;
@@ -338,7 +357,8 @@ const char *const *bridge_config_texts(bridge_table_t *table, const char *key, s
 
 const rebeca_value_t *bridge_config_values(bridge_table_t *table, const char *key, size_t *count) {
     auto &values = table->file.value_lists.emplace_back();
-    for (const toml::node *item : one_or_more(find(table, key))) values.push_back(value_of(table, key, *item));
+    for (const toml::node *item : one_or_more(find(table, key)))
+        values.push_back(value_of(table, key, *item));
     *count = values.size();
     return values.data();
 }

@@ -85,7 +85,8 @@ const char *bridge_template_pattern(const bridge_template_t *address);
 const char *bridge_template_name(const bridge_template_t *address, size_t index);
 /* Whether the template has this name. */
 bool bridge_template_has(const bridge_template_t *address, rebeca_text_t name);
-/* Whether `actual` matches. Unless `draft` is NULL, it gets the named levels as text that borrows `actual`. */
+/* Whether `actual` matches. Unless `draft` is NULL, it gets the named levels as text that borrows `actual`.
+ */
 bool bridge_template_capture(const bridge_template_t *address, const char *actual, bridge_draft_t *draft);
 /*
  * Replaces the buffer's content with the address for these attributes, or else with the cause. It fails

@@ -35,7 +35,8 @@ static rebeca_status_t send_letter(bridge_route_t *route, const failure_t *failu
     rebeca_status_t status;
     for (;;) {
         uint32_t slice = bridge_slice(deadline);
-        status = rebeca_publish_with(bridge->broker, attributes, count, failure->original.data, length, &options, slice);
+        status = rebeca_publish_with(bridge->broker, attributes, count, failure->original.data, length,
+                                     &options, slice);
         if (status == REBECA_LIMIT_NOTIFICATION_BYTES && length) {
             length /= 2;
         } else if (!bridge_is_passing(status) || !bridge_may_retry(bridge, status, slice)) {

@@ -32,7 +32,8 @@ size_t bridge_demand(bridge_t *bridge) {
     uint32_t cursor = 0;
     size_t capacity = 0;
     bridge_free_demand(bridge);
-    while (rebeca_next_demand(bridge->broker, &cursor, buffer, REBECA_MAX_FILTER_CODE, &filter) == REBECA_OK) {
+    while (rebeca_next_demand(bridge->broker, &cursor, buffer, REBECA_MAX_FILTER_CODE, &filter) ==
+           REBECA_OK) {
         if (bridge->demand_count == capacity) {
             capacity = capacity * 2 + 16;
             bridge->demand = bridge_reallocate(bridge->demand, capacity * sizeof *bridge->demand);

@@ -52,14 +52,16 @@ static health_t examine(bridge_t *bridge) {
     /* Of several problems, the last one is named. */
     EACH_ROUTE(route, bridge, BRIDGE_INBOUND) is_reliable |= route->is_reliable;
     uint32_t hindrance = bridge_custody(bridge).hindrance;
-    if (is_reliable && hindrance) snprintf(health.problem, sizeof health.problem, "%s", rebeca_hindrance_message(hindrance));
+    if (is_reliable && hindrance)
+        snprintf(health.problem, sizeof health.problem, "%s", rebeca_hindrance_message(hindrance));
     EACH_ROUTE(route, bridge, BRIDGE_OUTBOUND) {
         const char *cause = bridge_check_subscription(route);
         if (cause) snprintf(health.problem, sizeof health.problem, "route %s: %s", route->name, cause);
     }
     LOCK(bridge);
     if (!(health.is_peer_up = bridge->is_peer_up)) {
-        snprintf(health.problem, sizeof health.problem, "peer down%s%s", *bridge->peer_cause ? ": " : "", bridge->peer_cause);
+        snprintf(health.problem, sizeof health.problem, "peer down%s%s", *bridge->peer_cause ? ": " : "",
+                 bridge->peer_cause);
     }
     if (bridge->is_linked != health.is_linked) SIGNAL(bridge);
     bridge->is_linked = health.is_linked;
@@ -74,7 +76,8 @@ static uint64_t total(bridge_t *bridge, int direction, counter_t counter) {
     return sum;
 }
 
-static void add_counter(bridge_draft_t *draft, const char *section, const char *owner, counter_t counter, uint64_t count) {
+static void add_counter(bridge_draft_t *draft, const char *section, const char *owner, counter_t counter,
+                        uint64_t count) {
     char name[128];
     int length = snprintf(name, sizeof name, "%s%s.%s", section, owner, COUNTER_NAMES[counter]);
     bridge_draft_add(draft, rebeca_integer(bridge_draft_copy(draft, name, (size_t)length), (int64_t)count));
@@ -85,7 +88,8 @@ static void write_file(bridge_t *bridge, bridge_draft_t *draft) {
     bridge_draft_add(draft, rebeca_integer("time", (int64_t)time(NULL)));
     for (int direction = 0; direction < 2; direction++) {
         EACH_ROUTE(route, bridge, direction) {
-            for (counter_t it = 0; it < COUNTERS; it++) add_counter(draft, "route.", route->name, it, LOAD(route->counters[it]));
+            for (counter_t it = 0; it < COUNTERS; it++)
+                add_counter(draft, "route.", route->name, it, LOAD(route->counters[it]));
         }
     }
     bridge_buffer_t json = {0};
@@ -112,7 +116,8 @@ static void report(bridge_t *bridge, const health_t *health) {
     bridge_draft_add(&draft, rebeca_boolean("linked", health->is_linked));
     bridge_draft_add(&draft, rebeca_boolean("peer_up", health->is_peer_up));
     for (int direction = 0; direction < 2; direction++) {
-        for (counter_t it = 0; it < COUNTERS; it++) add_counter(&draft, "", DIRECTIONS[direction], it, total(bridge, direction, it));
+        for (counter_t it = 0; it < COUNTERS; it++)
+            add_counter(&draft, "", DIRECTIONS[direction], it, total(bridge, direction, it));
     }
     bridge_draft_add(&draft, rebeca_integer("dead_letters_lost", (int64_t)LOAD(bridge->dead_letters_lost)));
     /* One that finds no link or no room is made up for by the next. */
@@ -189,7 +194,8 @@ void bridge_end_reporter(bridge_t *bridge) {
     for (int direction = 0; direction < 2; direction++) {
         bridge_appendf(&line, "; %s", DIRECTIONS[direction]);
         for (counter_t it = 0; it < COUNTERS; it++) {
-            bridge_appendf(&line, "%s %" PRIu64 " %s", it ? "," : "", total(bridge, direction, it), COUNTER_NAMES[it]);
+            bridge_appendf(&line, "%s %" PRIu64 " %s", it ? "," : "", total(bridge, direction, it),
+                           COUNTER_NAMES[it]);
         }
     }
     bridge_logf(bridge, BRIDGE_INFO, "stopped%s", line.data);

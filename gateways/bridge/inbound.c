@@ -23,7 +23,8 @@ rebeca_status_t bridge_start_inbound(bridge_route_t *route) {
     limits.queues = limits.sessions = limits.outbox_bytes = limits.scopes = limits.scope_bytes = 0;
     limits.entries = limits.relays = limits.postings = limits.origins = limits.advertisements = 16;
     limits.filter_bytes = 4 * REBECA_MAX_FILTER_CODE;
-    rebeca_options_t options = {.size = sizeof options, .flags = REBECA_WANTS_DEMAND | REBECA_NO_THREADS, .limits = &limits};
+    rebeca_options_t options = {
+        .size = sizeof options, .flags = REBECA_WANTS_DEMAND | REBECA_NO_THREADS, .limits = &limits};
     rebeca_status_t status = rebeca_open(&options, &route->sieve);
     return status ? status : rebeca_subscribe(route->sieve, route->filter, ignore, NULL, NULL);
 }
@@ -35,8 +36,10 @@ static int reserve_slot(bridge_route_t *route, uint64_t deadline) {
     int outcome = BRIDGE_OK;
     LOCK(route);
     while (outcome == BRIDGE_OK && route->next - route->oldest + route->reserved >= route->window) {
-        if (bridge_is_stopped(route->bridge)) outcome = BRIDGE_STOPPED;
-        else if (!bridge_monitor_wait(&route->monitor, deadline)) outcome = BRIDGE_AGAIN;
+        if (bridge_is_stopped(route->bridge))
+            outcome = BRIDGE_STOPPED;
+        else if (!bridge_monitor_wait(&route->monitor, deadline))
+            outcome = BRIDGE_AGAIN;
     }
     route->reserved += outcome == BRIDGE_OK;
     UNLOCK(route);
@@ -49,7 +52,8 @@ static int fill_slot(bridge_route_t *route, int outcome, uint64_t token, uint64_
     LOCK(route);
     route->reserved--;
     if (outcome != BRIDGE_OK || route->next == route->oldest) SIGNAL(route);
-    if (outcome == BRIDGE_OK) route->slots[route->next++ % route->window] = (slot_t){.sequence = sequence, .token = token};
+    if (outcome == BRIDGE_OK)
+        route->slots[route->next++ % route->window] = (slot_t){.sequence = sequence, .token = token};
     UNLOCK(route);
     return outcome;
 }
@@ -60,11 +64,13 @@ typedef struct {
     rebeca_bytes_t payload;
 } content_t;
 
-static int reject_content(bridge_route_t *route, const content_t *content, uint64_t deadline, uint64_t *sequence) {
+static int reject_content(bridge_route_t *route, const content_t *content, uint64_t deadline,
+                          uint64_t *sequence) {
     char *cause = bridge_format("%s", rebeca_last_error());
     bridge_buffer_t json = {0};
     /* The last attribute is the gateway's own. */
-    bridge_to_json(&json, content->attributes, content->count - 1, content->payload.data, content->payload.length);
+    bridge_to_json(&json, content->attributes, content->count - 1, content->payload.data,
+                   content->payload.length);
     failure_t failure = {.cause = cause, .original = {json.data, json.length}};
     int outcome = bridge_reject(route, &failure, deadline, sequence);
     free(json.data);
@@ -72,11 +78,12 @@ static int reject_content(bridge_route_t *route, const content_t *content, uint6
     return outcome;
 }
 
-static int publish_content(bridge_route_t *route, const content_t *content, const rebeca_publish_options_t *given,
-                           uint64_t deadline, uint64_t *sequence) {
+static int publish_content(bridge_route_t *route, const content_t *content,
+                           const rebeca_publish_options_t *given, uint64_t deadline, uint64_t *sequence) {
     bridge_t *bridge = route->bridge;
     bool is_wanted = true;
-    if (route->sieve && rebeca_wants(route->sieve, content->attributes, content->count, &is_wanted) != REBECA_OK) {
+    if (route->sieve &&
+        rebeca_wants(route->sieve, content->attributes, content->count, &is_wanted) != REBECA_OK) {
         return reject_content(route, content, deadline, sequence);
     }
     if (!is_wanted) return ADD(route->counters[FILTERED], 1), BRIDGE_OK;
@@ -87,13 +94,16 @@ static int publish_content(bridge_route_t *route, const content_t *content, cons
     if (route->is_reliable) options.flags |= REBECA_PUBLISH_RELIABLE;
     /* The first attempt does not wait, so that a missing link is noticed at once. */
     for (uint32_t slice = 0;;) {
-        rebeca_status_t status = rebeca_publish_with(bridge->broker, content->attributes, content->count,
-                                                     content->payload.data, content->payload.length, &options, slice);
+        rebeca_status_t status =
+            rebeca_publish_with(bridge->broker, content->attributes, content->count, content->payload.data,
+                                content->payload.length, &options, slice);
         if (status == REBECA_OK) break;
         if (!bridge_is_passing(status)) return reject_content(route, content, deadline, sequence);
-        if (!route->is_reliable && status != REBECA_FULL) return bridge_dropped(route, 1, rebeca_status_message(status)), BRIDGE_OK;
+        if (!route->is_reliable && status != REBECA_FULL)
+            return bridge_dropped(route, 1, rebeca_status_message(status)), BRIDGE_OK;
         slice = bridge_slice(deadline);
-        if (!bridge_may_retry(bridge, status, slice)) return bridge_is_stopped(bridge) ? BRIDGE_STOPPED : BRIDGE_AGAIN;
+        if (!bridge_may_retry(bridge, status, slice))
+            return bridge_is_stopped(bridge) ? BRIDGE_STOPPED : BRIDGE_AGAIN;
     }
     /* That may be a later one of another thread, which only waits a little longer. */
     if (route->is_reliable) *sequence = bridge_custody(bridge).published;
@@ -108,9 +118,9 @@ static bool is_replaced(const bridge_route_t *route, rebeca_text_t name) {
     return bridge_same_text(name, VIA_NAME);
 }
 
-int bridge_publish(bridge_route_t *route, const rebeca_attribute_t *attributes, size_t count, const void *payload,
-                   size_t payload_length, const char *via, const rebeca_publish_options_t *options, uint64_t token,
-                   uint32_t timeout_ms) {
+int bridge_publish(bridge_route_t *route, const rebeca_attribute_t *attributes, size_t count,
+                   const void *payload, size_t payload_length, const char *via,
+                   const rebeca_publish_options_t *options, uint64_t token, uint32_t timeout_ms) {
     uint64_t deadline = bridge_deadline(timeout_ms), sequence = 0;
     int outcome = reserve_slot(route, deadline);
     if (outcome != BRIDGE_OK) return outcome;
@@ -120,14 +130,16 @@ int bridge_publish(bridge_route_t *route, const rebeca_attribute_t *attributes, 
     }
     rebeca_attribute_t few[FEW_ATTRIBUTES];
     size_t most = count + route->set_count + 1;
-    content_t content = {most <= FEW_ATTRIBUTES ? few : bridge_allocate(most * sizeof *few), 0, {payload, payload_length}};
+    content_t content = {
+        most <= FEW_ATTRIBUTES ? few : bridge_allocate(most * sizeof *few), 0, {payload, payload_length}};
     for (size_t i = 0; i < count; i++) {
         if (!is_replaced(route, attributes[i].name)) content.attributes[content.count++] = attributes[i];
     }
     for (size_t i = 0; i < route->set_count; i++) content.attributes[content.count++] = route->set[i];
     bridge_buffer_t longer = {0};
     if (via && *via) bridge_via_append(&longer, (rebeca_text_t){via, strlen(via)}, route->bridge->system);
-    content.attributes[content.count++] = rebeca_text(BRIDGE_VIA_ATTRIBUTE, longer.data ? longer.data : route->bridge->system);
+    content.attributes[content.count++] =
+        rebeca_text(BRIDGE_VIA_ATTRIBUTE, longer.data ? longer.data : route->bridge->system);
 
     outcome = publish_content(route, &content, options, deadline, &sequence);
     free(longer.data);

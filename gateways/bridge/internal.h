@@ -55,7 +55,10 @@ typedef struct history_t {
     struct history_t *next;
     char *name, *filter, *key;
     uint32_t depth;
+    rebeca_subscription_t request;
+    uint64_t retry_at;
     bool is_kept;
+    char problem[256];
 } history_t;
 
 struct bridge_route_t {
@@ -145,8 +148,8 @@ struct bridge_t {
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
 #define ADD(place, amount) __atomic_fetch_add(&(place), amount, __ATOMIC_RELAXED)
 
-#define EACH_ROUTE(route, bridge, direction)                                                               \
-    for (bridge_route_t *route = (bridge)->routes[direction];                                              \
+#define EACH_ROUTE(route, bridge, direction)                                                                 \
+    for (bridge_route_t *route = (bridge)->routes[direction];                                                \
          route < (bridge)->routes[direction] + (bridge)->route_counts[direction]; route++)
 
 /* --- buffer.c */
@@ -200,6 +203,7 @@ bool bridge_may_retry(bridge_t *bridge, rebeca_status_t status, uint32_t slice);
 
 /* NULL if all are kept, or else why not. Only the reporter calls it. */
 const char *bridge_check_histories(bridge_t *bridge);
+void bridge_free_histories(bridge_t *bridge);
 
 /* --- demand.c */
 
@@ -229,7 +233,8 @@ const char *bridge_check_subscription(bridge_route_t *route);
 /* A link has come or gone, so it may not be. */
 void bridge_recheck_subscription(bridge_route_t *route);
 /* Receiving has failed with `status`. It waits a little, or opens a session again that has ended. */
-void bridge_reopen(bridge_route_t *route, rebeca_subscription_t failed, rebeca_status_t status, uint64_t deadline);
+void bridge_reopen(bridge_route_t *route, rebeca_subscription_t failed, rebeca_status_t status,
+                   uint64_t deadline);
 
 /* --- via.c */
 

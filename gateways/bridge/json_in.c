@@ -84,7 +84,8 @@ static const char *read_value(bridge_draft_t *draft, json_t *json, rebeca_value_
     } else if (json_is_real(json)) {
         *value = (rebeca_value_t){REBECA_DOUBLE, {.real = json_real_value(json)}};
     } else if (json_is_string(json)) {
-        *value = (rebeca_value_t){REBECA_TEXT, {.text = keep(draft, json_string_value(json), json_string_length(json))}};
+        *value = (rebeca_value_t){REBECA_TEXT,
+                                  {.text = keep(draft, json_string_value(json), json_string_length(json))}};
     } else if (json_is_array(json)) {
         bridge_buffer_t text = {0};
         write_compact(&text, json);
@@ -98,7 +99,10 @@ static const char *read_value(bridge_draft_t *draft, json_t *json, rebeca_value_
         if (!word || (strcmp(word, "NaN") && strcmp(word + (*word == '-'), "Infinity"))) {
             return "is none of NaN, Infinity and -Infinity";
         }
-        *value = (rebeca_value_t){REBECA_DOUBLE, {.real = *word == 'N' ? NAN : *word == '-' ? -INFINITY : INFINITY}};
+        *value = (rebeca_value_t){REBECA_DOUBLE,
+                                  {.real = *word == 'N'   ? NAN
+                                           : *word == '-' ? -INFINITY
+                                                          : INFINITY}};
     } else {
         return "has a type that this version does not know";
     }
@@ -111,7 +115,8 @@ static const char *read_payload(bridge_draft_t *draft, json_t *json) {
     if (!(json_is_string(json) || tagged(json, "$bytes")) || read_value(draft, json, &value)) {
         return fail(draft, "$payload", "is neither text nor bytes");
     }
-    draft->payload = value.type == REBECA_TEXT ? (rebeca_bytes_t){value.as.text.data, value.as.text.length} : value.as.bytes;
+    draft->payload = value.type == REBECA_TEXT ? (rebeca_bytes_t){value.as.text.data, value.as.text.length}
+                                               : value.as.bytes;
     return NULL;
 }
 
@@ -130,7 +135,8 @@ static const char *read_object(bridge_draft_t *draft, json_t *object, bridge_buf
         name->length = prefix;
         bridge_append(name, field, strlen(field));
         if (name->length > MAX_NAME_BYTES) return fail(draft, name->data, "has too long a name");
-        if (json_is_object(json) && !tagged(json, "$bytes") && !tagged(json, "$double") && !tagged(json, "$opaque")) {
+        if (json_is_object(json) && !tagged(json, "$bytes") && !tagged(json, "$double") &&
+            !tagged(json, "$opaque")) {
             bridge_append(name, ".", 1);
             if ((cause = read_object(draft, json, name, depth + 1))) return cause;
         } else if (!json_is_null(json)) {
@@ -151,11 +157,13 @@ const char *bridge_from_json(bridge_draft_t *draft, const void *json, size_t len
     json_t *object = json_loadb((const char *)json + mark, length - mark,
                                 JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
     if (!object) {
-        snprintf(draft->cause, sizeof draft->cause, "bad JSON at line %d, column %d: %s", error.line, error.column, error.text);
+        snprintf(draft->cause, sizeof draft->cause, "bad JSON at line %d, column %d: %s", error.line,
+                 error.column, error.text);
         return draft->cause;
     }
     bridge_buffer_t name = {0};
-    const char *cause = json_is_object(object) ? read_object(draft, object, &name, 1) : "the JSON value is no object";
+    const char *cause =
+        json_is_object(object) ? read_object(draft, object, &name, 1) : "the JSON value is no object";
     free(name.data);
     json_decref(object);
     return cause;

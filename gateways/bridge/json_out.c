@@ -11,7 +11,8 @@ bool bridge_is_reserved_key(rebeca_text_t key) {
     size_t signs = 0;
     while (signs < key.length && key.data[signs] == '$') signs++;
     rebeca_text_t word = {key.data + signs, key.length - signs};
-    return signs && (bridge_same_text(word, (rebeca_text_t){"payload", 7}) || bridge_same_text(word, (rebeca_text_t){"meta", 4}));
+    return signs && (bridge_same_text(word, (rebeca_text_t){"payload", 7}) ||
+                     bridge_same_text(word, (rebeca_text_t){"meta", 4}));
 }
 
 static void append_escaped(bridge_buffer_t *buffer, const char *text, size_t length) {
@@ -22,8 +23,8 @@ static void append_escaped(bridge_buffer_t *buffer, const char *text, size_t len
         bridge_append(buffer, text + start, i - start);
         start = i + 1;
         const char *known = memchr(special, text[i], sizeof special - 1);
-        char escape[] = {'\\', known ? letters[known - special] : 'u', '0', '0', (char)('0' + (text[i] >> 4)),
-                         "0123456789abcdef"[text[i] & 15]};
+        char escape[] = {'\\', known ? letters[known - special] : 'u', '0',
+                         '0',  (char)('0' + (text[i] >> 4)),           "0123456789abcdef"[text[i] & 15]};
         bridge_append(buffer, escape, known ? 2 : 6);
     }
     if (start < length) bridge_append(buffer, text + start, length - start);
@@ -50,7 +51,9 @@ static void append_bytes(bridge_buffer_t *buffer, const unsigned char *bytes, si
 
 void bridge_value_to_json(bridge_buffer_t *buffer, const rebeca_value_t *value) {
     switch (value->type) {
-    case REBECA_BOOLEAN: bridge_append(buffer, value->as.boolean ? "true" : "false", value->as.boolean ? 4 : 5); break;
+    case REBECA_BOOLEAN:
+        bridge_append(buffer, value->as.boolean ? "true" : "false", value->as.boolean ? 4 : 5);
+        break;
     case REBECA_INTEGER: bridge_append_integer(buffer, value->as.integer); break;
     case REBECA_TEXT: bridge_append_quoted(buffer, value->as.text.data, value->as.text.length); break;
     case REBECA_BYTES: append_bytes(buffer, value->as.bytes.data, value->as.bytes.length); break;
@@ -59,7 +62,9 @@ void bridge_value_to_json(bridge_buffer_t *buffer, const rebeca_value_t *value) 
             bridge_append_double(buffer, value->as.real);
         } else {
             bridge_appendf(buffer, "{\"$double\":\"%s\"}",
-                           isnan(value->as.real) ? "NaN" : value->as.real < 0 ? "-Infinity" : "Infinity");
+                           isnan(value->as.real) ? "NaN"
+                           : value->as.real < 0  ? "-Infinity"
+                                                 : "Infinity");
         }
         break;
     default: APPEND(buffer, "{\"$opaque\":true}");

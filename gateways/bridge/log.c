@@ -35,8 +35,8 @@ static bool write_line(bridge_t *bridge, int level, const char *message) {
     return is_written;
 }
 
-static void log_within(bridge_t *bridge, allowance_t *allowance, int level, const char *route, const char *format,
-                       va_list arguments) {
+static void log_within(bridge_t *bridge, allowance_t *allowance, int level, const char *route,
+                       const char *format, va_list arguments) {
     if (level > bridge->log_level) return;
     uint64_t now = bridge_now();
     pthread_mutex_lock(&bridge->log_mutex);
@@ -60,7 +60,9 @@ void bridge_logf(bridge_t *bridge, int level, const char *format, ...) {
     va_end(arguments);
 }
 
-void bridge_log(bridge_t *bridge, int level, const char *message) { bridge_logf(bridge, level, "%s", message); }
+void bridge_log(bridge_t *bridge, int level, const char *message) {
+    bridge_logf(bridge, level, "%s", message);
+}
 
 void bridge_log_route(bridge_route_t *route, const char *format, ...) {
     va_list arguments;
@@ -83,6 +85,7 @@ void bridge_log_left_out(bridge_t *bridge) {
     EACH_ROUTE(route, bridge, BRIDGE_INBOUND) count += take_left_out(&route->allowance);
     EACH_ROUTE(route, bridge, BRIDGE_OUTBOUND) count += take_left_out(&route->allowance);
     snprintf(message, sizeof message, "lines left out of this log: %" PRIu64, count);
-    if (count && !write_line(bridge, BRIDGE_WARNING, message)) bridge->allowances[BRIDGE_WARNING].left_out = count;
+    if (count && !write_line(bridge, BRIDGE_WARNING, message))
+        bridge->allowances[BRIDGE_WARNING].left_out = count;
     pthread_mutex_unlock(&bridge->log_mutex);
 }

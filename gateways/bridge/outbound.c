@@ -13,22 +13,28 @@ void bridge_acknowledge(bridge_route_t *route) {
         if (slot->sequence > safe && slot->sequence > (safe = bridge_custody(route->bridge).safe)) break;
         last = slot;
     }
-    if (!last) return;
     /* If the session has ended meanwhile, its next subscriber gets these again. */
-    rebeca_acknowledge(route->bridge->broker, &last->receipt);
-    SIGNAL(route);
+    if (last) rebeca_acknowledge(route->bridge->broker, &last->receipt);
+    /* A rewind waits for the dead letters at the front, or a peer that hangs up on one would get it for ever.
+     */
+    if (route->must_recover && route->oldest < route->next &&
+        !route->slots[route->oldest % route->window].is_answered) {
+        route->oldest = route->next;
+    }
+    if (last || route->must_recover) SIGNAL(route);
 }
 
 /* With the lock: the slot of a ticket that waits for its answer, or NULL. */
 static slot_t *waiting(bridge_route_t *route, uint64_t ticket) {
-    if (ticket < route->oldest || ticket >= route->next) return NULL;
+    if (route->must_recover || ticket < route->oldest || ticket >= route->next) return NULL;
     slot_t *slot = &route->slots[ticket % route->window];
     return slot->is_answered ? NULL : slot;
 }
 
 static void accept_range(bridge_route_t *route, uint64_t first, uint64_t last) {
     LOCK(route);
-    for (uint64_t ticket = first < route->oldest ? route->oldest : first; ticket <= last && ticket < route->next; ticket++) {
+    for (uint64_t ticket = first < route->oldest ? route->oldest : first;
+         ticket <= last && ticket < route->next; ticket++) {
         slot_t *slot = waiting(route, ticket);
         if (!slot) continue;
         slot->is_answered = true;
@@ -54,7 +60,8 @@ void bridge_accepted_through(bridge_route_t *route, uint64_t ticket) {
     /* Without a window, they are the tickets that have had no other answer. */
     LOCK(route);
     uint64_t *counters = route->counters;
-    uint64_t answered = LOAD(counters[FORWARDED]) + LOAD(counters[REJECTED]) + LOAD(counters[DROPPED]) - route->missed;
+    uint64_t answered =
+        LOAD(counters[FORWARDED]) + LOAD(counters[REJECTED]) + LOAD(counters[DROPPED]) - route->missed;
     if (ticket > answered) ADD(counters[FORWARDED], ticket - answered);
     UNLOCK(route);
 }
@@ -76,12 +83,15 @@ static void reject(bridge_route_t *route, uint64_t ticket, const failure_t *fail
 void bridge_reject_outbound(bridge_route_t *route, const char *cause) {
     const bridge_message_t *message = &route->message;
     bridge_buffer_t json = {0};
-    if (route->bridge->dead_letter) bridge_to_json(&json, message->attributes, message->count, message->payload, message->payload_length);
-    reject(route, message->ticket, &(failure_t){.cause = cause, .via = route->came_via, .original = {json.data, json.length}});
+    if (route->bridge->dead_letter)
+        bridge_to_json(&json, message->attributes, message->count, message->payload, message->payload_length);
+    reject(route, message->ticket,
+           &(failure_t){.cause = cause, .via = route->came_via, .original = {json.data, json.length}});
     free(json.data);
 }
 
-void bridge_refused(bridge_route_t *route, uint64_t ticket, const char *cause, const void *original, size_t length) {
+void bridge_refused(bridge_route_t *route, uint64_t ticket, const char *cause, const void *original,
+                    size_t length) {
     reject(route, ticket, &(failure_t){.cause = cause, .original = {original, length}});
 }
 
@@ -90,8 +100,7 @@ void bridge_rewind(bridge_route_t *route) {
     LOCK(route);
     /* The receiving thread recovers, so that nothing it has in hand gets into the new window. */
     route->must_recover |= route->oldest != route->next;
-    route->oldest = route->next;
-    SIGNAL(route);
+    bridge_acknowledge(route);
     UNLOCK(route);
 }
 
@@ -99,11 +108,14 @@ void bridge_rewind(bridge_route_t *route) {
 static bool wait_for_room(bridge_route_t *route, uint64_t deadline, rebeca_subscription_t *subscription) {
     LOCK(route);
     bool has_room;
-    while (!(has_room = !route->is_reliable || route->next - route->oldest < route->window)) {
+    while (!(has_room = !route->is_reliable ||
+                        route->next - route->oldest < (route->must_recover ? 1 : route->window))) {
         if (bridge_is_stopped(route->bridge) || !bridge_monitor_wait(&route->monitor, deadline)) break;
     }
-    if (route->must_recover) rebeca_recover(route->bridge->broker, route->subscription);
-    route->must_recover = false;
+    if (has_room && route->must_recover) {
+        rebeca_recover(route->bridge->broker, route->subscription);
+        route->must_recover = false;
+    }
     *subscription = route->subscription;
     UNLOCK(route);
     return has_room;
@@ -112,7 +124,8 @@ static bool wait_for_room(bridge_route_t *route, uint64_t deadline, rebeca_subsc
 /* Fills the draft, and `came_via`. */
 static void unpack(bridge_route_t *route, const rebeca_notification_t *notification) {
     bridge_draft_t *draft = &route->draft;
-    while (rebeca_get_attributes(notification, draft->attributes, draft->capacity, &draft->count) == REBECA_BUFFER_TOO_SMALL) {
+    while (rebeca_get_attributes(notification, draft->attributes, draft->capacity, &draft->count) ==
+           REBECA_BUFFER_TOO_SMALL) {
         draft->capacity = draft->count;
         draft->attributes = bridge_reallocate(draft->attributes, draft->capacity * sizeof *draft->attributes);
     }
@@ -139,7 +152,8 @@ static uint64_t admit(bridge_route_t *route, const rebeca_notification_t *notifi
     LOCK(route);
     if (!route->must_recover) {
         ticket = route->next++;
-        route->slots[ticket % route->window] = (slot_t){.receipt = notification->receipt, .is_answered = has_looped};
+        route->slots[ticket % route->window] =
+            (slot_t){.receipt = notification->receipt, .is_answered = has_looped};
         if (has_looped) bridge_acknowledge(route);
     }
     UNLOCK(route);
@@ -171,8 +185,13 @@ const bridge_message_t *bridge_receive(bridge_route_t *route, uint32_t timeout_m
         if (!ticket) continue;
         route->via.length = 0;
         bridge_via_append(&route->via, route->came_via, route->bridge->site);
-        route->message = (bridge_message_t){ticket, route->draft.attributes, route->draft.count, notification->payload.data,
-                                            notification->payload.length, route->via.data, notification};
+        route->message = (bridge_message_t){ticket,
+                                            route->draft.attributes,
+                                            route->draft.count,
+                                            notification->payload.data,
+                                            notification->payload.length,
+                                            route->via.data,
+                                            notification};
         return &route->message;
     }
     return NULL;

@@ -25,8 +25,8 @@ static void print_usage(FILE *stream, const char *middleware) {
 }
 
 /* The configuration's path, or NULL with the status to exit with. */
-static const char *read_arguments(const char *middleware, int argc, const char *const *argv, bool *only_checks,
-                                  int *status) {
+static const char *read_arguments(const char *middleware, int argc, const char *const *argv,
+                                  bool *only_checks, int *status) {
     const char *path = NULL;
     *status = 0;
     for (int i = 1; i < argc; i++) {
@@ -64,10 +64,12 @@ static void read_top_level(bridge_t *bridge, const char *middleware) {
     bridge->name = bridge_read_name(top, "name", bridge->program);
     bridge->site = bridge_read_name(top, "site", "rebeca");
     bridge->system = bridge_read_name(top, "system", middleware);
-    if (!strcmp(bridge->site, bridge->system)) bridge_config_error(top, "system", "it has to differ from `site`");
+    if (!strcmp(bridge->site, bridge->system))
+        bridge_config_error(top, "system", "it has to differ from `site`");
     bridge->log_level = bridge_config_choice(top, "log", "error|warning|info|debug", BRIDGE_INFO);
     bridge->dead_letter = bridge_config_text(top, "dead_letter", NULL);
-    if (bridge->dead_letter && !*bridge->dead_letter) bridge_config_error(top, "dead_letter", "a type cannot be empty");
+    if (bridge->dead_letter && !*bridge->dead_letter)
+        bridge_config_error(top, "dead_letter", "a type cannot be empty");
     bridge->health_file = bridge_config_path(top, "health_file");
     bridge->health_ms = bridge_config_time(top, "health_interval", 10000);
     if (bridge->health_ms < 10) bridge_config_error(top, "health_interval", "it has to be at least 10ms");
@@ -117,8 +119,8 @@ int bridge_start(bridge_t *bridge) {
     sigaction(SIGTERM, &stop, NULL);
     sigaction(SIGINT, &stop, NULL);
     signal(SIGPIPE, SIG_IGN);
-    bridge_logf(bridge, BRIDGE_INFO, "starting %s %s, between %s and %s", bridge->program, rebeca_version(), bridge->site,
-                bridge->system);
+    bridge_logf(bridge, BRIDGE_INFO, "starting %s %s, between %s and %s", bridge->program, rebeca_version(),
+                bridge->site, bridge->system);
     int status = bridge_start_broker(bridge);
     return status != BRIDGE_RUNNING || bridge_start_reporter(bridge) ? status : EXIT_FAILURE;
 }
@@ -177,6 +179,7 @@ void bridge_close(bridge_t *bridge) {
     bridge_close_broker(bridge);
     bridge_close_alarm(bridge);
     bridge_free_demand(bridge);
+    bridge_free_histories(bridge);
     bridge_free_routes(bridge);
     bridge_config_free(bridge->config);
     bridge_monitor_free(&bridge->monitor);

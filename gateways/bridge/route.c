@@ -15,8 +15,8 @@ static char *read_filter(bridge_table_t *table) {
     void *code = bridge_allocate(REBECA_MAX_FILTER_CODE);
     rebeca_filter_t filter;
     char *text = NULL;
-    if (rebeca_filter_compile(bridge_config_text(table, "filter", "TRUE"), parameters, count, code, REBECA_MAX_FILTER_CODE,
-                              &filter, NULL) == REBECA_OK) {
+    if (rebeca_filter_compile(bridge_config_text(table, "filter", "TRUE"), parameters, count, code,
+                              REBECA_MAX_FILTER_CODE, &filter, NULL) == REBECA_OK) {
         text = bridge_print_filter(filter);
     }
     if (!text) bridge_config_error(table, "filter", rebeca_last_error());
@@ -31,11 +31,14 @@ static void read_session(bridge_route_t *route) {
     if (route->history && (!*route->history || strlen(route->history) > REBECA_MAX_SESSION_NAME)) {
         bridge_config_error(table, "history", "a history's name has 1 to 64 bytes");
     }
-    if (session && !route->is_reliable) bridge_config_error(table, "session", "only a reliable route has a session");
+    if (session && !route->is_reliable)
+        bridge_config_error(table, "session", "only a reliable route has a session");
     if (!route->is_reliable) return;
-    route->session = session ? bridge_format("%s", session) : bridge_format("%s/%s", route->bridge->name, route->name);
+    route->session =
+        session ? bridge_format("%s", session) : bridge_format("%s/%s", route->bridge->name, route->name);
     if (!*route->session || strlen(route->session) > REBECA_MAX_SESSION_NAME) {
-        bridge_config_error(table, "session", "a session's name, by default GATEWAY/ROUTE, has 1 to 64 bytes");
+        bridge_config_error(table, "session",
+                            "a session's name, by default GATEWAY/ROUTE, has 1 to 64 bytes");
     }
     EACH_ROUTE(other, route->bridge, BRIDGE_OUTBOUND) {
         if (other->session && !strcmp(other->session, route->session)) {
@@ -49,7 +52,8 @@ static void read_route(bridge_route_t *route, const char *default_name) {
     route->name = bridge_format("%s", bridge_read_name(table, "name", default_name));
     for (int direction = 0; direction < 2; direction++) {
         EACH_ROUTE(other, route->bridge, direction) {
-            if (!strcmp(other->name, route->name)) bridge_config_error(table, "name", "another route has this name");
+            if (!strcmp(other->name, route->name))
+                bridge_config_error(table, "name", "another route has this name");
         }
     }
     route->filter = read_filter(table);
@@ -78,7 +82,9 @@ void bridge_read_routes(bridge_t *bridge) {
     }
     for (int direction = 0; direction < 2; direction++) {
         size_t *count = &bridge->route_counts[direction];
-        for (bridge_table_t *table; *count < MAX_ROUTES && (table = bridge_config_section(bridge->config, keys[direction], *count)); ++*count) {
+        for (bridge_table_t *table;
+             *count < MAX_ROUTES && (table = bridge_config_section(bridge->config, keys[direction], *count));
+             ++*count) {
             bridge_route_t *route = &bridge->routes[direction][*count];
             *route = (bridge_route_t){.bridge = bridge, .config = table, .direction = direction};
             char *name = bridge_format("%s-%zu", keys[direction], *count + 1);
@@ -87,7 +93,8 @@ void bridge_read_routes(bridge_t *bridge) {
         }
     }
     if (!bridge_config_has(bridge->config, keys[0]) && !bridge_config_has(bridge->config, keys[1])) {
-        bridge_config_error(bridge->config, NULL, "there is no route; add an [[inbound]] or an [[outbound]] section");
+        bridge_config_error(bridge->config, NULL,
+                            "there is no route; add an [[inbound]] or an [[outbound]] section");
     }
 }
 
@@ -97,8 +104,8 @@ void bridge_free_routes(bridge_t *bridge) {
             rebeca_close(route->sieve);
             bridge_monitor_free(&route->monitor);
             bridge_draft_free(&route->draft);
-            void *blocks[] = {route->name, route->filter, route->session, route->slots, route->narrowed,
-                              route->received.data, route->via.data};
+            void *blocks[] = {route->name,     route->filter,        route->session, route->slots,
+                              route->narrowed, route->received.data, route->via.data};
             for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++) free(blocks[i]);
         }
         free(bridge->routes[direction]);
@@ -106,7 +113,9 @@ void bridge_free_routes(bridge_t *bridge) {
 }
 
 size_t bridge_route_count(const bridge_t *bridge, int direction) { return bridge->route_counts[direction]; }
-bridge_route_t *bridge_route(bridge_t *bridge, int direction, size_t index) { return &bridge->routes[direction][index]; }
+bridge_route_t *bridge_route(bridge_t *bridge, int direction, size_t index) {
+    return &bridge->routes[direction][index];
+}
 bridge_table_t *bridge_route_config(bridge_route_t *route) { return route->config; }
 const char *bridge_route_name(const bridge_route_t *route) { return route->name; }
 bool bridge_route_is_reliable(const bridge_route_t *route) { return route->is_reliable; }
@@ -119,7 +128,9 @@ void bridge_dropped(bridge_route_t *route, uint64_t count, const char *cause) {
 }
 
 /* With the lock. Inbound, what is safe still has to be taken by `bridge_settled`. */
-static bool is_drained(const bridge_route_t *route) { return !route->is_reliable || route->oldest == route->next; }
+static bool is_drained(const bridge_route_t *route) {
+    return !route->is_reliable || route->oldest == route->next;
+}
 
 int bridge_drain(bridge_route_t *route, uint32_t timeout_ms) {
     uint64_t deadline = bridge_deadline(timeout_ms);

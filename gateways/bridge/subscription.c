@@ -1,22 +1,44 @@
 /* An outbound route's subscription or session, and its filter. */
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
 
 #include "internal.h"
 
 #define REOPEN_MS 2000
 
-static const char *filter_of(const bridge_route_t *route) { return route->narrowed ? route->narrowed : route->filter; }
+static const char *filter_of(const bridge_route_t *route) {
+    return route->narrowed ? route->narrowed : route->filter;
+}
 
 /* With the lock. */
 static rebeca_status_t subscribe(bridge_route_t *route) {
     rebeca_t *broker = route->bridge->broker;
     rebeca_session_options_t options = {.size = sizeof options, .flags = REBECA_SESSION_EXPLICIT};
     route->subscription = 0;
+    if (!route->is_reliable && !route->history)
+        return rebeca_subscribe(broker, filter_of(route), NULL, NULL, &route->subscription);
+    const char *name = route->session;
+    char fresh[REBECA_MAX_SESSION_NAME + 1];
+    if (!name) {
+        /* Each run reads the history from its start. */
+        uint64_t chance = bridge_now();
+        if (getrandom(&chance, sizeof chance, 0) < 0) chance ^= (uint64_t)getpid() << 40;
+        snprintf(fresh, sizeof fresh, "%.47s/%016" PRIx64, route->bridge->name, chance);
+        name = fresh;
+        options.flags = REBECA_SESSION_TEMPORARY;
+    }
+#ifdef REBECA_SESSION_REPLAY
+    if (route->history) options.flags |= REBECA_SESSION_REPLAY;
+    options.history = route->history;
+#else
     if (route->history) return REBECA_UNSUPPORTED;
-    if (!route->is_reliable) return rebeca_subscribe(broker, filter_of(route), NULL, NULL, &route->subscription);
-    return rebeca_open_session(broker, route->session, filter_of(route), &options, NULL, NULL, &route->subscription);
+#endif
+    return rebeca_open_session(broker, name, filter_of(route), &options, NULL, NULL, &route->subscription);
 }
 
 rebeca_status_t bridge_start_outbound(bridge_route_t *route) {
@@ -29,7 +51,8 @@ rebeca_status_t bridge_start_outbound(bridge_route_t *route) {
 
 static uint32_t session_state(bridge_route_t *route) {
     uint32_t state = 0;
-    if (route->is_reliable || route->history) rebeca_session_state(route->bridge->broker, route->subscription, &state);
+    if (route->is_reliable || route->history)
+        rebeca_session_state(route->bridge->broker, route->subscription, &state);
     return state;
 }
 
@@ -37,7 +60,9 @@ const char *bridge_check_subscription(bridge_route_t *route) {
     LOCK(route);
     uint32_t state = session_state(route);
     /* A filter that is being replaced goes on delivering. */
-    if (!route->was_in_force) route->was_in_force = rebeca_wait_in_force(route->bridge->broker, route->subscription, 0) == REBECA_OK;
+    if (!route->was_in_force)
+        route->was_in_force =
+            rebeca_wait_in_force(route->bridge->broker, route->subscription, 0) == REBECA_OK;
     bool is_in_force = route->was_in_force;
     UNLOCK(route);
     if (state > REBECA_SESSION_STATE_OPEN) return rebeca_session_state_message(state);
@@ -50,7 +75,8 @@ void bridge_recheck_subscription(bridge_route_t *route) {
     UNLOCK(route);
 }
 
-void bridge_reopen(bridge_route_t *route, rebeca_subscription_t failed, rebeca_status_t status, uint64_t deadline) {
+void bridge_reopen(bridge_route_t *route, rebeca_subscription_t failed, rebeca_status_t status,
+                   uint64_t deadline) {
     LOCK(route);
     if (route->subscription != failed) {
         UNLOCK(route);
@@ -66,7 +92,8 @@ void bridge_reopen(bridge_route_t *route, rebeca_subscription_t failed, rebeca_s
         route->oldest = route->next;
         route->reopen_at = 0;
         route->was_in_force = false;
-        if (subscribe(route) != REBECA_OK) bridge_log_route(route, "cannot subscribe: %s", rebeca_last_error());
+        if (subscribe(route) != REBECA_OK)
+            bridge_log_route(route, "cannot subscribe: %s", rebeca_last_error());
         SIGNAL(route);
     }
     UNLOCK(route);
@@ -75,7 +102,8 @@ void bridge_reopen(bridge_route_t *route, rebeca_subscription_t failed, rebeca_s
 /* With the lock. */
 static rebeca_status_t refilter(bridge_route_t *route, rebeca_filter_t filter) {
     rebeca_t *broker = route->bridge->broker;
-    if (route->is_reliable || route->history) return rebeca_set_session_filter_compiled(broker, route->subscription, filter);
+    if (route->is_reliable || route->history)
+        return rebeca_set_session_filter_compiled(broker, route->subscription, filter);
     return rebeca_resubscribe(broker, route->subscription, filter, NULL);
 }
 
@@ -84,8 +112,10 @@ static bool use_filter(bridge_route_t *route, char *text, void *code) {
     rebeca_filter_t filter;
     LOCK(route);
     const char *wanted = text ? text : route->filter;
-    rebeca_status_t status = rebeca_filter_compile(wanted, NULL, 0, code, REBECA_MAX_FILTER_CODE, &filter, NULL);
-    if (status == REBECA_OK && route->subscription && strcmp(wanted, filter_of(route))) status = refilter(route, filter);
+    rebeca_status_t status =
+        rebeca_filter_compile(wanted, NULL, 0, code, REBECA_MAX_FILTER_CODE, &filter, NULL);
+    if (status == REBECA_OK && route->subscription && strcmp(wanted, filter_of(route)))
+        status = refilter(route, filter);
     /* A session that has ended gets the filter when it is opened again. */
     bool is_used = status == REBECA_OK || status == REBECA_SESSION_ENDED;
     free(is_used ? route->narrowed : text);
@@ -98,10 +128,14 @@ bool bridge_narrow(bridge_route_t *route, const char *filter) {
     void *code = bridge_allocate(REBECA_MAX_FILTER_CODE);
     rebeca_filter_t alone;
     /* Alone first, so that no parenthesis in it can reach around the route's own filter. */
-    bool is_used = rebeca_filter_compile(filter, NULL, 0, code, REBECA_MAX_FILTER_CODE, &alone, NULL) == REBECA_OK;
+    bool is_used =
+        rebeca_filter_compile(filter, NULL, 0, code, REBECA_MAX_FILTER_CODE, &alone, NULL) == REBECA_OK;
     if (is_used) {
         bool is_all = !strcmp(route->filter, "TRUE");
-        is_used = use_filter(route, is_all ? bridge_format("%s", filter) : bridge_format("(%s) AND (%s)", route->filter, filter), code);
+        is_used = use_filter(route,
+                             is_all ? bridge_format("%s", filter)
+                                    : bridge_format("(%s) AND (%s)", route->filter, filter),
+                             code);
     }
     if (!is_used) {
         bridge_log_route(route, "subscribes to all that its own filter matches: %s", rebeca_last_error());

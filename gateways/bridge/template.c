@@ -23,9 +23,11 @@ static bool is_literal(const bridge_syntax_t *syntax, const char *text, size_t l
     bool is_level_empty = true;
     for (size_t i = 0; i < length; i++) {
         char letter = text[i];
-        if ((unsigned char)letter < 0x20 || letter == 0x7f || letter == syntax->one || letter == syntax->rest) return false;
+        if ((unsigned char)letter < 0x20 || letter == 0x7f || letter == syntax->one || letter == syntax->rest)
+            return false;
         if (syntax->forbidden && strchr(syntax->forbidden, letter)) return false;
-        if (letter == syntax->separator && (!is_rest || (is_level_empty && !syntax->has_empty_levels))) return false;
+        if (letter == syntax->separator && (!is_rest || (is_level_empty && !syntax->has_empty_levels)))
+            return false;
         is_level_empty = letter == syntax->separator;
     }
     return !is_level_empty || syntax->has_empty_levels;
@@ -34,11 +36,14 @@ static bool is_literal(const bridge_syntax_t *syntax, const char *text, size_t l
 static const char *add_level(bridge_template_t *address, const char *text, size_t length, int direction) {
     const bridge_syntax_t *syntax = &address->syntax;
     level_t level = {LITERAL, NULL};
-    if (address->count && address->levels[address->count - 1].kind == REST) return "only the last level can stand for the rest";
+    if (address->count && address->levels[address->count - 1].kind == REST)
+        return "only the last level can stand for the rest";
     if (length == 1 && (*text == syntax->one || *text == syntax->rest)) {
-        if (direction == BRIDGE_OUTBOUND) return "an outbound route cannot have a wildcard; name an attribute, as in {room}";
+        if (direction == BRIDGE_OUTBOUND)
+            return "an outbound route cannot have a wildcard; name an attribute, as in {room}";
         level.kind = *text == syntax->one ? ONE : REST;
-    } else if (length > 2 && *text == '{' && strcspn(text + 1, "{}") == length - 2 && text[length - 1] == '}') {
+    } else if (length > 2 && *text == '{' && strcspn(text + 1, "{}") == length - 2 &&
+               text[length - 1] == '}') {
         level.kind = length > 5 && memcmp(text + length - 4, "...", 3) == 0 ? REST : ONE;
         rebeca_text_t name = {text + 1, length - (level.kind == REST ? 5 : 2)};
         if (direction == BRIDGE_INBOUND && bridge_template_has(address, name)) return "a name is given twice";
@@ -46,12 +51,16 @@ static const char *add_level(bridge_template_t *address, const char *text, size_
     } else if (strcspn(text, "{}") < length) {
         return "a name in braces has to be a whole level, as in {room}";
     } else if (!is_literal(syntax, text, length, false)) {
-        return length ? "a level has a wildcard inside it, or a character that is not allowed" : "a level is empty";
+        return length ? "a level has a wildcard inside it, or a character that is not allowed"
+                      : "a level is empty";
     } else {
         level.text = bridge_format("%.*s", (int)length, text);
     }
     bridge_append(&address->pattern, &syntax->separator, address->count > 0);
-    bridge_append(&address->pattern, level.kind == LITERAL ? text : level.kind == ONE ? &syntax->one : &syntax->rest,
+    bridge_append(&address->pattern,
+                  level.kind == LITERAL ? text
+                  : level.kind == ONE   ? &syntax->one
+                                        : &syntax->rest,
                   level.kind == LITERAL ? length : 1);
     address->levels[address->count++] = level;
     return NULL;
@@ -120,8 +129,8 @@ bool bridge_template_capture(const bridge_template_t *address, const char *actua
     return !actual;
 }
 
-static const char *append_level(const bridge_template_t *address, const level_t *level, const rebeca_value_t *value,
-                                bridge_buffer_t *buffer) {
+static const char *append_level(const bridge_template_t *address, const level_t *level,
+                                const rebeca_value_t *value, bridge_buffer_t *buffer) {
     size_t start = buffer->length;
     if (!value) return "is missing";
     if (value->type == REBECA_TEXT) {
@@ -135,8 +144,11 @@ static const char *append_level(const bridge_template_t *address, const level_t 
     }
     /* Both MQTT and NATS keep such addresses for the server. */
     if (start == 0 && buffer->data[0] == '$') return "starts with $, which is reserved";
-    if (is_literal(&address->syntax, buffer->data + start, buffer->length - start, level->kind == REST)) return NULL;
-    return buffer->length == start ? "is empty" : "has a separator, a wildcard or another character that a level cannot have";
+    if (is_literal(&address->syntax, buffer->data + start, buffer->length - start, level->kind == REST))
+        return NULL;
+    return buffer->length == start
+               ? "is empty"
+               : "has a separator, a wildcard or another character that a level cannot have";
 }
 
 const char *bridge_template_expand(const bridge_template_t *address, const rebeca_attribute_t *attributes,
@@ -147,7 +159,8 @@ const char *bridge_template_expand(const bridge_template_t *address, const rebec
         const char *cause = NULL;
         if (level->kind == LITERAL) {
             bridge_append(buffer, level->text, strlen(level->text));
-        } else if ((cause = append_level(address, level, bridge_find(attributes, count, level->text), buffer))) {
+        } else if ((cause =
+                        append_level(address, level, bridge_find(attributes, count, level->text), buffer))) {
             buffer->length = 0;
             bridge_appendf(buffer, "the attribute \"%s\" %s", level->text, cause);
             return buffer->data;

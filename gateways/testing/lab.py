@@ -18,9 +18,6 @@ PATIENCE = int(os.environ.get("LAB_PATIENCE", "60"))
 REBECA = os.environ["REBECA"]
 GATEWAY_DIR = Path(os.environ["GATEWAY_DIR"])
 
-_claims: list[socket.socket] = []
-atexit.register(lambda: [claim.close() for claim in _claims])
-
 
 def free_port():
     """A port on loopback that stays free while its server restarts.
@@ -37,7 +34,7 @@ def free_port():
         except OSError:
             claim.close()
         else:
-            _claims.append(claim)
+            atexit.register(claim.close)
             return port
 
 
