@@ -105,7 +105,7 @@ clean: ## Remove what was built, and the tools in build/tools
 
 DEBUG_TESTS := test-rust test-firmware
 RELEASE_TESTS := test-c test-c-sanitized test-memory-macro-on-host demo test-demo-sanitized test-install \
-	test-gateways
+	test-gateways demo-gateways
 # None of these goes by the clock.
 BACKGROUND_TESTS := test-lesser-builds \
 	$(BARE_METAL_TARGETS:%=test-core-on-%) $(BARE_METAL_TARGETS:%=test-ffi-on-%)
@@ -208,7 +208,7 @@ lint-python: need-ruff need-mypy
 	ruff check --no-cache .
 	mypy --cache-dir build/mypy --check-untyped-defs scripts \
 		$(wildcard gateways/testing/*.py)
-	for script in $(wildcard gateways/*/bench/*.py); do \
+	for script in $(wildcard gateways/*/bench/*.py gateways/demo/*.py); do \
 		MYPYPATH=gateways/testing:$${script%/bench/*}/tests mypy --cache-dir build/mypy --check-untyped-defs $$script; \
 	done
 
