@@ -13,6 +13,10 @@ static void append_cut(bridge_buffer_t *buffer, const char *text, size_t length)
     free(cut);
 }
 
+static bool waits_for(const bridge_route_t *route, rebeca_status_t status) {
+    return route->is_reliable ? bridge_is_passing(status) : status == REBECA_FULL;
+}
+
 static rebeca_status_t send_letter(bridge_route_t *route, const failure_t *failure, uint64_t deadline) {
     bridge_t *bridge = route->bridge;
     bridge_buffer_t cause = {0}, source = {0}, earlier = {0}, via = {0};
@@ -31,15 +35,17 @@ static rebeca_status_t send_letter(bridge_route_t *route, const failure_t *failu
         rebeca_text("source", source.data),
     };
     size_t count = sizeof attributes / sizeof *attributes - !source.length, length = failure->original.length;
-    rebeca_publish_options_t options = {.size = sizeof options, .flags = REBECA_PUBLISH_RELIABLE};
+    /* A plain route has to work without a store, where a reliable notification would never leave. */
+    rebeca_publish_options_t options = {.size = sizeof options,
+                                        .flags = route->is_reliable ? REBECA_PUBLISH_RELIABLE : 0};
     rebeca_status_t status;
-    for (;;) {
-        uint32_t slice = bridge_slice(deadline);
+    for (uint32_t slice = 0;;) {
         status = rebeca_publish_with(bridge->broker, attributes, count, failure->original.data, length,
                                      &options, slice);
         if (status == REBECA_LIMIT_NOTIFICATION_BYTES && length) {
             length /= 2;
-        } else if (!bridge_is_passing(status) || !bridge_may_retry(bridge, status, slice)) {
+        } else if (!waits_for(route, status) ||
+                   !bridge_may_retry(bridge, status, slice = bridge_slice(deadline))) {
             break;
         }
     }
@@ -54,11 +60,10 @@ int bridge_reject(bridge_route_t *route, const failure_t *failure, uint64_t dead
     bridge_t *bridge = route->bridge;
     *sequence = 0;
     if (bridge->dead_letter) {
-        /* Only a reliable route waits for room in the outbox. */
-        rebeca_status_t status = send_letter(route, failure, route->is_reliable ? deadline : 0);
+        rebeca_status_t status = send_letter(route, failure, deadline);
         if (status == REBECA_OK) {
-            *sequence = bridge_custody(bridge).published;
-        } else if (route->is_reliable && bridge_is_passing(status)) {
+            if (route->is_reliable) *sequence = bridge_custody(bridge).published;
+        } else if (waits_for(route, status)) {
             return bridge_is_stopped(bridge) ? BRIDGE_STOPPED : BRIDGE_AGAIN;
         } else {
             ADD(bridge->dead_letters_lost, 1);

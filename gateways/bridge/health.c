@@ -60,8 +60,8 @@ static health_t examine(bridge_t *bridge) {
     }
     LOCK(bridge);
     if (!(health.is_peer_up = bridge->is_peer_up)) {
-        snprintf(health.problem, sizeof health.problem, "peer down%s%s", *bridge->peer_cause ? ": " : "",
-                 bridge->peer_cause);
+        const char *prefix = *bridge->peer_cause ? "peer down: " : "the peer has not answered yet";
+        snprintf(health.problem, sizeof health.problem, "%s%s", prefix, bridge->peer_cause);
     }
     if (bridge->is_linked != health.is_linked) SIGNAL(bridge);
     bridge->is_linked = health.is_linked;

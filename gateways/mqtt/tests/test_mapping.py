@@ -141,6 +141,15 @@ def test_what_cannot_be_converted_becomes_a_dead_letter_and_the_stream_goes_on(g
     running.wait_health({"inbound.rejected": len(bad) + 1, "route.in.forwarded": 1})
 
 
+def test_a_plain_route_and_its_dead_letters_need_no_store(lab, gateway, server):
+    broker = lab.broker("ack_timeout = '1s'", store=False)
+    running = gateway("[[inbound]]\ntopic = 'in'", top="dead_letter = 'dead'", broker=broker)
+    letters = broker.subscribe("type = 'dead'")
+    server.publish_all("in", ["one", "two"])
+    assert [letter["$payload"] for letter in letters.take(2)] == ["one", "two"]
+    running.wait_health({"healthy": True, "inbound.rejected": 2})
+
+
 def test_the_retain_flag_crosses_both_ways(lab, gateway, server, broker):
     server.publish("in/a", {"n": 1}, "-r")
     subscriber = broker.subscribe("topic IS NOT NULL")
