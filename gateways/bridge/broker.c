@@ -139,9 +139,7 @@ int bridge_start_broker(bridge_t *bridge) {
         .on_event = on_event,
         .user = bridge,
         .config_file = bridge->settings.file,
-#ifdef REBECA_BAD_STORE
         .store = bridge->settings.store,
-#endif
     };
     rebeca_status_t status = rebeca_open(&options, &bridge->broker);
     if (status) return fail(bridge, status, table, status == REBECA_BAD_CONFIG ? "config" : "store");

@@ -29,7 +29,6 @@ void bridge_keep_history(bridge_route_t *route, const char *name, const char *fi
 
 /* NULL once it is kept. */
 static const char *ask_for(rebeca_t *broker, history_t *history) {
-#ifdef REBECA_SESSION_REPLAY
     rebeca_history_options_t options = {.size = sizeof options, .depth = history->depth, .key = history->key};
     uint32_t state = 0;
     if (!history->request &&
@@ -43,9 +42,6 @@ static const char *ask_for(rebeca_t *broker, history_t *history) {
         history->retry_at = bridge_now() + RETRY_MS;
     }
     return state == REBECA_SESSION_STATE_KEEPING ? NULL : rebeca_session_state_message(state);
-#else
-    return (void)broker, (void)history, "this version cannot keep one";
-#endif
 }
 
 const char *bridge_check_histories(bridge_t *bridge) {

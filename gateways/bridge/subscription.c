@@ -32,12 +32,8 @@ static rebeca_status_t subscribe(bridge_route_t *route) {
         name = fresh;
         options.flags = REBECA_SESSION_TEMPORARY;
     }
-#ifdef REBECA_SESSION_REPLAY
     if (route->history) options.flags |= REBECA_SESSION_REPLAY;
     options.history = route->history;
-#else
-    if (route->history) return REBECA_UNSUPPORTED;
-#endif
     return rebeca_open_session(broker, name, filter_of(route), &options, NULL, NULL, &route->subscription);
 }
 

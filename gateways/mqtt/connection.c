@@ -88,11 +88,17 @@ static int dial(connection_t *connection, bool has_session) {
     if (has_session)
         mosquitto_property_add_int32(&properties, MQTT_PROP_SESSION_EXPIRY_INTERVAL,
                                      server->session_expiry_s);
+    /* The library sets TLS up at its first use, without a lock. */
+    static pthread_mutex_t tls_mutex = PTHREAD_MUTEX_INITIALIZER;
+    if (server->has_tls) pthread_mutex_lock(&tls_mutex);
     __atomic_store_n(&route->dialing_since, now_ms(), __ATOMIC_RELAXED);
     /* The library's call that does not block takes no properties. */
-    int status = mosquitto_connect_bind_v5(connection->client, server->host, server->port,
+    int status = MOSQ_ERR_NO_CONN;
+    if (!bridge_is_stopped(server->bridge))
+        status = mosquitto_connect_bind_v5(connection->client, server->host, server->port,
                                            server->keepalive_s, NULL, properties);
     __atomic_store_n(&route->dialing_since, 0, __ATOMIC_RELAXED);
+    if (server->has_tls) pthread_mutex_unlock(&tls_mutex);
     mosquitto_property_free_all(&properties);
     return status;
 }

@@ -53,8 +53,9 @@ static int run(bridge_t *bridge, route_t *routes, size_t count) {
         for (size_t i = 0; i < started; i++) interrupt_dialing(&routes[i], DIAL_MS);
     }
     for (size_t i = 0; i < started; i++) {
-        do interrupt_dialing(&routes[i], 0);
-        while (!has_ended(&routes[i]));
+        do {
+            for (size_t later = i; later < started; later++) interrupt_dialing(&routes[later], 0);
+        } while (!has_ended(&routes[i]));
     }
     mosquitto_lib_cleanup();
     return error ? EXIT_FAILURE : EXIT_SUCCESS;
