@@ -124,8 +124,8 @@ footprint-docs: $(MEASURED) ## Write those figures into docs/firmware.md
 
 # --- Tests
 
-# `device` for every target, and `router` where an image needs it.
-TESTED := $(TARGETS:%=device/%) router/thumbv7m-none-eabi
+# `device` for every target, `router` where an image needs it, and sessions for their memory macro.
+TESTED := $(TARGETS:%=device/%) router/thumbv7m-none-eabi device+sessions/thumbv7m-none-eabi
 FIRMWARE_TESTS := $(TESTED:%=test-archive/%) test-cmake test-images demo-firmware test-footprint
 .PHONY: $(FIRMWARE_TESTS)
 
@@ -140,7 +140,9 @@ $(TESTED:%=test-archive/%): test-archive/%: $$(call library,$$(*D),$$(*F))
 	@$(call run,$(board.$(*F)),$(FIRMWARE)/work/$*/test/memory.elf)
 
 HOST_WORK := $(FIRMWARE)/work/host
-HOST_CC = $(CC) -std=c99 -O1 $(C_WARNINGS) -Ic-examples/firmware/platform tests/firmware/host_console.c
+# A host caps the tables of sessions, so that their size is no plain sum there.
+HOST_CC = $(CC) -std=c99 -O1 $(C_WARNINGS) -DWITHOUT_SESSIONS -Ic-examples/firmware/platform \
+	tests/firmware/host_console.c
 
 test-memory-macro-on-host: library
 	@mkdir -p $(HOST_WORK)

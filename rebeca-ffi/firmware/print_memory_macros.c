@@ -35,9 +35,10 @@ typedef struct {
     int32_t constant, single[LIMITS], pair[LIMITS][LIMITS];
 } sum_t;
 
-/* What each of `raised` is at least: whole bytes, and a factor for each other limit. */
+/* What each of `raised` is at least: whole bytes, more if there are sessions, and a factor for each
+ * other limit. */
 static struct {
-    int32_t constant, single[LIMITS];
+    int32_t constant, for_sessions, single[LIMITS];
 } floors[COUNT(raised)];
 static bool is_off[LIMITS];
 
@@ -105,7 +106,9 @@ static int32_t floor_at(point_t point, int limit) {
 static void fit_floors(void) {
     point_t point = with(base(), queues_, 0);
     for (int r = 0; r < COUNT(raised); r++) {
-        int32_t there = floors[r].constant = floor_at(point, raised[r]);
+        int32_t there = floor_at(point, raised[r]);
+        floors[r].constant = floor_at(with(point, sessions_, 0), raised[r]);
+        floors[r].for_sessions = there - floors[r].constant;
         for (int i = 0; i < LIMITS; i++) {
             int32_t factor = (int32_t)nearest(floor_at(stepped(point, i), raised[r]) - there, STEP);
             floors[r].single[i] = factor;
@@ -119,6 +122,7 @@ static point_t effective(point_t given) {
     point_t point = given;
     for (int r = 0; r < COUNT(raised); r++) {
         uint32_t floor = (uint32_t)floors[r].constant;
+        if (given.of[sessions_] > 0) floor += (uint32_t)floors[r].for_sessions;
         for (int i = 0; i < LIMITS; i++) floor += (uint32_t)floors[r].single[i] * given.of[i];
         if (point.of[raised[r]] < floor) point.of[raised[r]] = floor;
     }
@@ -182,8 +186,9 @@ static void fit(sum_t *sum) {
         int64_t rest = shortfall(sum, sample());
         if (rest > most) most = rest;
     }
-    /* The samples may have missed the worst padding of a few tables. */
-    sum->constant = (int32_t)most + 24 * ONE;
+    /* The samples may have missed the worst padding of a few tables, and sessions bring some forty. */
+    bool has_sessions = needed(at) != needed(with(at, sessions_, 0));
+    sum->constant = (int32_t)most + (has_sessions ? 128 : 24) * ONE;
 }
 
 /* These two stay out of print_sums, whose frame is on the stack once for each switch. */
@@ -231,6 +236,9 @@ static void print_argument(int limit) {
     while (r < COUNT(raised) && raised[r] != limit) r++;
     if (r < COUNT(raised)) {
         print("REBECA_MAX_(%", 0, floors[r].constant);
+        if (floors[r].for_sessions) {
+            print(" + % * ((0LL list(REBECA_@_)) > 0)", sessions_, floors[r].for_sessions);
+        }
         for (int i = 0; i < LIMITS; i++) {
             if (floors[r].single[i]) print(" + % * (0LL list(REBECA_@_))", i, floors[r].single[i]);
         }
@@ -242,6 +250,9 @@ static void print_argument(int limit) {
 }
 
 int main(void) {
+#ifdef WITHOUT_SESSIONS
+    is_off[sessions_] = true;
+#endif
     console_print(
         "\n#ifndef REBECA_BYTES_NEEDED\n\n"
         "/// Static memory. Write the limits once, as a list. Those that it leaves out are 0.\n"

@@ -45,6 +45,9 @@ int main(void) {
 #define VARY(name) limits.name = below(1u << below(is_bytes(#name) ? 19 : 9));
 #define is_bytes(name) (sizeof name > 6 && name[sizeof name - 7] == '_')
         LIMIT_NAMES(VARY)
+#ifdef WITHOUT_SESSIONS
+        limits.sessions = 0;
+#endif
     }
     return 0;
 }
