@@ -140,8 +140,8 @@ impl Handle {
         })
     }
 
-    /// Runs `attempt`, which publishes with `options`, under the node's lock, and again for as long as [`publish`](Self::publish)
-    /// would wait. This serves for requests, replies and signs of life.
+    /// Runs `attempt`, which publishes with `options`, under the node's lock, and again for as long as
+    /// [`publish`](Self::publish) would wait. This serves for requests, replies and signs of life.
     #[inline]
     pub fn publishing<T>(
         &self,

@@ -4,6 +4,7 @@ mod callbacks;
 mod caller;
 mod plugins;
 mod scopes;
+mod sessions;
 mod sockets;
 mod store;
 
