@@ -163,7 +163,7 @@ TEST(bad_requests_for_a_session_are_refused_at_both_levels) {
         GIVES(try_open(it, "a", "unheard(n) = 1", NULL), REBECA_UNKNOWN_FUNCTION);
         GIVES(try_open(it, "a", filter, NULL), REBECA_LIMIT_FRAME_BYTES);
         GIVES(try_open(it, "a", "TRUE", SESSION(.overflow = 3)), REBECA_INVALID);
-        GIVES(try_open(it, "a", "TRUE", SESSION(.flags = 4)), REBECA_UNSUPPORTED);
+        GIVES(try_open(it, "a", "TRUE", SESSION(.flags = 1u << 31)), REBECA_UNSUPPORTED);
         GIVES(try_open(it, "a", "TRUE", SESSION(.max_deliveries = 2)), REBECA_BAD_SESSION);
         CONTAINS(rebeca_last_error(), "dead letters");
         GIVES(rebeca_resume_session(it, "a", NULL, NULL, NULL, NULL), REBECA_INVALID);
