@@ -134,7 +134,7 @@ fn leaf(section: &Section<'_, '_>, brokers: &Brokers) -> Outcome<Option<Leaf>> {
     }
     let read_rate = section.get("read_rate", number(0.1..=1e6))?;
     let routing = vec![Strategy::default_for(Role::Leaf)];
-    let limits = network::without_sessions(Limits::CLIENT);
+    let limits = network::best_effort(Limits::CLIENT);
     let usual = NodeSettings { routing, limits, ..brokers.usual.clone() };
     Ok(Some(Leaf {
         settings: network::node(section, &usual)?,

@@ -30,7 +30,7 @@ const SHAPES: [(&str, Shape); 8] = [
 pub(super) fn brokers(top: &Section<'_, '_>) -> Outcome<Brokers> {
     let section = top.section("brokers", &keys::BROKERS)?;
     let count = section.or("count", whole(1..=MOST_BROKERS), 1)? as usize;
-    let config = Config::new(BrokerId(0), Role::Transit, without_sessions(Limits::SERVER));
+    let config = Config::new(BrokerId(0), Role::Transit, best_effort(Limits::SERVER));
     let defaults = NodeSettings {
         routing: vec![config.routing],
         advertising: vec![config.advertising],
@@ -181,8 +181,9 @@ pub(super) fn line(
     Ok(line)
 }
 
-/// Thousands of nodes would each set memory aside for them.
-pub(super) fn without_sessions(mut limits: Limits) -> Limits {
+/// Thousands of nodes would each set memory aside for sessions and quality of service.
+pub(super) fn best_effort(mut limits: Limits) -> Limits {
     (limits.sessions, limits.outbox_bytes) = (0, 0);
+    (limits.keys, limits.urgent_bytes) = (0, 0);
     limits
 }
