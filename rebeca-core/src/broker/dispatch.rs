@@ -193,6 +193,7 @@ impl<'m> Broker<'m> {
     /// order in which they stalled. One that still cannot pass its record on keeps its place.
     pub(super) fn resume_stalled(&mut self) {
         self.resume_plugins();
+        self.resume_urgent();
         let mut next = self.stalled.first();
         while let Some(position) = next {
             next = self.stalled.after(position);

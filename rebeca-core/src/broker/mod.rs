@@ -288,7 +288,6 @@ impl<'m> Broker<'m> {
             self.settle_reliable();
         }
         while core::mem::take(&mut self.is_relieved) {
-            self.resume_urgent();
             self.resume_stalled();
             self.settle_tree();
             self.settle_reliable();

@@ -1,7 +1,7 @@
 //! What quality of service adds to a link: a second stream of records, for urgent notifications,
 //! with buffers and credit of its own. And what is known of the records that wait in each outlet.
 
-use super::{Inflow, Inlet, Link, Outflow, Outlet, Source};
+use super::{Inflow, Inlet, Link, Outflow, Outlet, Sleep, Source, Vigil};
 use crate::encoding::{Reader, Writer, prefixed_size};
 use crate::limits::Limits;
 use crate::memory::{Bits, Block, Fifo, Size};
@@ -127,7 +127,8 @@ impl<'m> Link<'m> {
     pub(crate) fn batches_until(&self) -> Instant {
         let ((end, until), fifo) = (self.express.batch, &self.outlet.fifo);
         let is_small = fifo.len() < (self.peer.max_frame - 1).min(fifo.capacity() / 4);
-        let is_awaited = !self.outflow.is_flushed() || self.outlet.is_holding();
+        let is_awake = (self.sleep, self.vigil) == (Sleep::Awake, Vigil::Awake);
+        let is_awaited = !self.outflow.is_flushed() || self.outlet.is_holding() || !is_awake;
         let may_wait = end == self.outlet.pushed() && !fifo.is_empty() && is_small && !is_awaited;
         if may_wait { until } else { Instant::ZERO }
     }

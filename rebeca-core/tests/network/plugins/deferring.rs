@@ -43,6 +43,27 @@ fn what_is_deferred_holds_back_its_publisher_and_goes_on_in_order_when_woken_or_
     }
 }
 
+#[cfg(feature = "qos")]
+#[test]
+fn urgent_and_normal_ones_are_deferred_side_by_side_and_each_goes_on_in_order() {
+    for at in STAGES {
+        let mut scene = Scene::new();
+        let bound = gate(&mut scene, "gate", at);
+        let urgent = with(PublishOptions::default(), |it| it.qos.priority = Priority::Urgent);
+        for x in 0..10 {
+            let options = if x % 2 == 0 { PublishOptions::default() } else { urgent };
+            let publisher = &mut scene.net[scene.nodes[0]].broker;
+            publisher.publish_with([Attribute::new("x", x)], &[], &options).unwrap();
+            scene.net.settle();
+        }
+        assert_eq!(scene.got(), [], "{at:?}");
+        bound.store(10, Relaxed);
+        scene.wake("gate");
+        let lanes: (Vec<_>, Vec<_>) = scene.got().into_iter().partition(|x| x % 2 == 0);
+        assert_eq!(lanes, (0..10).partition(|x| x % 2 == 0), "{at:?}");
+    }
+}
+
 #[test]
 fn a_plugin_is_woken_at_the_time_that_it_asked_for() {
     for at in STAGES {

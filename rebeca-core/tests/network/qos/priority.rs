@@ -1,6 +1,8 @@
 //! Urgent notifications overtake, and are neither lost nor reordered among themselves.
 
 use super::*;
+use crate::faulty_line::{Faults, FaultyLine, serial};
+use crate::lossy::{device, host};
 use crate::node::Feed;
 
 /// Fills every buffer between a publisher and a slow link, and gives the milliseconds that an
@@ -48,6 +50,28 @@ fn it_passes_a_large_notification_that_has_begun_to_go_out() {
     assert_eq!(net[subscriber].got(id), [2, 1]);
     assert_eq!(net[subscriber].received(id)[0].id.lane, URGENT_LANE);
     assert_eq!(net[subscriber].received(id)[1].payload, [7; 2000]);
+}
+
+#[test]
+fn it_overtakes_in_both_directions_of_a_noisy_serial_line_to_a_small_device() {
+    let small = with(device(), |it| it.limits.urgent_bytes = 64);
+    let mut line = FaultyLine::new(serial(9600, 64), [host(1), small], 1);
+    let ids = [0, 1].map(|side| line.subscribe(side, "x < 100"));
+    line.set_faults(Faults { flip: 0.001, drop: 0.001, insert: 0.001, jitter: 0 });
+    for (from, to) in [(0, 1), (1, 0)] {
+        line.sides[to].node.inbox.clear();
+        line.sides[from].node.feed = Feed::new(100, 60, Pace::UNLIMITED);
+        line.run_until(|line| line.sides[to].node.got(ids[to]).len() >= 10);
+        let before = line.sides[to].node.got(ids[to]).len();
+        line.sides[from].node.offer(-1, &urgent());
+        line.run_until(|line| line.sides[to].node.got(ids[to]).len() == 101);
+        let mut got = line.sides[to].node.got(ids[to]);
+        let place = got.iter().position(|&x| x == -1).unwrap();
+        assert!(place <= before + 3, "{before} {place}");
+        got.remove(place);
+        assert_eq!(got, Vec::from_iter(0..100));
+    }
+    line.assert_link_never_broke();
 }
 
 #[test]

@@ -77,8 +77,12 @@ fn notifications_within_a_budget_go_out_together_when_it_ends() {
 }
 
 #[test]
-fn a_batch_goes_at_once_with_a_plain_notification_a_flush_or_a_full_frame() {
-    let endings: [fn(&mut Node); 3] = [
+fn a_batch_goes_at_once_with_a_plain_notification_a_flush_a_full_frame_or_a_wish_to_sleep() {
+    let endings: [fn(&mut Node); 4] = [
+        |node| {
+            let link = node.broker.links().next().unwrap();
+            node.broker.sleep(link, 1000).unwrap()
+        },
         |node| node.publish(1),
         |node| node.broker.start_flush(),
         |node| (1..50).for_each(|x| node.offer(x, &offering(|it| it.latency_budget = millis(900)))),
