@@ -6,6 +6,7 @@ import socket
 from lab import GATEWAY_DIR, Process, eventually, free_port
 
 HOME = "/usr/share/activemq"
+MAX_MESSAGE = 500_000
 # These start in half the time, and suit all that is no benchmark.
 QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 
@@ -19,16 +20,16 @@ class ActiveMq(Process):
         base = lab.folder / f"activemq-{port}"
         base.mkdir()
         java = ["java", *java_options, "-Xmx512m", f"-Dactivemq.home={HOME}", f"-Dactivemq.base={base}"]
-        uri = f"broker:({self.url})?useJmx=false&{settings}"
+        uri = f"broker:({self.url}?wireFormat.maxFrameSize={MAX_MESSAGE})?useJmx=false&{settings}"
         super().__init__([*java, "-jar", f"{HOME}/bin/activemq.jar", "start", uri], cwd=base)
         lab.add(self)
 
     def start(self):
         super().start()
-        eventually(self._is_listening)
+        eventually(self.is_listening)
         return self
 
-    def _is_listening(self):
+    def is_listening(self):
         """Debian's build has no log to say so."""
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0

@@ -4,20 +4,23 @@ import javax.jms.*;
 import org.apache.activemq.ActiveMQConnectionFactory;
 
 /**
- * ActiveMQ's own client, as fast as it goes. A producer sends a round for each line of its input, and a
+ * ActiveMQ's own client, set up as the gateway does it. A producer sends a round for each line of its input, and a
  * consumer prints a line after each round.
  *
  * <pre>Load produce|consume URL TOPIC MESSAGES_IN_A_ROUND</pre>
  */
 public class Load {
     public static void main(String[] arguments) throws Exception {
-        Connection connection = new ActiveMQConnectionFactory(arguments[1]).createConnection();
+        ActiveMQConnectionFactory factory = new ActiveMQConnectionFactory(arguments[1]);
+        factory.setCopyMessageOnSend(false);
+        factory.setAlwaysSessionAsync(false);
+        Connection connection = factory.createConnection();
         Session session = connection.createSession(false, Session.DUPS_OK_ACKNOWLEDGE);
         Topic topic = session.createTopic(arguments[2]);
         int count = Integer.parseInt(arguments[3]);
         connection.start();
         if (arguments[0].equals("produce")) produce(session, topic, count);
-        else consume(session.createConsumer(topic), count);
+        else consume(session.createConsumer(topic, "n >= 0"), count);
         connection.close();
     }
 

@@ -1,6 +1,7 @@
 """Compares rebeca-jms, each way, with ActiveMQ's own client at both ends of the same server.
 
-Each takes a million messages of three properties and 64 bytes over a topic. The first round warms up.
+Each takes a million messages of three properties and 64 bytes over a topic, for a receiver that selects
+`n >= 0`. The first round warms up.
 """
 
 import json
@@ -27,7 +28,7 @@ class Bench:
 
     def client(self, role, topic):
         arguments = java_client("Load", role, self.server.url, topic, COUNT, java_options=["-XX:+UseSerialGC"])
-        client = self.lab.process(arguments, stdin=subprocess.PIPE, bufsize=-1)
+        client = self.lab.process(arguments, stdin=subprocess.PIPE)
         client.out.wait_for("ready")
         return client
 
@@ -55,7 +56,7 @@ class Bench:
 
     def outbound(self):
         consumer = self.client("consume", "out")
-        gateway, url = self.gateway("[[outbound]]\ntopic = 'out'\nfilter = 'n >= 0'")
+        gateway, url = self.gateway("[[outbound]]\ntopic = 'out'")
         while True:
             yield {"rebeca-jms, outbound": gateway}
             self.lab.process([REBECA, "pub", "--connect", url, "--file", self.rows])

@@ -2,7 +2,8 @@
 
 import subprocess
 
-from activemq import ActiveMq
+import pytest
+from activemq import MAX_MESSAGE, ActiveMq
 from lab import GATEWAY_DIR, eventually
 
 RELIABLE = """
@@ -11,6 +12,7 @@ name = "orders"
 queue = "reliable.orders"
 reliable = true
 window = 50
+dead_letter_queue = "reliable.dead"
 set = { side = "queue" }
 
 [[inbound]]
@@ -27,11 +29,14 @@ queue = "reliable.jobs"
 reliable = true
 window = 50
 filter = "side = 'out'"
+"""
+LISTED = """
+[[inbound]]
+queue = "waiting"
 
 [[outbound]]
 topic = "listed"
 filter = "side = 'listed'"
-demand = false
 selectors = ["n = 1", "n > 8"]
 """
 
@@ -44,18 +49,38 @@ def first_of_each(take, count):
     return list(seen)
 
 
-def test_reliable_routes_lose_nothing_whatever_is_killed(lab, connect, gateway_in):
-    server = ActiveMq(lab, "advisorySupport=false")
+@pytest.fixture(scope="module")
+def server(shared_lab):
+    """One that keeps messages on disk, and like other providers tells nothing of its consumers."""
+    return ActiveMq(shared_lab, "advisorySupport=false")
+
+
+def test_it_starts_before_both_sides_and_goes_by_listed_selectors(lab, server, connect, gateway_in):
     broker = lab.broker(start=False)
-    gateway = gateway_in(lab, broker, RELIABLE, server, jms="jndi = { topic.news = 'reliable.news' }")
+    gateway = gateway_in(lab, broker, LISTED, server)
     gateway.wait_for("peer down")
     server.start()
+    client = connect(server).listen("topic://listed")
+    client.send_numbers("queue://waiting", range(3))
+    gateway.wait_for("`selectors` decides")
     broker.start()
     gateway.wait_ready()
-
-    listed = connect(server).listen("topic://listed")
+    gateway.wait_health({"inbound.forwarded": 3, "inbound.dropped": 0})
     broker.publish([{"side": "listed", "n": n} for n in range(10)])
-    assert listed.take_numbers(2) == [1, 9]
+    assert client.take_numbers(2) == [1, 9]
+
+
+def test_reliable_routes_lose_nothing_whatever_is_killed(lab, server, connect, gateway_in):
+    if not server.is_listening():
+        server.start()
+    broker = lab.broker()
+    gateway = gateway_in(lab, broker, RELIABLE, server, jms="jndi = { topic.news = 'reliable.news' }").wait_ready()
+
+    # Neither may block its route.
+    connect(server).send("queue://reliable.orders", [{"object": "opaque", "persistent": True}])
+    broker.publish([{"side": "out", "$payload": "x" * MAX_MESSAGE}], "--reliable")
+    gateway.wait_health({"inbound.rejected": 1, "outbound.rejected": 1})
+    assert connect(server).listen("queue://reliable.dead").take(1)[0]["object"] == "opaque"
 
     sessions = [("--session", side, f"side = '{side}'") for side in ["queue", "topic"]]
     for session in sessions:
@@ -77,7 +102,7 @@ def test_reliable_routes_lose_nothing_whatever_is_killed(lab, connect, gateway_i
     feed()
     gateway.start().wait_ready()
     for victim in [server, broker]:
-        # So that it dies with the gateway's work before it.
+        # So that the gateway has work in hand when it dies.
         with gateway.frozen():
             feed()
         victim.kill()

@@ -25,6 +25,7 @@ final class Bridge {
     static native Pointer bridge_open(String middleware, int argc, Pointer argv, int[] status);
     static native int bridge_start(Pointer bridge);
     static native int bridge_wait(Pointer bridge, int timeoutMs);
+    static native int bridge_wait_linked(Pointer bridge, int timeoutMs);
     static native void bridge_close(Pointer bridge);
     static native String bridge_name(Pointer bridge);
     static native String bridge_site(Pointer bridge);
@@ -71,7 +72,6 @@ final class Bridge {
     static native Pointer bridge_demand_code(Pointer bridge, long index, long[] length);
 
     static native long bridge_receive(long route, int timeoutMs);
-    static native void bridge_accepted(long route, long ticket);
     static native void bridge_accepted_through(long route, long ticket);
     static native void bridge_reject_outbound(Pointer route, String cause);
     static native void bridge_rewind(Pointer route);

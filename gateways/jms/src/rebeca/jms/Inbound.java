@@ -74,7 +74,8 @@ final class Inbound extends Route {
                 if (selected == null) ready();
                 selected = selector;
             }
-            forwardSome(selection);
+            // What the provider keeps is better left there than dropped for want of a link.
+            if (!isKept || bridge_wait_linked(gateway.bridge, POLL_MS) == OK) forwardSome(selection);
         }
     }
 

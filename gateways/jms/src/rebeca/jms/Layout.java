@@ -6,12 +6,13 @@ import com.sun.jna.Native;
 import com.sun.jna.Pointer;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
 /**
- * Reads and writes the structs of rebeca.h and bridge.h. JNA's own `Structure` would cost more than all the
- * rest of a message. layout.c asserts these offsets.
+ * Reads and writes the structs of rebeca.h and bridge.h, for one thread. JNA's own `Structure` would cost
+ * more than all the rest of a message. layout.c asserts these offsets.
  */
 final class Layout {
     private static final int ATTRIBUTE = 40, TYPE = 16, CONTENT = 24;
@@ -27,39 +28,62 @@ final class Layout {
 
     private ByteBuffer block = ByteBuffer.allocate(0);
     private long base;
+    private final Map<Long, ByteBuffer> views = new HashMap<>();
+    private ByteBuffer view;
+    private long viewStart;
 
     // --- From C
 
-    static Delivery delivery(long address) {
-        long[] words = new Pointer(address).getLongArray(0, 7);
-        boolean isUrgent = new Pointer(words[6]).getByte(LANE) == 1;
-        return new Delivery(words[0], new Notification(attributes(words[1], words[2]), bytes(words[3], words[4]),
-            new Pointer(words[5]).getString(0, "UTF-8"), isUrgent, 0));
+    Delivery delivery(long message) {
+        long via = word(message + 40), end = via, lane = word(message + 48) + LANE;
+        while (view(end).get(offset(end)) != 0) end++;
+        return new Delivery(word(message), new Notification(attributes(word(message + 8), word(message + 16)),
+            slice(message + 24), new String(bytes(via, end - via), UTF_8), view(lane).get(offset(lane)) == 1, 0));
     }
 
     /** A value of a later version's type is null. */
-    static Map<String, Object> attributes(long address, long count) {
+    Map<String, Object> attributes(long first, long count) {
         Map<String, Object> attributes = new LinkedHashMap<>();
-        ByteBuffer structs = ByteBuffer.wrap(bytes(address, count * ATTRIBUTE)).order(ByteOrder.nativeOrder());
-        for (int at = 0; at < structs.limit(); at += ATTRIBUTE) {
-            attributes.put(new String(slice(structs, at), UTF_8), switch (structs.getInt(at + TYPE)) {
-                case BOOLEAN -> structs.get(at + CONTENT) != 0;
-                case INTEGER -> structs.getLong(at + CONTENT);
-                case DOUBLE -> structs.getDouble(at + CONTENT);
-                case TEXT -> new String(slice(structs, at + CONTENT), UTF_8);
-                case BYTES -> slice(structs, at + CONTENT);
+        for (long at = first; at < first + count * ATTRIBUTE; at += ATTRIBUTE) {
+            attributes.put(new String(slice(at), UTF_8), switch (view(at).getInt(offset(at) + TYPE)) {
+                case BOOLEAN -> view(at).get(offset(at) + CONTENT) != 0;
+                case INTEGER -> word(at + CONTENT);
+                case DOUBLE -> Double.longBitsToDouble(word(at + CONTENT));
+                case TEXT -> new String(slice(at + CONTENT), UTF_8);
+                case BYTES -> slice(at + CONTENT);
                 default -> null;
             });
         }
         return attributes;
     }
 
-    private static byte[] slice(ByteBuffer structs, int at) {
-        return bytes(structs.getLong(at), structs.getLong(at + 8));
+    private long word(long address) {
+        return view(address).getLong(offset(address));
     }
 
-    private static byte[] bytes(long address, long length) {
-        return length == 0 ? new byte[0] : new Pointer(address).getByteArray(0, (int) length);
+    private byte[] slice(long address) {
+        return bytes(word(address), word(address + 8));
+    }
+
+    private byte[] bytes(long address, long length) {
+        byte[] bytes = new byte[(int) length];
+        if (length > 0) view(address).get(offset(address), bytes);
+        return bytes;
+    }
+
+    /** Each read through a `Pointer` is a native call, and one through a buffer is none. Views overlap by half. */
+    private ByteBuffer view(long address) {
+        long start = address - offset(address);
+        if (start != viewStart) {
+            viewStart = start;
+            view = views.computeIfAbsent(start, it -> new Pointer(it).getByteBuffer(0, Integer.MAX_VALUE));
+        }
+        return view;
+    }
+
+    /** No view starts at NULL. */
+    private static int offset(long address) {
+        return (int) (address - 1 & (1 << 30) - 1);
     }
 
     // --- To C. The block holds the options, the attributes, and then what they point to.

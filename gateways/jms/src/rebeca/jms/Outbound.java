@@ -15,10 +15,14 @@ import javax.naming.NamingException;
 
 /** From Rebeca to a topic, a queue, or wherever a request asked for its reply. */
 final class Outbound extends Route {
+    /** ActiveMQ's code for a message past `maxFrameSize`, which no later attempt would get through. */
+    private static final String TOO_LARGE = "41300";
+
     private final boolean isForReplies;
     private final long timeToLiveMs;
     private final MessageWriter writer;
     private final Audience audience;
+    private final Layout layout = new Layout();
 
     Outbound(Gateway gateway, Pointer route) {
         super(gateway, route);
@@ -55,7 +59,7 @@ final class Outbound extends Route {
         for (int count = 0; count < window; count++) {
             long next = bridge_receive(address, count == 0 ? POLL_MS : 0);
             if (next == 0) break;
-            Layout.Delivery delivery = Layout.delivery(next);
+            Layout.Delivery delivery = layout.delivery(next);
             try {
                 if (!send(session, producer, delivery.notification())) continue;
             } catch (JMSException error) {
@@ -63,10 +67,9 @@ final class Outbound extends Route {
                 throw error;
             }
             ticket = delivery.ticket();
-            if (!isReliable) bridge_accepted(address, ticket);
         }
-        if (ticket == 0 || !isReliable) return;
-        session.commit();
+        if (ticket == 0) return;
+        if (isReliable) session.commit();
         bridge_accepted_through(address, ticket);
     }
 
@@ -80,10 +83,13 @@ final class Outbound extends Route {
             if (isForReplies) reply(producer, notification, letter, mode, timeToLive);
             else producer.send(letter.message(), mode, letter.priority(), timeToLive);
             return true;
-        } catch (Unconvertible | MessageFormatException error) {
-            bridge_reject_outbound(route, String.valueOf(error.getMessage()));
-            return false;
+        } catch (Unconvertible error) {
+            bridge_reject_outbound(route, error.getMessage());
+        } catch (JMSException error) {
+            if (!(error instanceof MessageFormatException || TOO_LARGE.equals(error.getErrorCode()))) throw error;
+            bridge_reject_outbound(route, "the provider refuses it: " + gateway.provider.describe(error));
         }
+        return false;
     }
 
     private void reply(MessageProducer producer, Notification notification, MessageWriter.Letter letter, int mode,

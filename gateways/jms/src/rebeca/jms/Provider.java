@@ -25,6 +25,11 @@ final class Provider {
         environment.put(Context.INITIAL_CONTEXT_FACTORY, contextFactory);
         String url = table.text("url", contextFactory.equals(ACTIVEMQ) ? "tcp://127.0.0.1:61616" : null);
         if (url != null) environment.put(Context.PROVIDER_URL, url);
+        if (contextFactory.equals(ACTIVEMQ)) {
+            // No message is used again after it is sent, and a session has one consumer.
+            environment.put("copyMessageOnSend", "false");
+            environment.put("alwaysSessionAsync", "false");
+        }
         table.attributes("jndi").forEach((name, value) -> environment.put(name, value.toString()));
         factoryName = table.text("connection_factory", "ConnectionFactory");
         user = table.text("user", null);

@@ -55,6 +55,6 @@ record Table(Pointer table) {
     Map<String, Object> attributes(String key) {
         long[] count = {0};
         Pointer attributes = bridge_config_attributes(table, key, count);
-        return Layout.attributes(Pointer.nativeValue(attributes), count[0]);
+        return new Layout().attributes(Pointer.nativeValue(attributes), count[0]);
     }
 }
