@@ -65,8 +65,8 @@ class Bench:
     def inbound(self):
         producer = self.client("produce", "in")
         gateway, url = self.gateway("[[inbound]]\ntopic = 'in'")
-        subscribe = f'"$0" sub --connect {url} --count {COUNT * ROUNDS} "n >= 0" | grep --line-buffered -F "$1"'
-        subscriber = self.lab.process(["sh", "-c", subscribe, REBECA, f'"n":{COUNT - 1},'])
+        subscribe = f'exec "$0" sub --connect {url} "n >= 0" > >(grep --line-buffered -F "$1")'
+        subscriber = self.lab.process(["bash", "-c", subscribe, REBECA, f'"n":{COUNT - 1},'])
         subscriber.wait_for("subscribed")
         gateway.wait_for("selecting n")
         while True:

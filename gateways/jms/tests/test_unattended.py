@@ -41,12 +41,13 @@ selectors = ["n = 1", "n > 8"]
 """
 
 
-def first_of_each(take, count):
-    """The numbers up to `count`, in the order in which they first come."""
-    seen = {}
-    while len(seen) < count:
-        seen.update(dict.fromkeys(take(count - len(seen))))
-    return list(seen)
+def expect_all_in_order(take, count):
+    """Each number below `count` has to come before any greater one, and may come again."""
+    expected = 0
+    while expected < count:
+        for number in take(min(10, count - expected)):
+            assert number <= expected
+            expected += number == expected
 
 
 @pytest.fixture(scope="module")
@@ -82,39 +83,56 @@ def test_reliable_routes_lose_nothing_whatever_is_killed(lab, server, connect, g
     gateway.wait_health({"inbound.rejected": 1, "outbound.rejected": 1})
     assert connect(server).listen("queue://reliable.dead").take(1)[0]["object"] == "opaque"
 
+    # A gateway that is asked to stop doubles nothing.
+    subscriber = broker.subscribe("side = 'queue'")
+    connect(server).send_numbers("queue://reliable.orders", range(-1500, 0), persistent=True)
+    rows = subscriber.take(20)
+    assert gateway.stop() == 0
+    gateway.start().wait_ready()
+    assert [row["n"] for row in rows + subscriber.take(1480)] == list(range(-1500, 0))
+    subscriber.stop()
+
     sessions = [("--session", side, f"side = '{side}'") for side in ["queue", "topic"]]
     for session in sessions:
         broker.subscribe(*session).stop()
-    batch, sent = 300, 0
+    batches = [range(start, start + 200) for start in range(0, 800, 200)]
+    sent = batches[-1].stop
 
-    def feed():
-        nonlocal sent
-        numbers = range(sent, sent + batch)
-        sent += batch
-        publisher = broker.start_publishing([{"side": "out", "n": n} for n in numbers], "--reliable")
+    def publish(numbers):
+        broker.publish([{"side": "out", "n": n} for n in numbers], "--reliable")
+
+    def send(numbers):
         producer = connect(server)
         producer.send_numbers("queue://reliable.orders", numbers, persistent=True)
         producer.send_numbers("topic://reliable.news", numbers, persistent=True)
-        assert publisher.wait() == 0
 
-    feed()
+    publish(batches[0])
+    send(batches[0])
     gateway.kill()
-    feed()
+    publish(batches[1])
+    send(batches[1])
     gateway.start().wait_ready()
-    for victim in [server, broker]:
-        # So that the gateway has work in hand when it dies.
-        with gateway.frozen():
-            feed()
-        victim.kill()
-        victim.start()
-        gateway.wait_ready()
+
+    # The server dies while the gateway waits for Rebeca to take a window.
+    publish(batches[2])
+    with broker.frozen():
+        send(batches[2])
+        server.kill()
+        server.start()
+    gateway.wait_ready()
+
+    # The broker dies with the gateway's work in hand.
+    with gateway.frozen():
+        publish(batches[3])
+        send(batches[3])
+    broker.kill()
+    broker.start()
 
     jobs = connect(server).listen("queue://reliable.jobs")
-    assert first_of_each(jobs.take_numbers, sent) == list(range(sent))
+    expect_all_in_order(jobs.take_numbers, sent)
     for session in sessions:
         subscriber = broker.subscribe(*session)
-        numbers = first_of_each(lambda count, take=subscriber.take: [row["n"] for row in take(count)], sent)
-        assert numbers == list(range(sent))
+        expect_all_in_order(lambda count, take=subscriber.take: [row["n"] for row in take(count)], sent)
     assert gateway.stop() == 0
 
 

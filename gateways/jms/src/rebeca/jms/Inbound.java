@@ -3,7 +3,9 @@ package rebeca.jms;
 import static rebeca.jms.Bridge.*;
 
 import com.sun.jna.Pointer;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import javax.jms.Connection;
 import javax.jms.DeliveryMode;
 import javax.jms.Destination;
@@ -15,6 +17,8 @@ import javax.naming.NamingException;
 
 /** From a topic or a queue into Rebeca. */
 final class Inbound extends Route {
+    private static final int REDELIVERY_MS = 2500;
+
     private final String subscription, clientId, deadLetterQueue;
     private final boolean followsDemand;
     private final FilterToSelector translator;
@@ -81,14 +85,36 @@ final class Inbound extends Route {
 
     /** JMS acknowledges all that a session has received at once, so that is what a window is. */
     private void forwardSome(Selection selection) throws JMSException {
+        // What a lost connection has left would fill the window, which only this thread empties.
+        if (!settle()) return;
+        Set<String> ids = new HashSet<>();
         Message last = null;
         for (int count = 0; count < window; count++) {
             Message next = selection.receive(last == null ? POLL_MS : 0);
             if (next == null) break;
-            if (forward(next) != OK) return;
+            if (forward(next) != OK) {
+                last = receiveAgain(selection, ids);
+                break;
+            }
+            if (isReliable) ids.add(next.getJMSMessageID());
             last = next;
         }
         if (last != null && isReliable && settle()) last.acknowledge();
+    }
+
+    /**
+     * The gateway stops with a message in hand, which must not be acknowledged with those before it. Gives the
+     * last of them, or null if the provider does not deliver the same ones again.
+     */
+    private static Message receiveAgain(Selection selection, Set<String> ids) throws JMSException {
+        if (ids.isEmpty() || ids.contains(null)) return null;
+        selection.recover();
+        Message last;
+        do {
+            last = selection.receive(REDELIVERY_MS);
+            if (last == null || !ids.remove(last.getJMSMessageID())) return null;
+        } while (!ids.isEmpty());
+        return last;
     }
 
     private int forward(Message message) throws JMSException {

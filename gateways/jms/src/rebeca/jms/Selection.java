@@ -91,6 +91,11 @@ final class Selection {
         return id != null && own.add(id) && others.contains(id);
     }
 
+    /** Has what is not acknowledged come again. */
+    void recover() throws JMSException {
+        session.recover();
+    }
+
     /** Gives null if none has come within the timeout, which may be 0. */
     Message receive(int timeoutMs) throws JMSException {
         if (!backlog.isEmpty()) return backlog.remove();
