@@ -102,9 +102,9 @@ fn id(item: &Item<'_>) -> Outcome<BrokerId> {
 
 fn directory(item: &Item<'_>) -> Outcome<PathBuf> {
     match text(item, "var/rebeca")? {
-        path if path.trim().is_empty() => Err(problem(item, "the store's path is blank")),
-        path if path.trim() != path || path.contains(char::is_control) => {
-            Err(problem(item, "the store's path has a space at one end, or a control character"))
+        "" => Err(problem(item, "the store's path is blank")),
+        path if path.contains(char::is_control) => {
+            Err(problem(item, "the store's path has a control character"))
         }
         path if path.starts_with('~') => {
             Err(problem(item, "~ is not expanded here; write the store's path out"))
@@ -187,7 +187,7 @@ mod tests {
 
     #[test]
     fn a_bad_scope_is_refused_by_name_and_place() {
-        let long = format!("attributes.a = '{}'\n[limits]\nframe_bytes = 128", "x".repeat(200));
+        let long = format!("attributes.a = '{}'\n[limits]\nframe_bytes = 256", "x".repeat(300));
         for (rest, start) in [
             ("in = 'x = = 1'", "3:6: scope \"a\": in: bad filter, at its column 5: expected"),
             ("out = ' '", "3:7: scope \"a\": out: the filter is blank"),
@@ -271,7 +271,7 @@ mod tests {
             ("timeout = '1ms'", "FILE:1:11: the timeout must be"),
             ("connect = ['tcp://a', 'b']", "FILE:1:23: bad URL \"b\""),
             ("[limits]\nlinks = -1", "FILE:2:9: limits.links: expected a whole number"),
-            ("[limits]\nframe_bytes = 5", "FILE:2:15: limits.frame_bytes must be at least 128"),
+            ("[limits]\nframe_bytes = 5", "FILE:2:15: limits.frame_bytes must be at least 256"),
             ("limits.links = 70_000", "FILE:1:16: limits.links must be at most 65535"),
             (
                 "limits.send_bytes = '9 GiB'",
@@ -282,7 +282,7 @@ mod tests {
             ("refresh = '1ms'", "FILE:1:11: the time between refreshes"),
             ("adaptive_tree = 'yes'", "FILE:1:17: expected true or false"),
             ("store = ' '", "FILE:1:9: the store's path is blank"),
-            ("store = 'a '", "FILE:1:9: the store's path has a space"),
+            (r#"store = "a\tb""#, "FILE:1:9: the store's path has a control character"),
             ("store = '~/a'", "FILE:1:9: ~ is not expanded"),
             ("store_bytes = 0", "FILE:1:15: store_bytes must be at least"),
             ("name = hall", "FILE:1:8: "),
