@@ -31,6 +31,7 @@ gateway-jms: $(GATEWAY_DIR)/rebeca-jms $(GATEWAY_DIR)/librebeca-bridge.so
 install-gateway-jms: $(GATEWAY_DIR)/rebeca-jms.jar $(BRIDGE_OBJECTS)
 	$(call link_installed,libexec/librebeca-bridge.so,-shared)
 	install -m 644 $< '$(INSTALL_ROOT)/libexec/'
+	mkdir -p '$(INSTALL_ROOT)/bin'
 	$(call write_launcher,'$(INSTALL_ROOT)/bin/rebeca-jms',../libexec)
 
 # The clients of the tests, the benchmark and the demo.

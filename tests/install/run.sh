@@ -21,7 +21,7 @@ says_hello() {
 }
 
 test_these_files_are_installed_and_no_others() {
-    diff <(cd "$prefix" && find . ! -type d ! -path '*/rebeca-*' | LC_ALL=C sort) <(printf './%s\n' bin/rebeca \
+    diff <(cd "$prefix" && find . ! -type d ! -path './bin/rebeca-*' ! -path './libexec/*' | LC_ALL=C sort) <(printf './%s\n' bin/rebeca \
         include/rebeca.h lib/librebeca.{a,so,so.0,"so.$(pkg-config --modversion rebeca)"} \
         lib/pkgconfig/rebeca.pc)
     cmp "$prefix/include/rebeca.h" "$checkout/include/rebeca.h"
