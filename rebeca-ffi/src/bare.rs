@@ -5,7 +5,7 @@ use core::mem::{ManuallyDrop, MaybeUninit};
 use core::ops::{Deref, DerefMut};
 use core::sync::atomic::{AtomicBool, Ordering};
 
-use rebeca_core::{Broker, BrokerId, Config, Duration, Event, Instant, Limits, QueueId};
+use rebeca_core::{Broker, BrokerId, Config, Delivery, Duration, Event, Instant, Limits, QueueId};
 use spin::mutex::{SpinMutex, SpinMutexGuard};
 
 use crate::argument;
@@ -134,12 +134,12 @@ impl Bare {
             } else if let Some(event) = state.broker.poll_event() {
                 self.tell(handle, state, event);
             } else if let Ok(Some(delivery)) = &state.broker.poll_delivery(QueueId::Shared) {
-                let call = Call::new(delivery);
+                let delivery = core::ptr::from_ref(delivery).cast();
                 drop(state);
                 *is_delivered = true;
                 // SAFETY: the bytes stay in place until the next poll or completion of the shared
                 // queue, which only the holder of `dispatching` makes.
-                unsafe { call.run(handle) };
+                unsafe { deliver(handle, delivery) };
             } else {
                 break;
             }
@@ -161,6 +161,12 @@ impl Bare {
         }
         unsafe { self.events.tell(handle, told, message.as_ptr()) };
     }
+}
+
+/// Its frame stays off the deep paths of `process`. The delivery has outlived its borrow of the broker.
+#[inline(never)]
+unsafe fn deliver(handle: *mut rebeca_t, delivery: *const Delivery<'static>) {
+    unsafe { Call::new(&*delivery).run(handle) };
 }
 
 fn block_size(limits: &Limits) -> Outcome<usize> {
