@@ -52,17 +52,23 @@ def measure(lab, path, qos):
     return rate, f"{gateway.cpu_seconds() / COUNTS[qos] * 1e6:.1f} | {memory}"
 
 
+def children_seconds():
+    return os.times().children_user + os.times().children_system
+
+
 def main():
-    print("| QoS | Path | Messages/s | Share | Gateway's CPU, µs | Its MiB, first quarter / peak |")
-    print("|---|---|---|---|---|---|")
+    print("| QoS | Path | Messages/s | Share | All CPU, µs | Gateway's CPU, µs | Its MiB, first quarter / peak |")
+    print("|---|---|---|---|---|---|---|")
     for qos in COUNTS:
         native = 0.0
         for name, path in PATHS.items():
+            before = children_seconds()
             # Not in /tmp, which may be in memory, where a store's syncs cost nothing.
             with tempfile.TemporaryDirectory(dir=GATEWAY_DIR) as folder, Lab(Path(folder), prints_logs=False) as lab:
                 rate, cost = measure(lab, path, qos)
             native = native or rate
-            print(f"| {qos} | {name} | {rate:,.0f} | {rate / native:.0%} | {cost} |", flush=True)
+            cpu = (children_seconds() - before) / COUNTS[qos] * 1e6
+            print(f"| {qos} | {name} | {rate:,.0f} | {rate / native:.0%} | {cpu:.1f} | {cost} |", flush=True)
 
 
 main()
