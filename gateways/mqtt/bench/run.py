@@ -59,7 +59,7 @@ def children_seconds():
 def main():
     print("| QoS | Path | Messages/s | Share | All CPU, µs | Gateway's CPU, µs | Its MiB, first quarter / peak |")
     print("|---|---|---|---|---|---|---|")
-    for qos in COUNTS:
+    for qos, count in COUNTS.items():
         native = 0.0
         for name, path in PATHS.items():
             before = children_seconds()
@@ -67,7 +67,7 @@ def main():
             with tempfile.TemporaryDirectory(dir=GATEWAY_DIR) as folder, Lab(Path(folder), prints_logs=False) as lab:
                 rate, cost = measure(lab, path, qos)
             native = native or rate
-            cpu = (children_seconds() - before) / COUNTS[qos] * 1e6
+            cpu = (children_seconds() - before) / count * 1e6
             print(f"| {qos} | {name} | {rate:,.0f} | {rate / native:.0%} | {cpu:.1f} | {cost} |", flush=True)
 
 
