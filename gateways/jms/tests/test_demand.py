@@ -17,6 +17,20 @@ name = "out"
 topic = "demand.out"
 filter = "side = 'out'"
 subscribers_file = "subscribers"
+
+[[inbound]]
+name = "queue"
+queue = "demand.queue"
+demand = true
+reliable = true
+set = { side = "queue" }
+
+[[outbound]]
+name = "session"
+topic = "demand.session"
+filter = "side = 'session'"
+demand = true
+reliable = true
 """
 
 
@@ -127,3 +141,21 @@ def test_a_durable_subscriber_is_served_while_away_even_after_a_restart(broker, 
     present.close()
     connect(name="away").unsubscribe("d")
     gateway.wait_for("out: subscribed to FALSE")
+
+
+def test_a_queue_keeps_what_nobody_wants_yet(broker, gateway, connect):
+    connect().send_numbers("queue://demand.queue", range(4))
+    for condition, numbers in [("n > 1", [2, 3]), ("n < 2", [0, 1])]:
+        subscriber = broker.subscribe(f"side = 'queue' AND {condition}")
+        assert [row["n"] for row in subscriber.take(2)] == numbers
+        subscriber.stop()
+
+
+def test_a_session_collects_what_consumers_select_while_the_gateway_is_down(broker, gateway, connect):
+    consumer = connect().listen("topic://demand.session", "n > 7")
+    gateway.wait_for("session: subscribed to n > 7")
+    gateway.kill()
+    broker.publish([{"side": "session", "n": n} for n in range(10)], "--reliable")
+    gateway.start()
+    assert consumer.take_numbers(2) == [8, 9]
+    gateway.wait_health({"route.session.forwarded": 2})
