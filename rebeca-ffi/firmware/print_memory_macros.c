@@ -146,12 +146,15 @@ static int64_t shortfall(const sum_t *sum, point_t given) {
 
 static point_t sample(void) {
     static uint32_t state = 1;
+    /* In every other one, the macro's rounding of bytes leaves it nothing to spare. */
+    static uint32_t rounding;
     point_t point;
+    rounding ^= 7;
     do {
         for (int i = 0; i < LIMITS; i++) {
             state = state * 1664525 + 1013904223;
             uint32_t random = state >> 16 >> (state >> 12) % 12;
-            point.of[i] = is_off[i] ? 0 : is_bytes(i) ? random : random % 128;
+            point.of[i] = is_off[i] ? 0 : is_bytes(i) ? random & ~rounding : random % 128;
         }
     } while (ask(point) == 0);
     return point;
