@@ -59,6 +59,13 @@ impl<'m> Express<'m> {
         }
     }
 
+    /// Whether nothing that waits is urgent, may expire or is part of a batch.
+    #[inline]
+    pub(crate) fn is_plain(&self, now: Instant) -> bool {
+        let Mortal { start, end } = self.mortal[0];
+        self.outlet.fifo.is_empty() && start >= end && self.batch.1 <= now
+    }
+
     pub(super) fn restart(&mut self, now: Instant) {
         self.inlet.clear();
         self.outlet.reset(Duration::FOREVER, now);
@@ -156,8 +163,10 @@ impl<'m> Link<'m> {
         }
     }
 
+    #[inline]
     pub(crate) fn write_express_upkeep(&mut self) {
-        if !self.has_express() {
+        let is_due = self.express.inflow.owes_credit() || !self.express.outflow.is_flushed();
+        if !is_due || !self.has_express() {
             return;
         }
         let frames = &mut Frames(&mut self.head);

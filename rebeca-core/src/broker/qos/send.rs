@@ -98,19 +98,26 @@ impl Broker<'_> {
     }
 
     /// Ends a link's frames with its records: urgent ones first, and none that has expired.
+    #[inline]
     pub(in crate::broker) fn write_data(&mut self, slot: usize) {
-        let mut most = usize::MAX;
-        if self.links[slot].has_express() {
-            if !self.links[slot].express.outlet.fifo.is_empty() {
-                let length = self.living_bytes(slot, true, self.links[slot].express_allowance());
-                self.links[slot].write_express_data(length);
-                self.relieve_urgent(Destination::Link(slot as u16));
-            }
-            let link = &self.links[slot];
-            if !link.express.outlet.fifo.is_empty() && link.express.outflow.credit() > 0 {
+        let link = &mut self.links[slot];
+        let is_slow = (link.is_slow || link.port.medium == Medium::Serial) && link.has_express();
+        let most = if is_slow { SLOW_PIECE } else { usize::MAX };
+        match link.express.is_plain(self.now) {
+            true => link.write_data(most),
+            false => self.write_data_with_qos(slot, most),
+        }
+    }
+
+    #[inline(never)]
+    fn write_data_with_qos(&mut self, slot: usize, most: usize) {
+        if !self.links[slot].express.outlet.fifo.is_empty() {
+            let length = self.living_bytes(slot, true, self.links[slot].express_allowance());
+            self.links[slot].write_express_data(length);
+            self.relieve_urgent(Destination::Link(slot as u16));
+            let express = &self.links[slot].express;
+            if !express.outlet.fifo.is_empty() && express.outflow.credit() > 0 {
                 return;
-            } else if link.is_slow || link.port.medium == Medium::Serial {
-                most = SLOW_PIECE;
             }
         }
         let link = &mut self.links[slot];
