@@ -48,6 +48,9 @@ measures! {
     Owed, "owed", Whole, "Deliveries that the model demanded";
     Missed, "missed", Total, "Deliveries reported as missed";
     Excused, "excused", Whole, "Deliveries lost to an unstable path or an ending subscription";
+    Safe, "safe", Total, "Reliable notifications that became safe";
+    OwedToSessions, "owed_to_sessions", Whole, "Deliveries that the model demanded of sessions";
+    Redelivered, "redelivered", Total, "Deliveries of sessions that were marked as repeats";
     Forwarded, "forwarded", Total, "Notifications sent over links between brokers";
     Updates, "updates", Total, "Changes of filters sent over links between brokers";
     SubscriptionUpdates, "subscription_updates", Total, "Subscriptions forwarded or withdrawn";

@@ -12,9 +12,12 @@ pub(crate) type NodeId = usize;
 pub(crate) type WireId = usize;
 /// Counts the subscriptions of a run.
 pub(crate) type SubscriptionNumber = u32;
+/// Counts its sessions.
+pub(crate) type SessionNumber = usize;
 
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub(crate) enum Observation {
+    /// A further wire of a leaf replaces its last one.
     Laid(WireId, Wiring),
     /// Whether a wire is whole, and both its nodes run.
     Usable(WireId, bool),
@@ -39,6 +42,16 @@ pub(crate) enum Observation {
     /// Without a reading, what came is nothing that a client writes.
     Delivered(SubscriptionNumber, Option<Reading>),
     Missed(SubscriptionNumber, u64),
+    /// It is published reliably.
+    Entrusted(NodeId, Publisher, Reading),
+    /// Its publisher is told so of the notification with this serial.
+    Stored(u32),
+    Safe(u32),
+    /// A node that may have published reliably has crashed or gone.
+    Stopped(NodeId),
+    Session(SessionNumber, SessionEvent),
+    /// So many wait at a node for the session of this name, when the network has drained.
+    Queued(NodeId, String, u64),
     /// A node has seen a notification go round.
     Circled(NodeId),
     /// A node says that two have one id.
@@ -51,6 +64,53 @@ pub(crate) enum Observation {
     Note(String),
 }
 
+/// A session has one subscription at a time.
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub(crate) enum SessionEvent {
+    Wanted(NodeId, Selector),
+    /// A subscription begins, and any earlier one has ended.
+    Opened {
+        resumes: bool,
+    },
+    Open,
+    InForce,
+    /// With the number of earlier deliveries that its receipt gives.
+    Got(Option<Reading>, u32),
+    /// All that it has got since it was opened or recovered.
+    Acknowledged,
+    /// The acknowledgements of this subscription are safe.
+    Confirmed,
+    Recovered,
+    Left,
+    TakenOver,
+    /// It was resumed at a broker that does not know it.
+    Unknown,
+    /// For this other reason.
+    Ended(String),
+}
+
+impl fmt::Display for SessionEvent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Wanted(node, selector) => write!(f, "is a session of node {node}: {selector}"),
+            Self::Opened { resumes: false } => f.write_str("is opened"),
+            Self::Opened { resumes: true } => f.write_str("is resumed"),
+            Self::Open => f.write_str("is open"),
+            Self::InForce => f.write_str("is in force"),
+            Self::Got(Some(reading), 0) => write!(f, "gets {reading}"),
+            Self::Got(Some(reading), count) => write!(f, "gets {reading} as redelivery {count}"),
+            Self::Got(None, _) => f.write_str("gets something unreadable"),
+            Self::Acknowledged => f.write_str("acknowledges"),
+            Self::Confirmed => f.write_str("is told that its acknowledgements are safe"),
+            Self::Recovered => f.write_str("recovers"),
+            Self::Left => f.write_str("is left"),
+            Self::TakenOver => f.write_str("is told that another has taken it over"),
+            Self::Unknown => f.write_str("is told that there is no such session"),
+            Self::Ended(why) => write!(f, "ends: {why}"),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Standing {
     #[default]
@@ -59,9 +119,16 @@ pub(crate) enum Standing {
     Carrying,
 }
 
-/// One life of one node. What it publishes stays in order.
+/// One life of one node, or its urgent or its reliable notifications. They stay in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Publisher(pub(crate) u32);
+
+impl Publisher {
+    /// The urgent notifications of a life.
+    pub(crate) fn urgent(self) -> Self {
+        Self(!self.0)
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub(crate) enum Place {
@@ -125,6 +192,14 @@ impl fmt::Display for Observation {
             Self::Delivered(number, Some(reading)) => write!(f, "s{number} gets {reading}"),
             Self::Delivered(number, None) => write!(f, "s{number} gets something unreadable"),
             Self::Missed(number, count) => write!(f, "s{number} is told that it missed {count}"),
+            Self::Entrusted(node, _, reading) => write!(f, "node {node} entrusts {reading}"),
+            Self::Stored(serial) => write!(f, "n{serial} is stored"),
+            Self::Safe(serial) => write!(f, "n{serial} is safe"),
+            Self::Stopped(node) => write!(f, "node {node} stops"),
+            Self::Session(number, event) => write!(f, "d{number} {event}"),
+            Self::Queued(node, name, count) => {
+                write!(f, "node {node} still has {count} for {name}")
+            }
             Self::Circled(node) => write!(f, "node {node} has seen a notification circle"),
             Self::Drained => f.write_str("the network has drained"),
             Self::Left(node, table, used) => write!(f, "node {node} is left with {used} {table}"),

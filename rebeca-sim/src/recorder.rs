@@ -7,7 +7,7 @@ use rustc_hash::FxHasher;
 
 use crate::measure::{Course, Figures, Measure};
 use crate::model::Model;
-use crate::observation::Observation;
+use crate::observation::{Observation, SessionEvent};
 use crate::run::Outcome;
 use crate::scenario::Setup;
 use crate::time::{MILLI, Micros};
@@ -52,9 +52,16 @@ impl<'a> Recorder<'a> {
             }
         };
         match observation {
-            Observation::Published(..) => self.totals[Measure::Published] += 1.0,
+            Observation::Published(..) | Observation::Entrusted(..) => {
+                self.totals[Measure::Published] += 1.0;
+            }
+            Observation::Safe(_) => self.totals[Measure::Safe] += 1.0,
             Observation::Missed(_, count) => self.totals[Measure::Missed] += count as f64,
-            Observation::Delivered(_, reading) => {
+            Observation::Delivered(_, reading)
+            | Observation::Session(_, SessionEvent::Got(reading, _)) => {
+                let is_repeat =
+                    matches!(observation, Observation::Session(_, SessionEvent::Got(_, 1..)));
+                self.totals[Measure::Redelivered] += f64::from(is_repeat);
                 self.totals[Measure::Delivered] += 1.0;
                 let published = reading.and_then(|it| self.model.time_published(it.serial));
                 time(&mut self.latencies, published);
@@ -99,7 +106,8 @@ impl<'a> Recorder<'a> {
             percent(figures[Measure::ScopeMessages], figures[Measure::Updates]);
         let filters = figures[Measure::Entries] + figures[Measure::AdvertisementEntries];
         figures[Measure::ScopeEntryShare] = percent(figures[Measure::ScopeEntries], filters);
-        figures[Measure::Owed] = debts.owed as f64;
+        figures[Measure::Owed] = (debts.owed + debts.owed_to_sessions) as f64;
+        figures[Measure::OwedToSessions] = debts.owed_to_sessions as f64;
         figures[Measure::Excused] = debts.excused as f64;
         figures[Measure::Latency] = millis(&self.latencies, 0.5);
         figures[Measure::TailLatency] = millis(&self.latencies, 0.99);

@@ -12,6 +12,7 @@ pub(crate) struct Debts {
     pub(crate) owed: u64,
     /// Those that were not owed, and did not arrive.
     pub(crate) excused: u64,
+    pub(crate) owed_to_sessions: u64,
 }
 
 impl Model {
@@ -74,8 +75,8 @@ impl Model {
 
     /// No acknowledgement waits for a leaf, so one that goes by demand gets time for its own link.
     fn has_reached_publisher(&self, publication: &Publication, it: &Subscription) -> bool {
-        let uplink = self.history.uplink(publication.node).filter(|_| publication.node != it.node);
-        uplink.is_none_or(|wire| {
+        let uplink = self.history.uplink(publication.node, publication.time);
+        uplink.filter(|_| publication.node != it.node).is_none_or(|wire| {
             let wiring = self.history.wires[wire].wiring;
             wiring.purpose != Purpose::Leaf { wants_demand: true }
                 || self.history.cross(wiring.ends[1], wire, it.acknowledged).1 + self.terms.settle

@@ -1,5 +1,7 @@
 //! What became of each node and wire in the course of a run.
 
+use petgraph::unionfind::UnionFind;
+
 use crate::observation::{NodeId, Place, Purpose, WireId, Wiring};
 use crate::time::{Micros, NEVER};
 
@@ -61,8 +63,8 @@ struct NodeHistory {
     held: Stretches,
     /// When it was not in its scopes.
     inactive: Stretches,
-    /// A leaf's wire.
-    uplink: Option<WireId>,
+    /// A leaf's wires, each with the time from which it had it.
+    uplinks: Vec<(Micros, WireId)>,
 }
 
 pub(super) struct History {
@@ -91,9 +93,11 @@ impl History {
         self.nodes.len()
     }
 
-    pub(super) fn lay(&mut self, wiring: Wiring) {
+    pub(super) fn lay(&mut self, time: Micros, wiring: Wiring) {
         if wiring.purpose != Purpose::Transit {
-            self.nodes.push(NodeHistory { uplink: Some(self.wires.len()), ..Default::default() });
+            let leaf = wiring.ends[0];
+            self.nodes.resize_with(self.nodes.len().max(leaf + 1), NodeHistory::default);
+            self.nodes[leaf].uplinks.push((time, self.wires.len()));
         }
         let (usable, up, carrying, held) = Default::default();
         self.wires.push(WireHistory { wiring, usable, up, carrying, held });
@@ -115,8 +119,42 @@ impl History {
         self.nodes[node].inactive.latest(until).is_none_or(|(_, end)| end <= from)
     }
 
-    pub(super) fn uplink(&self, node: NodeId) -> Option<WireId> {
-        self.nodes[node].uplink
+    pub(super) fn uplink(&self, node: NodeId, time: Micros) -> Option<WireId> {
+        let uplinks = &self.nodes[node].uplinks;
+        uplinks[..uplinks.partition_point(|it| it.0 <= time)].last().map(|it| it.1)
+    }
+
+    pub(super) fn is_cut_off(&self, node: NodeId, time: Micros) -> bool {
+        self.uplink(node, time).is_some_and(|it| self.wires[it].carrying.around(time).is_none())
+    }
+
+    /// When a leaf went to another broker.
+    pub(super) fn moves(&self, node: NodeId) -> impl Iterator<Item = Micros> {
+        self.nodes[node].uplinks.iter().skip(1).map(|it| it.0)
+    }
+
+    /// When the same usable links carried, and joined all brokers.
+    pub(super) fn whole(&self) -> Stretches {
+        let wires = self.backbone().iter();
+        let edges = wires.clone().flat_map(|it| it.carrying.edges().chain(it.usable.edges()));
+        let mut edges = Vec::from_iter(edges.chain([0, NEVER]));
+        edges.sort_unstable();
+        edges.dedup();
+        let is_whole = |&(time, _): &(Micros, Micros)| {
+            let mut linked = UnionFind::new(self.brokers);
+            let carrying = wires.clone().filter(|it| it.carrying.around(time).is_some());
+            let joins = carrying.filter(|it| it.usable.around(time).is_some()).map(|it| it.wiring);
+            joins.filter(|it| linked.union(it.ends[0], it.ends[1])).count() + 1 == self.brokers
+        };
+        Stretches(edges.windows(2).map(|pair| (pair[0], pair[1])).filter(is_whole).collect())
+    }
+
+    /// The latest that what one broker has had since `time` is at all others.
+    pub(super) fn spread(&self, time: Micros) -> Micros {
+        let wires = self.backbone().iter().enumerate();
+        let ends = wires.flat_map(|(id, wire)| wire.wiring.ends.map(|end| (end, id)));
+        let hop = |time| ends.clone().map(|(end, id)| self.cross(end, id, time).1).max();
+        (1..self.brokers).fold(time, |time, _| hop(time).unwrap_or(time))
     }
 
     /// The wires between brokers.

@@ -6,6 +6,7 @@ mod calm;
 mod debts;
 mod history;
 mod paths;
+mod sessions;
 mod violation;
 mod visibility;
 
@@ -15,6 +16,7 @@ use std::ops::Range;
 pub(crate) use debts::Debts;
 use history::History;
 use rustc_hash::FxHashSet;
+use sessions::{Custody, Session};
 pub(crate) use violation::Violations;
 pub use violation::{Rule, Violation};
 use visibility::Visibility;
@@ -32,6 +34,8 @@ pub(crate) struct Terms {
     pub(crate) repair: Micros,
     /// For noticing that a table is wrong, beyond the round trips that put it right.
     pub(crate) heal: Micros,
+    /// For storing something, behind the commit that is under way.
+    pub(crate) commit: Micros,
     /// What is published before this is checked, but not counted.
     pub(crate) warmup: Micros,
     /// The tree may change without a fault, and need not be the cheapest.
@@ -55,9 +59,16 @@ struct Publication {
     publisher: Publisher,
     reading: Reading,
     claims: Range<u32>,
+    /// If it is reliable.
+    custody: Option<Box<Custody>>,
 }
 
 impl Publication {
+    /// When it became safe, if it did.
+    fn safe(&self) -> Option<Micros> {
+        self.custody.as_ref().map(|it| it.safe).filter(|&safe| safe != NEVER)
+    }
+
     fn claims(&self) -> Range<usize> {
         self.claims.start as usize..self.claims.end as usize
     }
@@ -81,6 +92,9 @@ pub(crate) struct Model {
     claims: Vec<Claim>,
     /// Deliveries for which there was no claim.
     unclaimed: FxHashSet<(SubscriptionNumber, u32)>,
+    sessions: Vec<Session>,
+    /// The reliable notifications that have yet to become safe, by their nodes.
+    unsafe_ones: BTreeSet<(NodeId, u32)>,
     drained: Option<Micros>,
     pub(crate) violations: Violations,
 }
@@ -96,6 +110,8 @@ impl Model {
             publications: Vec::new(),
             claims: Vec::new(),
             unclaimed: FxHashSet::default(),
+            sessions: Vec::new(),
+            unsafe_ones: BTreeSet::new(),
             drained: None,
             violations: Violations::default(),
         }
@@ -103,7 +119,7 @@ impl Model {
 
     pub(crate) fn observe(&mut self, time: Micros, observation: Observation) {
         match observation {
-            Observation::Laid(_, wiring) => self.history.lay(wiring),
+            Observation::Laid(_, wiring) => self.history.lay(time, wiring),
             Observation::Usable(wire, is_so) => self.history.wires[wire].usable.switch(time, is_so),
             Observation::Stands(wire, standing) => {
                 self.history.wires[wire].up.switch(time, standing != Standing::Down);
@@ -143,8 +159,43 @@ impl Model {
                 self.in_force.remove(&(subscription.selector.kind, number));
             }
             Observation::Published(node, publisher, reading) => {
-                let claims = self.claim(node, &reading);
-                self.publications.push(Publication { time, node, publisher, reading, claims });
+                let (claims, custody) = (self.claim(node, &reading), None);
+                self.publications.push(Publication {
+                    time,
+                    node,
+                    publisher,
+                    reading,
+                    claims,
+                    custody,
+                });
+            }
+            Observation::Entrusted(node, publisher, reading) => {
+                let (claims, custody) =
+                    (0..0, Some(Box::new(Custody { is_stored: false, safe: NEVER })));
+                self.unsafe_ones.insert((node, reading.serial));
+                self.publications.push(Publication {
+                    time,
+                    node,
+                    publisher,
+                    reading,
+                    claims,
+                    custody,
+                });
+            }
+            Observation::Stored(serial) => {
+                let custody = &mut self.publications[serial as usize].custody;
+                custody.iter_mut().for_each(|it| it.is_stored = true);
+            }
+            Observation::Safe(serial) => {
+                let Publication { node, custody, .. } = &mut self.publications[serial as usize];
+                custody.iter_mut().for_each(|it| it.safe = time);
+                self.unsafe_ones.remove(&(*node, serial));
+            }
+            Observation::Stopped(node) => self.forget_unstored(node),
+            Observation::Session(number, event) => self.observe_session(time, number, event),
+            Observation::Queued(..) if self.is_shaky(time) => {}
+            Observation::Queued(..) => {
+                self.violations.add(Rule::Safe, time, format_args!("{observation}"));
             }
             Observation::Delivered(number, reading) => self.check_delivery(time, number, reading),
             Observation::Missed(number, count) => {
@@ -168,7 +219,11 @@ impl Model {
     pub(crate) fn finish(&mut self) -> Debts {
         let Some(end) = self.drained else { return Debts::default() };
         calm::check(&self.history, &self.terms, end, &mut self.violations);
-        self.collect_debts()
+        let owed_to_sessions = match self.sessions.is_empty() {
+            true => 0,
+            false => self.collect_session_debts(!self.is_shaky(end)),
+        };
+        Debts { owed_to_sessions, ..self.collect_debts() }
     }
 
     pub(crate) fn claims(&self) -> usize {
@@ -202,29 +257,41 @@ impl Model {
         start as u32..self.claims.len() as u32
     }
 
+    /// The publication that a node has got by a filter, or the rule that this breaks and how.
+    fn check_content(
+        &self,
+        got: Option<Reading>,
+        node: NodeId,
+        selector: &Selector,
+    ) -> Result<&Publication, (Rule, String)> {
+        let published = got.and_then(|reading| self.publications.get(reading.serial as usize));
+        let Some(publication) = published.filter(|it| Some(it.reading) == got) else {
+            return Err((Rule::Published, ", which nobody has published".into()));
+        };
+        if !selector.matches(&publication.reading) {
+            return Err((Rule::Matching, format!(", which does not match {selector}")));
+        }
+        let from = publication.node;
+        match self.visibility.obstacle(&publication.reading, from, node) {
+            Some(it) => Err((Rule::Visible, format!(" from node {from} in spite of scope {it}"))),
+            None => Ok(publication),
+        }
+    }
+
     fn check_delivery(&mut self, time: Micros, number: SubscriptionNumber, got: Option<Reading>) {
-        let subscription = &mut self.subscriptions[number as usize];
-        let node = subscription.node;
+        let Subscription { node, ref selector, ended, .. } = self.subscriptions[number as usize];
+        let checked = self.check_content(got, node, selector).map(|it| it.reading.serial);
         let mut report = |rule, why: &str| {
             let delivery = Observation::Delivered(number, got);
             self.violations.add(rule, time, format_args!("at node {node}, {delivery}{why}"));
         };
-        let published = got.and_then(|reading| self.publications.get(reading.serial as usize));
-        let Some(publication) = published.filter(|it| Some(it.reading) == got) else {
-            return report(Rule::Published, ", which nobody has published");
+        let serial = match checked {
+            Ok(_) if ended != NEVER => return report(Rule::Matching, " after it has ended"),
+            Ok(serial) => serial,
+            Err((rule, why)) => return report(rule, &why),
         };
-        let serial = publication.reading.serial;
-        if subscription.ended != NEVER {
-            return report(Rule::Matching, " after it has ended");
-        }
-        if !subscription.selector.matches(&publication.reading) {
-            let why = format!(", which does not match {}", subscription.selector);
-            return report(Rule::Matching, &why);
-        }
-        let from = publication.node;
-        if let Some(scope) = self.visibility.obstacle(&publication.reading, from, node) {
-            return report(Rule::Visible, &format!(" from node {from} in spite of scope {scope}"));
-        }
+        let publication = &self.publications[serial as usize];
+        let subscription = &mut self.subscriptions[number as usize];
         let claims = &mut self.claims[publication.claims()];
         let is_first = match claims.binary_search_by_key(&number, |claim| claim.subscription) {
             Ok(found) => !std::mem::replace(&mut claims[found].is_met, true),
@@ -240,22 +307,29 @@ impl Model {
         *latest = serial.max(*latest);
     }
 
+    /// A lossy link may be on the point of breaking, and hold up every answer until it does.
+    fn is_shaky(&self, time: Micros) -> bool {
+        self.history.wires.iter().any(|wire| {
+            wire.wiring.is_lossy && wire.up.edges().any(|edge| edge + self.terms.repair > time)
+        })
+    }
+
     fn check_drained(&mut self, time: Micros) {
         self.drained = Some(time);
+        let is_shaky = self.is_shaky(time);
+        if !is_shaky {
+            self.check_settled(time);
+        }
         let history = &self.history;
-        // A lossy link may be on the point of breaking, and hold up every answer until it does.
-        let is_shaky = history.wires.iter().any(|wire| {
-            wire.wiring.is_lossy && wire.up.edges().any(|edge| edge + self.terms.repair > time)
-        });
+        // The probes of a session never cease, and each is a brief backlog.
+        let since = if self.sessions.is_empty() { time } else { time - self.terms.repair / 2 };
         for node in
-            (0..history.nodes()).filter(|&node| history.leave(node, time) > time && !is_shaky)
+            (0..history.nodes()).filter(|&node| history.leave(node, since) > time && !is_shaky)
         {
             let what = format_args!("node {node} has a backlog, though nothing moves any more");
             self.violations.add(Rule::Running, time, what);
         }
-        let is_cut_off = |node| {
-            history.uplink(node).is_some_and(|it| history.wires[it].carrying.around(time).is_none())
-        };
+        let is_cut_off = |node| history.is_cut_off(node, time);
         for node in 0..history.nodes() {
             if !history.is_active(node, time, time) && !is_cut_off(node) && !is_shaky {
                 let what = format_args!("node {node} is not in its scopes in the end");

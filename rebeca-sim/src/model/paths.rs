@@ -58,7 +58,7 @@ impl<'h> Paths<'h> {
             ends = ends.min(until);
             if history.wires[wire].wiring.purpose == Purpose::Transit {
                 formed = formed.max(Some(since));
-            } else if history.uplink(to) == Some(wire) {
+            } else if history.uplink(to, time) == Some(wire) {
                 attached = Some(since);
             }
         }
@@ -103,13 +103,13 @@ impl<'h> Paths<'h> {
         }
         let history = self.history;
         let broker =
-            |node| history.uplink(node).map_or(node, |up| history.wires[up].wiring.ends[1]);
+            |node| history.uplink(node, time).map_or(node, |up| history.wires[up].wiring.ends[1]);
         let (mut a, mut b) = (broker(from), broker(to));
         if self.forest[a].root != self.forest[b].root {
             return None;
         }
-        self.wires.extend(history.uplink(from));
-        let mut descent = Vec::from_iter(history.uplink(to));
+        self.wires.extend(history.uplink(from, time));
+        let mut descent = Vec::from_iter(history.uplink(to, time));
         while a != b {
             let (node, wires) = match self.forest[a].depth >= self.forest[b].depth {
                 true => (&mut a, &mut self.wires),

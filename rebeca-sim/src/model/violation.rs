@@ -23,6 +23,14 @@ pub enum Rule {
     Ordered,
     /// What is owed arrives, or is reported as missed.
     Complete,
+    /// A session delivers what is safe, and again whatever is not acknowledged.
+    Durable,
+    /// What a session delivers again is marked so.
+    Marked,
+    /// Reliable notifications and acknowledgements become safe, and leave the queues.
+    Safe,
+    /// A session opens, and stays with its subscriber.
+    Held,
     /// A subscription comes into force.
     Acknowledged,
     /// A component gets into its scopes.

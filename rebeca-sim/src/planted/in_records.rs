@@ -9,12 +9,12 @@ use crate::time::{Micros, SECOND};
 use crate::workload::{FilterShape, Scope};
 use crate::{Rule, Scenario};
 
-type Record = Vec<(Micros, Observation)>;
+pub(super) type Record = Vec<(Micros, Observation)>;
 
-struct Good(Scenario, Record);
+pub(super) struct Good(Scenario, pub(super) Record);
 
 impl Good {
-    fn run(settings: &[&str]) -> Self {
+    pub(super) fn run(settings: &[&str]) -> Self {
         let (scenario, mut record) = (scenario(settings), Record::new());
         let run = scenario.runs().next().unwrap();
         run.observed(&mut |time, it| record.push((time, it.clone()))).unwrap();
@@ -23,7 +23,7 @@ impl Good {
         good
     }
 
-    fn changed(&self, change: impl FnOnce(&mut Record)) -> Vec<Rule> {
+    pub(super) fn changed(&self, change: impl FnOnce(&mut Record)) -> Vec<Rule> {
         let (setup, mut record) = (&self.0.cases[0].setup, self.1.clone());
         change(&mut record);
         let mut model = Model::new(setup.brokers.count, setup.terms);
@@ -43,7 +43,7 @@ impl Good {
     }
 }
 
-fn insert(record: &mut Record, time: Micros, observation: Observation) {
+pub(super) fn insert(record: &mut Record, time: Micros, observation: Observation) {
     record.insert(record.partition_point(|it| it.0 <= time), (time, observation));
 }
 

@@ -3,6 +3,7 @@
 
 mod in_brokers;
 mod in_records;
+mod in_sessions;
 
 use crate::{Rule, Scenario, Violation};
 

@@ -12,6 +12,7 @@ pub(super) struct Keys {
 
 const NODE: &[&str] =
     &["routing", "advertising", "refresh", "timeout", "patience", "keeps_id", "poll", "limits"];
+const STORE: &[&str] = &["store", "commit", "capacity", "wall_time"];
 const LINE: &[&str] =
     &["medium", "latency", "jitter", "bandwidth", "loss", "mtu", "slow", "routing"];
 /// What a variant or a sweep may change.
@@ -20,8 +21,19 @@ const SETUP: &[&str] = &[
     "faults", "model",
 ];
 /// What only a leaf has.
-pub(super) const LEAF: &[&str] =
-    &["link", "routing", "advertising", "limits", "demand", "read_rate", "scopes"];
+pub(super) const LEAF: &[&str] = &[
+    "link",
+    "routing",
+    "advertising",
+    "limits",
+    "demand",
+    "read_rate",
+    "scopes",
+    "store",
+    "commit",
+    "capacity",
+    "wall_time",
+];
 
 pub(super) const TOP: Keys = Keys {
     place: "above every [section]",
@@ -29,8 +41,8 @@ pub(super) const TOP: Keys = Keys {
 };
 pub(super) const CASE: Keys = Keys { place: TOP.place, lists: &[SETUP] };
 pub(super) const BROKERS: Keys =
-    Keys { place: "under [brokers]", lists: &[NODE, &["count", "adaptive_tree"]] };
-pub(super) const BROKER: Keys = Keys { place: "under [broker.NUMBER]", lists: &[NODE] };
+    Keys { place: "under [brokers]", lists: &[NODE, STORE, &["count", "adaptive_tree"]] };
+pub(super) const BROKER: Keys = Keys { place: "under [broker.NUMBER]", lists: &[NODE, STORE] };
 pub(super) const LINKS: Keys =
     Keys { place: "under [links]", lists: &[LINE, &["cost", "shape", "extra", "doubled"]] };
 pub(super) const LINK: Keys =
@@ -45,14 +57,17 @@ pub(super) const CLIENTS: Keys = Keys {
     lists: &[
         &["count", "start", "lifetime", "brokers", "leaf"],
         &["subscriptions", "filters", "resubscribe"],
-        &["rate", "payload", "offers", "advertisements", "readvertise"],
+        &["rate", "payload", "offers", "advertisements", "readvertise", "reliable"],
+        &["urgent", "time_to_live"],
+        &["sessions", "acknowledge", "recover", "pause", "away", "max_bytes"],
         LEAF,
     ],
 };
 pub(super) const FAULTS: Keys = Keys {
     place: "under [faults.NAME]",
     lists: &[&[
-        "kind", "at", "every", "until", "lasts", "brokers", "silent", "routing", "per_link",
+        "kind", "at", "every", "until", "lasts", "brokers", "clients", "silent", "routing",
+        "per_link",
     ]],
 };
 pub(super) const MODEL: Keys =

@@ -1,12 +1,12 @@
 //! Reads the clients, and refuses a load that no run could hold.
 
 use rebeca_core::{Limits, Role, Strategy};
-use rebeca_toml::{Outcome, boolean};
+use rebeca_toml::{Item, Outcome, boolean, problem};
 
 use super::section::Section;
-use super::values::{self, number, one_of, period, size, time, whole};
-use super::{Brokers, Group, Leaf, LineSettings, NodeSettings, Workload, keys, network};
-use crate::time::{Micros, SECOND, in_seconds};
+use super::values::{self, number, one_of, period, size, time, times, whole};
+use super::{Brokers, Group, Holding, Leaf, LineSettings, NodeSettings, Workload, keys, network};
+use crate::time::{MILLI, Micros, SECOND, in_seconds};
 use crate::workload::{FilterShape, Hierarchy};
 
 const MOST_KINDS: u64 = 100_000;
@@ -15,6 +15,7 @@ const MOST_CLIENTS: u64 = 2_000_000;
 const MOST_LEAVES: u64 = 10_000;
 const MOST_SUBSCRIPTIONS: u64 = 10_000_000;
 const MOST_NOTIFICATIONS: u64 = 50_000_000;
+const MOST_SESSIONS: u64 = 1_000;
 const MOST_ADVERTISEMENTS: u64 = 1_000;
 const MOST_SCOPES: u32 = 10_000;
 /// A leaf that asks for so many scopes at the deepest level is in as many as a component can be.
@@ -55,7 +56,7 @@ pub(super) fn groups(
     brokers: &Brokers,
     duration: Micros,
 ) -> Outcome<Vec<Group>> {
-    let (mut groups, mut totals) = (Vec::new(), [0.0; 6]);
+    let (mut groups, mut totals) = (Vec::new(), [0.0; 7]);
     for (name, section) in top.named("clients", &keys::CLIENTS)? {
         let group = group(name, &section, brokers)?;
         section.require(group.start < duration, "start", "the run is over by then")?;
@@ -75,6 +76,7 @@ pub(super) fn groups(
                 "subscriptions",
                 blame("resubscribe", "subscriptions"),
             ),
+            (count * group.holding.sessions as f64, MOST_SESSIONS, "sessions", "sessions"),
             (count * group.rate * in_seconds(span), MOST_NOTIFICATIONS, "notifications", "rate"),
             (count * renewals(group.readvertise), MOST_SUBSCRIPTIONS, "new offers", "readvertise"),
             (
@@ -95,6 +97,10 @@ pub(super) fn groups(
 }
 
 fn group(name: &str, section: &Section<'_, '_>, brokers: &Brokers) -> Outcome<Group> {
+    let mean = |item: &Item<'_>| {
+        let mean = Some(period(item)?).filter(|&mean| mean >= 10 * MILLI);
+        mean.ok_or_else(|| problem(item, "this is at least 10 ms"))
+    };
     let group = Group {
         name: name.into(),
         count: section.or("count", whole(0..=MOST_CLIENTS), 1)?,
@@ -109,10 +115,29 @@ fn group(name: &str, section: &Section<'_, '_>, brokers: &Brokers) -> Outcome<Gr
         offers: section.list("offers", one_of(&FilterShape::NAMES), &[FilterShape::Kind])?,
         advertisements: section.or("advertisements", whole(1..=MOST_ADVERTISEMENTS), 1)? as usize,
         readvertise: section.get("readvertise", period)?,
+        reliable: section.or("reliable", number(0.0..=1.0), 0.0)?,
+        urgent: section.or("urgent", number(0.0..=1.0), 0.0)?,
+        time_to_live: section.get("time_to_live", period)?,
+        holding: Holding {
+            sessions: section.or("sessions", whole(0..=MOST_SESSIONS), 0)?,
+            acknowledge: section.list("acknowledge", values::acknowledging, &[None])?,
+            recover: section.get("recover", mean)?,
+            pause: section.get("pause", mean)?,
+            away: section.or("away", times, SECOND..=SECOND)?,
+            max_bytes: section.or("max_bytes", size(0..=1 << 30), 0)?.into(),
+        },
         leaf: leaf(section, brokers)?,
     };
     for (key, needed) in [
-        ("filters", "subscriptions"),
+        ("filters", if section.has("sessions") { "sessions" } else { "subscriptions" }),
+        ("acknowledge", "sessions"),
+        ("recover", "acknowledge"),
+        ("pause", "sessions"),
+        ("away", "pause"),
+        ("max_bytes", "sessions"),
+        ("reliable", "rate"),
+        ("urgent", "rate"),
+        ("time_to_live", "rate"),
         ("resubscribe", "subscriptions"),
         ("payload", "rate"),
         ("offers", "rate"),
@@ -122,8 +147,20 @@ fn group(name: &str, section: &Section<'_, '_>, brokers: &Brokers) -> Outcome<Gr
         let what = format_args!("this has no effect without \"{needed}\"");
         section.require(!section.has(key) || section.has(needed), key, what)?;
     }
-    let has_work = section.has("subscriptions") || section.has("rate");
-    section.require(has_work, "rate", "clients need this, or \"subscriptions\", or both")?;
+    let has_work = ["rate", "subscriptions", "sessions"].iter().any(|key| section.has(key));
+    section.require(has_work, "rate", "clients need this, \"subscriptions\" or \"sessions\"")?;
+    let is_kept = group.holding.sessions == 0 || group.lifetime.is_none();
+    section.require(is_kept, "lifetime", "a client with sessions stays: use \"pause\"")?;
+    let has_home = brokers.all().any(|it| it.is_durable.contains(&true));
+    for (key, is_used) in
+        [("sessions", group.holding.sessions > 0), ("reliable", group.reliable > 0.0)]
+    {
+        section.require(
+            has_home || !is_used,
+            key,
+            "this needs a broker with store = \"durable\"",
+        )?;
+    }
     Ok(group)
 }
 
@@ -135,7 +172,8 @@ fn leaf(section: &Section<'_, '_>, brokers: &Brokers) -> Outcome<Option<Leaf>> {
     let read_rate = section.get("read_rate", number(0.1..=1e6))?;
     let routing = vec![Strategy::default_for(Role::Leaf)];
     let limits = network::best_effort(Limits::CLIENT);
-    let usual = NodeSettings { routing, limits, ..brokers.usual.clone() };
+    let (is_durable, capacity) = (vec![false], vec![usize::MAX]);
+    let usual = NodeSettings { routing, limits, is_durable, capacity, ..brokers.usual.clone() };
     Ok(Some(Leaf {
         settings: network::node(section, &usual)?,
         line: network::line(

@@ -144,7 +144,7 @@ fn setup(table: &DeTable<'_>) -> Outcome<Setup> {
     let latency = lines.map(|line| *line.latency.end()).fold(0, Ord::max);
     let planning = 10 * brokers.count as u64 * latency;
     let model = top.section("model", &keys::MODEL)?;
-    let faults = faults::faults(&top, brokers.count, duration)?;
+    let faults = faults::faults(&top, (brokers.count, &groups), duration)?;
     let refresh = brokers.all().chain([&brokers.usual]).map(|node| node.refresh).fold(0, Ord::max);
     let is_tampered_with = faults.iter().any(|fault| fault.kind == FaultKind::Tamper);
     let what = "tables that are tampered with heal only if no broker's \"refresh\" is forever";
@@ -153,6 +153,7 @@ fn setup(table: &DeTable<'_>) -> Outcome<Setup> {
         heal: model.or("heal", time, if is_tampered_with { 2 * refresh } else { 0 })?,
         settle: model.or("settle", time, 250 * MILLI)?,
         repair: model.or("repair", period, 2 * longest + 10 * SECOND + planning)?,
+        commit: 2 * brokers.all().map(|node| *node.commit.end()).fold(0, Ord::max),
         warmup,
         adaptive_tree: brokers.adaptive_tree,
     };
@@ -175,6 +176,7 @@ fn setup(table: &DeTable<'_>) -> Outcome<Setup> {
     let workload = load::workload(&top)?;
     Ok(Setup {
         tidies_up,
+        has_stores: groups.iter().any(|it| it.reliable > 0.0 || it.holding.sessions > 0),
         duration,
         terms,
         scopes: load::scopes(&top, &workload)?,

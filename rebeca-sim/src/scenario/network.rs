@@ -16,6 +16,7 @@ const LONGEST_LATENCY: Micros = 60 * SECOND;
 
 const MEDIA: [(&str, Medium); 3] =
     [("stream", Medium::Stream), ("datagram", Medium::Datagram), ("serial", Medium::Serial)];
+const STORES: [(&str, bool); 2] = [("volatile", false), ("durable", true)];
 const SHAPES: [(&str, Shape); 8] = [
     ("tree", Shape::Tree),
     ("plane", Shape::Plane),
@@ -40,6 +41,10 @@ pub(super) fn brokers(top: &Section<'_, '_>) -> Outcome<Brokers> {
         limits: config.limits,
         keeps_id: vec![true],
         poll: 0,
+        is_durable: vec![false],
+        commit: 5 * MILLI..=5 * MILLI,
+        capacity: vec![usize::MAX],
+        has_wall_time: vec![true],
     };
     let usual = node(&section, &defaults)?;
     let (numbers, mut special) = (top.open("broker"), BTreeMap::new());
@@ -65,7 +70,12 @@ pub(super) fn node(section: &Section<'_, '_>, usual: &NodeSettings) -> Outcome<N
         patience: section.or("patience", values::time_or_never, usual.patience)?,
         limits: section.limits(usual.limits)?,
         keeps_id: section.list("keeps_id", boolean, &usual.keeps_id)?,
+        is_durable: section.list("store", one_of(&STORES), &usual.is_durable)?,
+        commit: section.or("commit", times, usual.commit.clone())?,
+        capacity: section.list("capacity", values::capacity, &usual.capacity)?,
+        has_wall_time: section.list("wall_time", boolean, &usual.has_wall_time)?,
     };
+    section.require(*node.commit.end() <= 5 * SECOND, "commit", "this is at most 5 s")?;
     section.require(
         node.poll <= node.timeout / 10,
         "poll",
@@ -181,7 +191,8 @@ pub(super) fn line(
     Ok(line)
 }
 
-/// Thousands of nodes would each set memory aside for sessions and quality of service.
+/// Thousands of nodes would each set memory aside for sessions and quality of service. A run that
+/// uses those puts their limits back.
 pub(super) fn best_effort(mut limits: Limits) -> Limits {
     (limits.sessions, limits.outbox_bytes) = (0, 0);
     (limits.keys, limits.urgent_bytes) = (0, 0);

@@ -16,12 +16,31 @@ pub(crate) struct Setup {
     pub(crate) terms: Terms,
     /// In the end every client goes, and the tables have to become empty.
     pub(crate) tidies_up: bool,
+    /// Some clients publish reliably or hold sessions, so every broker has a store.
+    pub(crate) has_stores: bool,
     pub(crate) brokers: Brokers,
     pub(crate) links: Links,
     pub(crate) workload: Workload,
     pub(crate) scopes: Hierarchy,
     pub(crate) groups: Vec<Group>,
     pub(crate) faults: Vec<Fault>,
+}
+
+impl Setup {
+    /// Gives a node the limits that it lacks for what the clients use.
+    pub(crate) fn restore(&self, limits: &mut Limits) {
+        let has_qos = self.groups.iter().any(|it| it.urgent > 0.0 || it.time_to_live.is_some());
+        for (is_used, limit, usual) in [
+            (self.has_stores, &mut limits.sessions, Limits::CLIENT.sessions),
+            (self.has_stores, &mut limits.outbox_bytes, Limits::CLIENT.outbox_bytes),
+            (has_qos, &mut limits.keys, Limits::CLIENT.keys),
+            (has_qos, &mut limits.urgent_bytes, Limits::CLIENT.urgent_bytes),
+        ] {
+            if is_used && *limit == 0 {
+                *limit = usual;
+            }
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -57,6 +76,11 @@ pub(crate) struct NodeSettings {
     pub(crate) keeps_id: Vec<bool>,
     /// It takes what has arrived only this often, or at once with 0.
     pub(crate) poll: Micros,
+    /// Otherwise a broker's store is volatile, and a leaf has none.
+    pub(crate) is_durable: Vec<bool>,
+    pub(crate) commit: RangeInclusive<Micros>,
+    pub(crate) capacity: Vec<usize>,
+    pub(crate) has_wall_time: Vec<bool>,
 }
 
 #[derive(Debug)]
@@ -122,7 +146,26 @@ pub(crate) struct Group {
     /// The offer, and more filters of its shape.
     pub(crate) advertisements: usize,
     pub(crate) readvertise: Option<Micros>,
+    /// The share of its notifications that are reliable.
+    pub(crate) reliable: f64,
+    /// The share of the others that are urgent, and how long those others live.
+    pub(crate) urgent: f64,
+    pub(crate) time_to_live: Option<Micros>,
+    pub(crate) holding: Holding,
     pub(crate) leaf: Option<Leaf>,
+}
+
+/// How a client holds its sessions.
+#[derive(Debug)]
+pub(crate) struct Holding {
+    pub(crate) sessions: u64,
+    /// How long after a delivery. `None` is automatic.
+    pub(crate) acknowledge: Vec<Option<Micros>>,
+    /// The mean times until it recovers, and until it stops in order.
+    pub(crate) recover: Option<Micros>,
+    pub(crate) pause: Option<Micros>,
+    pub(crate) away: RangeInclusive<Micros>,
+    pub(crate) max_bytes: u64,
 }
 
 /// A client that is a broker of its own.
@@ -147,6 +190,8 @@ pub(crate) struct Fault {
     pub(crate) lasts: RangeInclusive<Micros>,
     /// None to draw them each time.
     pub(crate) brokers: Vec<NodeId>,
+    /// The names of the groups of which it strikes a leaf.
+    pub(crate) clients: Vec<String>,
     pub(crate) is_silent: Vec<bool>,
     /// What a switch changes to.
     pub(crate) routing: Vec<Strategy>,
@@ -161,4 +206,5 @@ pub(crate) enum FaultKind {
     Freeze,
     Tamper,
     Switch,
+    Move,
 }

@@ -103,6 +103,23 @@ pub(super) fn link_routing(item: &Item<'_>) -> Outcome<Option<Strategy>> {
     }
 }
 
+/// Bytes, or "unlimited".
+pub(super) fn capacity(item: &Item<'_>) -> Outcome<usize> {
+    match item.get_ref().as_str() {
+        Some("unlimited") => Ok(usize::MAX),
+        _ => Ok(size(1024..=1 << 30)(item)? as usize),
+    }
+}
+
+/// "automatic", or the time until an explicit acknowledgement.
+pub(super) fn acknowledging(item: &Item<'_>) -> Outcome<Option<Micros>> {
+    let expected = |_| problem(item, "expected \"automatic\" or a time, such as \"100ms\"");
+    match item.get_ref().as_str() {
+        Some("automatic") => Ok(None),
+        _ => time(item).map(Some).map_err(expected),
+    }
+}
+
 /// A time, or two as in "1ms..20ms".
 pub(super) fn times(item: &Item<'_>) -> Outcome<RangeInclusive<Micros>> {
     let Some((least, most)) = text(item, "1ms..20ms")?.split_once("..") else {

@@ -7,8 +7,9 @@ use slab::Slab;
 
 use super::clients::ClientId;
 use super::faults::Remedy;
+use super::sessions::Step;
 use super::wires::{Parcel, Socket};
-use crate::observation::{NodeId, WireId};
+use crate::observation::{NodeId, Publisher, SessionNumber, WireId};
 use crate::time::{Micros, NEVER};
 
 pub(super) enum Action {
@@ -23,6 +24,9 @@ pub(super) enum Action {
     Publish(ClientId),
     Resubscribe(ClientId),
     Readvertise(ClientId),
+    Session(SessionNumber, Step),
+    /// The commit that this life of a node has begun is complete.
+    Committed(NodeId, Publisher),
     /// The fault of this number.
     Strike(usize),
     Mend(Remedy),

@@ -72,13 +72,16 @@ impl World<'_> {
         figures
     }
 
-    /// A number that changes whenever a notification crosses a link or is delivered.
+    /// A number that changes whenever a notification crosses a link, is delivered or becomes safe.
     pub(super) fn moved(&mut self) -> u64 {
-        let mut moved = self.recorder.totals[Measure::Delivered] as u64;
+        let totals = self.recorder.totals;
+        let mut moved = (totals[Measure::Delivered] + totals[Measure::Safe]) as u64;
         for life in self.nodes.iter_mut().filter_map(|node| node.life.as_mut()) {
             let broker = life.broker();
             let links = broker.links().filter_map(|link| broker.link_info(link).ok());
             moved += links.map(|info| info.counters.received).sum::<u64>();
+            // What travels for sessions is in no counter. Their probes alone fill no kilobyte.
+            moved += if self.setup.has_stores { broker.queued_bytes() as u64 / 1024 } else { 0 };
         }
         moved
     }
@@ -108,7 +111,9 @@ impl World<'_> {
 
     /// The tables that should be empty by now and are not, each with its node and what it holds.
     pub(super) fn leftovers(&mut self) -> Vec<Observation> {
-        use Limit::{Advertisements, Entries, FilterBytes, Postings, Relays, Subscriptions};
+        use Limit::{
+            Advertisements, Entries, FilterBytes, Postings, Relays, Sessions, Subscriptions,
+        };
         let mut found = Vec::new();
         // A neighbor without advertisements advertises everything, and that is passed on.
         let lives = self.nodes.iter_mut().filter_map(|node| node.life.as_mut());
@@ -117,7 +122,9 @@ impl World<'_> {
         for (id, node) in self.nodes.iter_mut().enumerate() {
             let Some(broker) = node.life.as_mut().map(|life| life.broker()) else { continue };
             let left = broker.usage().filter(|table| match table.limit {
-                Subscriptions | Entries | Relays | Postings | FilterBytes => table.used > 0,
+                Subscriptions | Sessions | Entries | Relays | Postings | FilterBytes => {
+                    table.used > 0
+                }
                 Advertisements => table.used > blanket,
                 _ => false,
             });

@@ -8,7 +8,7 @@ use super::agenda::Action;
 use super::line::Line;
 use super::nodes::Node;
 use super::{Halt, World};
-use crate::observation::{NodeId, Purpose};
+use crate::observation::{NodeId, Purpose, SessionNumber, WireId};
 use crate::random::{Random, Zipf};
 use crate::scenario::{Group, Leaf, Setup};
 use crate::time::{Micros, SECOND};
@@ -22,6 +22,7 @@ pub(super) struct Client<'s> {
     pub(super) kind: u32,
     /// Each with its id, while its node runs.
     pub(super) subscriptions: Vec<(Selector, Option<SubscriptionId>)>,
+    pub(super) sessions: Vec<SessionNumber>,
     pub(super) offer: Option<Offer>,
     /// The offer's filter and any others, and their ids while they are advertised.
     pub(super) advertised: Vec<Selector>,
@@ -61,6 +62,12 @@ impl Clients<'_> {
             subscribed: 0,
             published: 0,
         }
+    }
+
+    /// Those that live and are of one of these groups.
+    pub(super) fn of(&self, groups: &[String]) -> Vec<ClientId> {
+        let is_of = |&id: &ClientId| self.all[id].iter().any(|it| groups.contains(&it.group.name));
+        self.living.iter().map(|&(_, id)| id).filter(is_of).collect()
     }
 
     fn at(&self, node: NodeId) -> Vec<ClientId> {
@@ -112,6 +119,7 @@ impl<'s> World<'s> {
             node,
             kind,
             subscriptions: Vec::new(),
+            sessions: Vec::new(),
             offer: None,
             advertised: Vec::new(),
             advertisements: Vec::new(),
@@ -124,6 +132,7 @@ impl<'s> World<'s> {
         }
         self.start_publishing(id)?;
         self.plan_resubscribing(id);
+        self.add_sessions(id)?;
         (0..group.subscriptions).try_for_each(|_| self.add_subscription(id))
     }
 
@@ -145,9 +154,32 @@ impl<'s> World<'s> {
         Ok(id)
     }
 
+    /// Takes a leaf's wire away, and gives it one to a broker, which is cut.
+    pub(super) fn move_leaf(
+        &mut self,
+        id: ClientId,
+        to: NodeId,
+        is_silent: bool,
+        random: &mut Random,
+    ) -> Result<WireId, Halt> {
+        let Client { node, group, .. } = *self.client(id);
+        let old = self.nodes[node].wires.remove(0);
+        let sockets = self.nodes[node].life.as_ref().map(|life| life.sockets());
+        sockets.into_iter().flatten().for_each(|socket| self.close(socket, is_silent));
+        self.remove_wire(old);
+        self.wires[old].cuts += u32::from(is_silent);
+        self.tend(old)?;
+        let line = Line::draw(&group.leaf.as_ref().expect("only leaves move").line, random);
+        let wants_demand = self.nodes[node].wants_demand;
+        let wire = self.lay([node, to], line, Purpose::Leaf { wants_demand });
+        self.cut(wire, true).map(|()| wire)
+    }
+
     pub(super) fn bury(&mut self, id: ClientId) -> Result<(), Halt> {
         let (node, is_leaf) = (self.client(id).node, self.client(id).group.leaf.is_some());
-        if self.nodes[node].freezes > 0 && self.nodes[node].life.is_some() {
+        let is_frozen = self.nodes[node].freezes > 0 && self.nodes[node].life.is_some();
+        // A leaf sees to what it has stored, as its next run would.
+        if is_frozen || is_leaf && (self.nodes[node].life.is_none() || self.has_stored(node)) {
             self.plan_after(SECOND, Action::Death(id));
             return Ok(());
         }
@@ -163,11 +195,12 @@ impl<'s> World<'s> {
         Ok(())
     }
 
-    pub(super) fn end_clients(&mut self) {
+    pub(super) fn end_clients(&mut self) -> Result<(), Halt> {
         for (_, id) in self.clients.living.clone() {
             self.unsubscribe_all(id);
             self.withdraw_offer(id);
         }
+        (0..self.holders.len()).try_for_each(|number| self.remove_session(number))
     }
 
     /// The clients of a broker that has crashed have lost their subscriptions and advertisements.
@@ -176,6 +209,7 @@ impl<'s> World<'s> {
             let client = self.client(id);
             client.subscriptions.iter_mut().for_each(|(_, made)| *made = None);
             client.advertisements.clear();
+            client.sessions.clone().into_iter().for_each(|number| self.forget_session(number));
         }
     }
 
@@ -183,6 +217,11 @@ impl<'s> World<'s> {
     pub(super) fn catch_up(&mut self, node: NodeId) -> Result<(), Halt> {
         self.clients.at(node).into_iter().try_for_each(|id| {
             self.advertise(id)?;
+            self.client(id)
+                .sessions
+                .clone()
+                .into_iter()
+                .try_for_each(|it| self.open_session(it))?;
             (0..self.client(id).subscriptions.len()).try_for_each(|index| self.subscribe(id, index))
         })
     }

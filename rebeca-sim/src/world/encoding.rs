@@ -1,6 +1,6 @@
 //! A reading as the attributes and the payload of a notification, and back; a selector as a filter.
 
-use rebeca_core::{Attribute, Broker, Filter, Notification, PublishError, Value};
+use rebeca_core::{Attribute, Broker, Filter, Notification, PublishError, PublishOptions, Value};
 
 use super::Halt;
 use crate::workload::{PLACES, Reading, Selector};
@@ -27,8 +27,14 @@ fn attributes(reading: &Reading) -> impl Iterator<Item = Attribute<'static>> + C
     attributes.into_iter().flatten()
 }
 
-pub(super) fn publish(broker: &mut Broker<'_>, reading: &Reading) -> Result<(), PublishError> {
-    broker.publish(attributes(reading), &Vec::from_iter(reading.payload())).map(drop)
+/// Gives its sequence number.
+pub(super) fn publish(
+    broker: &mut Broker<'_>,
+    reading: &Reading,
+    options: &PublishOptions,
+) -> Result<u64, PublishError> {
+    let payload = Vec::from_iter(reading.payload());
+    broker.publish_with(attributes(reading), &payload, options).map(|id| id.sequence)
 }
 
 /// The reading that gives just this notification, if there is one.

@@ -40,6 +40,13 @@ impl World<'_> {
         let how = if is_silent { " silently" } else { "" };
         let targets = match (fault.kind, &fault.brokers[..]) {
             (FaultKind::Cut | FaultKind::Partition, _) => self.wires_to_cut(fault, random)?,
+            _ if !fault.clients.is_empty() => {
+                let leaves = self.clients.of(&fault.clients);
+                let Some(&client) = (!leaves.is_empty()).then(|| random.pick(&leaves)) else {
+                    return Ok(());
+                };
+                vec![if fault.kind == FaultKind::Move { client } else { self.client(client).node }]
+            }
             (_, []) => vec![random.below(self.setup.brokers.count)],
             (_, brokers) => brokers.to_vec(),
         };
@@ -56,6 +63,15 @@ impl World<'_> {
                 FaultKind::Freeze => {
                     self.recorder.note(format!("{}: node {target} freezes", fault.name));
                     self.freeze(target).map(|()| Remedy::Thaw(target))
+                }
+                FaultKind::Move => {
+                    let to = match &fault.brokers[..] {
+                        [] => random.below(self.setup.brokers.count),
+                        brokers => *random.pick(brokers),
+                    };
+                    let node = self.client(target).node;
+                    self.recorder.note(format!("{}: node {node} moves{how}", fault.name));
+                    self.move_leaf(target, to, is_silent, random).map(Remedy::Uncut)
                 }
                 FaultKind::Tamper => {
                     self.tamper(&fault.name, target, random)?;
@@ -142,6 +158,7 @@ impl World<'_> {
                 if self.nodes[id].crashes == 0 {
                     self.recorder.note(format!("node {id} starts again"));
                     self.start(id)?;
+                    self.ask_for_scopes(id)?;
                 }
                 self.catch_up(id)
             }

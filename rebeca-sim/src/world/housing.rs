@@ -3,12 +3,16 @@
 use std::slice;
 
 use memmap2::{MmapMut, MmapOptions};
-use rebeca_core::{Broker, Config, Instant};
+use rebeca_core::{Broker, Config, Instant, SetStoreError};
+
+use super::disk::Disk;
 
 pub(super) struct Housing {
-    /// It borrows `_memory`, so it is dropped first, and never moved out.
+    /// It borrows the others, so it is dropped first, and never moved out.
     broker: Broker<'static>,
     _memory: MmapMut,
+    /// One at most.
+    stores: Vec<Disk>,
 }
 
 impl Housing {
@@ -25,7 +29,15 @@ impl Housing {
         // broker alone, and outlasts it.
         let block = unsafe { slice::from_raw_parts_mut(memory.as_mut_ptr().cast(), length) };
         let broker = Broker::new(block, config, now).map_err(|error| error.to_string())?;
-        Ok(Self { broker, _memory: memory })
+        Ok(Self { broker, _memory: memory, stores: Vec::new() })
+    }
+
+    pub(super) fn set_store(&mut self, disk: Disk) -> Result<(), SetStoreError> {
+        assert!(self.stores.is_empty(), "a broker has one store");
+        self.stores.push(disk);
+        // SAFETY: the item stays in place when the vector moves, since that is never changed again.
+        // It is used by the broker alone, and outlasts it.
+        self.broker.set_store(unsafe { &mut *self.stores.as_mut_ptr() })
     }
 
     pub(super) fn broker(&mut self) -> &mut Broker<'static> {

@@ -3,6 +3,8 @@
 mod agenda;
 mod census;
 mod clients;
+mod custody;
+mod disk;
 mod encoding;
 mod faults;
 #[allow(unsafe_code)]
@@ -12,6 +14,7 @@ mod line;
 mod nodes;
 mod publishing;
 mod scopes;
+mod sessions;
 mod subscribing;
 mod tables;
 mod traffic;
@@ -25,6 +28,7 @@ use clients::Clients;
 use nodes::Node;
 use rebeca_core::Role;
 use scopes::Scopes;
+use sessions::Holder;
 use wires::{Connection, Wire};
 
 use crate::measure::Figures;
@@ -71,6 +75,7 @@ pub(crate) struct World<'s> {
     wires: Vec<Wire>,
     connections: Vec<Connection>,
     clients: Clients<'s>,
+    holders: Vec<Holder<'s>>,
     scopes: Scopes,
     fault_streams: Vec<Random>,
     /// Every table that was tampered with should be right by then.
@@ -80,6 +85,9 @@ pub(crate) struct World<'s> {
     steps: u64,
     #[cfg(test)]
     pub(crate) sabotage: Option<Sabotage>,
+    /// The tables that every store loses in a crash.
+    #[cfg(test)]
+    pub(crate) forgotten: &'static [u8],
 }
 
 impl<'s> World<'s> {
@@ -97,6 +105,7 @@ impl<'s> World<'s> {
             wires: Vec::new(),
             connections: Vec::new(),
             clients: Clients::new(setup, seed),
+            holders: Vec::new(),
             scopes: Scopes::new(setup, seed),
             fault_streams: Vec::new(),
             healed: 0,
@@ -104,6 +113,8 @@ impl<'s> World<'s> {
             steps: 0,
             #[cfg(test)]
             sabotage: None,
+            #[cfg(test)]
+            forgotten: &[],
         }
     }
 
@@ -116,6 +127,9 @@ impl<'s> World<'s> {
         }
         self.define_scopes();
         (0..setup.brokers.count).try_for_each(|node| self.start(node))?;
+        if setup.has_stores {
+            self.require_durable_broker()?;
+        }
         for (index, group) in setup.groups.iter().enumerate() {
             self.agenda.plan(group.start, Action::Birth(index, group.count));
         }
@@ -145,6 +159,7 @@ impl<'s> World<'s> {
                     if self.nodes[id].life.is_some() {
                         self.glance(id);
                         self.note_circling(id);
+                        self.note_queues(id);
                     }
                 }
                 self.recorder.observe(Observation::Drained);
@@ -156,7 +171,7 @@ impl<'s> World<'s> {
     }
 
     fn tidy_up(&mut self) -> Result<(), Halt> {
-        self.end_clients();
+        self.end_clients()?;
         self.is_tidying = true;
         for node in 0..self.nodes.len() {
             let links = self.nodes[node].life.as_mut().map(|life| life.broker().links());
@@ -206,6 +221,8 @@ impl<'s> World<'s> {
             Action::Publish(client) => self.publish(client)?,
             Action::Resubscribe(client) => self.resubscribe(client)?,
             Action::Readvertise(client) => self.readvertise(client)?,
+            Action::Session(number, step) => self.step_session(number, step)?,
+            Action::Committed(node, life) => self.complete_commit(node, life),
             Action::Strike(fault) => self.strike(fault)?,
             Action::Mend(remedy) => self.mend(remedy)?,
         }

@@ -7,27 +7,32 @@ use rebeca_core::{
 use rustc_hash::FxHashMap;
 
 use super::agenda::Action;
+use super::custody::Custodian;
 use super::housing::Housing;
 use super::wires::Socket;
 use super::{Halt, World, encoding};
+use crate::measure::Measure;
 use crate::observation::{
-    NodeId, Observation, Place, Publisher, Standing, SubscriptionNumber, WireId,
+    NodeId, Observation, Place, Publisher, SessionNumber, Standing, SubscriptionNumber, WireId,
 };
 use crate::random::Random;
 use crate::scenario::NodeSettings;
 use crate::time::{MILLI, Micros, NEVER, SECOND};
+use crate::workload::ScopeNumber;
 
 /// A node that works is looked at this often for a backlog.
 pub(super) const GLANCE: Micros = 10 * MILLI;
 /// More turns than this without time passing are taken for an endless loop.
-const MOST_TURNS: u32 = 3_000_000;
+const MOST_TURNS: u32 = 10_000_000;
 
 pub(super) struct Node<'s> {
     pub(super) settings: &'s NodeSettings,
-    role: Role,
+    pub(super) role: Role,
     pub(super) wants_demand: bool,
     /// The time that its program takes for a delivery.
     pub(super) reading: Micros,
+    pub(super) asked: Vec<ScopeNumber>,
+    pub(super) custodian: Option<Box<Custodian>>,
     pub(super) wires: Vec<WireId>,
     pub(super) life: Option<Box<Life>>,
     /// How many faults keep it down, and how many keep it still.
@@ -41,7 +46,7 @@ pub(super) struct Node<'s> {
 
 /// A node from its start to its end.
 pub(super) struct Life {
-    housing: Housing,
+    pub(super) housing: Housing,
     pub(super) publisher: Publisher,
     /// What its clock shows at the start of the run.
     clock: Micros,
@@ -50,6 +55,7 @@ pub(super) struct Life {
     /// Those that have received since its last turn.
     pub(super) touched: Vec<Socket>,
     pub(super) numbers: FxHashMap<SubscriptionId, SubscriptionNumber>,
+    pub(super) sessions: FxHashMap<SubscriptionId, SessionNumber>,
     pub(super) frozen_since: Micros,
     is_due: bool,
     wake: Micros,
@@ -66,6 +72,8 @@ impl<'s> Node<'s> {
             role,
             wants_demand: role == Role::Transit,
             reading: 0,
+            asked: Vec::new(),
+            custodian: None,
             wires: Vec::new(),
             life: None,
             crashes: 0,
@@ -111,6 +119,14 @@ impl Life {
         self.housing.broker()
     }
 
+    fn count_turn(&mut self, id: NodeId, now: Micros) -> Result<(), Halt> {
+        self.turns = (now, if self.turns.0 == now { self.turns.1 + 1 } else { 0 });
+        match self.turns.1 > MOST_TURNS {
+            true => Err(Halt::Broken(format!("node {id} does not come to rest"))),
+            false => Ok(()),
+        }
+    }
+
     pub(super) fn set_socket(&mut self, link: LinkId, socket: Option<Socket>) {
         self.sockets.resize(self.sockets.len().max(link.slot() + 1), None);
         self.sockets[link.slot()] = socket;
@@ -130,6 +146,7 @@ impl World<'_> {
         let (node, now, name) = (&mut self.nodes[id], self.recorder.now, format!("node {id}"));
         let (mut config, clock) = (node.next_config(&name), node.random.within(0..=1000 * SECOND));
         config.adaptive_tree = self.setup.brokers.adaptive_tree;
+        self.setup.restore(&mut config.limits);
         let housing = Housing::new(&config, Instant::from_micros(clock + now));
         self.lives += 1;
         node.life = Some(Box::new(Life {
@@ -139,6 +156,7 @@ impl World<'_> {
             sockets: Vec::new(),
             touched: Vec::new(),
             numbers: FxHashMap::default(),
+            sessions: FxHashMap::default(),
             frozen_since: now,
             is_due: false,
             wake: NEVER,
@@ -152,6 +170,9 @@ impl World<'_> {
         #[cfg(test)]
         if let Some((_, sabotage)) = self.sabotage.filter(|it| it.0 == id) {
             sabotage(node.life().broker());
+        }
+        if self.setup.has_stores {
+            self.mount(id)?;
         }
         if config.advertising.is_some() {
             self.recorder.observe(Observation::Advertising(id));
@@ -167,6 +188,7 @@ impl World<'_> {
             self.close(socket, is_silent);
         }
         self.note_circling(id);
+        self.unmount(id);
         let mut numbers: Vec<_> = self.nodes[id].life().numbers.values().copied().collect();
         numbers.sort_unstable();
         numbers.into_iter().for_each(|it| self.recorder.observe(Observation::Unsubscribed(it)));
@@ -196,12 +218,15 @@ impl World<'_> {
     /// Tells the model if a node has had a backlog. It has not changed since its last turn, which was
     /// within one `GLANCE` of the last look.
     pub(super) fn glance(&mut self, id: NodeId) {
+        let is_leaf = self.nodes[id].role == Role::Leaf;
         let (life, now) = (self.nodes[id].life(), self.recorder.now);
         let since = std::mem::replace(&mut life.glanced, now);
         let broker = life.broker();
         if !broker.is_writable()
             || broker.has_deliveries(QueueId::Shared)
             || broker.queued_bytes() > 0
+            // What it has sent may wait behind one for which its broker's store has no room.
+            || is_leaf && broker.custody().safe < broker.custody().published
         {
             self.recorder.observe(Observation::Held(Place::Node(id), since, now + GLANCE));
         }
@@ -231,16 +256,17 @@ impl World<'_> {
         if !is_active {
             return Ok(());
         }
-        life.turns = (now, if life.turns.0 == now { life.turns.1 + 1 } else { 0 });
-        if life.turns.1 > MOST_TURNS {
-            return Err(Halt::Broken(format!("node {id} does not come to rest")));
-        }
+        life.count_turn(id, now)?;
         let clock = Instant::from_micros(life.clock + now);
-        if life.broker().poll_timeout().is_some_and(|deadline| deadline <= clock) {
+        let has_news = node.custodian.as_mut().is_some_and(|it| std::mem::take(&mut it.has_news));
+        if has_news || life.broker().poll_timeout().is_some_and(|deadline| deadline <= clock) {
             life.broker().handle_timeout();
         }
-        while self.take_events(id) | self.take_deliveries(id) | self.transmit_ready(id) {}
+        while self.take_events(id)? | self.take_deliveries(id) | self.transmit_ready(id) {
+            self.nodes[id].life().count_turn(id, now)?;
+        }
         self.note_touched(id);
+        self.plan_commit(id);
         self.plan_wake(id);
         Ok(())
     }
@@ -258,12 +284,24 @@ impl World<'_> {
         }
     }
 
-    fn take_events(&mut self, id: NodeId) -> bool {
+    fn take_events(&mut self, id: NodeId) -> Result<bool, Halt> {
         let mut has_any = false;
         while let Some(event) = self.nodes[id].life().broker().poll_event() {
             let life = self.nodes[id].life();
             has_any = true;
             match event {
+                Event::InForce(it) if life.sessions.contains_key(&it) => {
+                    let number = life.sessions[&it];
+                    self.note_session_in_force(number);
+                }
+                Event::Missed(it, count) if life.sessions.contains_key(&it) => {
+                    self.recorder.totals[Measure::Missed] += count as f64;
+                }
+                Event::SessionChanged(it) | Event::Acknowledged(it) => {
+                    let number = life.sessions[&it];
+                    self.look_at_session(number)?;
+                }
+                Event::CustodyChanged => self.note_custody(id),
                 Event::InForce(it) => {
                     self.recorder.observe(Observation::Acknowledged(life.numbers[&it]))
                 }
@@ -292,20 +330,25 @@ impl World<'_> {
                 _ => {}
             }
         }
-        has_any
+        Ok(has_any)
     }
 
     fn take_deliveries(&mut self, id: NodeId) -> bool {
-        let (node, now) = (&mut self.nodes[id], self.recorder.now);
-        let (reading, life, mut has_any) = (node.reading, node.life(), false);
-        while life.reads_again <= now
+        let (reading, now, mut has_any) = (self.nodes[id].reading, self.recorder.now, false);
+        while let life = self.nodes[id].life()
+            && life.reads_again <= now
             && let Ok(Some(delivery)) = life.housing.broker().poll_delivery(QueueId::Shared)
         {
-            let number = delivery.cookie.0[0] as SubscriptionNumber;
+            (life.reads_again, has_any) = (now + reading, true);
             let got = encoding::read(&delivery.notification);
+            if let Some(receipt) = delivery.receipt {
+                let number = life.sessions[&delivery.subscription];
+                self.take_from_session(number, got, receipt);
+                continue;
+            }
+            let number = delivery.cookie.0[0] as SubscriptionNumber;
             self.recorder.observe(Observation::Delivered(number, got));
             life.broker().complete_delivery(QueueId::Shared).expect("there is a shared queue");
-            (life.reads_again, has_any) = (now + reading, true);
         }
         has_any
     }

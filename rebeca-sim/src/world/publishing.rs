@@ -2,15 +2,30 @@
 
 use std::mem::take;
 
-use rebeca_core::PublishError;
+use rebeca_core::{Duration, Priority, PublishError, PublishOptions};
 
 use super::agenda::Action;
-use super::clients::ClientId;
+use super::clients::{Client, ClientId};
 use super::{Halt, World, encoding};
 use crate::measure::Measure;
 use crate::observation::Observation;
 use crate::time::SECOND;
 use crate::workload::Offer;
+
+impl Client<'_> {
+    fn draw_options(&mut self) -> PublishOptions {
+        let (group, mut options) = (self.group, PublishOptions::default());
+        let mut is_among = |share| share > 0.0 && self.random.chance(share);
+        options.is_reliable = is_among(group.reliable);
+        if !options.is_reliable {
+            options.qos.time_to_live = group.time_to_live.map(Duration::from_micros);
+            if is_among(group.urgent) {
+                options.qos.priority = Priority::Urgent;
+            }
+        }
+        options
+    }
+}
 
 impl World<'_> {
     /// Has a client start to publish, if it is one that does.
@@ -95,12 +110,19 @@ impl World<'_> {
         let (node, serial) = (client.node, self.clients.published);
         let offer = client.offer.as_ref().expect("a client that publishes has an offer");
         let reading = offer.reading(&mut client.random, serial, client.group.payload);
+        let options = client.draw_options();
         self.plan_publishing(id);
         let is_active = self.nodes[node].is_active();
-        match is_active.then(|| encoding::publish(self.broker(node), &reading)) {
-            Some(Ok(())) => {
+        match is_active.then(|| encoding::publish(self.broker(node), &reading, &options)) {
+            Some(Ok(sequence)) if options.is_reliable => {
+                self.clients.published += 1;
+                self.note_entrusted(node, sequence, reading);
+            }
+            Some(Ok(_)) => {
                 self.clients.published += 1;
                 let publisher = self.nodes[node].life().publisher;
+                let is_urgent = options.qos.priority == Priority::Urgent;
+                let publisher = if is_urgent { publisher.urgent() } else { publisher };
                 self.recorder.observe(Observation::Published(node, publisher, reading));
             }
             None

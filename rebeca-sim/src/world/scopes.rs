@@ -78,7 +78,13 @@ impl World<'_> {
         let Scopes { all, random } = &mut self.scopes;
         let count = if all.is_empty() { 0 } else { *random.pick(counts) };
         let draw = |index| if index == 0 { kind } else { random.below(all.len()) as ScopeNumber };
-        let asked = Vec::from_iter((0..count).map(draw));
+        self.nodes[node].asked = Vec::from_iter((0..count).map(draw));
+        self.ask_for_scopes(node)
+    }
+
+    /// Has a node that has just started ask for its scopes.
+    pub(super) fn ask_for_scopes(&mut self, node: NodeId) -> Result<(), Halt> {
+        let asked = self.nodes[node].asked.clone();
         if asked.is_empty() {
             return Ok(());
         }

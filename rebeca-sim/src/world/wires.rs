@@ -26,6 +26,8 @@ pub(super) struct Wire {
     failures: u32,
     is_dialing: bool,
     is_usable: bool,
+    /// Its leaf has gone or moved.
+    is_removed: bool,
     standing: Standing,
     /// The connections with parcels that wait for a cut or a freeze to end.
     pub(super) blocked: Vec<usize>,
@@ -103,6 +105,7 @@ impl World<'_> {
             failures: 0,
             is_dialing: false,
             is_usable: false,
+            is_removed: false,
             standing: Standing::Down,
             blocked: Vec::new(),
         });
@@ -110,8 +113,9 @@ impl World<'_> {
         id
     }
 
-    /// Takes away the wire of a leaf that has gone. A stream ends by itself.
+    /// Takes away the wire of a leaf that has gone or moved. A stream ends by itself.
     pub(super) fn remove_wire(&mut self, id: WireId) {
+        self.wires[id].is_removed = true;
         let wire = &self.wires[id];
         if let Some(connection) = wire.connection.filter(|_| !wire.line.is_stream()) {
             self.nodes[wire.ends[1]].wires.retain(|&other| other != id);
@@ -128,8 +132,9 @@ impl World<'_> {
     /// thawed, and notes whether it is usable.
     pub(super) fn tend(&mut self, id: WireId) -> Result<(), Halt> {
         let wire = &mut self.wires[id];
-        let is_usable =
-            wire.cuts == 0 && wire.ends.iter().all(|&node| self.nodes[node].is_active());
+        let is_usable = wire.cuts == 0
+            && !wire.is_removed
+            && wire.ends.iter().all(|&node| self.nodes[node].is_active());
         if std::mem::replace(&mut wire.is_usable, is_usable) != is_usable {
             self.recorder.observe(Observation::Usable(id, is_usable));
         }
@@ -141,7 +146,8 @@ impl World<'_> {
             }
         }
         let wire = &self.wires[id];
-        let Some(connection) = wire.connection.filter(|_| !wire.line.is_stream()) else {
+        let is_for_good = !wire.line.is_stream() && !wire.is_removed;
+        let Some(connection) = wire.connection.filter(|_| is_for_good) else {
             self.plan_dial(id);
             return Ok(());
         };

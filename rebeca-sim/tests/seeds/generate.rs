@@ -10,6 +10,7 @@ pub enum Family {
     Tampered,
     Cramped,
     Scoped,
+    Durable,
 }
 
 const STRATEGIES: &str = "'flooding', 'simple', 'identity', 'covering', 'merging', \
@@ -74,6 +75,10 @@ pub fn scenario(family: Family, seed: u64) -> Vec<String> {
     } else {
         it.one_of("shape", "'tree'|'tree'|'plane'|'line'|'star'");
     }
+    if family == Family::Durable {
+        durable(it, count);
+        return std::mem::take(&mut it.lines);
+    }
     line(it, family);
     clients(it, family);
     if family == Family::Scoped {
@@ -94,12 +99,20 @@ pub fn scenario(family: Family, seed: u64) -> Vec<String> {
     if family != Family::Calm && (family != Family::Scoped || it.chance(50)) {
         faults(it, family, count);
     }
+    if it.chance(30) {
+        for name in ["steady", "leaves"] {
+            it.section(&format!("clients.{name}"));
+            it.one_of("urgent", "|0.3|0.3");
+            it.one_of("time_to_live", "||'20ms'|'500ms'");
+        }
+    }
     std::mem::take(&mut it.lines)
 }
 
 fn brokers(it: &mut Writer, family: Family) -> u64 {
     it.section("brokers");
-    let most = if it.chance(15) && family != Family::Cramped { 25 } else { 8 };
+    let most =
+        if it.chance(15) && !matches!(family, Family::Cramped | Family::Durable) { 25 } else { 8 };
     let count = it.number("count", 2, most);
     it.one_of("timeout", if family == Family::Cramped { "'3s'|'6s'" } else { "'1s'|'2s'|'4s'" });
     routing(it);
@@ -193,14 +206,18 @@ fn clients(it: &mut Writer, family: Family) {
     line(it, family);
 }
 
-/// The other clients are in the root.
-fn scopes(it: &mut Writer) {
+fn hierarchy(it: &mut Writer) {
     it.section("scopes");
     it.number("levels", 1, 3);
     it.number("branching", 1, 3);
     for gate in ["in", "out"] {
         it.one_of(gate, "|'all'|'mixed'|['none', 'all', 'all', 'kind', 'threshold', 'mixed']");
     }
+}
+
+/// The other clients are in the root.
+fn scopes(it: &mut Writer) {
+    hierarchy(it);
     it.section("clients.members");
     it.number("count", 4, 12);
     it.set("leaf", true);
@@ -213,6 +230,82 @@ fn scopes(it: &mut Writer) {
     it.one_of("offers", "|'mixed'");
     it.one_of("advertisements", "||3");
     it.one_of("demand", "|[false, true]");
+}
+
+/// Reliable publishers and sessions, as leaves and in brokers, with a little plain traffic.
+fn durable(it: &mut Writer, brokers: u64) {
+    let lines = if it.chance(25) { Family::Cramped } else { Family::Durable };
+    line(it, lines);
+    it.section("brokers");
+    it.one_of("store", "|'durable'|['durable', 'volatile']");
+    it.one_of("commit", "|'0s..1ms'|'1ms..30ms'|'20ms..300ms'");
+    it.one_of("capacity", "||['unlimited', 12000]");
+    it.one_of("wall_time", "||false|[true, false]");
+    if it.chance(20) {
+        it.set("limits.notification_bytes", 256);
+        it.one_of("limits.send_bytes", "0|2000");
+        it.one_of("limits.window_bytes", "|1000");
+    }
+    let home = it.random.u64(..brokers);
+    it.section(&format!("broker.{home}"));
+    it.set("store", "'durable'");
+    let is_scoped = it.chance(25);
+    if is_scoped {
+        hierarchy(it);
+    }
+    for name in ["senders", "holders", "both", "inner"] {
+        if matches!(name, "both" | "inner") && it.chance(50) {
+            continue;
+        }
+        it.section(&format!("clients.{name}"));
+        it.number("count", 1, if name == "senders" || name == "holders" { 4 } else { 2 });
+        it.one_of("start", "|'1s'|'3s'|'3s'");
+        if name != "holders" {
+            it.one_of("rate", "3|10|30");
+            it.one_of("reliable", "1|1|0.7");
+            it.one_of("payload", "||100");
+            it.one_of("offers", "|'mixed'");
+            it.one_of("lifetime", if name == "senders" { "|||'4s'" } else { "" });
+        }
+        if name != "senders" {
+            it.number("sessions", 1, 2);
+            it.one_of("subscriptions", "||1");
+            it.one_of("filters", "'all'|'mixed'|['kind', 'threshold', 'mixed', 'all']");
+            if !it.one_of("acknowledge", "|'200ms'|['automatic', '0s', '1s']").is_empty() {
+                it.one_of("recover", "|'3s'");
+            }
+            if !it.one_of("pause", "|'1s'|'6s'").is_empty() {
+                it.one_of("away", "'0s..100ms'|'1s..5s'");
+            }
+            it.one_of("max_bytes", "|||1000");
+        }
+        if name != "inner" {
+            it.set("leaf", true);
+            it.one_of("demand", "|[false, true]");
+            it.one_of("scopes", if is_scoped { "|[0, 1, 2]" } else { "" });
+            it.one_of("store", if name == "holders" { "" } else { "|['durable', 'volatile']" });
+            it.one_of("read_rate", if name == "holders" { "|||50" } else { "" });
+            if it.chance(20) {
+                it.set("limits.notification_bytes", 256);
+                it.one_of("limits.queue_bytes", "|0|4000");
+                it.one_of("limits.outbox_bytes", "|1000");
+            }
+            it.section(&format!("clients.{name}.link"));
+            line(it, lines);
+        }
+    }
+    let start = it.random.choice(["'2s'", "'4s'", "'7s'"]).unwrap();
+    for name in ["cut", "partition", "crash", "freeze", "move", "reboot"] {
+        if it.chance(if matches!(name, "crash" | "move" | "reboot") { 60 } else { 25 }) {
+            it.section(&format!("faults.{name}"));
+            it.set("kind", format_args!("'{}'", if name == "reboot" { "crash" } else { name }));
+            it.set("at", start);
+            it.one_of("every", "'700ms'|'2s'|'6s'");
+            it.one_of("lasts", "'0s..100ms'|'0s..100ms'|'100ms..2s'|'1s..6s'|'0s..14s'");
+            it.one_of("clients", if name == "reboot" { "['senders', 'holders']" } else { "" });
+            it.one_of("silent", if name == "freeze" { "" } else { "|[false, true]" });
+        }
+    }
 }
 
 fn faults(it: &mut Writer, family: Family, brokers: u64) {

@@ -50,7 +50,10 @@ fn check(family: Family, usual: Range<u64>, share: f64) {
             let failure = match execute(&lines) {
                 Ok(outcome) if outcome.violations().is_empty() => {
                     let mut sums = sums.lock().unwrap();
-                    sums[0] += outcome.figure(Measure::Owed);
+                    sums[0] += outcome.figure(match family {
+                        Family::Durable => Measure::OwedToSessions,
+                        _ => Measure::Owed,
+                    });
                     sums[1] += outcome.figure(Measure::Delivered);
                     continue;
                 }
@@ -102,4 +105,9 @@ fn small_tables_poor_lines_and_slow_readers_lose_nothing_silently() {
 #[test]
 fn scopes_pass_what_is_visible_and_no_more() {
     check(Family::Scoped, 0..30, 0.3);
+}
+
+#[test]
+fn sessions_get_all_that_is_safe_once_and_in_order() {
+    check(Family::Durable, 0..24, 0.3);
 }
