@@ -76,6 +76,13 @@ pub(crate) enum Letter<'a> {
     },
 }
 
+impl Letter<'_> {
+    /// Whether it is sent at intervals until it is answered.
+    pub(super) fn is_asked_again(&self) -> bool {
+        matches!(self, Self::Seek | Self::Drain(_) | Self::Attach(Attach { is_repeat: true, .. }))
+    }
+}
+
 /// Asks a keeper whether the homes have all that it had queued from one publisher.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Drain {

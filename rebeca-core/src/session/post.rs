@@ -19,6 +19,17 @@ pub(crate) const MOST_HOPS: u16 = 1024;
 /// One broker is not sought more often, however many sessions wait for it.
 const SEEK_PAUSE: Duration = Duration::from_millis(50);
 
+/// A link whose letters have waited this long is sent no question that is going to be asked again.
+/// Letters go before notifications, so on a slow link those would soon leave room for nothing else.
+const BACKLOG: Duration = Duration::from_millis(100);
+
+/// The frames of the letters that wait for a link, each behind its length.
+struct Mail<'m> {
+    fifo: Fifo<'m>,
+    /// When it was last empty.
+    since: Instant,
+}
+
 struct Place {
     address: u64,
     link: Option<LinkId>,
@@ -49,8 +60,7 @@ pub(crate) struct Post<'m> {
     buckets: Buckets<'m>,
     hand: usize,
     seed: u64,
-    /// For each link, the frames of the letters that wait, each behind its length.
-    mail: Table<'m, Fifo<'m>>,
+    mail: Table<'m, Mail<'m>>,
     reserve: Block<'m>,
     mail_bytes: usize,
     /// What this broker has sent to itself: letters, and parcels.
@@ -90,7 +100,7 @@ impl<'m> Post<'m> {
     pub(crate) fn size(limits: &Limits) -> Size {
         Size::table::<Place>(Self::most_places(limits))
             + Buckets::size(Self::most_places(limits))
-            + Size::table::<Fifo<'_>>(limits.links)
+            + Size::table::<Mail<'_>>(limits.links)
             + Size::bytes(Self::mail_bytes(limits)).times(limits.links + 2)
             + Size::bytes(Self::own_bytes(limits))
     }
@@ -129,14 +139,17 @@ impl<'m> Post<'m> {
 
     pub(crate) fn open(&mut self, link: usize) {
         while self.mail.len() <= link {
-            push_with(self.mail, || Fifo::new(&mut self.reserve, self.mail_bytes));
+            push_with(self.mail, || Mail {
+                fifo: Fifo::new(&mut self.reserve, self.mail_bytes),
+                since: Instant::ZERO,
+            });
         }
-        self.mail[link].clear();
+        self.mail[link].fifo.clear();
     }
 
     /// Writes as many of a link's letters as fit.
     pub(crate) fn write(&mut self, link: usize, frames: &mut Frames<'_, '_>) {
-        let mail = &mut self.mail[link];
+        let mail = &mut self.mail[link].fifo;
         while let Some(content) = Reader(mail.front()).prefixed()
             && frames.send_encoded(Feature::Sessions, content)
         {
@@ -211,7 +224,7 @@ impl Roads<'_, '_> {
     pub(crate) fn is_busy(&self, to: u64) -> bool {
         match self.way(to) {
             Way::Here => !self.post.own[0].is_empty(),
-            Way::Link(slot) => !self.post.mail[slot].is_empty(),
+            Way::Link(slot) => !self.post.mail[slot].fifo.is_empty(),
             Way::Unknown => false,
         }
     }
@@ -299,9 +312,20 @@ impl Roads<'_, '_> {
     }
 
     fn mail(&mut self, slot: usize, frame: &Frame<'_>) -> bool {
-        self.routing.ready.insert(slot);
         let most = self.most_content(slot);
-        enclose(&mut self.post.mail[slot], frame, most)
+        let mail = &mut self.post.mail[slot];
+        if mail.fifo.is_empty() {
+            mail.since = self.now;
+        } else if self.now - mail.since >= BACKLOG
+            && matches!(frame, Frame::Letter { letter, .. } if letter.is_asked_again())
+        {
+            return false;
+        }
+        let is_enclosed = enclose(&mut mail.fifo, frame, most);
+        if is_enclosed {
+            self.routing.ready.insert(slot);
+        }
+        is_enclosed
     }
 
     /// The length of a parcel's record on a link, and what is left of its item there.

@@ -165,6 +165,10 @@ impl Keeper<'_> {
         ledger.acknowledged = ledger.acknowledged.max(acknowledged);
         (ledger.seen, ledger.told) = (ledger.seen.max(seen), ledger.told.max(pull.told));
         let has_recovered = pull.recoveries > ledger.recoveries;
+        if pull.recoveries.saturating_sub(ledger.recoveries) > 1 {
+            // How far it had come before the recovery that went unheard is not known.
+            ledger.doubted = ledger.doubted.max(holder.furthest);
+        }
         ledger.recoveries = ledger.recoveries.max(pull.recoveries);
         self.has_history_steps |= is_news && self.historical.contains(slot as usize);
         if is_news {

@@ -55,6 +55,8 @@ pub(super) struct Intake {
     pub(super) outstanding: u32,
     safe: u64,
     told: Option<Kept>,
+    /// The news for which its link was named as ready. A link without room is not named again.
+    announced: Option<Kept>,
 }
 
 impl Intake {
@@ -173,7 +175,9 @@ impl Keeper<'_> {
             if is_gone || (intake.phase != Phase::Offered && intake.safe >= intake.latest) {
                 self.busy.remove(index);
             }
-            if let Some(slot) = link.filter(|_| !is_gone && self.news(index).is_some()) {
+            let news = self.news(index);
+            let is_fresh = mem::replace(&mut self.intakes[index].announced, news) != news;
+            if let Some(slot) = link.filter(|_| !is_gone && is_fresh && news.is_some()) {
                 roads.routing.ready.insert(slot);
             }
         }
@@ -242,6 +246,7 @@ impl Keeper<'_> {
     }
 
     pub(crate) fn note_told(&mut self, index: usize, kept: Kept) {
-        self.intakes[index].told = Some(kept);
+        let intake = &mut self.intakes[index];
+        (intake.told, intake.announced) = (Some(kept), None);
     }
 }

@@ -94,3 +94,17 @@ fn a_notification_that_crashes_its_subscriber_takes_no_other_to_the_dead_letters
     let dead = site.resume(a, "dead");
     site.expect(a, dead, &[4]);
 }
+
+#[test]
+fn a_recovery_that_the_home_never_hears_of_still_marks_what_comes_again() {
+    let (mut site, [a]) = Site::row("D");
+    let subscriber = site.client("sub", a);
+    site[subscriber].read_at(Pace::STOPPED);
+    let id = site.open_with(subscriber, "s", "TRUE", explicit(0));
+    site.send_safely(a, 0..2);
+    site.take(subscriber, 2);
+    site.isolate(subscriber);
+    (0..2).for_each(|_| site[subscriber].broker.recover(id).unwrap());
+    site.link(subscriber, a);
+    assert_eq!(site.take(subscriber, 2).0, [(0, 1), (1, 1)]);
+}

@@ -3,6 +3,7 @@
 mod acknowledging;
 mod bounds;
 mod capture;
+mod congestion;
 mod crashes;
 mod disk;
 mod history;
