@@ -78,6 +78,16 @@ impl Custodian<'_> {
         self.goes_first
     }
 
+    /// Whether a notification is from this broker's outbox, which has an identity of its own.
+    #[inline]
+    #[cfg(feature = "topology")]
+    pub(super) fn has_published(&self, id: NotificationId) -> bool {
+        let is_own =
+            |own: NotificationId| (own.origin, own.incarnation) == (id.origin, id.incarnation);
+        id.lane == RELIABLE_LANE
+            && self.state.as_ref().is_some_and(|it| is_own(it.outbox.next_id()))
+    }
+
     pub(super) fn has_news(&self) -> bool {
         self.state
             .as_ref()

@@ -111,6 +111,10 @@ impl Scoping<'_> {
         Ok(())
     }
 
+    pub(super) fn is_due(&self, _: usize) -> bool {
+        false
+    }
+
     pub(super) fn may_map(&self, _party: usize) -> Option<bool> {
         Some(false)
     }

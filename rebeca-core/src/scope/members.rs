@@ -275,6 +275,12 @@ impl Scopes<'_> {
         }
     }
 
+    /// Whether a component's scopes may be out of date.
+    #[cfg(feature = "sessions")]
+    pub(crate) fn is_due(&self, party: usize) -> bool {
+        party < self.parties.len() && self.unassessed.contains(party)
+    }
+
     /// Takes a step for each component that is due, unless notifications of its own still wait: those
     /// belong to the scopes that it had. `raise` gives a new revision. True if it took any.
     pub(crate) fn assess_all(

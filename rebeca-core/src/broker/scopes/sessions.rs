@@ -28,6 +28,11 @@ impl Scoping<'_> {
         }
     }
 
+    /// Whether a component is to be assigned its scopes anew.
+    pub(in crate::broker) fn is_due(&self, party: usize) -> bool {
+        self.get().is_some_and(|it| it.is_at_work && it.is_due(party))
+    }
+
     /// Whether what comes from a party may be mapped on its way to a session. `None` if it is a
     /// component that may not publish.
     pub(in crate::broker) fn may_map(&self, party: usize) -> Option<bool> {

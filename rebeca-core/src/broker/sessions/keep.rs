@@ -61,7 +61,11 @@ impl Broker<'_> {
                 intake = Some(party);
             }
         }
-        let hindrance = self.collect(party, intake, carried).err();
+        let hindrance = match intake {
+            // A scope that has gone would hide it from every session. Its publisher sends it again.
+            Some(_) if self.scoping.is_due(party) => Some(Hindrance::Inactive),
+            _ => self.collect(party, intake, carried).err(),
+        };
         match (self.sessions.keeper_mut().zip(intake), hindrance) {
             // In the inlet, it would keep its publisher from being assigned its scopes anew.
             (Some((keeper, intake)), Some(Hindrance::Inactive)) => {

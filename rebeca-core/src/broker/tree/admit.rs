@@ -18,7 +18,10 @@ impl Broker<'_> {
     pub(in crate::broker) fn admit(&mut self, slot: usize, carried: &mut Carried<'_>) -> bool {
         let (id, hops) = (carried.envelope.id, carried.envelope.hops);
         let way = Way { link: self.link_id(slot), hops };
-        let sighting = match (id.origin, id.incarnation) == (self.id, self.incarnation) {
+        let is_own = (id.origin, id.incarnation) == (self.id, self.incarnation);
+        #[cfg(feature = "reliable")]
+        let is_own = is_own || self.custodian.has_published(id);
+        let sighting = match is_own {
             true => Sighting::Repeated(way.link),
             false if hops == u8::MAX => {
                 self.counters.circled += 1;

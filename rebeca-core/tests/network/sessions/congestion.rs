@@ -2,7 +2,8 @@
 
 use rebeca_core::*;
 
-use super::site::{Site, upto};
+use super::disk::Disk;
+use super::site::{Site, settings, upto};
 use crate::net::Net;
 use crate::node::Pace;
 
@@ -39,4 +40,21 @@ fn repeated_requests_leave_room_on_a_slow_link() {
     site.until(|site| ids.iter().all(|&id| site[subscriber].events.contains(&Event::InForce(id))));
     site.send_safely(b, 0..3);
     ids.into_iter().for_each(|id| site.expect(subscriber, id, &upto(3)));
+}
+
+#[test]
+fn a_publisher_that_overtakes_its_own_notification_does_not_get_it_again() {
+    let (mut site, [a, b]) = Site::row("Dv");
+    site[b].subscribe("TRUE");
+    let publisher = site.client_with(settings("pub", Role::Leaf), Some(Disk::durable()), a);
+    site.send_safely(publisher, 0..1);
+    site.reboot(publisher);
+    site.run(100);
+    let id = site[publisher].subscribe("TRUE");
+    site.way(a, b).line.pace = Pace::STOPPED;
+    site.send_safely(publisher, 1..2);
+    site.move_to(publisher, b);
+    site.run(100);
+    site.way(a, b).line.pace = Pace::UNLIMITED;
+    site.expect(publisher, id, &[1]);
 }

@@ -88,3 +88,19 @@ fn what_a_publisher_outside_its_scopes_has_in_its_outbox_waits_for_them() {
     site.scope(a, "late", ["FALSE", "TRUE"], |_| {});
     site.expect(a, id, &[7]);
 }
+
+#[test]
+fn what_waits_for_a_full_session_outlasts_the_absence_of_its_publishers_scope() {
+    let (mut site, [a, b]) = Site::row("Dv");
+    site.scope(b, "plant", ["FALSE", "TRUE"], |_| {});
+    let id = site.open_with(a, "s", "TRUE", with(SessionOptions::default(), |it| it.max_bytes = 1));
+    site.leave(a, id);
+    let publisher = site.member_of("pub", a, &["plant"]);
+    site.send(publisher, 0..3, 3);
+    site.until(|site| site.hindrance(publisher) == Some(Hindrance::Full));
+    site.isolate(b);
+    site.until(|site| site[publisher].broker.membership() != Membership::Active);
+    site.link(a, b);
+    let id = site.resume(a, "s");
+    site.expect(a, id, &[0, 1, 2]);
+}
