@@ -90,7 +90,8 @@ fn a_repeat_needs_a_cause_and_a_mark_and_no_safe_acknowledgement() {
 fn a_move_alone_excuses_no_wrong_order() {
     let good = good(&["faults.it = { kind = 'move', every = '500ms' }"]);
     for pair in deliveries(&good).windows(2) {
-        assert_eq!(good.changed(|record| record.swap(pair[0].0, pair[1].0)), [Rule::Ordered]);
+        let late = good.changed(|record| record[pair[0].0..=pair[1].0].rotate_left(1));
+        assert_eq!(late, [Rule::Ordered]);
     }
 }
 
