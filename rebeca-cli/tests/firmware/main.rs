@@ -4,6 +4,7 @@ mod board;
 mod capacity;
 mod examples;
 mod faults;
+mod flash;
 mod host;
 #[allow(dead_code)]
 #[path = "../command/process.rs"]
