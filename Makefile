@@ -84,7 +84,7 @@ soak: need-cc ## Run the random tests with 2,000 new seeds, or with SEEDS=FIRST.
 	SEEDS=$(SEEDS) cargo test --locked --workspace --test network -- model::runs:: sessions::model:: seeded:: under_churn
 
 # The peers are installed only for the workload that needs them.
-bench: command $(if $(filter durable,$(or $(WORKLOADS),durable)),need-nats need-activemq) ## Run the benchmarks, or those in WORKLOADS="matching loading ..."
+bench: command library $(if $(filter durable,$(or $(WORKLOADS),durable)),need-nats need-activemq) ## Run the benchmarks, or those in WORKLOADS="matching loading ..."
 	cargo run --locked --release -p rebeca-benches -- $(WORKLOADS)
 	$(if $(WORKLOADS),,@$(MAKE) bench-gateways)
 

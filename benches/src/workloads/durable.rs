@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::process::Running;
-use crate::report::Table;
+use crate::process::{Running, rebeca};
+use crate::report::{Table, Target};
 use crate::timing::{REPETITIONS, medians};
 
 /// How many messages a publisher sends before it waits until they are safe, and how many in a round.
@@ -27,15 +27,18 @@ pub(crate) fn run(_: usize) -> Result<Table> {
         "Durable: messages of 100 bytes a second, over TCP on loopback, by the wall clock",
         &["broker", "syncs before it acknowledges", "1000 at a time", "one at a time"],
     );
-    for (name, syncs, contender) in
-        [("NATS JetStream", "no", nats as Contender), ("ActiveMQ", "yes", activemq)]
-    {
-        let mut row = vec![name.into(), syncs.into()];
-        for load in LOADS {
-            row.push(format!("{:.0}", rate(contender, load).context(name)?));
-        }
-        table.row(row);
-    }
+    let mut measure = |name: &'static str, syncs: &str, contender| -> Result<[f64; 2]> {
+        let [many, one] = LOADS.map(|load| rate(contender, load).map(f64::round).context(name));
+        let (many, one) = (many?, one?);
+        table.row([name.into(), syncs.into(), many.to_string(), one.to_string()]);
+        Ok([many, one])
+    };
+    let nats = measure("NATS JetStream", "no", nats as Contender)?;
+    let activemq = measure("ActiveMQ", "yes", activemq)?;
+    let own = measure("Rebeca", "yes", own)?;
+    // One at a time, a broker that syncs is as slow as the disk, so only another such compares.
+    let many = Target::AtLeast(nats[0].max(activemq[0])).judge(own[0]);
+    table.row(["target".into(), String::new(), many, Target::AtLeast(activemq[1]).judge(own[1])]);
     Ok(table)
 }
 
@@ -74,6 +77,22 @@ fn compiled(source: &str, flags: &[&str], folder: &Path) -> Result<Command> {
     cc.args(["-O2", "-pthread", &format!("{CLIENTS}/{source}"), "-o"]).arg(&program).args(flags);
     output(&mut cc)?;
     Ok(Command::new(program))
+}
+
+fn own(folder: &Path, address: SocketAddr) -> Result<[Command; 2]> {
+    let (mut broker, url, config) = (rebeca()?, format!("tcp://{address}"), folder.join("config"));
+    fs::write(&config, "store = 'store'")?;
+    broker.arg("run").arg(config).args(["--listen", &url]);
+    let library = beside_this_program()?.display().to_string();
+    let paths = [
+        format!("-I{CLIENTS}/../../include"),
+        format!("-L{library}"),
+        format!("-Wl,-rpath,{library}"),
+    ];
+    let mut client =
+        compiled("durable_rebeca.c", &[&paths[0], &paths[1], &paths[2], "-lrebeca"], folder)?;
+    client.arg(url);
+    Ok([broker, client])
 }
 
 fn nats(folder: &Path, address: SocketAddr) -> Result<[Command; 2]> {
