@@ -53,6 +53,7 @@ pub(crate) struct Journal<'m> {
     store: Option<&'m mut dyn Store>,
     is_changed: bool,
     is_committing: bool,
+    /// From then on nothing is written, and no round ends.
     pub(crate) has_failed: bool,
 }
 
@@ -76,18 +77,21 @@ impl<'m> Journal<'m> {
 
     pub(crate) fn put(&mut self, key: Key, parts: &[&[u8]]) {
         self.is_changed = self.store.is_some();
-        self.store.iter_mut().for_each(|store| store.put(key, parts));
+        self.store.iter_mut().filter(|_| !self.has_failed).for_each(|store| store.put(key, parts));
     }
 
     pub(crate) fn remove(&mut self, range: RangeInclusive<Key>) {
         self.is_changed = self.store.is_some();
-        self.store.iter_mut().for_each(|store| store.remove(range.clone()));
+        self.store
+            .iter_mut()
+            .filter(|_| !self.has_failed)
+            .for_each(|store| store.remove(range.clone()));
     }
 
     pub(crate) fn scan(&mut self, range: RangeInclusive<Key>, visit: &mut Visitor<'_>) {
         if let Some(store) = self.store.as_mut().filter(|_| !range.is_empty()) {
             store.scan(range, visit);
-            self.has_failed = store.state() == StoreState::Failed;
+            self.has_failed |= store.state() == StoreState::Failed;
         }
     }
 
@@ -103,10 +107,12 @@ impl<'m> Journal<'m> {
     pub(crate) fn get<T: for<'a> Deserialize<'a>>(&mut self, key: Key) -> Option<T> {
         let mut found = None;
         self.scan(key..=key, &mut |_, value| {
-            found = Reader(value).take();
+            found = Some(Reader(value).take());
             ControlFlow::Break(())
         });
-        found
+        // To take it for missing would be to write over it, and over all that it stands for.
+        self.has_failed |= matches!(found, Some(None));
+        found?
     }
 
     #[cfg(feature = "sessions")]
@@ -149,6 +155,7 @@ impl<'m> Journal<'m> {
     pub(crate) fn begin_round(&mut self) {
         self.is_committing = true;
         if core::mem::take(&mut self.is_changed)
+            && !self.has_failed
             && let Some(store) = &mut self.store
             && store.state() == StoreState::Committed
         {
@@ -159,8 +166,8 @@ impl<'m> Journal<'m> {
     /// Ends the round that is under way, if all that preceded it is safe.
     pub(crate) fn end_round(&mut self) -> bool {
         let state = self.store.as_mut().map_or(StoreState::Committed, |store| store.state());
-        self.has_failed = state == StoreState::Failed;
-        self.is_committing = state != StoreState::Committed;
+        self.has_failed |= state == StoreState::Failed;
+        self.is_committing = self.has_failed || state != StoreState::Committed;
         !self.is_committing
     }
 }

@@ -147,3 +147,22 @@ fn an_idle_network_commits_nothing() {
     site.run(20_000);
     assert_eq!([a, b].map(|it| site.disk(it).get().commits), before);
 }
+
+#[test]
+fn a_value_that_cannot_be_read_fails_the_store_and_is_not_written_over() {
+    let (mut site, [a]) = Site::row("D");
+    let id = site.open(a, "s", "TRUE");
+    site.leave(a, id);
+    site.send_safely(a, 0..3);
+    let mut disk = site.disk(a);
+    let ledger = *disk.get().values.keys().find(|key| key.table == 5).unwrap();
+    disk.put(ledger, &[&[3]]);
+    disk.commit();
+    disk.sync();
+    site.crash(a);
+    let before = disk.get().values.clone();
+    site.send(a, 3..6, 3);
+    site.run(1000);
+    assert_eq!((site.hindrance(a), site.is_safe(a)), (Some(Hindrance::StoreFailed), false));
+    assert_eq!(disk.get().values, before);
+}
