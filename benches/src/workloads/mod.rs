@@ -7,6 +7,7 @@ mod durable;
 mod loading;
 mod matching;
 mod memory;
+mod plain;
 mod routing;
 mod simulator;
 
@@ -29,10 +30,11 @@ pub(crate) const WORKLOADS: &[Workload] = &[
     Workload { name: "advertising", run: advertising::run },
 ];
 
-/// These run the `rebeca` that is beside this program, so a test build has none to run.
+/// These run programs that are beside this one, so a test build has none to run.
 pub(crate) const OF_THE_COMMAND: &[Workload] = &[
     Workload { name: "command", run: command::run },
     Workload { name: "durable", run: durable::run },
+    Workload { name: "plain", run: plain::run },
     Workload { name: "backlog", run: backlog::run },
 ];
 
