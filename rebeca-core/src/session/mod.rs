@@ -6,6 +6,7 @@
 
 mod keeper;
 mod letter;
+mod pace;
 mod post;
 mod receipt;
 mod seat;

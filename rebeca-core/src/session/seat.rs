@@ -4,6 +4,7 @@
 use core::mem;
 
 use super::letter::{ANYONE, Attach, Letter, Parcel, Pull, Standing, Verdict};
+use super::pace::Pace;
 use super::{Intent, Receipt, Roads, SessionState, Terms, Way, terms_bytes};
 use crate::delivery::SubscriptionId;
 use crate::limits::{Limit, Limits};
@@ -45,6 +46,7 @@ pub(crate) struct Seat<'m> {
     confirmed: u64,
     /// The bytes that have come in this round.
     taken: u64,
+    pace: Pace,
     /// Questions since the home was last heard.
     unanswered: u8,
     pause: Duration,
@@ -149,6 +151,7 @@ impl<'m> Seats<'m> {
             queued: 0,
             confirmed: 0,
             taken: 0,
+            pace: Pace::default(),
             unanswered: 0,
             pause: FIRST_PAUSE,
             due: now + FIRST_PAUSE,
@@ -256,7 +259,7 @@ impl<'m> Seats<'m> {
         }
         while let Some(slot) = self.owing.pop() {
             let seat = &mut self.seats[slot as u32];
-            let window = window(seat.subscription);
+            let window = window(seat.subscription).min(seat.pace.window(roads.now));
             seat.pull.holder = mix(roads.post.run, seat.subscription.to_bits()).max(1);
             let (to, letter) = match seat.phase {
                 _ if seat.state.is_final() => continue,
@@ -372,6 +375,7 @@ impl<'m> Seats<'m> {
             seat.pause = FIRST_PAUSE;
             seat.hear(now);
             seat.taken += bytes as u64;
+            seat.pace.note(bytes as u64, now);
             let receipt = Receipt {
                 position: parcel.position,
                 recoveries: seat.pull.recoveries,

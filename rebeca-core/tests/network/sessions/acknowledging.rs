@@ -108,3 +108,21 @@ fn a_recovery_that_the_home_never_hears_of_still_marks_what_comes_again() {
     site.link(subscriber, a);
     assert_eq!(site.take(subscriber, 2).0, [(0, 1), (1, 1)]);
 }
+
+#[test]
+fn a_recovery_on_a_slow_link_does_not_wait_behind_a_long_backlog() {
+    let (mut site, [a]) = Site::row("D");
+    site.line.capacity = 64;
+    let large =
+        with(super::site::settings("sub", Role::Leaf), |it| it.limits.queue_bytes = 1 << 20);
+    let subscriber = site.client_with(large, None, a);
+    site[subscriber].read_at(Pace::STOPPED);
+    let id = site.open_with(subscriber, "s", "TRUE", explicit(0));
+    site.way(a, subscriber).line.pace = Pace::per_second(2000);
+    site.send_safely(a, 0..2000);
+    site.take(subscriber, 100);
+    site[subscriber].broker.recover(id).unwrap();
+    let start = site.now;
+    assert_eq!(site.take(subscriber, 1).0, [(0, 1)]);
+    assert!(site.now - start < 3_500_000, "{}", site.now - start);
+}
