@@ -38,6 +38,9 @@ use crate::store::{Journal, Shelf, Store};
 use crate::time::{Duration, Instant};
 use crate::wire::max_parcel;
 
+/// Removals wait this long for a commit to share. One of their own would hold up the next notification.
+const TIDYING_DELAY: Duration = Duration::from_millis(5);
+
 /// What a store says of itself.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Book {
@@ -60,6 +63,8 @@ pub(crate) struct Keeper<'m> {
     stable: u64,
     /// How many rounds have ended.
     rounds: u64,
+    /// When the changes that nothing is sent for are committed by themselves.
+    tidying: Instant,
 
     sessions: Slab<'m, Session<'m>>,
     buckets: Buckets<'m>,
@@ -152,6 +157,7 @@ impl<'m> Keeper<'m> {
             sealed: 0,
             stable: 0,
             rounds: 0,
+            tidying: Instant::NEVER,
             sessions: Slab::new(block, sessions),
             buckets: Buckets::new(block, sessions),
             heap: Heap::new(block, terms_bytes(limits)),
@@ -245,6 +251,12 @@ impl<'m> Keeper<'m> {
         self.journal.is_changed() || self.book.position > self.sealed || !self.dirty.is_empty()
     }
 
+    fn is_round_due(&self, now: Instant) -> bool {
+        self.book.position > self.sealed
+            || self.owes_round()
+            || self.has_changes() && (!self.is_durable || self.tidying <= now)
+    }
+
     /// Commits, and sends what has become safe.
     pub(crate) fn work(&mut self, roads: &mut Roads<'_, '_>, is_tree_settled: bool) {
         self.tend_histories(roads);
@@ -253,7 +265,7 @@ impl<'m> Keeper<'m> {
                 self.end_round(roads);
             }
             if self.journal.is_committing()
-                || !(self.seal_intakes(roads) || self.has_changes() || self.owes_round())
+                || !(self.seal_intakes(roads) || self.is_round_due(roads.now))
             {
                 break;
             }
@@ -276,13 +288,17 @@ impl<'m> Keeper<'m> {
             }
         }
         self.tend_intakes(roads);
+        if self.has_changes() && !self.journal.is_committing() {
+            self.tidying = self.tidying.min(roads.now + TIDYING_DELAY);
+            self.upkeep.schedule(self.tidying);
+        }
     }
 
     /// Whether `work` would get further without anything else happening.
     pub(crate) fn can_go_on(&self, roads: &Roads<'_, '_>) -> bool {
         !self.active.is_empty()
             || !self.journal.is_committing()
-                && (self.has_changes() || self.owes_round() || self.has_unsealed(roads))
+                && (self.is_round_due(roads.now) || self.has_unsealed(roads))
     }
 
     fn begin_round(&mut self, now: Instant) {
@@ -300,7 +316,7 @@ impl<'m> Keeper<'m> {
         if self.is_durable && self.journal.is_changed() {
             self.journal.set(Shelf::Keeper.key(0, 0), &self.book);
         }
-        self.sealed = self.book.position;
+        (self.sealed, self.tidying) = (self.book.position, Instant::NEVER);
         self.journal.begin_round();
     }
 

@@ -166,3 +166,26 @@ fn a_value_that_cannot_be_read_fails_the_store_and_is_not_written_over() {
     assert_eq!((site.hindrance(a), site.is_safe(a)), (Some(Hindrance::StoreFailed), false));
     assert_eq!(disk.get().values, before);
 }
+
+#[test]
+fn an_acknowledgement_shares_the_commit_of_the_next_notification() {
+    let (mut site, [a]) = Site::row("D");
+    let (publisher, subscriber) = (site.client("pub", a), site.client("sub", a));
+    let id = site.open(subscriber, "s", "TRUE");
+    site.send_safely(publisher, 0..1);
+    site.run(100);
+    let before = site.disk(a).get().commits;
+    for x in 1..21 {
+        site[publisher]
+            .broker
+            .publish_with([Attribute::new("x", x)], &[], &super::site::reliable())
+            .unwrap();
+        while !site.is_safe(publisher) {
+            site.settle();
+            site.disk(a).sync();
+            site[a].broker.handle_timeout();
+            site.settle();
+        }
+    }
+    assert_eq!((site[subscriber].got(id), site.disk(a).get().commits - before), (upto(21), 20));
+}
