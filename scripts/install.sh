@@ -11,7 +11,9 @@ root=${DESTDIR:-}$prefix
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-cargo cinstall --locked -p rebeca-ffi --prefix "$prefix" --libdir lib ${DESTDIR:+--destdir "$DESTDIR"}
+# cargo-c has a cargo of its own. In one folder, each of the two would rebuild what the other has built.
+cargo cinstall --locked -p rebeca-ffi --target-dir "${CARGO_TARGET_DIR:-target}/cargo-c" \
+    --prefix "$prefix" --libdir lib ${DESTDIR:+--destdir "$DESTDIR"}
 install -D "$command" "$root/bin/rebeca"
 
 # Rust's archive also exports its runtime, and routines that libgcc and libm have too. It becomes
