@@ -179,7 +179,8 @@ impl Keeper<'_> {
                 feed.pause = (feed.pause + feed.pause).min(PAUSES[1]);
                 feed.due = roads.now + feed.pause;
                 match feed.window {
-                    0 => feed.window = FIRST_WINDOW,
+                    // One item, since all behind a refusal is sent in vain.
+                    0 => feed.window = 1,
                     _ => roads.seek(session.edition.home),
                 }
                 self.active.insert(slot);
