@@ -202,6 +202,7 @@ impl Broker<'_> {
 
     /// Leaves the record in the inlet, and gives the least `max_record` that takes it.
     #[cfg_attr(target_os = "none", inline(never))]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn encode<'v>(
         &mut self,
         id: NotificationId,

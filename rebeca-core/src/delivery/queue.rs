@@ -179,6 +179,7 @@ impl<'m> Queue<'m> {
         })
     }
 
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn next_id(&self) -> Option<SubscriptionId> {
         Some(SubscriptionId::from_bits(u64::from_le_bytes(self.first()?.ids[self.done])))
     }
@@ -192,14 +193,15 @@ impl<'m> Queue<'m> {
 
     #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn peek(&self, subscriptions: &Subscriptions<'_>) -> Option<Delivery<'_>> {
-        let subscription = self.next_id()?;
+        let item = self.first()?;
+        let subscription = SubscriptionId::from_bits(u64::from_le_bytes(item.ids[self.done]));
         Some(Delivery {
             subscription,
             cookie: subscriptions.get(subscription)?.cookie,
             is_repeat: self.is_repeat,
-            notification: Carried::read(self.first()?.record)?.notification(),
+            notification: Carried::read(item.record)?.notification(),
             #[cfg(feature = "sessions")]
-            receipt: self.first()?.receipt.map(|bytes| Receipt::from_bytes(*bytes)),
+            receipt: item.receipt.map(|bytes| Receipt::from_bytes(*bytes)),
         })
     }
 

@@ -54,6 +54,7 @@ pub(crate) enum Record<'a> {
 impl<'a> Record<'a> {
     /// Decodes and checks a record from a neighbor, which is not a short one.
     #[cfg_attr(target_os = "none", inline(never))]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(crate) fn check(record: &'a [u8], has_aliases: bool) -> Result<Self, Unreadable> {
         match record.first() {
             Some(&kind) if kind == NOTIFICATION || (kind == LESSON && has_aliases) => {

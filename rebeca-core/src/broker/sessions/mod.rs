@@ -240,7 +240,7 @@ impl<'m> Broker<'m> {
         has_routes
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn settle_sessions(&mut self) {
         let has_work = |state: &&mut State<'_>| {
             state.seats.owes()
