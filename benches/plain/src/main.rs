@@ -1,11 +1,10 @@
 //! Sends notifications from a publisher through a transit broker to a subscriber, all in this thread,
-//! and prints the CPU seconds for each. Its argument is how many are published at a time.
+//! and prints the seconds for each. Its argument is how many are published at a time.
 
 use std::hint::black_box;
 
 use anyhow::{Context, Result, ensure};
 use rebeca_core::*;
-use rustix::time::{ClockId, clock_gettime};
 
 const NOTIFICATIONS: i64 = 200_000;
 
@@ -32,11 +31,6 @@ fn carry(from: (&mut Broker<'_>, LinkId), to: (&mut Broker<'_>, LinkId)) -> Resu
     Ok(())
 }
 
-fn cpu_seconds() -> f64 {
-    let time = clock_gettime(ClockId::ThreadCPUTime);
-    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
-}
-
 fn main() -> Result<()> {
     let batch: i64 = std::env::args().nth(1).context("how many at a time?")?.parse()?;
     let (publisher, transit, subscriber) =
@@ -46,10 +40,12 @@ fn main() -> Result<()> {
     let (down, from_transit) = (transit.open_link(line)?, subscriber.open_link(line)?);
     subscriber.subscribe(Filter::parse("temp > 5", &mut [0; 64])?, SubscribeOptions::default())?;
 
-    let (mut start, mut delivered) = (0.0, 0);
+    let (mut start, mut delivered) = (std::time::Instant::now(), 0);
     // The first rounds bring the links up.
     for round in -10..NOTIFICATIONS / batch {
-        start = if round == 0 { cpu_seconds() } else { start };
+        if round == 0 {
+            start = std::time::Instant::now();
+        }
         for n in (0..batch).take_while(|_| round >= 0) {
             let attributes = [
                 Attribute::new("temp", n + 9),
@@ -72,6 +68,6 @@ fn main() -> Result<()> {
         }
     }
     ensure!(delivered == NOTIFICATIONS, "{delivered} of {NOTIFICATIONS} have arrived");
-    println!("{}", (cpu_seconds() - start) / delivered as f64);
+    println!("{}", start.elapsed().as_secs_f64() / delivered as f64);
     Ok(())
 }
