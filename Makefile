@@ -116,10 +116,11 @@ BACKGROUND_TESTS := test-lesser-builds \
 	$(BARE_METAL_TARGETS:%=test-core-on-%) $(BARE_METAL_TARGETS:%=test-ffi-on-%)
 .PHONY: test rust-tests $(DEBUG_TESTS) $(RELEASE_TESTS) $(BACKGROUND_TESTS)
 
+# MEANWHILE names further targets for the last stage, whose tests mostly wait.
 test: need-cc ## Install what is missing, then run every test
 	@$(OVERLAP) '$(MAKE) setup' '$(MAKE) rust-tests'
 	@$(OVERLAP) '$(MAKE) $(DEBUG_TESTS)' '$(MAKE) install PREFIX=build/installed DESTDIR='
-	@$(OVERLAP) '$(MAKE) $(RELEASE_TESTS) INSTALLED=build/installed' '$(MAKE) $(BACKGROUND_TESTS)'
+	@$(OVERLAP) '$(MAKE) $(RELEASE_TESTS) INSTALLED=build/installed' '$(MAKE) $(BACKGROUND_TESTS) $(MEANWHILE)'
 
 TEST_WORKSPACE := cargo test --locked --workspace --features rebeca-core/tampering
 
