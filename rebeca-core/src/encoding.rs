@@ -23,6 +23,14 @@ pub(crate) const fn prefixed_size(length: usize) -> usize {
     varint_size(length as u64) + length
 }
 
+/// The bytes that `Writer::put` writes for a value.
+#[cfg(feature = "reliable")]
+pub(crate) fn encoded_size(value: &impl Serialize) -> usize {
+    let mut measure = Writer::new(&mut []);
+    measure.put(value);
+    measure.length()
+}
+
 pub(crate) const fn zigzag(number: i64) -> u64 {
     ((number << 1) ^ (number >> 63)) as u64
 }

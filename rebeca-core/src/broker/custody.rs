@@ -3,7 +3,7 @@
 use core::{fmt, mem};
 
 use super::{Broker, Config, Event, PublishError};
-use crate::encoding::{Writer, prefixed_size};
+use crate::encoding::{Writer, encoded_size, prefixed_size};
 use crate::limits::Limits;
 use crate::link::{Admission, LinkId, Source, Wait};
 use crate::memory::{Block, Size, push_with};
@@ -310,9 +310,7 @@ impl<'m> Broker<'m> {
             self.offer_to_own_keeper(offer);
             return true;
         }
-        let (outlet, mut measure) = (&mut self.links[link.slot()].outlet, Writer::new(&mut []));
-        measure.put(offer);
-        let length = 1 + measure.length();
+        let (outlet, length) = (&mut self.links[link.slot()].outlet, 1 + encoded_size(offer));
         let has_room = prefixed_size(length) <= outlet.fifo.room() && !outlet.is_barred();
         if has_room {
             let mut writer =

@@ -6,7 +6,7 @@
 use core::mem;
 
 use super::letter::{ANYONE, Address, Frame, Letter, Parcel};
-use crate::encoding::{Reader, Writer, prefixed_size};
+use crate::encoding::{Reader, Writer, encoded_size, prefixed_size};
 use crate::limits::Limits;
 use crate::link::{Link, LinkId, Source};
 use crate::memory::{Block, Buckets, Fifo, Keyed, NIL, Size, Table, Worklist, mix, push_with};
@@ -240,15 +240,12 @@ impl Roads<'_, '_> {
 
     /// Whether a letter is known not to fit the first link on its way. If that is unknown, it is sought.
     pub(crate) fn is_too_long(&mut self, frame: &Frame<'_>) -> bool {
-        let (&Frame::Letter { address, .. }, mut measure) = (frame, Writer::new(&mut [])) else {
-            return false;
-        };
-        measure.put(frame);
+        let &Frame::Letter { address, .. } = frame else { return false };
         let way = self.way(address.to);
         if way == Way::Unknown {
             self.seek(address.to);
         }
-        matches!(way, Way::Link(slot) if measure.length() > self.most_content(slot))
+        matches!(way, Way::Link(slot) if encoded_size(frame) > self.most_content(slot))
     }
 
     /// There are routes or answers for the neighbors.

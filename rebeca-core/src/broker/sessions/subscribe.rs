@@ -5,7 +5,7 @@ use core::fmt;
 use super::State;
 use crate::broker::{Broker, QueueId, SubscribeError, SubscribeOptions, UnknownId};
 use crate::delivery::{Delivery, Queue, SubscriptionId};
-use crate::encoding::Writer;
+use crate::encoding::{Writer, encoded_size};
 use crate::filter::Filter;
 use crate::limits::Limit;
 use crate::link::Source;
@@ -62,9 +62,7 @@ fn reached(limit: Limit) -> SessionError {
 }
 
 fn encode<'b>(terms: &Terms<'_>, scratch: &'b mut Bytes<'_>) -> Result<&'b [u8], SessionError> {
-    let mut measure = Writer::new(&mut []);
-    measure.put(terms);
-    match measure.length() {
+    match encoded_size(terms) {
         _ if !terms.has_name() => Err(SessionError::Name),
         _ if !terms.has_dead_letter() => Err(SessionError::DeadLetter),
         length if length > scratch.capacity() => Err(reached(Limit::FrameBytes)),

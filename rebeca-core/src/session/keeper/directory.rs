@@ -8,7 +8,7 @@ use super::Keeper;
 use super::feed::Feed;
 use super::holder::Holder;
 use super::queue::Ledger;
-use crate::encoding::{Reader, Writer};
+use crate::encoding::{Reader, Writer, encoded_size};
 use crate::filter::Filter;
 use crate::memory::{Blob, Keyed, NIL, Slab, mix};
 use crate::session::letter::{Edition, Frame, Route};
@@ -87,12 +87,6 @@ pub(super) struct Known {
 /// Reads a value of `Shelf::Routes`: the store's clock when it was written, and the route.
 pub(super) fn read_route(value: &[u8]) -> Option<(u64, Route<'_>)> {
     Reader(value).take()
-}
-
-fn measure(value: &impl serde::Serialize) -> usize {
-    let mut writer = Writer::new(&mut []);
-    writer.put(value);
-    writer.length()
 }
 
 impl Session<'_> {
@@ -431,7 +425,7 @@ impl<'m> Keeper<'m> {
 /// brokers behind the link know that they cannot take reliable notifications.
 fn send_route(route: Route<'_>, most: usize, frames: &mut Frames<'_, '_>) -> bool {
     let (mut frame, mut buffer) = (route, [0; 192]);
-    if measure(&Frame::Route(frame)) > most {
+    if encoded_size(&Frame::Route(frame)) > most {
         let mut writer = Writer::new(&mut buffer);
         if let Some(mut terms) = Terms::read(route.terms) {
             terms.kind.text().into_iter().for_each(|text| *text = "");
@@ -442,7 +436,7 @@ fn send_route(route: Route<'_>, most: usize, frames: &mut Frames<'_, '_>) -> boo
             frame.terms = &[0];
         }
     }
-    if measure(&Frame::Route(frame)) > most {
+    if encoded_size(&Frame::Route(frame)) > most {
         frame.scopes = &[0];
     }
     frames.send_for(Feature::Sessions, &Frame::Route(frame))
