@@ -39,7 +39,7 @@ int main(int argc, char **argv) {
         return 2;
     }
     const rebeca_options_t options = {
-        .size = sizeof options, .flags = REBECA_NO_THREADS, .config_file = argv[2], .on_event = on_event};
+        .size = sizeof options, .flags = REBECA_OPTION_NO_THREADS, .config_file = argv[2], .on_event = on_event};
     rebeca_t *broker;
     check(rebeca_open(&options, &broker));
     check(rebeca_connect(broker, argv[1], 10000));

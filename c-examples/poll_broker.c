@@ -68,7 +68,7 @@ int main(int argc, char **argv) {
     rebeca_options_t options = {.size = sizeof options,
                                 .name = "poll_broker",
                                 .role = REBECA_TRANSIT,
-                                .flags = REBECA_NO_THREADS,
+                                .flags = REBECA_OPTION_NO_THREADS,
                                 .on_event = on_event};
     struct pollfd watched[WATCHED] = {{-1, POLLIN, 0}, {STDIN_FILENO, POLLIN, 0}, {-1, POLLIN, 0}};
     rebeca_t *broker;

@@ -31,14 +31,14 @@ static uint32_t limit(rebeca_context_t *context, rebeca_link_t link,
     (void)link, (void)notification;
 
     if (now_us < *next_us) {
-        check(rebeca_wake_at(context, (uint64_t)*next_us + 1));
-        return REBECA_DEFER;
+        check(rebeca_context_wake_at(context, (uint64_t)*next_us + 1));
+        return REBECA_VERDICT_DEFER;
     }
     if (*next_us < now_us - SLACK_US) {
         *next_us = now_us - SLACK_US;
     }
     *next_us += *interval_us;
-    return REBECA_PASS;
+    return REBECA_VERDICT_PASS;
 }
 
 static void toggle(rebeca_t *broker, const rebeca_plugin_t *plugin) {

@@ -31,7 +31,7 @@ static void on_event(rebeca_t *broker, const rebeca_event_t *event, void *badges
         for (char **listed = badges; *listed; listed++) is_listed |= atoll(*listed) == badge;
     }
     /* This fails if the request has lapsed meanwhile, which is no harm. */
-    rebeca_decide(broker, event->request, is_listed, "the badge is not on the list");
+    rebeca_decide_join(broker, event->request, is_listed, "the badge is not on the list");
 }
 
 int main(int argc, char **argv) {
@@ -67,7 +67,7 @@ int main(int argc, char **argv) {
 
     sigprocmask(SIG_BLOCK, &endings, NULL);
     check(rebeca_open_scope(broker, &lab, &id));
-    check(rebeca_wait_open(broker, id, 10000));
+    check(rebeca_wait_scope_open(broker, id, 10000));
     sigwait(&endings, &ending);
     check(rebeca_close(broker));
     return 0;

@@ -39,7 +39,7 @@ static void print_demand(rebeca_t *broker) {
 
 int main(int argc, char **argv) {
     rebeca_options_t options = {
-        .size = sizeof options, .name = "sensor", .flags = REBECA_WANTS_DEMAND};
+        .size = sizeof options, .name = "sensor", .flags = REBECA_OPTION_WANTS_DEMAND};
     rebeca_counters_t counters = {.size = sizeof counters};
     long readings = argc > 2 ? atol(argv[2]) : 365 * 24;
     int pause_ms = argc > 3 ? atoi(argv[3]) : 0;

@@ -50,7 +50,7 @@ int main(int argc, char **argv) {
                     "SELECT min(before) AS low, max(after) AS high"},
     };
     const rebeca_options_t options = {
-        .size = sizeof options, .flags = REBECA_NO_THREADS, .on_event = on_event};
+        .size = sizeof options, .flags = REBECA_OPTION_NO_THREADS, .on_event = on_event};
     rebeca_t *broker;
     check(rebeca_open(&options, &broker));
     check(rebeca_connect(broker, argv[1], 10000));

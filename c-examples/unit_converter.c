@@ -34,7 +34,7 @@ static uint32_t convert(rebeca_context_t *context, rebeca_link_t link,
 
     if (rebeca_get_text(reading, "unit", &unit) != REBECA_OK || !is(unit, "F") ||
         rebeca_get_double(reading, "temp", &fahrenheit) != REBECA_OK) {
-        return REBECA_PASS;
+        return REBECA_VERDICT_PASS;
     }
     check(rebeca_get_attributes(reading, attributes, REBECA_MAX_ATTRIBUTES, &count));
     for (size_t i = 0; i < count; i++) {
@@ -44,11 +44,11 @@ static uint32_t convert(rebeca_context_t *context, rebeca_link_t link,
             attributes[i] = rebeca_text("unit", "C");
         }
     }
-    if (rebeca_replace(context, attributes, count, reading->payload.data,
+    if (rebeca_context_replace(context, attributes, count, reading->payload.data,
                        reading->payload.length) != REBECA_OK) {
         fprintf(stderr, "a reading stays in Fahrenheit: %s\n", rebeca_last_error());
     }
-    return REBECA_PASS;
+    return REBECA_VERDICT_PASS;
 }
 
 int main(int argc, char **argv) {

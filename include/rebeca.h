@@ -84,7 +84,7 @@
     {REBECA_LITERAL(name), {REBECA_TEXT, {.text = REBECA_LITERAL(it)}}}
 
 /// A client may also come without a certificate, and so prove no identity by one.
-#define REBECA_CLIENT_CERTIFICATE_OPTIONAL 1
+#define REBECA_TLS_CLIENT_CERTIFICATE_OPTIONAL 1
 
 /// A timeout, or a patience, without end.
 #define REBECA_FOREVER 4294967295
@@ -97,17 +97,17 @@
 
 /// A leaf asks for the network's filters, and sends only what matches one. Otherwise it sends
 /// everything, and its neighbor decides.
-#define REBECA_WANTS_DEMAND 1
+#define REBECA_OPTION_WANTS_DEMAND 1
 
 /// A hosted broker starts no thread. See `rebeca_descriptor`.
-#define REBECA_NO_THREADS 2
+#define REBECA_OPTION_NO_THREADS 2
 
 /// A transit broker weighs the costs of its links by measured latency and traffic. Set it on all
 /// transit brokers or on none. It needs a build with `topology`.
-#define REBECA_ADAPTIVE_TREE 4
+#define REBECA_OPTION_ADAPTIVE_TREE 4
 
 /// A hosted broker may listen beyond loopback although it lets in those who prove no identity.
-#define REBECA_ALLOW_ANONYMOUS 8
+#define REBECA_OPTION_ALLOW_ANONYMOUS 8
 
 /// Limits for a microcontroller with two links: the default of a bare broker.
 #define REBECA_PRESET_DEVICE 0
@@ -141,7 +141,7 @@
 
 #if defined(REBECA_HAS_HOST)
 /// The token may leave this machine without encryption.
-#define REBECA_ALLOW_UNENCRYPTED_TOKEN 1
+#define REBECA_TOKEN_ALLOW_UNENCRYPTED 1
 #endif
 
 /// The notification is kept until it is safe for every session that wants it, and sent again after a
@@ -588,10 +588,10 @@
 /// `rebeca_wait_active` may answer differently than before, or the program's scopes have changed.
 #define REBECA_EVENT_MEMBERSHIP 15
 
-/// `rebeca_wait_open` may answer differently for `scope`, which was opened here.
+/// `rebeca_wait_scope_open` may answer differently for `scope`, which was opened here.
 #define REBECA_EVENT_SCOPE_STANDING 16
 
-/// A component waits for `rebeca_decide` on `request`, which `rebeca_join_request` describes.
+/// A component waits for `rebeca_decide_join` on `request`, which `rebeca_join_request` describes.
 #define REBECA_EVENT_JOIN_ASKED 17
 
 /// `limits.scopes` or `limits.scope_bytes` has no room for `scope`, which a neighbor has announced. It
@@ -1037,22 +1037,22 @@
 
 /// The link drops notifications, as for a subscriber, when it stays behind for longer than the
 /// broker's patience. Otherwise a link to a transit broker pushes back for as long as it takes.
-#define REBECA_SLOW_LINK 1
+#define REBECA_LINK_SLOW 1
 
 /// At a broker that has roles, the neighbor is a member broker without a proof, unless
 /// `rebeca_link_identify` names an identity. It is for a link to this broker's own uplink.
-#define REBECA_TRUSTED_LINK 2
+#define REBECA_LINK_TRUSTED 2
 
 /// Bytes of which none is lost, doubled or reordered, as over TCP. When such a link breaks, close
 /// it, and open a new one over a new connection.
-#define REBECA_STREAM 0
+#define REBECA_LINK_KIND_STREAM 0
 
 /// Bytes that may be damaged, lost or added, as from a UART. The link comes back by itself.
-#define REBECA_SERIAL 1
+#define REBECA_LINK_KIND_SERIAL 1
 
 /// Datagrams that may be damaged, lost, doubled or reordered. Each transmit and each receive is one
 /// datagram. The link comes back by itself.
-#define REBECA_DATAGRAM 2
+#define REBECA_LINK_KIND_DATAGRAM 2
 
 #if defined(REBECA_HAS_PSK)
 /// The length of a pre-shared key.
@@ -1224,28 +1224,28 @@
 
 #if defined(REBECA_HAS_COMPONENTS)
 /// An out-port publishes after the handlers of each port, timer and call, changed or not.
-#define REBECA_PUBLISH_ALWAYS 1
+#define REBECA_PORT_PUBLISH_ALWAYS 1
 #endif
 
 #if defined(REBECA_HAS_COMPONENTS)
 /// A port's handler is called only if the values differ from the port's last ones.
-#define REBECA_CALL_ON_CHANGE 1
+#define REBECA_HANDLER_ON_CHANGE 1
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)
-/// The notification goes on, with the content of `rebeca_replace` if that was called.
-#define REBECA_PASS 0
+/// The notification goes on, with the content of `rebeca_context_replace` if that was called.
+#define REBECA_VERDICT_PASS 0
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)
 /// It goes no further this way, and is counted. A verdict that is not known counts as this one.
-#define REBECA_DROP 1
+#define REBECA_VERDICT_DROP 1
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)
 /// It waits, and so do those behind it. The plugin sees it again, as it was, when it is woken and
 /// maybe earlier. If the plugin is unplugged, it goes on.
-#define REBECA_DEFER 2
+#define REBECA_VERDICT_DEFER 2
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)
@@ -1464,7 +1464,7 @@ typedef uint64_t rebeca_link_t;
 typedef uint64_t rebeca_scope_id_t;
 
 /// Names a request to join while it waits for a decision, and never another one. 0 names none.
-typedef uint64_t rebeca_request_t;
+typedef uint64_t rebeca_join_id_t;
 
 /// Names a transaction of one broker, with a store also across its runs. 0 names none.
 typedef uint64_t rebeca_transaction_t;
@@ -1492,7 +1492,7 @@ typedef struct rebeca_event_t {
   /// The scope that it is about.
   rebeca_scope_id_t scope;
   /// The request to join, which may have lapsed since.
-  rebeca_request_t request;
+  rebeca_join_id_t request;
   /// The id of the broker at which the publisher is.
   uint64_t publisher;
   /// The value of the first attribute of the subscription's key, or NULL if there is none. Text and
@@ -1512,7 +1512,7 @@ typedef void (*rebeca_event_fn)(struct rebeca_t *broker,
 typedef struct rebeca_tls_t {
   /// The struct's sizeof.
   uint32_t size;
-  /// `REBECA_CLIENT_CERTIFICATE_OPTIONAL`, or 0.
+  /// `REBECA_TLS_CLIENT_CERTIFICATE_OPTIONAL`, or 0.
   uint32_t flags;
   /// The authorities that vouch for the brokers which it connects to. By default the system's.
   const char *ca_file;
@@ -1559,8 +1559,8 @@ typedef struct rebeca_options_t {
   uint32_t size;
   /// `REBECA_LEAF` or `REBECA_TRANSIT`.
   uint32_t role;
-  /// Any of `REBECA_WANTS_DEMAND`, `REBECA_NO_THREADS`, `REBECA_ADAPTIVE_TREE` and
-  /// `REBECA_ALLOW_ANONYMOUS`.
+  /// Any of `REBECA_OPTION_WANTS_DEMAND`, `REBECA_OPTION_NO_THREADS`, `REBECA_OPTION_ADAPTIVE_TREE` and
+  /// `REBECA_OPTION_ALLOW_ANONYMOUS`.
   uint32_t flags;
   /// How long neighbors bear this broker's silence: at least 100. By default 60 s for a leaf, and
   /// 10 s otherwise.
@@ -2053,7 +2053,7 @@ typedef struct rebeca_join_request_t {
 #endif
 
 #if defined(REBECA_HAS_SCOPES)
-/// Says with `rebeca_map_to` what a notification becomes. If it does not, the notification does not
+/// Says with `rebeca_mapped_set` what a notification becomes. If it does not, the notification does not
 /// pass. Of `notification` only the attributes and the payload are set. It runs inside the broker's
 /// lock, like a plugin.
 typedef void (*rebeca_mapper_fn)(const struct rebeca_notification_t *notification,
@@ -2201,9 +2201,9 @@ typedef struct rebeca_conversion_t {
 typedef struct rebeca_link_options_t {
   /// The struct's sizeof.
   uint32_t size;
-  /// `REBECA_STREAM`, `REBECA_SERIAL` or `REBECA_DATAGRAM`. Both ends must agree.
+  /// `REBECA_LINK_KIND_STREAM`, `REBECA_LINK_KIND_SERIAL` or `REBECA_LINK_KIND_DATAGRAM`. Both ends must agree.
   uint32_t kind;
-  /// Any of `REBECA_SLOW_LINK` and `REBECA_TRUSTED_LINK`.
+  /// Any of `REBECA_LINK_SLOW` and `REBECA_LINK_TRUSTED`.
   uint32_t flags;
   /// The most bytes that one packet may take on the line: from 20 to `limits.packet_bytes`, which
   /// is the default. The smaller of the two ends' counts.
@@ -2417,7 +2417,7 @@ typedef struct rebeca_port_t {
   uint32_t size;
   /// One of the `REBECA_PORT_` values.
   uint32_t kind;
-  /// For an out-port, `REBECA_PUBLISH_ALWAYS`.
+  /// For an out-port, `REBECA_PORT_PUBLISH_ALWAYS`.
   uint32_t flags;
   /// What handlers and deployments call it.
   const char *name;
@@ -2445,7 +2445,7 @@ typedef struct rebeca_handler_t {
   uint32_t size;
   /// One of the `REBECA_ON_` values.
   uint32_t on;
-  /// `REBECA_CALL_ON_CHANGE`.
+  /// `REBECA_HANDLER_ON_CHANGE`.
   uint32_t flags;
   /// Higher ones run first, and equal ones as they are listed.
   int32_t priority;
@@ -2502,7 +2502,7 @@ typedef struct rebeca_class_t {
   /// What deployments call it.
   const char *name;
   /// The sizeof of the component's struct. One that the container makes is aligned to 16 bytes.
-  size_t state_size;
+  size_t state_bytes;
   /// The members that the container may read and write, and that an abort restores.
   const struct rebeca_field_t *fields;
   /// How many.
@@ -2624,9 +2624,9 @@ typedef struct rebeca_deployment_t {
   /// None are defined yet.
   uint32_t flags;
   /// How often the handlers of out-ports may run because of one event. By default 64.
-  uint32_t most_rounds;
+  uint32_t max_rounds;
   /// How many components the container may create for subscopes. By default 256, or if bare 4.
-  uint32_t most_created;
+  uint32_t max_created;
   /// The classes that the program has.
   const struct rebeca_class_t *const *classes;
   /// How many.
@@ -2654,7 +2654,7 @@ typedef struct rebeca_deployment_t {
   /// For a bare broker: the container's memory, which may hold anything and lie at any address.
   void *memory;
   /// In bytes.
-  size_t memory_size;
+  size_t memory_bytes;
   /// NULL, or is told of all that goes wrong later. Firmware is also told why a call has failed.
   rebeca_problem_fn on_problem;
   /// Passed to `on_problem`.
@@ -2679,7 +2679,7 @@ typedef struct rebeca_context_t {
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)
-/// Sees a notification at one stage, and returns `REBECA_PASS`, `REBECA_DROP` or `REBECA_DEFER`.
+/// Sees a notification at one stage, and returns `REBECA_VERDICT_PASS`, `REBECA_VERDICT_DROP` or `REBECA_VERDICT_DEFER`.
 typedef uint32_t (*rebeca_stage_fn)(struct rebeca_context_t *context,
                                     rebeca_link_t link,
                                     const struct rebeca_notification_t *notification,
@@ -2745,7 +2745,7 @@ typedef struct rebeca_plugin_t {
   rebeca_link_down_fn link_down;
   /// The first call.
   rebeca_moment_fn plugged;
-  /// After `rebeca_wake_at`, `rebeca_wake_plugin`, or `REBECA_FULL` from `rebeca_insert`. What it has
+  /// After `rebeca_context_wake_at`, `rebeca_wake_plugin`, or `REBECA_FULL` from `rebeca_context_insert`. What it has
   /// deferred follows.
   rebeca_moment_fn wake;
   /// The last call, from `rebeca_unplug` and not from `rebeca_close`. What it inserts is still sent.
@@ -2903,7 +2903,7 @@ typedef struct rebeca_function_t {
 /// One end of a connection does not accept the other's credentials, or only one speaks TLS.
 #define REBECA_UNTRUSTED 32
 
-/// Anybody could link from beyond this machine. See `REBECA_ALLOW_ANONYMOUS`.
+/// Anybody could link from beyond this machine. See `REBECA_OPTION_ALLOW_ANONYMOUS`.
 #define REBECA_EXPOSED 33
 
 /// The neighbor has denied something that the role of this broker's identity does not allow.
@@ -2921,7 +2921,7 @@ typedef struct rebeca_function_t {
 /// A number is out of the range of its field, or a text or bytes do not have the field's length.
 #define REBECA_OUT_OF_RANGE 38
 
-/// The handlers of an out-port have not come to rest within `most_rounds`.
+/// The handlers of an out-port have not come to rest within `max_rounds`.
 #define REBECA_ENDLESS 39
 
 /// An in-port has missed notifications.
@@ -2987,7 +2987,7 @@ typedef struct rebeca_function_t {
 /// `limits.identities` or `limits.access_bytes` is reached.
 #define REBECA_LIMIT_IDENTITIES 112
 
-/// A deployment's `most_created` is reached.
+/// A deployment's `max_created` is reached.
 #define REBECA_LIMIT_CREATED 113
 
 /// `limits.transactions` is reached.
@@ -3131,7 +3131,7 @@ rebeca_status_t rebeca_filter_matches(struct rebeca_filter_t filter,
 /// `REBECA_WRONG_MOMENT` and stays open.
 rebeca_status_t rebeca_close(struct rebeca_t *broker);
 
-/// Drives a bare broker, or a hosted one with `REBECA_NO_THREADS`: acts on its deadlines, and runs
+/// Drives a bare broker, or a hosted one with `REBECA_OPTION_NO_THREADS`: acts on its deadlines, and runs
 /// some of the callbacks that are due. A hosted one first waits until it has work, a signal comes or
 /// the timeout ends, and does its I/O. It cannot be called from a callback, nor on a bare broker by two
 /// tasks at once: the second gets `REBECA_WRONG_MOMENT`.
@@ -3163,7 +3163,7 @@ rebeca_status_t rebeca_stop(struct rebeca_t *broker);
 /// Makes a hosted transit broker accept links at `url`: "tcp://HOST:PORT", "tls://HOST:PORT",
 /// "udp://HOST:PORT", "unix://PATH", or NULL for "tcp://127.0.0.1:7322". Unless `port` is NULL it gets
 /// the TCP or UDP port, which is of use if the URL asked for port 0. Beyond loopback it gives
-/// `REBECA_EXPOSED`, unless clients have to prove who they are or `REBECA_ALLOW_ANONYMOUS` is set.
+/// `REBECA_EXPOSED`, unless clients have to prove who they are or `REBECA_OPTION_ALLOW_ANONYMOUS` is set.
 ///
 /// With "serial:///dev/ttyUSB0?baud=115200" it is `rebeca_connect` with a timeout of 0, also for a leaf.
 rebeca_status_t rebeca_listen(struct rebeca_t *broker,
@@ -3174,7 +3174,7 @@ rebeca_status_t rebeca_listen(struct rebeca_t *broker,
 #if defined(REBECA_HAS_HOST)
 /// Has the links that a hosted broker makes from now on prove its identity by a token of 16 to 127
 /// bytes, or for NULL by none. Connecting to another machine without encryption then gives
-/// `REBECA_BAD_CREDENTIALS`, unless `flags` has `REBECA_ALLOW_UNENCRYPTED_TOKEN`.
+/// `REBECA_BAD_CREDENTIALS`, unless `flags` has `REBECA_TOKEN_ALLOW_UNENCRYPTED`.
 rebeca_status_t rebeca_set_token(struct rebeca_t *broker, const char *token, uint32_t flags);
 #endif
 
@@ -3200,7 +3200,7 @@ rebeca_status_t rebeca_connect_any(struct rebeca_t *broker,
 #endif
 
 #if defined(REBECA_HAS_HOST)
-/// The one descriptor of a hosted broker with `REBECA_NO_THREADS`. Wait until it is readable or
+/// The one descriptor of a hosted broker with `REBECA_OPTION_NO_THREADS`. Wait until it is readable or
 /// `rebeca_next_timeout` has passed, then call `rebeca_process`. Never read or close it. Other calls
 /// that wait do the broker's I/O meanwhile, but run no callback.
 rebeca_status_t rebeca_descriptor(struct rebeca_t *broker,
@@ -3246,7 +3246,7 @@ rebeca_status_t rebeca_flush(struct rebeca_t *broker, uint32_t timeout_ms);
 
 /// Whether a notification with these attributes would go anywhere, so that a publisher can spare
 /// itself the payload. The answer is yes where demand is not known: on a leaf without
-/// `REBECA_WANTS_DEMAND`, and while a link is not up. See `REBECA_EVENT_DEMAND_CHANGED`.
+/// `REBECA_OPTION_WANTS_DEMAND`, and while a link is not up. See `REBECA_EVENT_DEMAND_CHANGED`.
 rebeca_status_t rebeca_wants(struct rebeca_t *broker,
                              const struct rebeca_attribute_t *attributes,
                              size_t count,
@@ -3360,10 +3360,10 @@ rebeca_status_t rebeca_subscribe_compiled_with(struct rebeca_t *broker,
 ///
 /// What matches `ahead`, which may be NULL, is drawn to this broker and not delivered. If that is in
 /// force and covers the next filter, the next change takes effect at once. Both filters are copied.
-rebeca_status_t rebeca_resubscribe(struct rebeca_t *broker,
-                                   rebeca_subscription_t subscription,
-                                   struct rebeca_filter_t filter,
-                                   const struct rebeca_filter_t *ahead);
+rebeca_status_t rebeca_resubscribe_compiled(struct rebeca_t *broker,
+                                            rebeca_subscription_t subscription,
+                                            struct rebeca_filter_t filter,
+                                            const struct rebeca_filter_t *ahead);
 #endif
 
 #if defined(REBECA_HAS_QOS)
@@ -3494,8 +3494,8 @@ rebeca_status_t rebeca_acknowledge(struct rebeca_t *broker,
 #if defined(REBECA_HAS_SESSIONS)
 /// Has a session deliver again, from the first notification that is not acknowledged. In a callback, that
 /// includes the callback's own, which its return then does not acknowledge.
-rebeca_status_t rebeca_recover(struct rebeca_t *broker,
-                               rebeca_subscription_t subscription);
+rebeca_status_t rebeca_recover_session(struct rebeca_t *broker,
+                                       rebeca_subscription_t subscription);
 #endif
 
 #if defined(REBECA_HAS_SESSIONS)
@@ -3657,9 +3657,9 @@ rebeca_status_t rebeca_wait_transaction(struct rebeca_t *broker,
 #if defined(REBECA_HAS_TRANSACTIONS)
 /// Takes the triggers that a transaction in doubt waits for as committed or aborted, for every reaction
 /// at this broker. It is for when their producer is lost for good. A wrong guess breaks atomicity.
-rebeca_status_t rebeca_resolve(struct rebeca_t *broker,
-                               rebeca_transaction_t transaction,
-                               bool has_committed);
+rebeca_status_t rebeca_resolve_transaction(struct rebeca_t *broker,
+                                           rebeca_transaction_t transaction,
+                                           bool has_committed);
 #endif
 
 #if (defined(REBECA_HAS_ADVERTISEMENTS) && defined(REBECA_HAS_PARSER))
@@ -3854,7 +3854,7 @@ rebeca_status_t rebeca_scope_value(struct rebeca_t *broker,
 #if defined(REBECA_HAS_SCOPES)
 /// Makes this broker's program the owner of a scope, or changes one that it has opened. It has to be a
 /// member or the owner of the parent, and is no member of the scope unless it joins it. A leaf's scopes
-/// are closed while it has no link. `id` may be NULL. It does not wait: see `rebeca_wait_open`.
+/// are closed while it has no link. `id` may be NULL. It does not wait: see `rebeca_wait_scope_open`.
 rebeca_status_t rebeca_open_scope(struct rebeca_t *broker,
                                   const struct rebeca_scope_t *scope,
                                   rebeca_scope_id_t *id);
@@ -3864,9 +3864,9 @@ rebeca_status_t rebeca_open_scope(struct rebeca_t *broker,
 /// Waits until the definition of a scope that was opened here is in force. It gives `REBECA_REFUSED`
 /// as soon as that is refused, and `rebeca_scope_refusal` then says why. The scope opens by itself once
 /// the cause has gone.
-rebeca_status_t rebeca_wait_open(struct rebeca_t *broker,
-                                 rebeca_scope_id_t scope,
-                                 uint32_t timeout_ms);
+rebeca_status_t rebeca_wait_scope_open(struct rebeca_t *broker,
+                                       rebeca_scope_id_t scope,
+                                       uint32_t timeout_ms);
 #endif
 
 #if defined(REBECA_HAS_SCOPES)
@@ -3878,7 +3878,7 @@ rebeca_status_t rebeca_close_scope(struct rebeca_t *broker, rebeca_scope_id_t sc
 /// Copies the request that `REBECA_EVENT_JOIN_ASKED` has named into `buffer`. One that has been decided
 /// or has lapsed gives `REBECA_UNKNOWN_ID`.
 rebeca_status_t rebeca_join_request(struct rebeca_t *broker,
-                                    rebeca_request_t id,
+                                    rebeca_join_id_t id,
                                     void *buffer,
                                     size_t capacity,
                                     const struct rebeca_join_request_t **request);
@@ -3887,10 +3887,10 @@ rebeca_status_t rebeca_join_request(struct rebeca_t *broker,
 #if defined(REBECA_HAS_SCOPES)
 /// Approves a request to join, or denies it. The component is told the `reason` of a denial, which may
 /// be NULL, and is cut to fit a frame.
-rebeca_status_t rebeca_decide(struct rebeca_t *broker,
-                              rebeca_request_t id,
-                              bool approve,
-                              const char *reason);
+rebeca_status_t rebeca_decide_join(struct rebeca_t *broker,
+                                   rebeca_join_id_t id,
+                                   bool approve,
+                                   const char *reason);
 #endif
 
 #if defined(REBECA_HAS_SCOPES)
@@ -3905,11 +3905,11 @@ rebeca_status_t rebeca_add_mapper(struct rebeca_t *broker,
 /// Sets the result of a mapping function. The attributes and the payload are copied, and may be
 /// borrowed from its notification. A result past `limits.notification_bytes` is counted as missed.
 /// On a host, a call from outside that function gives `REBECA_WRONG_MOMENT`.
-rebeca_status_t rebeca_map_to(struct rebeca_mapped_t *result,
-                              const struct rebeca_attribute_t *attributes,
-                              size_t count,
-                              const void *payload,
-                              size_t payload_length);
+rebeca_status_t rebeca_mapped_set(struct rebeca_mapped_t *result,
+                                  const struct rebeca_attribute_t *attributes,
+                                  size_t count,
+                                  const void *payload,
+                                  size_t payload_length);
 #endif
 
 #if defined(REBECA_HAS_SCOPES)
@@ -3971,7 +3971,7 @@ rebeca_status_t rebeca_explain(struct rebeca_t *broker,
 /// the concept.
 ///
 /// This and the other calls that change the vocabulary need `limits.concept_bytes`. They move each
-/// subscription whose filter they bear on, as `rebeca_resubscribe` does: see `rebeca_wait_in_force`. That
+/// subscription whose filter they bear on, as `rebeca_resubscribe_compiled` does: see `rebeca_wait_in_force`. That
 /// takes `limits.keys`, and for a while one more of `limits.subscriptions`, or gives `REBECA_OUTDATED`.
 rebeca_status_t rebeca_use_unit(struct rebeca_t *broker,
                                 const char *name,
@@ -4249,11 +4249,11 @@ rebeca_status_t rebeca_interrupt_queue_open(struct rebeca_t *broker,
 ///
 /// Wake the loop afterwards. `rebeca_process` publishes each queue in order, as far as the network
 /// takes it, and `rebeca_next_timeout` is 0 until then. That is when a notification gets its time.
-rebeca_status_t rebeca_interrupt_publish(struct rebeca_interrupt_queue_t *queue,
-                                         const struct rebeca_attribute_t *attributes,
-                                         size_t count,
-                                         const void *payload,
-                                         size_t payload_length);
+rebeca_status_t rebeca_interrupt_queue_publish(struct rebeca_interrupt_queue_t *queue,
+                                               const struct rebeca_attribute_t *attributes,
+                                               size_t count,
+                                               const void *payload,
+                                               size_t payload_length);
 
 /// How many notifications found the queue full, or were too large for the broker or its neighbor.
 /// The count wraps. This is not for an interrupt handler.
@@ -4264,8 +4264,8 @@ rebeca_status_t rebeca_interrupt_queue_lost(struct rebeca_interrupt_queue_t *que
 /// Aborts, once the handler returns: no further one is called, the fields of the class are as they were
 /// before the event, and nothing is published. `reason` may be NULL. Its first 96 bytes go to a member
 /// that is denied, or to `rebeca_last_error` of the call that gives `REBECA_ABORTED`.
-rebeca_status_t rebeca_abort(const struct rebeca_occasion_t *occasion,
-                             const char *reason);
+rebeca_status_t rebeca_occasion_abort(const struct rebeca_occasion_t *occasion,
+                                      const char *reason);
 #endif
 
 #if defined(REBECA_HAS_COMPONENTS)
@@ -4290,7 +4290,7 @@ rebeca_status_t rebeca_undeploy(struct rebeca_t *broker);
 
 #if defined(REBECA_HAS_COMPONENTS)
 /// Waits until each active component is in its scopes, and has its subscriptions and its own scope in
-/// force. It gives `REBECA_REFUSED` as soon as a scope is refused. With `REBECA_NO_THREADS` it calls
+/// force. It gives `REBECA_REFUSED` as soon as a scope is refused. With `REBECA_OPTION_NO_THREADS` it calls
 /// `rebeca_process` meanwhile. It cannot be called from a callback of a hosted broker.
 rebeca_status_t rebeca_wait_deployed(struct rebeca_t *broker,
                                      uint32_t timeout_ms);
@@ -4349,36 +4349,36 @@ rebeca_status_t rebeca_plugin_info(struct rebeca_t *broker,
 /// Gives the notification that a plugin is looking at other attributes and another payload, which
 /// may be borrowed from it. That counts if the plugin then passes it. It keeps its id and its time.
 /// After a failure it may be as it came.
-rebeca_status_t rebeca_replace(struct rebeca_context_t *context,
-                               const struct rebeca_attribute_t *attributes,
-                               size_t count,
-                               const void *payload,
-                               size_t payload_length);
+rebeca_status_t rebeca_context_replace(struct rebeca_context_t *context,
+                                       const struct rebeca_attribute_t *attributes,
+                                       size_t count,
+                                       const void *payload,
+                                       size_t payload_length);
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)
 /// Inserts a notification of this broker, in `REBECA_INSERTED_LANE`. For a `link` it passes the sinks
 /// that are nearer to that, and is sent whatever the neighbor's filters. For 0 it passes the engines
 /// behind this one, and is routed. After `REBECA_FULL` the plugin is woken when there is room.
-rebeca_status_t rebeca_insert(struct rebeca_context_t *context,
-                              rebeca_link_t link,
-                              const struct rebeca_attribute_t *attributes,
-                              size_t count,
-                              const void *payload,
-                              size_t payload_length);
+rebeca_status_t rebeca_context_insert(struct rebeca_context_t *context,
+                                      rebeca_link_t link,
+                                      const struct rebeca_attribute_t *attributes,
+                                      size_t count,
+                                      const void *payload,
+                                      size_t payload_length);
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)
 /// Asks to be woken once, no later than at this time on the clock of `now_us`. Of several times the
 /// earliest counts, and the others are forgotten.
-rebeca_status_t rebeca_wake_at(struct rebeca_context_t *context, uint64_t time_us);
+rebeca_status_t rebeca_context_wake_at(struct rebeca_context_t *context, uint64_t time_us);
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)
 /// Finds another plugin of the same broker, or gives `REBECA_NOT_FOUND`.
-rebeca_status_t rebeca_find_plugin(struct rebeca_context_t *context,
-                                   const char *name,
-                                   const struct rebeca_plugin_t **plugin);
+rebeca_status_t rebeca_context_find_plugin(struct rebeca_context_t *context,
+                                           const char *name,
+                                           const struct rebeca_plugin_t **plugin);
 #endif
 
 #if defined(REBECA_HAS_PLUGINS)

@@ -440,7 +440,7 @@ public:
     }
     subscription subscribe(const filter &wanted) noexcept { return {raw_, wanted}; }
 
-    // For a bare broker, or one with REBECA_NO_THREADS.
+    // For a bare broker, or one with REBECA_OPTION_NO_THREADS.
     rebeca::status process(timeout wait = no_wait) noexcept { return rebeca_process(raw_, wait.ms()); }
     rebeca::status set_time(std::uint32_t now_ms) noexcept { return rebeca_set_time(raw_, now_ms); }
 
@@ -474,7 +474,7 @@ public:
     constexpr explicit occasion(const rebeca_occasion_t *raw) noexcept : raw_(raw) {}
 
     // Once the handler returns, the fields are as they were, and no further handler is called.
-    void abort(zstring reason = {}) const noexcept { rebeca_abort(raw_, reason); }
+    void abort(zstring reason = {}) const noexcept { rebeca_occasion_abort(raw_, reason); }
 
     std::string_view component() const noexcept { return detail::view(raw_->component); }
     std::string_view scope() const noexcept { return detail::view(raw_->scope); }
@@ -527,9 +527,9 @@ template <class T, class Function> void handler(void *state, const rebeca_occasi
     try {
         handle_with(function, *static_cast<T *>(state), occasion(raw));
     } catch (const std::exception &thrown) {
-        rebeca_abort(raw, thrown.what());
+        rebeca_occasion_abort(raw, thrown.what());
     } catch (...) {
-        rebeca_abort(raw, "an exception");
+        rebeca_occasion_abort(raw, "an exception");
     }
 #else
     handle_with(function, *static_cast<T *>(state), occasion(raw));
@@ -590,7 +590,7 @@ public:
         }
         // A text that prevails over that while it holds a valid filter.
         port_options filter(binding<T> field) const noexcept { return raw_.filter_field = class_.name_of(field), *this; }
-        port_options always() const noexcept { return raw_.flags |= REBECA_PUBLISH_ALWAYS, *this; }
+        port_options always() const noexcept { return raw_.flags |= REBECA_PORT_PUBLISH_ALWAYS, *this; }
 
         component_class &class_;
         rebeca_port_t &raw_;
@@ -599,7 +599,7 @@ public:
     class handler_options {
     public:
         handler_options priority(std::int32_t given) const noexcept { return raw_.priority = given, *this; }
-        handler_options on_change() const noexcept { return raw_.flags |= REBECA_CALL_ON_CHANGE, *this; }
+        handler_options on_change() const noexcept { return raw_.flags |= REBECA_HANDLER_ON_CHANGE, *this; }
 
         rebeca_handler_t &raw_;
     };
@@ -626,7 +626,7 @@ public:
 
     explicit component_class(const char *name) noexcept : raw_(detail::sized<rebeca_class_t>()) {
         static_assert(alignof(T) <= 16, "a container aligns a component to 16 bytes");
-        raw_.name = name, raw_.state_size = sizeof(T);
+        raw_.name = name, raw_.state_bytes = sizeof(T);
         raw_.fields = fields_.items, raw_.ports = ports_.items, raw_.handlers = handlers_.items;
         if constexpr (std::is_default_constructible_v<T>) {
             add(REBECA_ON_CREATE, [](T &place) { ::new (static_cast<void *>(&place)) T(); });
@@ -753,7 +753,7 @@ public:
     explicit container(broker &on) noexcept : broker_(on.get()) {}
     // For a bare broker, with an array of bytes that outlasts it.
     template <class Byte, std::size_t Size> container(broker &on, Byte (&memory)[Size]) noexcept : container(on) {
-        raw_.memory = memory, raw_.memory_size = sizeof memory;
+        raw_.memory = memory, raw_.memory_bytes = sizeof memory;
     }
     ~container() {
         if (is_deployed_) rebeca_undeploy(broker_);
@@ -810,7 +810,7 @@ public:
     // `function` takes a `const rebeca_problem_t &`. Set it before `deploy`.
     template <class Function> void on_problem(Function &&function) { on_problem_.set(std::forward<Function>(function)); }
 
-    // For `node`, `most_rounds` and `most_created`.
+    // For `node`, `max_rounds` and `max_created`.
     rebeca_deployment_t *operator->() noexcept { return &raw_; }
 
     // Starts what was added, or what a file says. REBECA_BUFFER_TOO_SMALL is also for an N that is too

@@ -68,14 +68,14 @@ static void deploy(rebeca_t *broker, struct reading *state) {
     const rebeca_port_t port = REBECA_IN_PORT("in", list, .filter = "temp > 30");
     const rebeca_handler_t handler = REBECA_HANDLER(PORT, on_port);
     const rebeca_class_t class = {
-        .size = sizeof class, .name = "reader", .state_size = sizeof *state,
+        .size = sizeof class, .name = "reader", .state_bytes = sizeof *state,
         .fields = fields, .field_count = attribute_count,
         .ports = &port, .port_count = 1, .handlers = &handler, .handler_count = 1,
     }, *classes = &class;
     const rebeca_instance_t instance = REBECA_INSTANCE("it", "reader", .state = state);
     const rebeca_deployment_t deployment = {
         .size = sizeof deployment, .classes = &classes, .class_count = 1,
-        .instances = &instance, .instance_count = 1, .memory = memory, .memory_size = sizeof memory,
+        .instances = &instance, .instance_count = 1, .memory = memory, .memory_bytes = sizeof memory,
     };
     check(rebeca_deploy(broker, &deployment, NULL));
 }

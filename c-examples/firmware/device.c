@@ -73,7 +73,7 @@ static uint32_t publish_reading(void) {
 /* This runs in the timer's interrupt. The queue counts the ticks that it has no room for. */
 static void on_timer(void) {
     const rebeca_attribute_t tick = rebeca_integer("tick", next_tick);
-    rebeca_interrupt_publish(tick_queue, &tick, 1, NULL, 0);
+    rebeca_interrupt_queue_publish(tick_queue, &tick, 1, NULL, 0);
     if (++next_tick == tick_count) clock_every(0, NULL);
     clock_wake();
 }
@@ -153,7 +153,7 @@ static void start_broker(void) {
         .size = sizeof options,
         .name = "device",
         .id = board_serial_number() ^ 0xde71ce0000000000,
-        .flags = REBECA_WANTS_DEMAND,
+        .flags = REBECA_OPTION_WANTS_DEMAND,
         .limits = &limits,
         .on_event = on_event,
     };

@@ -87,7 +87,7 @@ static void start_broker(void) {
         .size = sizeof options,
         .name = "freertos",
         .id = board_serial_number() ^ 0xf2ee000000000000,
-        .flags = REBECA_WANTS_DEMAND,
+        .flags = REBECA_OPTION_WANTS_DEMAND,
         .limits = &limits,
         .lock = lock,
         .unlock = unlock,

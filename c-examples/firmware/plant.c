@@ -45,7 +45,7 @@ static const rebeca_deployment_t deployment = {
     .instances = instances, .instance_count = REBECA_COUNT(instances),
     .flows = flows, .flow_count = REBECA_COUNT(flows),
     .settings = settings, .setting_count = REBECA_COUNT(settings),
-    .memory = container_block, .memory_size = sizeof container_block,
+    .memory = container_block, .memory_bytes = sizeof container_block,
     .on_problem = on_problem,
 };
 

@@ -18,7 +18,7 @@ void port_open(rebeca_t *broker, unsigned uarts) {
     if (uarts > board_uarts) halt("this board has too few UARTs");
     static const rebeca_link_options_t options = {
         .size = sizeof options,
-        .kind = REBECA_SERIAL,
+        .kind = REBECA_LINK_KIND_SERIAL,
         .bits_per_second = BOARD_BITS_PER_SECOND,
     };
     for (; link_count < uarts; link_count++) {

@@ -25,7 +25,7 @@ static const rebeca_field_t thermometer_fields[] = {
 };
 static const rebeca_port_t thermometer_ports[] = {
     REBECA_IN_PORT("fan", "on = is_fan_on"),
-    REBECA_OUT_PORT("reading", "place, temp", .flags = REBECA_PUBLISH_ALWAYS),
+    REBECA_OUT_PORT("reading", "place, temp", .flags = REBECA_PORT_PUBLISH_ALWAYS),
 };
 
 /* The fan's port has a handler for changes only, so that an order which changes nothing is not answered. */
@@ -35,13 +35,13 @@ static void switch_fan(void *state, const rebeca_occasion_t *occasion) {
 
 static const rebeca_handler_t thermometer_handlers[] = {
     REBECA_HANDLER(TIMER, sample, .period_field = "period_ms"),
-    REBECA_HANDLER(PORT, switch_fan, .flags = REBECA_CALL_ON_CHANGE),
+    REBECA_HANDLER(PORT, switch_fan, .flags = REBECA_HANDLER_ON_CHANGE),
 };
 
 const rebeca_class_t thermometer_class = {
     .size = sizeof thermometer_class,
     .name = "thermometer",
-    .state_size = sizeof(struct thermometer),
+    .state_bytes = sizeof(struct thermometer),
     .fields = thermometer_fields, .field_count = REBECA_COUNT(thermometer_fields),
     .ports = thermometer_ports, .port_count = REBECA_COUNT(thermometer_ports),
     .handlers = thermometer_handlers, .handler_count = REBECA_COUNT(thermometer_handlers),
@@ -57,7 +57,7 @@ struct watchdog {
 
 static void check_reading(void *state, const rebeca_occasion_t *occasion) {
     const struct watchdog *it = state;
-    if (!(it->temp > -50 && it->temp < 500)) rebeca_abort(occasion, "no sensor reads that");
+    if (!(it->temp > -50 && it->temp < 500)) rebeca_occasion_abort(occasion, "no sensor reads that");
 }
 
 static void judge(void *state, const rebeca_occasion_t *occasion) {
@@ -75,7 +75,7 @@ static const rebeca_field_t watchdog_fields[] = {
 };
 static const rebeca_port_t watchdog_ports[] = {
     REBECA_IN_PORT("reading", "place, temp"),
-    REBECA_OUT_PORT("cooling", "is_hot", .flags = REBECA_PUBLISH_ALWAYS),
+    REBECA_OUT_PORT("cooling", "is_hot", .flags = REBECA_PORT_PUBLISH_ALWAYS),
     REBECA_OUT_PORT("alarm", "place, is_hot"),
 };
 static const rebeca_handler_t watchdog_handlers[] = {
@@ -86,7 +86,7 @@ static const rebeca_handler_t watchdog_handlers[] = {
 const rebeca_class_t watchdog_class = {
     .size = sizeof watchdog_class,
     .name = "watchdog",
-    .state_size = sizeof(struct watchdog),
+    .state_bytes = sizeof(struct watchdog),
     .fields = watchdog_fields, .field_count = REBECA_COUNT(watchdog_fields),
     .ports = watchdog_ports, .port_count = REBECA_COUNT(watchdog_ports),
     .handlers = watchdog_handlers, .handler_count = REBECA_COUNT(watchdog_handlers),
@@ -115,7 +115,7 @@ static const rebeca_handler_t display_handlers[] = {REBECA_HANDLER(PORT, show)};
 const rebeca_class_t display_class = {
     .size = sizeof display_class,
     .name = "display",
-    .state_size = sizeof(struct display),
+    .state_bytes = sizeof(struct display),
     .fields = display_fields, .field_count = REBECA_COUNT(display_fields),
     .ports = display_ports, .port_count = REBECA_COUNT(display_ports),
     .handlers = display_handlers, .handler_count = REBECA_COUNT(display_handlers),

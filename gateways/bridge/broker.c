@@ -22,7 +22,7 @@ static rebeca_tls_t read_tls(bridge_table_t *table) {
     tls.key_file = bridge_config_path(table, "key_file");
     tls.client_ca_file = bridge_config_path(table, "client_ca_file");
     if (bridge_config_boolean(table, "client_certificate_optional", false))
-        tls.flags = REBECA_CLIENT_CERTIFICATE_OPTIONAL;
+        tls.flags = REBECA_TLS_CLIENT_CERTIFICATE_OPTIONAL;
     return tls;
 }
 
@@ -157,7 +157,7 @@ int bridge_start_broker(bridge_t *bridge) {
     rebeca_options_t options = {
         .size = sizeof options,
         .role = is_transit ? REBECA_TRANSIT : REBECA_LEAF,
-        .flags = bridge->wants_demand && !is_transit ? REBECA_WANTS_DEMAND : 0,
+        .flags = bridge->wants_demand && !is_transit ? REBECA_OPTION_WANTS_DEMAND : 0,
         .name = bridge->name,
         .limits = &limits,
         .on_event = on_event,
@@ -167,11 +167,11 @@ int bridge_start_broker(bridge_t *bridge) {
         .tls = &bridge->settings.tls,
         .psk_file = bridge->settings.psk_file,
     };
-    if (bridge->settings.allow_anonymous) options.flags |= REBECA_ALLOW_ANONYMOUS;
+    if (bridge->settings.allow_anonymous) options.flags |= REBECA_OPTION_ALLOW_ANONYMOUS;
     rebeca_status_t status = rebeca_open(&options, &bridge->broker);
     if (status == REBECA_BAD_CREDENTIALS) return fail(bridge, status, table, NULL);
     if (status) return fail(bridge, status, table, status == REBECA_BAD_CONFIG ? "config" : "store");
-    uint32_t token_flags = bridge->settings.allow_unencrypted_token ? REBECA_ALLOW_UNENCRYPTED_TOKEN : 0;
+    uint32_t token_flags = bridge->settings.allow_unencrypted_token ? REBECA_TOKEN_ALLOW_UNENCRYPTED : 0;
     if (bridge->settings.token && (status = rebeca_set_token(bridge->broker, bridge->settings.token, token_flags)))
         return fail(bridge, status, table, "token_file");
     if (component->scope_count || component->attribute_count) {

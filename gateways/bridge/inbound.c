@@ -24,7 +24,7 @@ rebeca_status_t bridge_open_sieve(bridge_route_t *route, const char *filter) {
     limits.entries = limits.relays = limits.postings = limits.origins = limits.advertisements = 16;
     limits.filter_bytes = 4 * REBECA_MAX_FILTER_CODE;
     rebeca_options_t options = {
-        .size = sizeof options, .flags = REBECA_WANTS_DEMAND | REBECA_NO_THREADS, .limits = &limits};
+        .size = sizeof options, .flags = REBECA_OPTION_WANTS_DEMAND | REBECA_OPTION_NO_THREADS, .limits = &limits};
     rebeca_status_t status = rebeca_open(&options, &route->sieve);
     return status ? status : rebeca_subscribe(route->sieve, filter, ignore, NULL, NULL);
 }

@@ -156,7 +156,7 @@ static bool wait_for_room(bridge_route_t *route, uint64_t deadline, rebeca_subsc
         if (bridge_is_stopped(route->bridge) || !bridge_monitor_wait(&route->monitor, deadline)) break;
     }
     if (has_room && route->must_recover) {
-        rebeca_recover(route->bridge->broker, route->subscription);
+        rebeca_recover_session(route->bridge->broker, route->subscription);
         route->must_recover = false;
     }
     *subscription = route->subscription;

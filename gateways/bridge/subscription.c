@@ -103,7 +103,7 @@ static rebeca_status_t refilter(bridge_route_t *route, rebeca_filter_t filter) {
     rebeca_t *broker = route->bridge->broker;
     if (route->is_reliable || route->history)
         return rebeca_set_session_filter_compiled(broker, route->subscription, filter);
-    return rebeca_resubscribe(broker, route->subscription, filter, NULL);
+    return rebeca_resubscribe_compiled(broker, route->subscription, filter, NULL);
 }
 
 /* Takes `text`, which is NULL for the route's own filter. */

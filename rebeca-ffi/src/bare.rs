@@ -14,7 +14,7 @@ use crate::flash;
 use crate::handle::{Kind, Level, rebeca_t};
 use crate::interrupt::InterruptQueues;
 use crate::message::Message;
-use crate::options::{REBECA_WANTS_DEMAND, rebeca_lock_fn, rebeca_options_t, set_span};
+use crate::options::{REBECA_OPTION_WANTS_DEMAND, rebeca_lock_fn, rebeca_options_t, set_span};
 use crate::routing::strategy;
 use crate::slot::{Slot, Taken};
 use crate::status::*;
@@ -312,10 +312,10 @@ unsafe fn config<'a>(options: &rebeca_options_t) -> Outcome<Config<'a>> {
     }?);
     config.name = unsafe { options.name() }?.unwrap_or_default();
     (config.incarnation, config.seed) = (options.incarnation, options.seed);
-    config.wants_demand |= options.flags & REBECA_WANTS_DEMAND != 0;
+    config.wants_demand |= options.flags & REBECA_OPTION_WANTS_DEMAND != 0;
     #[cfg(feature = "topology")]
     {
-        config.adaptive_tree = options.flags & crate::options::REBECA_ADAPTIVE_TREE != 0;
+        config.adaptive_tree = options.flags & crate::options::REBECA_OPTION_ADAPTIVE_TREE != 0;
     }
     set_span(&mut config.timeout, options.timeout_ms);
     set_span(&mut config.patience, options.patience_ms);

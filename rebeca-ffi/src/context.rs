@@ -115,7 +115,7 @@ impl From<ContextError> for Failure {
 /// may be borrowed from it. That counts if the plugin then passes it. It keeps its id and its time.
 /// After a failure it may be as it came.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rebeca_replace(
+pub unsafe extern "C" fn rebeca_context_replace(
     context: *mut rebeca_context_t,
     attributes: *const rebeca_attribute_t,
     count: usize,
@@ -134,7 +134,7 @@ pub unsafe extern "C" fn rebeca_replace(
 /// that are nearer to that, and is sent whatever the neighbor's filters. For 0 it passes the engines
 /// behind this one, and is routed. After `REBECA_FULL` the plugin is woken when there is room.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rebeca_insert(
+pub unsafe extern "C" fn rebeca_context_insert(
     context: *mut rebeca_context_t,
     link: rebeca_link_t,
     attributes: *const rebeca_attribute_t,
@@ -155,7 +155,7 @@ pub unsafe extern "C" fn rebeca_insert(
 /// Asks to be woken once, no later than at this time on the clock of `now_us`. Of several times the
 /// earliest counts, and the others are forgotten.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rebeca_wake_at(
+pub unsafe extern "C" fn rebeca_context_wake_at(
     context: *mut rebeca_context_t,
     time_us: u64,
 ) -> rebeca_status_t {
@@ -166,7 +166,7 @@ pub unsafe extern "C" fn rebeca_wake_at(
 
 /// Finds another plugin of the same broker, or gives `REBECA_NOT_FOUND`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rebeca_find_plugin(
+pub unsafe extern "C" fn rebeca_context_find_plugin(
     context: *mut rebeca_context_t,
     name: *const c_char,
     plugin: *mut *const crate::plugin::rebeca_plugin_t,

@@ -44,9 +44,9 @@ pub const REBECA_EVENT_LINK_ACTIVE: u32 = 13;
 pub const REBECA_EVENT_ID_CONFLICT: u32 = 14;
 /// `rebeca_wait_active` may answer differently than before, or the program's scopes have changed.
 pub const REBECA_EVENT_MEMBERSHIP: u32 = 15;
-/// `rebeca_wait_open` may answer differently for `scope`, which was opened here.
+/// `rebeca_wait_scope_open` may answer differently for `scope`, which was opened here.
 pub const REBECA_EVENT_SCOPE_STANDING: u32 = 16;
-/// A component waits for `rebeca_decide` on `request`, which `rebeca_join_request` describes.
+/// A component waits for `rebeca_decide_join` on `request`, which `rebeca_join_request` describes.
 pub const REBECA_EVENT_JOIN_ASKED: u32 = 17;
 /// `limits.scopes` or `limits.scope_bytes` has no room for `scope`, which a neighbor has announced. It
 /// is unknown here and beyond.
@@ -153,7 +153,7 @@ pub const REBECA_WIDENED_UNSUPPORTED: u32 = 5;
 pub type rebeca_scope_id_t = u64;
 
 /// Names a request to join while it waits for a decision, and never another one. 0 names none.
-pub type rebeca_request_t = u64;
+pub type rebeca_join_id_t = u64;
 
 /// Names a transaction of one broker, with a store also across its runs. 0 names none.
 pub type rebeca_transaction_t = u64;
@@ -182,7 +182,7 @@ pub struct rebeca_event_t {
     /// The scope that it is about.
     pub scope: rebeca_scope_id_t,
     /// The request to join, which may have lapsed since.
-    pub request: rebeca_request_t,
+    pub request: rebeca_join_id_t,
     /// The id of the broker at which the publisher is.
     pub publisher: u64,
     /// The value of the first attribute of the subscription's key, or NULL if there is none. Text and

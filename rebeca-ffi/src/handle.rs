@@ -123,7 +123,7 @@ pub unsafe extern "C" fn rebeca_close(broker: *mut rebeca_t) -> rebeca_status_t 
     })
 }
 
-/// Drives a bare broker, or a hosted one with `REBECA_NO_THREADS`: acts on its deadlines, and runs
+/// Drives a bare broker, or a hosted one with `REBECA_OPTION_NO_THREADS`: acts on its deadlines, and runs
 /// some of the callbacks that are due. A hosted one first waits until it has work, a signal comes or
 /// the timeout ends, and does its I/O. It cannot be called from a callback, nor on a bare broker by two
 /// tasks at once: the second gets `REBECA_WRONG_MOMENT`.

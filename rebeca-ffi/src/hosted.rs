@@ -15,14 +15,14 @@ use crate::argument::{self, TextOutput};
 use crate::event::*;
 use crate::handle::{Kind, Level, rebeca_t, timeout};
 use crate::options::{
-    REBECA_ADAPTIVE_TREE, REBECA_ALLOW_ANONYMOUS, REBECA_NO_THREADS, REBECA_WANTS_DEMAND,
-    rebeca_options_t, set_span,
+    REBECA_OPTION_ADAPTIVE_TREE, REBECA_OPTION_ALLOW_ANONYMOUS, REBECA_OPTION_NO_THREADS,
+    REBECA_OPTION_WANTS_DEMAND, rebeca_options_t, set_span,
 };
 use crate::routing::strategy;
 use crate::slot::Hosting;
 use crate::status::*;
 use crate::subscribe::Call;
-use crate::tls::{REBECA_CLIENT_CERTIFICATE_OPTIONAL, rebeca_tls_t};
+use crate::tls::{REBECA_TLS_CLIENT_CERTIFICATE_OPTIONAL, rebeca_tls_t};
 
 /// How long closing waits for the neighbors to take what was published and acknowledged.
 const LINGER: Duration = Duration::from_secs(2);
@@ -139,9 +139,9 @@ unsafe fn settings(options: &rebeca_options_t) -> Outcome<Settings> {
     let mut settings = Settings::new(options.role());
     settings.name = unsafe { options.name() }?.map_or(settings.name, str::to_owned);
     settings.id = Some(BrokerId(options.id)).filter(|id| id.0 != 0);
-    settings.wants_demand |= options.flags & REBECA_WANTS_DEMAND != 0;
-    settings.adaptive_tree = options.flags & REBECA_ADAPTIVE_TREE != 0;
-    settings.allow_anonymous = options.flags & REBECA_ALLOW_ANONYMOUS != 0;
+    settings.wants_demand |= options.flags & REBECA_OPTION_WANTS_DEMAND != 0;
+    settings.adaptive_tree = options.flags & REBECA_OPTION_ADAPTIVE_TREE != 0;
+    settings.allow_anonymous = options.flags & REBECA_OPTION_ALLOW_ANONYMOUS != 0;
     settings.tls = unsafe { tls(options.tls) }?;
     settings.psk_file = unsafe { path(options.psk_file) }.map(Path::to_owned);
     settings.limits = unsafe { options.limits_or(settings.limits) }?;
@@ -173,7 +173,7 @@ unsafe fn tls(given: *const rebeca_tls_t) -> Outcome<TlsSettings> {
     let mut tls = TlsSettings::default();
     if !given.is_null() {
         let given = unsafe { argument::growing_input(given, "options.tls") }?;
-        argument::check_flags(given.flags, REBECA_CLIENT_CERTIFICATE_OPTIONAL)?;
+        argument::check_flags(given.flags, REBECA_TLS_CLIENT_CERTIFICATE_OPTIONAL)?;
         let file = |text| unsafe { path(text) }.map(Path::to_owned);
         (tls.ca_file, tls.client_ca_file) = (file(given.ca_file), file(given.client_ca_file));
         (tls.certificate_file, tls.key_file) = (file(given.certificate_file), file(given.key_file));
@@ -223,8 +223,11 @@ pub unsafe extern "C" fn rebeca_open(
         let result = unsafe { argument::output(broker, "broker") }?.write(std::ptr::null_mut());
         let options = unsafe { rebeca_options_t::read(options) }?;
         let settings = unsafe { settings(&options) }?;
-        let driver =
-            if options.flags & REBECA_NO_THREADS != 0 { Driver::Caller } else { Driver::Threads };
+        let driver = if options.flags & REBECA_OPTION_NO_THREADS != 0 {
+            Driver::Caller
+        } else {
+            Driver::Threads
+        };
         // A callback may run before this returns. Its calls wait until the node is in the handle.
         let hosting = Arc::<Hosting>::default();
         let broker =
@@ -281,7 +284,7 @@ pub unsafe extern "C" fn rebeca_stop(broker: *mut rebeca_t) -> rebeca_status_t {
 /// Makes a hosted transit broker accept links at `url`: "tcp://HOST:PORT", "tls://HOST:PORT",
 /// "udp://HOST:PORT", "unix://PATH", or NULL for "tcp://127.0.0.1:7322". Unless `port` is NULL it gets
 /// the TCP or UDP port, which is of use if the URL asked for port 0. Beyond loopback it gives
-/// `REBECA_EXPOSED`, unless clients have to prove who they are or `REBECA_ALLOW_ANONYMOUS` is set.
+/// `REBECA_EXPOSED`, unless clients have to prove who they are or `REBECA_OPTION_ALLOW_ANONYMOUS` is set.
 ///
 /// With "serial:///dev/ttyUSB0?baud=115200" it is `rebeca_connect` with a timeout of 0, also for a leaf.
 #[unsafe(no_mangle)]
@@ -302,11 +305,11 @@ pub unsafe extern "C" fn rebeca_listen(
 }
 
 /// The token may leave this machine without encryption.
-pub const REBECA_ALLOW_UNENCRYPTED_TOKEN: u32 = 1;
+pub const REBECA_TOKEN_ALLOW_UNENCRYPTED: u32 = 1;
 
 /// Has the links that a hosted broker makes from now on prove its identity by a token of 16 to 127
 /// bytes, or for NULL by none. Connecting to another machine without encryption then gives
-/// `REBECA_BAD_CREDENTIALS`, unless `flags` has `REBECA_ALLOW_UNENCRYPTED_TOKEN`.
+/// `REBECA_BAD_CREDENTIALS`, unless `flags` has `REBECA_TOKEN_ALLOW_UNENCRYPTED`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_set_token(
     broker: *mut rebeca_t,
@@ -315,7 +318,7 @@ pub unsafe extern "C" fn rebeca_set_token(
 ) -> rebeca_status_t {
     call(|| {
         let node = unsafe { Level::of(broker) }?.hosted()?;
-        argument::check_flags(flags, REBECA_ALLOW_UNENCRYPTED_TOKEN)?;
+        argument::check_flags(flags, REBECA_TOKEN_ALLOW_UNENCRYPTED)?;
         let token =
             (!token.is_null()).then(|| Secret::new(unsafe { CStr::from_ptr(token) }.to_bytes()));
         Ok(node.set_token(token.as_ref(), flags != 0)?)
@@ -366,7 +369,7 @@ pub unsafe extern "C" fn rebeca_connect_any(
     })
 }
 
-/// The one descriptor of a hosted broker with `REBECA_NO_THREADS`. Wait until it is readable or
+/// The one descriptor of a hosted broker with `REBECA_OPTION_NO_THREADS`. Wait until it is readable or
 /// `rebeca_next_timeout` has passed, then call `rebeca_process`. Never read or close it. Other calls
 /// that wait do the broker's I/O meanwhile, but run no callback.
 #[unsafe(no_mangle)]

@@ -109,7 +109,7 @@ pub unsafe extern "C" fn rebeca_interrupt_queue_open(
 /// Wake the loop afterwards. `rebeca_process` publishes each queue in order, as far as the network
 /// takes it, and `rebeca_next_timeout` is 0 until then. That is when a notification gets its time.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rebeca_interrupt_publish(
+pub unsafe extern "C" fn rebeca_interrupt_queue_publish(
     queue: *mut rebeca_interrupt_queue_t,
     attributes: *const rebeca_attribute_t,
     count: usize,

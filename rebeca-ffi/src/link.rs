@@ -14,19 +14,19 @@ pub type rebeca_link_t = u64;
 
 /// The link drops notifications, as for a subscriber, when it stays behind for longer than the
 /// broker's patience. Otherwise a link to a transit broker pushes back for as long as it takes.
-pub const REBECA_SLOW_LINK: u32 = 1;
+pub const REBECA_LINK_SLOW: u32 = 1;
 /// At a broker that has roles, the neighbor is a member broker without a proof, unless
 /// `rebeca_link_identify` names an identity. It is for a link to this broker's own uplink.
-pub const REBECA_TRUSTED_LINK: u32 = 2;
+pub const REBECA_LINK_TRUSTED: u32 = 2;
 
 /// Bytes of which none is lost, doubled or reordered, as over TCP. When such a link breaks, close
 /// it, and open a new one over a new connection.
-pub const REBECA_STREAM: u32 = 0;
+pub const REBECA_LINK_KIND_STREAM: u32 = 0;
 /// Bytes that may be damaged, lost or added, as from a UART. The link comes back by itself.
-pub const REBECA_SERIAL: u32 = 1;
+pub const REBECA_LINK_KIND_SERIAL: u32 = 1;
 /// Datagrams that may be damaged, lost, doubled or reordered. Each transmit and each receive is one
 /// datagram. The link comes back by itself.
-pub const REBECA_DATAGRAM: u32 = 2;
+pub const REBECA_LINK_KIND_DATAGRAM: u32 = 2;
 
 /// The settings of a link. A field that is zero has its default. `mtu`, `bits_per_second` and
 /// `latency_ms` are not for streams.
@@ -34,9 +34,9 @@ pub const REBECA_DATAGRAM: u32 = 2;
 pub struct rebeca_link_options_t {
     /// The struct's sizeof.
     pub size: u32,
-    /// `REBECA_STREAM`, `REBECA_SERIAL` or `REBECA_DATAGRAM`. Both ends must agree.
+    /// `REBECA_LINK_KIND_STREAM`, `REBECA_LINK_KIND_SERIAL` or `REBECA_LINK_KIND_DATAGRAM`. Both ends must agree.
     pub kind: u32,
-    /// Any of `REBECA_SLOW_LINK` and `REBECA_TRUSTED_LINK`.
+    /// Any of `REBECA_LINK_SLOW` and `REBECA_LINK_TRUSTED`.
     pub flags: u32,
     /// The most bytes that one packet may take on the line: from 20 to `limits.packet_bytes`, which
     /// is the default. The smaller of the two ends' counts.
@@ -63,16 +63,16 @@ unsafe fn link_options(pointer: *const rebeca_link_options_t) -> Outcome<LinkOpt
     let medium = [Medium::Stream, Medium::Serial, Medium::Datagram].get(given.kind as usize);
     let medium =
         medium.ok_or_else(|| Failure::new(REBECA_INVALID, "`options.kind` is not known"))?;
-    argument::check_flags(given.flags, REBECA_SLOW_LINK | REBECA_TRUSTED_LINK)?;
+    argument::check_flags(given.flags, REBECA_LINK_SLOW | REBECA_LINK_TRUSTED)?;
     #[cfg(feature = "access")]
     {
-        options.is_trusted = given.flags & REBECA_TRUSTED_LINK != 0;
+        options.is_trusted = given.flags & REBECA_LINK_TRUSTED != 0;
     }
     if (1..20).contains(&given.mtu) {
         return Err(Failure::new(REBECA_INVALID, "`options.mtu` is below 20"));
     }
     options.cost = given.cost;
-    options.slow = given.flags & REBECA_SLOW_LINK != 0;
+    options.slow = given.flags & REBECA_LINK_SLOW != 0;
     (options.line.medium, options.line.mtu) = (*medium, given.mtu);
     (options.line.bits_per_second, options.line.latency_millis) =
         (given.bits_per_second, given.latency_ms);

@@ -21,14 +21,14 @@ pub const REBECA_TRANSIT: u32 = 1;
 
 /// A leaf asks for the network's filters, and sends only what matches one. Otherwise it sends
 /// everything, and its neighbor decides.
-pub const REBECA_WANTS_DEMAND: u32 = 1;
+pub const REBECA_OPTION_WANTS_DEMAND: u32 = 1;
 /// A hosted broker starts no thread. See `rebeca_descriptor`.
-pub const REBECA_NO_THREADS: u32 = 2;
+pub const REBECA_OPTION_NO_THREADS: u32 = 2;
 /// A transit broker weighs the costs of its links by measured latency and traffic. Set it on all
 /// transit brokers or on none. It needs a build with `topology`.
-pub const REBECA_ADAPTIVE_TREE: u32 = 4;
+pub const REBECA_OPTION_ADAPTIVE_TREE: u32 = 4;
 /// A hosted broker may listen beyond loopback although it lets in those who prove no identity.
-pub const REBECA_ALLOW_ANONYMOUS: u32 = 8;
+pub const REBECA_OPTION_ALLOW_ANONYMOUS: u32 = 8;
 
 /// Limits for a microcontroller with two links: the default of a bare broker.
 pub const REBECA_PRESET_DEVICE: u32 = 0;
@@ -152,8 +152,8 @@ pub struct rebeca_options_t {
     pub size: u32,
     /// `REBECA_LEAF` or `REBECA_TRANSIT`.
     pub role: u32,
-    /// Any of `REBECA_WANTS_DEMAND`, `REBECA_NO_THREADS`, `REBECA_ADAPTIVE_TREE` and
-    /// `REBECA_ALLOW_ANONYMOUS`.
+    /// Any of `REBECA_OPTION_WANTS_DEMAND`, `REBECA_OPTION_NO_THREADS`, `REBECA_OPTION_ADAPTIVE_TREE` and
+    /// `REBECA_OPTION_ALLOW_ANONYMOUS`.
     pub flags: u32,
     /// How long neighbors bear this broker's silence: at least 100. By default 60 s for a leaf, and
     /// 10 s otherwise.
@@ -229,8 +229,11 @@ impl rebeca_options_t {
         if options.role > REBECA_TRANSIT {
             return Err(Failure::new(REBECA_INVALID, "`options.role` is not known"));
         }
-        let adaptive = if cfg!(feature = "topology") { REBECA_ADAPTIVE_TREE } else { 0 };
-        let known = REBECA_WANTS_DEMAND | REBECA_NO_THREADS | REBECA_ALLOW_ANONYMOUS | adaptive;
+        let adaptive = if cfg!(feature = "topology") { REBECA_OPTION_ADAPTIVE_TREE } else { 0 };
+        let known = REBECA_OPTION_WANTS_DEMAND
+            | REBECA_OPTION_NO_THREADS
+            | REBECA_OPTION_ALLOW_ANONYMOUS
+            | adaptive;
         argument::check_flags(options.flags, known)?;
         Ok(options)
     }

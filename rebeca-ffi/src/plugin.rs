@@ -19,13 +19,13 @@ use crate::status::*;
 use crate::subscribe::rebeca_subscription_t;
 use crate::value::rebeca_text_t;
 
-/// The notification goes on, with the content of `rebeca_replace` if that was called.
-pub const REBECA_PASS: u32 = 0;
+/// The notification goes on, with the content of `rebeca_context_replace` if that was called.
+pub const REBECA_VERDICT_PASS: u32 = 0;
 /// It goes no further this way, and is counted. A verdict that is not known counts as this one.
-pub const REBECA_DROP: u32 = 1;
+pub const REBECA_VERDICT_DROP: u32 = 1;
 /// It waits, and so do those behind it. The plugin sees it again, as it was, when it is woken and
 /// maybe earlier. If the plugin is unplugged, it goes on.
-pub const REBECA_DEFER: u32 = 2;
+pub const REBECA_VERDICT_DEFER: u32 = 2;
 
 /// Who is at the other end of a link. Only the library makes one, and may add fields at its end.
 #[repr(C)]
@@ -38,7 +38,7 @@ pub struct rebeca_neighbor_t {
     pub role: u32,
 }
 
-/// Sees a notification at one stage, and returns `REBECA_PASS`, `REBECA_DROP` or `REBECA_DEFER`.
+/// Sees a notification at one stage, and returns `REBECA_VERDICT_PASS`, `REBECA_VERDICT_DROP` or `REBECA_VERDICT_DEFER`.
 pub type rebeca_stage_fn = Option<
     unsafe extern "C" fn(
         context: *mut rebeca_context_t,
@@ -96,7 +96,7 @@ pub struct rebeca_plugin_t {
     pub link_down: rebeca_link_down_fn,
     /// The first call.
     pub plugged: rebeca_moment_fn,
-    /// After `rebeca_wake_at`, `rebeca_wake_plugin`, or `REBECA_FULL` from `rebeca_insert`. What it has
+    /// After `rebeca_context_wake_at`, `rebeca_wake_plugin`, or `REBECA_FULL` from `rebeca_context_insert`. What it has
     /// deferred follows.
     pub wake: rebeca_moment_fn,
     /// The last call, from `rebeca_unplug` and not from `rebeca_close`. What it inserts is still sent.
@@ -163,8 +163,8 @@ impl Adapter {
             Some(lend(context, |lent| unsafe { stage(lent, link, &notification, plugin.user) }))
         });
         match verdict {
-            None | Some(REBECA_PASS) => Verdict::Pass,
-            Some(REBECA_DEFER) => Verdict::Defer,
+            None | Some(REBECA_VERDICT_PASS) => Verdict::Pass,
+            Some(REBECA_VERDICT_DEFER) => Verdict::Defer,
             Some(_) => Verdict::Drop,
         }
     }

@@ -199,7 +199,7 @@ pub unsafe extern "C" fn rebeca_flush(broker: *mut rebeca_t, timeout_ms: u32) ->
 
 /// Whether a notification with these attributes would go anywhere, so that a publisher can spare
 /// itself the payload. The answer is yes where demand is not known: on a leaf without
-/// `REBECA_WANTS_DEMAND`, and while a link is not up. See `REBECA_EVENT_DEMAND_CHANGED`.
+/// `REBECA_OPTION_WANTS_DEMAND`, and while a link is not up. See `REBECA_EVENT_DEMAND_CHANGED`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_wants(
     broker: *mut rebeca_t,

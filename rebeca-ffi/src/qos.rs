@@ -77,7 +77,7 @@ pub unsafe extern "C" fn rebeca_subscribe_compiled_with(
 /// What matches `ahead`, which may be NULL, is drawn to this broker and not delivered. If that is in
 /// force and covers the next filter, the next change takes effect at once. Both filters are copied.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rebeca_resubscribe(
+pub unsafe extern "C" fn rebeca_resubscribe_compiled(
     broker: *mut rebeca_t,
     subscription: rebeca_subscription_t,
     filter: rebeca_filter_t,

@@ -77,7 +77,7 @@ pub const REBECA_BAD_STORE: rebeca_status_t = 30;
 pub const REBECA_BAD_CREDENTIALS: rebeca_status_t = 31;
 /// One end of a connection does not accept the other's credentials, or only one speaks TLS.
 pub const REBECA_UNTRUSTED: rebeca_status_t = 32;
-/// Anybody could link from beyond this machine. See `REBECA_ALLOW_ANONYMOUS`.
+/// Anybody could link from beyond this machine. See `REBECA_OPTION_ALLOW_ANONYMOUS`.
 pub const REBECA_EXPOSED: rebeca_status_t = 33;
 /// The neighbor has denied something that the role of this broker's identity does not allow.
 pub const REBECA_DENIED: rebeca_status_t = 34;
@@ -89,7 +89,7 @@ pub const REBECA_BAD_PATTERN: rebeca_status_t = 36;
 pub const REBECA_ABORTED: rebeca_status_t = 37;
 /// A number is out of the range of its field, or a text or bytes do not have the field's length.
 pub const REBECA_OUT_OF_RANGE: rebeca_status_t = 38;
-/// The handlers of an out-port have not come to rest within `most_rounds`.
+/// The handlers of an out-port have not come to rest within `max_rounds`.
 pub const REBECA_ENDLESS: rebeca_status_t = 39;
 /// An in-port has missed notifications.
 pub const REBECA_MISSED: rebeca_status_t = 40;
@@ -134,7 +134,7 @@ pub const REBECA_LIMIT_SESSIONS: rebeca_status_t = 110;
 pub const REBECA_LIMIT_FRAME_BYTES: rebeca_status_t = 111;
 /// `limits.identities` or `limits.access_bytes` is reached.
 pub const REBECA_LIMIT_IDENTITIES: rebeca_status_t = 112;
-/// A deployment's `most_created` is reached.
+/// A deployment's `max_created` is reached.
 pub const REBECA_LIMIT_CREATED: rebeca_status_t = 113;
 /// `limits.transactions` is reached.
 pub const REBECA_LIMIT_TRANSACTIONS: rebeca_status_t = 114;
@@ -251,7 +251,7 @@ fn message(status: rebeca_status_t) -> &'static CStr {
         #[cfg(feature = "components")]
         REBECA_MISSED => c"notifications were missed",
         #[cfg(feature = "components")]
-        REBECA_LIMIT_CREATED => c"most_created is reached",
+        REBECA_LIMIT_CREATED => c"max_created is reached",
         #[cfg(feature = "transactions")]
         REBECA_ROLLED_BACK => c"the transaction has rolled back",
         #[cfg(feature = "transactions")]

@@ -3,7 +3,7 @@
 use core::ffi::c_char;
 
 /// A client may also come without a certificate, and so prove no identity by one.
-pub const REBECA_CLIENT_CERTIFICATE_OPTIONAL: u32 = 1;
+pub const REBECA_TLS_CLIENT_CERTIFICATE_OPTIONAL: u32 = 1;
 
 /// The paths of the PEM files for "tls://" links. Each may be NULL. A file that changes is read again
 /// for the next link, which `REBECA_EVENT_RELOADED` or `REBECA_EVENT_NOT_RELOADED` reports.
@@ -11,7 +11,7 @@ pub const REBECA_CLIENT_CERTIFICATE_OPTIONAL: u32 = 1;
 pub struct rebeca_tls_t {
     /// The struct's sizeof.
     pub size: u32,
-    /// `REBECA_CLIENT_CERTIFICATE_OPTIONAL`, or 0.
+    /// `REBECA_TLS_CLIENT_CERTIFICATE_OPTIONAL`, or 0.
     pub flags: u32,
     /// The authorities that vouch for the brokers which it connects to. By default the system's.
     pub ca_file: *const c_char,

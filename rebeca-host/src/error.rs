@@ -129,7 +129,7 @@ impl fmt::Display for Error {
             Self::Exposed(url) => write!(
                 f,
                 "will not listen on {url}, where anybody beyond this machine could link: require \
-                 certificates, tokens or keys, or else set allow_anonymous (--allow-anonymous, REBECA_ALLOW_ANONYMOUS)"
+                 certificates, tokens or keys, or else set allow_anonymous (--allow-anonymous, REBECA_OPTION_ALLOW_ANONYMOUS)"
             ),
             Self::Access(error) => error.fmt(f),
             Self::Denied(denial) => write!(f, "denied by the broker: {denial}"),

@@ -83,11 +83,11 @@ static void start_network(void) {
             .size = sizeof options,
             .id = (uint64_t)n + 1,
             .role = n == TRANSIT ? REBECA_TRANSIT : REBECA_LEAF,
-            .flags = n == SENSOR ? REBECA_WANTS_DEMAND : 0,
+            .flags = n == SENSOR ? REBECA_OPTION_WANTS_DEMAND : 0,
         };
         MEASURE(n, rebeca_init, &options, blocks[n], sizeof blocks[n], NULL, 0, &brokers[n]);
     }
-    const rebeca_link_options_t serial = {.size = sizeof serial, .kind = REBECA_SERIAL};
+    const rebeca_link_options_t serial = {.size = sizeof serial, .kind = REBECA_LINK_KIND_SERIAL};
     for (unsigned end = 0; end < 4; end++) {
         int n = ends[end].broker;
         MEASURE(n, rebeca_link_open, brokers[n], &serial, &ends[end].link);

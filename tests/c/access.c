@@ -53,12 +53,12 @@ TEST(a_hosted_client_is_held_to_the_role_of_its_token) {
 
 TEST(a_token_is_not_given_to_an_unencrypted_link_to_another_machine) {
     /* Without threads, nothing is dialed until the program says so. */
-    rebeca_t *leaf = open_broker(OPTIONS(.flags = REBECA_NO_THREADS));
+    rebeca_t *leaf = open_broker(OPTIONS(.flags = REBECA_OPTION_NO_THREADS));
     GIVES(rebeca_set_token(leaf, "short", 0), REBECA_BAD_CREDENTIALS);
     OK(rebeca_set_token(leaf, token, 0));
     GIVES(rebeca_connect(leaf, "tcp://broker.invalid", 0), REBECA_BAD_CREDENTIALS);
-    CONTAINS(rebeca_last_error(), "REBECA_ALLOW_UNENCRYPTED_TOKEN");
-    OK(rebeca_set_token(leaf, token, REBECA_ALLOW_UNENCRYPTED_TOKEN));
+    CONTAINS(rebeca_last_error(), "REBECA_TOKEN_ALLOW_UNENCRYPTED");
+    OK(rebeca_set_token(leaf, token, REBECA_TOKEN_ALLOW_UNENCRYPTED));
     OK(rebeca_connect(leaf, "tcp://broker.invalid", 0));
     GIVES(rebeca_set_token(leaf, token, 0), REBECA_BAD_CREDENTIALS);
     OK(rebeca_close(leaf));
@@ -73,7 +73,7 @@ TEST(a_bare_link_proves_its_identity_by_a_token_or_by_its_transport) {
     allow_ann(hub);
     for (int way = 0; way < 4; way++) {
         pair_t pair = {.broker = {hub, leaf}};
-        OK(rebeca_link_open(hub, LINK_OPTIONS(.flags = way == 3 ? REBECA_TRUSTED_LINK : 0), &pair.link[0]));
+        OK(rebeca_link_open(hub, LINK_OPTIONS(.flags = way == 3 ? REBECA_LINK_TRUSTED : 0), &pair.link[0]));
         OK(rebeca_link_open(leaf, NULL, &pair.link[1]));
         if (way == 0) GIVES(rebeca_link_identify(hub, pair.link[0], "bob"), REBECA_NOT_FOUND);
         if (way == 1) OK(rebeca_link_identify(hub, pair.link[0], "ann"));

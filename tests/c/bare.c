@@ -46,7 +46,7 @@ TEST(two_bare_brokers_exchange_filters_and_notifications_byte_by_byte) {
     static events_t events;
     tally_t got = {0};
     rebeca_subscription_t id;
-    rebeca_t *sensor = init_bare(OPTIONS(.flags = REBECA_WANTS_DEMAND, .name = "sensor"), 0);
+    rebeca_t *sensor = init_bare(OPTIONS(.flags = REBECA_OPTION_WANTS_DEMAND, .name = "sensor"), 0);
     rebeca_t *router = init_bare(OPTIONS(.role = REBECA_TRANSIT, RECORDED(events)), 500);
     pair_t pair = join(sensor, router);
     EQUAL(info_of(router, pair.link[1]).state, REBECA_LINK_STATE_GREETING);
@@ -68,7 +68,7 @@ TEST(two_bare_brokers_exchange_filters_and_notifications_byte_by_byte) {
 }
 
 TEST(serial_and_datagram_links_make_up_for_what_is_lost) {
-    for (uint32_t kind = REBECA_SERIAL; kind <= REBECA_DATAGRAM; kind++) {
+    for (uint32_t kind = REBECA_LINK_KIND_SERIAL; kind <= REBECA_LINK_KIND_DATAGRAM; kind++) {
         pair_t pair = {.broker = {init_bare(LEAF, 0), init_bare(TRANSIT, 0)}};
         tally_t got = {0};
         int sent = 0;
@@ -246,7 +246,7 @@ TEST(a_bare_broker_talks_to_a_hosted_one_over_a_socket) {
     tally_t got = {0};
     rebeca_link_t link;
     rebeca_t *hub = open_broker(TRANSIT);
-    rebeca_t *device = init_bare(OPTIONS(.flags = REBECA_WANTS_DEMAND), 0);
+    rebeca_t *device = init_bare(OPTIONS(.flags = REBECA_OPTION_WANTS_DEMAND), 0);
     OK(rebeca_listen(hub, "unix://hub.sock", NULL));
     call_back(hub, "n < 0", echo_negated, NULL);
     call_back(device, "n > 0", count_in_order, &got);
@@ -314,7 +314,7 @@ static uint32_t hold_the_broker(rebeca_context_t *context, rebeca_link_t link,
     (void)context, (void)link, (void)notification, (void)user;
     tally_add(&entered, 1);
     tally_await(&released, 1);
-    return REBECA_PASS;
+    return REBECA_VERDICT_PASS;
 }
 
 static void publish_one(void *broker) {

@@ -15,7 +15,7 @@ static void run_until(rebeca_t *broker, tally_t *tally, long least) {
 static void on_each_kind(rebeca_event_fn on_event, void (*check)(rebeca_t *broker)) {
     rebeca_t *brokers[] = {
         open_broker(OPTIONS(.on_event = on_event)),
-        open_broker(OPTIONS(.on_event = on_event, .flags = REBECA_NO_THREADS)),
+        open_broker(OPTIONS(.on_event = on_event, .flags = REBECA_OPTION_NO_THREADS)),
         init_bare(OPTIONS(.on_event = on_event, .limits = roomy_limits()), 0),
     };
     for (size_t i = 0; i < COUNT(brokers); i++) {

@@ -189,11 +189,11 @@ TEST(component_memory_of_any_size_is_enough_or_refused) {
     size_t used;
     rebeca_status_t status;
     while ((status = rebeca_deploy(broker, deployment, &used)) == REBECA_BUFFER_TOO_SMALL) {
-        deployment->memory_size += 8;
-        CHECK(deployment->memory_size <= sizeof memory);
+        deployment->memory_bytes += 8;
+        CHECK(deployment->memory_bytes <= sizeof memory);
     }
     OK(status);
-    EQUAL(used, deployment->memory_size);
+    EQUAL(used, deployment->memory_bytes);
 }
 
 TEST(component_classes_that_are_not_valid_are_refused_by_name) {

@@ -11,12 +11,12 @@ struct coder {
 
 HANDLER(validate, coder) {
     it->x++;
-    if (it->a < 0) OK(rebeca_abort(occasion, NULL));
+    if (it->a < 0) OK(rebeca_occasion_abort(occasion, NULL));
 }
 
 HANDLER(compute, coder) {
     it->c = it->a + it->b;
-    if (it->c == 13) OK(rebeca_abort(occasion, "unlucky"));
+    if (it->c == 13) OK(rebeca_occasion_abort(occasion, "unlucky"));
 }
 
 HANDLER(halve, coder) {
@@ -40,10 +40,10 @@ static const rebeca_handler_t coder_handlers[] = {
 };
 static const rebeca_class_t coder_class = CLASS(coder, TABLES(coder));
 
-static rebeca_t *start_coder(struct coder *state, uint32_t most_rounds) {
+static rebeca_t *start_coder(struct coder *state, uint32_t max_rounds) {
     rebeca_t *broker = start_node(LEAF);
     watch(broker, "rebeca.port = 'it.g'");
-    OK(deploy_bare(broker, DEPLOYMENT(CLASSES(&coder_class), .most_rounds = most_rounds,
+    OK(deploy_bare(broker, DEPLOYMENT(CLASSES(&coder_class), .max_rounds = max_rounds,
                                       INSTANCES(REBECA_INSTANCE("it", "coder", .state = state)))));
     OK(rebeca_wait_deployed(broker, 0));
     return broker;
@@ -74,7 +74,7 @@ TEST(component_handlers_that_do_not_come_to_rest_are_stopped) {
     struct coder it = {0};
     rebeca_t *broker = start_coder(&it, 2);
     SEND(broker, rebeca_integer("x", 64));
-    NOTED("[it.g: its handlers have not come to rest within most_rounds] b=0,x=32 b=0,x=16 b=0,x=8");
+    NOTED("[it.g: its handlers have not come to rest within max_rounds] b=0,x=32 b=0,x=16 b=0,x=8");
     EQUAL(last_problem, REBECA_ENDLESS);
     SEND(broker, rebeca_integer("x", 12));
     NOTED("b=0,x=6 b=0,x=3");
@@ -195,7 +195,7 @@ struct sensor {
 };
 
 HANDLER(refuse_nine, sensor) {
-    if (it->order == 9) OK(rebeca_abort(occasion, NULL));
+    if (it->order == 9) OK(rebeca_occasion_abort(occasion, NULL));
 }
 
 HANDLER(set_defaults, sensor) {
@@ -206,13 +206,13 @@ HANDLER(set_defaults, sensor) {
 HANDLER(note_stage, sensor) {
     static const char *const names[] = {"", "", "create", "init", "activate", "passivate", "exit", "destroy"};
     note("%.*s:%s", (int)occasion->component.length, occasion->component.data, names[occasion->on]);
-    if ((uint32_t)it->fails == occasion->on) OK(rebeca_abort(occasion, "no sensor is attached"));
+    if ((uint32_t)it->fails == occasion->on) OK(rebeca_occasion_abort(occasion, "no sensor is attached"));
 }
 
 HANDLER(set_value, sensor) {
     it->value = *(int *)occasion->user;
     if (occasion->is_behind) note("behind");
-    if (it->value < 0) OK(rebeca_abort(occasion, "it is negative"));
+    if (it->value < 0) OK(rebeca_occasion_abort(occasion, "it is negative"));
 }
 
 HANDLER(set_period, sensor) {
@@ -225,15 +225,15 @@ static const rebeca_field_t sensor_fields[] = {
 };
 static const rebeca_port_t sensor_ports[] = {
     REBECA_IN_PORT("order", "order"),
-    REBECA_OUT_PORT("always", "value", .flags = REBECA_PUBLISH_ALWAYS),
+    REBECA_OUT_PORT("always", "value", .flags = REBECA_PORT_PUBLISH_ALWAYS),
     REBECA_OUT_PORT("changed", "new = value"),
 };
 static const rebeca_handler_t sensor_handlers[] = {
     REBECA_HANDLER(TIMER, note_user, .period_ms = 900000, .user = "low", .priority = -1),
     REBECA_HANDLER(TIMER, note_user, .period_ms = 900000, .user = "high"),
     REBECA_HANDLER(TIMER, note_user, .period_field = "period", .user = "own"),
-    REBECA_HANDLER(PORT, refuse_nine, .flags = REBECA_CALL_ON_CHANGE),
-    REBECA_HANDLER(PORT, note_user, .flags = REBECA_CALL_ON_CHANGE, .user = "news"),
+    REBECA_HANDLER(PORT, refuse_nine, .flags = REBECA_HANDLER_ON_CHANGE),
+    REBECA_HANDLER(PORT, note_user, .flags = REBECA_HANDLER_ON_CHANGE, .user = "news"),
 };
 static const rebeca_class_t sensor_class = CLASS(sensor, TABLES(sensor));
 
@@ -293,7 +293,7 @@ TEST(component_calls_from_outside_are_handled_as_events_are) {
     GIVES(rebeca_call_component(broker, "other", set_value, &(int){4}), REBECA_NOT_FOUND);
     GIVES(rebeca_call_component(broker, NULL, set_value, NULL), REBECA_INVALID);
     GIVES(rebeca_call_component(broker, "it", NULL, NULL), REBECA_INVALID);
-    GIVES(rebeca_abort(NULL, NULL), REBECA_INVALID);
+    GIVES(rebeca_occasion_abort(NULL, NULL), REBECA_INVALID);
 }
 
 TEST(component_values_wait_for_a_link_and_the_first_that_is_replaced_is_reported) {
@@ -466,7 +466,7 @@ TEST(component_leaves_hold_their_sources_back_and_lose_nothing) {
 
 TEST(component_timers_run_on_a_host_with_threads_and_without) {
     const char *file = "component = {name = 'it', class = 'sensor'}\nsettings = {it.period = 5}";
-    rebeca_t *broker = open_broker(OPTIONS(.flags = REBECA_NO_THREADS));
+    rebeca_t *broker = open_broker(OPTIONS(.flags = REBECA_OPTION_NO_THREADS));
     OK(deploy_text(broker, DEPLOYMENT(CLASSES(&sensor_class)), file));
     OK(rebeca_wait_deployed(broker, WAIT_MS));
     while (!strstr(journal(), "own own own")) OK(rebeca_process(broker, REBECA_FOREVER));

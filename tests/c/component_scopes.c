@@ -15,7 +15,7 @@ static uint64_t ids[16];
 HANDLER(check_badge, division) {
     int64_t badge = 0;
     rebeca_get_integer(occasion->notification, "badge", &badge);
-    if (badge == 13) OK(rebeca_abort(occasion, "that badge was lost"));
+    if (badge == 13) OK(rebeca_occasion_abort(occasion, "that badge was lost"));
 }
 
 HANDLER(count_member, division) {
@@ -189,7 +189,7 @@ static const rebeca_field_t unit_fields[] = {
 static const rebeca_port_t unit_ports[] = {REBECA_IN_PORT("in", "n")};
 static const rebeca_handler_t unit_handlers[] = {REBECA_HANDLER(INIT, note_unit), REBECA_HANDLER(PORT, note_unit)};
 
-static rebeca_t *start_company(uint32_t most_created, size_t ports) {
+static rebeca_t *start_company(uint32_t max_created, size_t ports) {
     const rebeca_class_scope_t top = {.size = sizeof top, .name = "company", .selector = "TRUE", .subscopes = "unit"};
     const rebeca_class_scope_t divisions = {
         .size = sizeof divisions, .name = "divisions", .selector = "division IS NOT NULL", .out_field = "monitoring",
@@ -199,7 +199,7 @@ static rebeca_t *start_company(uint32_t most_created, size_t ports) {
     rebeca_class_t unit = CLASS(unit, TABLES(unit), .scope = &divisions);
     rebeca_t *broker = start_node(TRANSIT);
     unit.port_count = ports;
-    OK(deploy_bare(broker, DEPLOYMENT(CLASSES(&company, &unit), .most_created = most_created,
+    OK(deploy_bare(broker, DEPLOYMENT(CLASSES(&company, &unit), .max_created = max_created,
         INSTANCES(REBECA_INSTANCE("head", "company")),
         SETTINGS(rebeca_text("*.divisions.finance.info", "money"), rebeca_text("*.divisions.?.info", "some"),
                  rebeca_text("*.info", "any"), rebeca_text("company/divisions/7.monitoring", "n = 7")))));
@@ -247,7 +247,7 @@ TEST(component_groups_that_cannot_be_created_keep_their_members_out) {
     hire(company, rebeca_text("division", "finance"));
     forget_notes();
     rebeca_t *late = hire(company, rebeca_text("division", "sales"));
-    NOTED("[company/divisions: \"division\" would be one more than most_created]");
+    NOTED("[company/divisions: \"division\" would be one more than max_created]");
     EQUAL(last_problem, REBECA_LIMIT_CREATED);
     CHECK(find_scope(late, "company") && !find_scope(late, "company/divisions"));
     hire(company, rebeca_text("division", "finance/secret"));

@@ -27,7 +27,7 @@ static rebeca_t *init_with_concepts(rebeca_options_t *options) {
 }
 
 TEST(a_bare_subscriber_in_celsius_gets_fahrenheit_converted_and_the_rest_never_leaves) {
-    rebeca_t *sensor = init_with_concepts(OPTIONS(.flags = REBECA_WANTS_DEMAND));
+    rebeca_t *sensor = init_with_concepts(OPTIONS(.flags = REBECA_OPTION_WANTS_DEMAND));
     rebeca_t *display = init_with_concepts(TRANSIT);
     rebeca_subscription_t fever;
     OK(rebeca_use_unit(sensor, "temp", "degF"));

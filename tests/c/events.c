@@ -26,7 +26,7 @@ TEST(a_sensor_follows_demand_and_keeps_what_nobody_wants) {
     static events_t events;
     url_t url;
     rebeca_t *hub = open_listening(TRANSIT, url), *monitor = open_connected(NULL, url);
-    rebeca_t *sensor = open_connected(OPTIONS(.flags = REBECA_WANTS_DEMAND, RECORDED(events)), url);
+    rebeca_t *sensor = open_connected(OPTIONS(.flags = REBECA_OPTION_WANTS_DEMAND, RECORDED(events)), url);
     CHECK(!wants(sensor, 31) && strcmp(demand_of(sensor), "") == 0);
 
     rebeca_subscription_t id = pull(monitor, "n > 30");
@@ -91,7 +91,7 @@ TEST(a_subscription_is_partial_while_a_broker_lags_and_then_comes_into_force) {
         OPTIONS(.role = REBECA_TRANSIT, .ack_timeout_ms = 20, RECORDED(events)), url);
     /* It does nothing between our calls. */
     rebeca_t *sleepy = open_connected(
-        OPTIONS(.role = REBECA_TRANSIT, .flags = REBECA_NO_THREADS, .name = "sleepy"), url);
+        OPTIONS(.role = REBECA_TRANSIT, .flags = REBECA_OPTION_NO_THREADS, .name = "sleepy"), url);
     await_event(events, REBECA_EVENT_LINK_UP);
 
     OK(rebeca_subscribe(hub, "n = 1", NULL, NULL, &id));

@@ -20,7 +20,7 @@ static network_t open_network(void) {
     network_t network = {.hub = open_listening(TRANSIT, url)};
     OK(rebeca_listen(network.hub, "unix://hub.sock", NULL));
     network.by_tcp = open_connected(NULL, url);
-    network.by_unix = open_connected(OPTIONS(.flags = REBECA_NO_THREADS), "unix://hub.sock");
+    network.by_unix = open_connected(OPTIONS(.flags = REBECA_OPTION_NO_THREADS), "unix://hub.sock");
     rebeca_subscription_t id = pull(network.by_unix, "TRUE");
     publish(network.by_tcp, 1);
     take(network.by_unix, id);
@@ -73,7 +73,7 @@ TEST(writing_to_a_peer_that_is_gone_raises_no_sigpipe) {
     signal(SIGPIPE, SIG_DFL);
     change_mask(SIG_UNBLOCK, SIGPIPE);
     rebeca_t *hub =
-        open_broker(OPTIONS(.role = REBECA_TRANSIT, .flags = REBECA_NO_THREADS, RECORDED(events)));
+        open_broker(OPTIONS(.role = REBECA_TRANSIT, .flags = REBECA_OPTION_NO_THREADS, RECORDED(events)));
     OK(rebeca_listen(hub, "unix://hub.sock", NULL));
 
     /* A peer that has only stopped reading gives no end of file, so the greeting is written. */
@@ -95,7 +95,7 @@ TEST(a_publisher_outlives_a_neighbor_that_is_killed) {
         OK(rebeca_listen(open_broker(TRANSIT), "unix://hub.sock", NULL));
         pause();
     }
-    rebeca_t *leaf = open_connected(OPTIONS(.flags = REBECA_NO_THREADS), "unix://hub.sock");
+    rebeca_t *leaf = open_connected(OPTIONS(.flags = REBECA_OPTION_NO_THREADS), "unix://hub.sock");
     rebeca_status_t status = REBECA_OK;
     for (int sent = 0; status != REBECA_NO_LINK; sent++) {
         CHECK(sent != 100 || kill(neighbor, SIGKILL) == 0);
@@ -148,7 +148,7 @@ TEST(calls_survive_a_storm_of_signals_and_wait_their_full_time) {
     CHECK(sigaction(SIGUSR1, &without_restart, NULL) == 0);
     CHECK(!timer_create(CLOCK_MONOTONIC, &event, &timer) && !timer_settime(timer, 0, &often, NULL));
 
-    for (uint32_t flags = 0; flags <= REBECA_NO_THREADS; flags += REBECA_NO_THREADS) {
+    for (uint32_t flags = 0; flags <= REBECA_OPTION_NO_THREADS; flags += REBECA_OPTION_NO_THREADS) {
         url_t url;
         rebeca_t *hub = open_listening(TRANSIT, url);
         rebeca_t *leaf = open_connected(OPTIONS(.flags = flags), url);

@@ -78,7 +78,7 @@ TEST(closing_hands_over_what_was_published) {
 TEST(flushing_tells_once_of_what_a_lost_neighbor_never_confirmed) {
     url_t url;
     rebeca_t *hub = open_listening(TRANSIT, url);
-    rebeca_t *leaf = open_connected(OPTIONS(.flags = REBECA_NO_THREADS), url);
+    rebeca_t *leaf = open_connected(OPTIONS(.flags = REBECA_OPTION_NO_THREADS), url);
     publish(leaf, 1);
     OK(rebeca_flush(leaf, WAIT_MS));
 
@@ -161,8 +161,8 @@ TEST(one_poll_loop_drives_two_brokers_without_a_thread) {
     tally_t got = {0};
     int sent = 0;
     rebeca_t *brokers[] = {
-        open_listening(OPTIONS(.role = REBECA_TRANSIT, .flags = REBECA_NO_THREADS), url),
-        open_broker(OPTIONS(.flags = REBECA_NO_THREADS)),
+        open_listening(OPTIONS(.role = REBECA_TRANSIT, .flags = REBECA_OPTION_NO_THREADS), url),
+        open_broker(OPTIONS(.flags = REBECA_OPTION_NO_THREADS)),
     };
     struct pollfd watched[] = {{.events = POLLIN}, {.events = POLLIN}};
     OK(rebeca_descriptor(brokers[0], &watched[0].fd));
@@ -188,7 +188,7 @@ TEST(one_poll_loop_drives_two_brokers_without_a_thread) {
 TEST(without_threads_the_descriptor_is_readable_while_callbacks_are_due) {
     tally_t got = {0};
     struct pollfd watched = {.events = POLLIN};
-    rebeca_t *broker = open_broker(OPTIONS(.flags = REBECA_NO_THREADS));
+    rebeca_t *broker = open_broker(OPTIONS(.flags = REBECA_OPTION_NO_THREADS));
     OK(rebeca_descriptor(broker, &watched.fd));
     call_back(broker, "TRUE", count_in_order, &got);
     for (int n = 1; n <= 5000; n++) {

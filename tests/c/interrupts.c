@@ -11,7 +11,7 @@ static rebeca_interrupt_queue_t *queues[2];
 
 static rebeca_status_t put(int queue, int64_t n) {
     const rebeca_attribute_t attribute = rebeca_integer("n", n);
-    return rebeca_interrupt_publish(queues[queue], &attribute, 1, NULL, 0);
+    return rebeca_interrupt_queue_publish(queues[queue], &attribute, 1, NULL, 0);
 }
 
 static uint32_t timeout_of(rebeca_t *broker) {
@@ -49,7 +49,7 @@ static uint32_t interrupt_once(rebeca_context_t *context, rebeca_link_t link,
                                const rebeca_notification_t *notification, void *user) {
     (void)context, (void)link, (void)user;
     if (n_of(notification) == 0) raise(SIGUSR1);
-    return REBECA_PASS;
+    return REBECA_VERDICT_PASS;
 }
 
 TEST(an_interrupt_in_the_middle_of_another_call_can_publish) {

@@ -100,7 +100,7 @@ TEST(a_call_for_the_other_level_is_refused) {
 }
 
 TEST(every_call_on_a_stopped_broker_says_so) {
-    rebeca_t *hosted = open_broker(OPTIONS(.role = REBECA_TRANSIT, .flags = REBECA_NO_THREADS));
+    rebeca_t *hosted = open_broker(OPTIONS(.role = REBECA_TRANSIT, .flags = REBECA_OPTION_NO_THREADS));
     OK(rebeca_stop(hosted) || rebeca_stop(hosted));
     expect_of_shared_calls(hosted, REBECA_STOPPED);
     expect_of_hosted_calls(hosted, REBECA_STOPPED);
@@ -113,7 +113,7 @@ TEST(every_call_on_a_stopped_broker_says_so) {
 }
 
 TEST(every_call_in_a_forked_child_says_so) {
-    rebeca_t *broker = open_broker(OPTIONS(.role = REBECA_TRANSIT, .flags = REBECA_NO_THREADS));
+    rebeca_t *broker = open_broker(OPTIONS(.role = REBECA_TRANSIT, .flags = REBECA_OPTION_NO_THREADS));
     pid_t child = start_child();
     if (child == 0) {
         expect_of_shared_calls(broker, REBECA_FORKED);
@@ -162,7 +162,7 @@ static void pass_nulls_to(rebeca_t *broker) {
 }
 
 TEST(a_hosted_broker_refuses_null_arguments) {
-    rebeca_t *broker = open_broker(OPTIONS(.flags = REBECA_NO_THREADS));
+    rebeca_t *broker = open_broker(OPTIONS(.flags = REBECA_OPTION_NO_THREADS));
     const char *holed[] = {url, NULL};
     INVALID(rebeca_open(NULL, NULL));
     INVALID(rebeca_connect_any(broker, NULL, 1, 0));
@@ -218,7 +218,7 @@ TEST(getters_refuse_null_arguments_and_a_notification_of_the_callers_making) {
     INVALID(rebeca_filter_matches(good_filter(), NULL, &answer));
     INVALID(rebeca_filter_matches(good_filter(), got, NULL));
     INVALID(rebeca_get(&(rebeca_notification_t){0}, "n", &value));
-    INVALID(rebeca_replace(NULL, NULL, 0, NULL, 0));
+    INVALID(rebeca_context_replace(NULL, NULL, 0, NULL, 0));
     OK(rebeca_close(broker));
 }
 

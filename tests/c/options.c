@@ -204,7 +204,7 @@ TEST(running_out_of_links_names_the_limit) {
     rebeca_t *broker = init_bare(TRANSIT, 0);
     rebeca_link_t link;
     for (uint32_t i = 0; i < preset(REBECA_PRESET_DEVICE).links; i++) {
-        OK(rebeca_link_open(broker, LINK_OPTIONS(.flags = REBECA_SLOW_LINK), &link));
+        OK(rebeca_link_open(broker, LINK_OPTIONS(.flags = REBECA_LINK_SLOW), &link));
     }
     GIVES(rebeca_link_open(broker, NULL, &link), REBECA_LIMIT_LINKS);
     OK(rebeca_link_close(broker, link) || rebeca_link_open(broker, NULL, &link));
@@ -215,7 +215,7 @@ TEST(a_link_that_the_options_or_limits_rule_out_is_refused) {
     limits.packet_bytes = 0;
     rebeca_t *broker = init_bare(OPTIONS(.limits = &limits), 0);
     rebeca_link_t link;
-    GIVES(rebeca_link_open(broker, LINK_OPTIONS(.kind = REBECA_SERIAL), &link),
+    GIVES(rebeca_link_open(broker, LINK_OPTIONS(.kind = REBECA_LINK_KIND_SERIAL), &link),
           REBECA_LIMIT_PACKET_BYTES);
     GIVES(rebeca_link_open(broker, LINK_OPTIONS(.kind = 3), &link), REBECA_INVALID);
     GIVES(rebeca_link_open(broker, LINK_OPTIONS(.mtu = 19), &link), REBECA_INVALID);

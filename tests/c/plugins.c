@@ -13,7 +13,7 @@ static rebeca_link_t the_link;
 static uint32_t note(const char *stage, rebeca_link_t link, const char *plugin) {
     CHECK(link == 0 || link == the_link);
     sprintf(trace + strlen(trace), "%s.%s%s ", plugin, stage, link ? "" : "-here");
-    return REBECA_PASS;
+    return REBECA_VERDICT_PASS;
 }
 
 STAGE(note_incoming) {
@@ -128,8 +128,8 @@ STAGE(drop_one_and_scale_others) {
     (void)link, (void)user;
     rebeca_attribute_t scaled = rebeca_integer("n", 10 * n_of(notification));
     rebeca_bytes_t payload = notification->payload;
-    OK(rebeca_replace(context, &scaled, 1, payload.data, payload.length));
-    return n_of(notification) == 1 ? REBECA_DROP : REBECA_PASS;
+    OK(rebeca_context_replace(context, &scaled, 1, payload.data, payload.length));
+    return n_of(notification) == 1 ? REBECA_VERDICT_DROP : REBECA_VERDICT_PASS;
 }
 
 /* Broker 0 publishes 1 and 2. Its own subscriber is to get `here` first, and the other only 20. */
@@ -183,7 +183,7 @@ static rebeca_context_t *stale;
 
 static void replace_nothing(rebeca_context_t *context, void *user) {
     (void)user;
-    GIVES(rebeca_replace(context, NULL, 0, NULL, 0), REBECA_WRONG_MOMENT);
+    GIVES(rebeca_context_replace(context, NULL, 0, NULL, 0), REBECA_WRONG_MOMENT);
     strcat(trace, "early ");
 }
 
@@ -198,17 +198,17 @@ STAGE(misbehave) {
     GIVES(rebeca_process(broker, 0), REBECA_WRONG_MOMENT);
     GIVES(rebeca_stop(broker), REBECA_WRONG_MOMENT);
     GIVES(rebeca_close(broker), REBECA_WRONG_MOMENT);
-    GIVES(rebeca_replace(context, NULL, 1, NULL, 0), REBECA_INVALID);
-    GIVES(rebeca_replace(context, NULL, 0, NULL, 1), REBECA_INVALID);
-    GIVES(rebeca_replace(context, NULL, 0, payload, sizeof payload),
+    GIVES(rebeca_context_replace(context, NULL, 1, NULL, 0), REBECA_INVALID);
+    GIVES(rebeca_context_replace(context, NULL, 0, NULL, 1), REBECA_INVALID);
+    GIVES(rebeca_context_replace(context, NULL, 0, payload, sizeof payload),
           REBECA_LIMIT_NOTIFICATION_BYTES);
-    GIVES(rebeca_insert(context, 0, NULL, 0, payload, sizeof payload),
+    GIVES(rebeca_context_insert(context, 0, NULL, 0, payload, sizeof payload),
           REBECA_LIMIT_NOTIFICATION_BYTES);
-    GIVES(rebeca_insert(context, 12345, NULL, 0, NULL, 0), REBECA_UNKNOWN_ID);
-    GIVES(rebeca_wake_at(NULL, 0), REBECA_INVALID);
+    GIVES(rebeca_context_insert(context, 12345, NULL, 0, NULL, 0), REBECA_UNKNOWN_ID);
+    GIVES(rebeca_context_wake_at(NULL, 0), REBECA_INVALID);
     stale = context;
     strcat(trace, "refused ");
-    return REBECA_PASS;
+    return REBECA_VERDICT_PASS;
 }
 
 TEST(a_plugin_that_calls_its_broker_or_replaces_badly_is_refused_and_harms_nothing) {
@@ -222,7 +222,7 @@ TEST(a_plugin_that_calls_its_broker_or_replaces_badly_is_refused_and_harms_nothi
         OK(rebeca_plug(brokers[i], &plugin));
         publish(brokers[i], 1);
         expect_trace("early refused ");
-        GIVES(rebeca_insert(stale, 0, NULL, 0, NULL, 0), REBECA_WRONG_MOMENT);
+        GIVES(rebeca_context_insert(stale, 0, NULL, 0, NULL, 0), REBECA_WRONG_MOMENT);
         EQUAL(n_of(take(brokers[i], id)), 1);
         OK(rebeca_close(brokers[i]));
     }
@@ -234,11 +234,11 @@ STAGE(delay) {
     (void)link, (void)notification, (void)user;
     if (*due == 0) *due = context->now_us + 30000;
     if (context->now_us < *due) {
-        OK(rebeca_wake_at(context, *due));
-        return REBECA_DEFER;
+        OK(rebeca_context_wake_at(context, *due));
+        return REBECA_VERDICT_DEFER;
     }
     *due = 0;
-    return REBECA_PASS;
+    return REBECA_VERDICT_PASS;
 }
 
 TEST(a_bare_broker_asks_to_run_when_a_deferring_sink_wants_to_be_woken) {
@@ -267,7 +267,7 @@ TEST(a_bare_broker_asks_to_run_when_a_deferring_sink_wants_to_be_woken) {
 
 STAGE(gate) {
     (void)context, (void)link;
-    return n_of(notification) <= *(int *)user ? REBECA_PASS : REBECA_DEFER;
+    return n_of(notification) <= *(int *)user ? REBECA_VERDICT_PASS : REBECA_VERDICT_DEFER;
 }
 
 static void open_further(rebeca_context_t *context, void *user) {
@@ -304,22 +304,22 @@ TEST(a_sink_holds_back_traffic_in_a_running_broker_until_it_is_woken_or_unplugge
 STAGE(add_up) {
     (void)context, (void)link;
     *(int64_t *)user += n_of(notification);
-    return REBECA_DROP;
+    return REBECA_VERDICT_DROP;
 }
 
 /* Publishes the sum of the plugin "adder". */
 static void tell_sum(rebeca_context_t *context, void *user) {
     const rebeca_plugin_t *adder;
     (void)user;
-    GIVES(rebeca_find_plugin(context, "subtractor", &adder), REBECA_NOT_FOUND);
-    OK(rebeca_find_plugin(context, "adder", &adder));
+    GIVES(rebeca_context_find_plugin(context, "subtractor", &adder), REBECA_NOT_FOUND);
+    OK(rebeca_context_find_plugin(context, "adder", &adder));
     rebeca_attribute_t sum = rebeca_integer("n", *(int64_t *)adder->user);
-    OK(rebeca_insert(context, 0, &sum, 1, NULL, 0));
+    OK(rebeca_context_insert(context, 0, &sum, 1, NULL, 0));
 }
 
 static void ask_to_wake(rebeca_context_t *context, void *user) {
     (void)user;
-    OK(rebeca_wake_at(context, context->now_us + 5000));
+    OK(rebeca_context_wake_at(context, context->now_us + 5000));
 }
 
 TEST(a_plugin_finds_another_and_inserts_when_woken_and_when_unplugged) {
@@ -372,8 +372,8 @@ TEST(a_plugin_with_an_input_gets_what_nobody_subscribes_to) {
 STAGE(answer) {
     rebeca_attribute_t reply = rebeca_integer("n", -n_of(notification));
     (void)user;
-    OK(rebeca_insert(context, link, &reply, 1, NULL, 0));
-    return REBECA_PASS;
+    OK(rebeca_context_insert(context, link, &reply, 1, NULL, 0));
+    return REBECA_VERDICT_PASS;
 }
 
 TEST(a_sink_inserts_for_its_link_alone_in_both_directions) {

@@ -13,7 +13,7 @@ static pair_t join_with_keys(const rebeca_psk_t *one, const rebeca_psk_t *other,
     pair_t pair = {.broker = {init_bare(OPTIONS(.limits = roomy_limits(), RECORDED(events)), 0),
                               init_bare(OPTIONS(.limits = roomy_limits()), 0)}};
     for (int side = 0; side < 2; side++) {
-        OK(rebeca_link_open(pair.broker[side], LINK_OPTIONS(.kind = REBECA_SERIAL), &pair.link[side]));
+        OK(rebeca_link_open(pair.broker[side], LINK_OPTIONS(.kind = REBECA_LINK_KIND_SERIAL), &pair.link[side]));
         OK(rebeca_link_protect(pair.broker[side], pair.link[side], side ? other : one));
     }
     settle(pair, 7);
@@ -43,7 +43,7 @@ TEST(a_key_that_cannot_protect_is_refused) {
     static const uint8_t blank[REBECA_PSK_BYTES], brief[16] = {1};
     rebeca_link_t link, stream;
     rebeca_t *broker = init_bare(LEAF, 0);
-    OK(rebeca_link_open(broker, LINK_OPTIONS(.kind = REBECA_DATAGRAM), &link));
+    OK(rebeca_link_open(broker, LINK_OPTIONS(.kind = REBECA_LINK_KIND_DATAGRAM), &link));
     OK(rebeca_link_open(broker, NULL, &stream));
     rebeca_psk_t stale = *PSK("pump", key);
     stale.fresh.length = 0;

@@ -234,13 +234,13 @@ TEST(a_subscription_moves_at_once_to_what_was_drawn_ahead) {
     rebeca_subscription_t id = request(pair.broker[1], NULL);
     uint8_t codes[2][64];
     rebeca_filter_t ahead = compiled("n <= %0", 2, codes[1]);
-    OK(rebeca_resubscribe(pair.broker[1], id, compiled("n = %0", 1, codes[0]), &ahead));
+    OK(rebeca_resubscribe_compiled(pair.broker[1], id, compiled("n = %0", 1, codes[0]), &ahead));
     settle(pair, 64);
     for (int n = 1; n <= 3; n++) offer(pair.broker[0], n, NULL);
-    OK(rebeca_resubscribe(pair.broker[1], id, compiled("n = %0", 2, codes[0]), NULL));
+    OK(rebeca_resubscribe_compiled(pair.broker[1], id, compiled("n = %0", 2, codes[0]), NULL));
     settle(pair, 64);
     WAITING(pair.broker[1], id, 2);
-    GIVES(rebeca_resubscribe(pair.broker[1], 0, ahead, NULL), REBECA_UNKNOWN_ID);
+    GIVES(rebeca_resubscribe_compiled(pair.broker[1], 0, ahead, NULL), REBECA_UNKNOWN_ID);
 }
 
 TEST(a_session_takes_only_what_it_can_request) {

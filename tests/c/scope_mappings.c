@@ -5,7 +5,7 @@
 static void scale(const rebeca_notification_t *notification, rebeca_mapped_t *result, void *factor) {
     rebeca_attribute_t n = rebeca_integer("n", n_of(notification) * *(int *)factor);
     rebeca_bytes_t payload = notification->payload;
-    if (n_of(notification) != 0) OK(rebeca_map_to(result, &n, 1, payload.data, payload.length));
+    if (n_of(notification) != 0) OK(rebeca_mapped_set(result, &n, 1, payload.data, payload.length));
 }
 
 static int two = 2;
@@ -112,8 +112,8 @@ static void misbehave(const rebeca_notification_t *notification, rebeca_mapped_t
     (void)notification;
     kept = result;
     GIVES(try_publish(hub, 1, 0), REBECA_WRONG_MOMENT);
-    GIVES(rebeca_map_to(result, NULL, 1, NULL, 0), REBECA_INVALID);
-    GIVES(rebeca_map_to(result, NULL, 0, large, sizeof large), REBECA_LIMIT_NOTIFICATION_BYTES);
+    GIVES(rebeca_mapped_set(result, NULL, 1, NULL, 0), REBECA_INVALID);
+    GIVES(rebeca_mapped_set(result, NULL, 0, large, sizeof large), REBECA_LIMIT_NOTIFICATION_BYTES);
 }
 
 TEST(a_mapping_function_can_neither_call_its_broker_nor_overrun_or_keep_its_result) {
@@ -123,6 +123,6 @@ TEST(a_mapping_function_can_neither_call_its_broker_nor_overrun_or_keep_its_resu
     declare(hub, SCOPE(.path = "a", .selector = "TRUE", .out = "TRUE", MAP_OUT(DOUBLE)));
     declare(hub, SCOPE(.path = "b", .selector = "TRUE", .in = "TRUE"));
     EQUAL(explain(hub, "a", "b", 1)->fate, REBECA_FATE_TOO_LARGE);
-    GIVES(rebeca_map_to(kept, NULL, 0, NULL, 0), REBECA_WRONG_MOMENT);
-    GIVES(rebeca_map_to(NULL, NULL, 0, NULL, 0), REBECA_INVALID);
+    GIVES(rebeca_mapped_set(kept, NULL, 0, NULL, 0), REBECA_WRONG_MOMENT);
+    GIVES(rebeca_mapped_set(NULL, NULL, 0, NULL, 0), REBECA_INVALID);
 }

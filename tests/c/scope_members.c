@@ -204,7 +204,7 @@ TEST(what_an_interrupt_publishes_waits_until_the_component_is_active) {
     uint32_t timeout_ms;
     OK(rebeca_interrupt_queue_open(hub, memory, sizeof memory, 8, &queue));
     OK(rebeca_join_scope(hub, "lab"));
-    OK(rebeca_interrupt_publish(queue, &one, 1, NULL, 0));
+    OK(rebeca_interrupt_queue_publish(queue, &one, 1, NULL, 0));
     OK(rebeca_process(hub, 0) || rebeca_next_timeout(hub, &timeout_ms));
     CHECK(timeout_ms > 0);
     declare(hub, SCOPE(.path = "lab", .selector = "TRUE"));

@@ -33,13 +33,13 @@ static void expect_of_transit_calls(rebeca_t *broker, rebeca_status_t status) {
 }
 
 static void expect_of_ids(rebeca_t *broker, rebeca_status_t status) {
-    GIVES(rebeca_wait_open(broker, 77, REBECA_FOREVER), status);
+    GIVES(rebeca_wait_scope_open(broker, 77, REBECA_FOREVER), status);
     GIVES(rebeca_close_scope(broker, 77), status);
     GIVES(rebeca_scope_refusal(broker, 77, ANSWERS, &refusal), status);
     GIVES(rebeca_component_refusal(broker, 77, ANSWERS, &refusal), status);
     GIVES(rebeca_scope_reach(broker, lab, 77, &reach), status);
     GIVES(rebeca_join_request(broker, 77, ANSWERS, &request), status);
-    GIVES(rebeca_decide(broker, 77, true, NULL), status);
+    GIVES(rebeca_decide_join(broker, 77, true, NULL), status);
 }
 
 TEST(scope_calls_need_a_broker_with_scopes_of_the_right_role_and_known_ids) {

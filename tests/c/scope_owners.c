@@ -14,8 +14,8 @@ static void admit_badge_1(rebeca_t *broker, const rebeca_event_t *event, void *a
     SAME_TEXT(request->brokers[0], "gate");
     SAME_TEXT(request->brokers[1], "hub");
     tally_add(asked, 1);
-    OK(rebeca_decide(broker, event->request, badge == 1, "the badge has\nexpired"));
-    GIVES(rebeca_decide(broker, event->request, true, NULL), REBECA_UNKNOWN_ID);
+    OK(rebeca_decide_join(broker, event->request, badge == 1, "the badge has\nexpired"));
+    GIVES(rebeca_decide_join(broker, event->request, true, NULL), REBECA_UNKNOWN_ID);
 }
 
 static rebeca_t *apply(const char *url, const char *name, int badge) {
@@ -54,18 +54,18 @@ TEST(a_bare_owner_may_decide_later_and_without_a_reason) {
     rebeca_scope_id_t id;
     OK(rebeca_open_scope(
         owner, SCOPE(.path = "lab", .selector = "TRUE", .flags = REBECA_SCOPE_APPROVAL), &id));
-    GIVES(rebeca_wait_open(owner, id, WAIT_MS), REBECA_TIMEOUT);
+    GIVES(rebeca_wait_scope_open(owner, id, WAIT_MS), REBECA_TIMEOUT);
     OK(rebeca_join_scope(hub, "lab"));
     pair_t pair = join(hub, owner);
     settle(pair, SIZE_MAX);
     CHECK(events[REBECA_EVENT_SCOPE_STANDING].first.scope == id);
-    OK(rebeca_wait_open(owner, id, 0));
+    OK(rebeca_wait_scope_open(owner, id, 0));
     GIVES(rebeca_wait_active(hub, 0), REBECA_TIMEOUT);
 
-    rebeca_request_t asked = events[REBECA_EVENT_JOIN_ASKED].first.request;
+    rebeca_join_id_t asked = events[REBECA_EVENT_JOIN_ASKED].first.request;
     OK(rebeca_join_request(owner, asked, ANSWERS, &request));
     SAME_TEXT(request->name, "hub");
-    OK(rebeca_decide(owner, asked, false, NULL));
+    OK(rebeca_decide_join(owner, asked, false, NULL));
     GIVES(rebeca_join_request(owner, asked, ANSWERS, &request), REBECA_UNKNOWN_ID);
     settle(pair, SIZE_MAX);
     EQUAL(await_refusal(hub)->cause, REBECA_CAUSE_DENIED);
@@ -89,7 +89,7 @@ TEST(an_interface_changes_while_it_runs_and_closing_stops_the_members) {
     settle(pair, SIZE_MAX);
     EQUAL(await_refusal(member)->cause, REBECA_CAUSE_NOT_ANNOUNCED);
     GIVES(rebeca_close_scope(hub, id), REBECA_UNKNOWN_ID);
-    GIVES(rebeca_wait_open(hub, id, 0), REBECA_UNKNOWN_ID);
+    GIVES(rebeca_wait_scope_open(hub, id, 0), REBECA_UNKNOWN_ID);
 }
 
 TEST(a_definition_that_conflicts_with_an_older_one_is_refused_by_name) {
@@ -100,7 +100,7 @@ TEST(a_definition_that_conflicts_with_an_older_one_is_refused_by_name) {
     rebeca_scope_id_t first = declare(hub, SCOPE(.path = "lab")), id;
     const rebeca_refusal_t *refusal;
     OK(rebeca_open_scope(late, SCOPE(.path = "lab", .out = "TRUE"), &id));
-    GIVES(rebeca_wait_open(late, id, WAIT_MS), REBECA_REFUSED);
+    GIVES(rebeca_wait_scope_open(late, id, WAIT_MS), REBECA_REFUSED);
     CONTAINS(rebeca_last_error(), "scope lab: an older definition");
     CHECK(await_event(events, REBECA_EVENT_SCOPE_STANDING)->scope == id);
     OK(rebeca_scope_refusal(late, id, ANSWERS, &refusal));

@@ -23,7 +23,7 @@ TEST(what_is_not_acknowledged_explicitly_comes_again_and_says_so) {
     EQUAL(find_session(home, "jobs")->waiting, 2);
     EQUAL(await_event(events, REBECA_EVENT_ACKNOWLEDGED)->subscription, id);
 
-    OK(rebeca_recover(client, id));
+    OK(rebeca_recover_session(client, id));
     GIVES(rebeca_acknowledge(client, &third), REBECA_WRONG_MOMENT);
     third = expect(client, id, 3, 1);
     OK(rebeca_unsubscribe(client, id));
@@ -36,7 +36,7 @@ TEST(what_is_not_acknowledged_explicitly_comes_again_and_says_so) {
 static void refuse_two(rebeca_t *broker, const rebeca_notification_t *notification, void *tries) {
     if (n_of(notification) == 2) {
         EQUAL(notification->redeliveries, tally_read(tries) - 1);
-        OK(rebeca_recover(broker, notification->subscription));
+        OK(rebeca_recover_session(broker, notification->subscription));
     }
     tally_add(tries, 1);
 }
@@ -70,7 +70,7 @@ static void run_dying_subscriber(void) {
 }
 
 static void run_dying_subscriber_without_threads(void) {
-    rebeca_t *client = open_connected(OPTIONS(.flags = REBECA_NO_THREADS), HOME_URL);
+    rebeca_t *client = open_connected(OPTIONS(.flags = REBECA_OPTION_NO_THREADS), HOME_URL);
     OK(rebeca_resume_session(client, "jobs", NULL, die_at_three, NULL, NULL));
     for (;;) OK(rebeca_process(client, WAIT_MS));
 }

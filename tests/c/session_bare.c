@@ -75,7 +75,7 @@ TEST(a_bare_leaf_keeps_reliable_notifications_until_it_has_a_link) {
 static void take_three_twice(rebeca_t *broker, const rebeca_notification_t *notification,
                              void *seen) {
     if (n_of(notification) == 3 && notification->redeliveries == 0) {
-        OK(rebeca_recover(broker, notification->subscription));
+        OK(rebeca_recover_session(broker, notification->subscription));
     } else {
         count_in_order(broker, notification, seen);
     }

@@ -61,7 +61,7 @@ TEST(a_subscriber_hears_that_its_session_was_taken_over) {
     tally_await(&events[REBECA_EVENT_SESSION].seen, 2);
     GIVES(rebeca_wait_in_force(first, id, WAIT_MS), REBECA_SESSION_ENDED);
     GIVES(rebeca_set_session_filter(first, id, "TRUE"), REBECA_SESSION_ENDED);
-    GIVES(rebeca_recover(first, id), REBECA_SESSION_ENDED);
+    GIVES(rebeca_recover_session(first, id), REBECA_SESSION_ENDED);
     OK(rebeca_unsubscribe(first, id));
     OK(rebeca_close(first));
     OK(rebeca_close(home));
@@ -175,7 +175,7 @@ TEST(bad_requests_for_a_session_are_refused_at_both_levels) {
         GIVES(rebeca_acknowledge(it, &take(it, plain)->receipt), REBECA_INVALID);
         GIVES(rebeca_acknowledge(it, NULL), REBECA_INVALID);
         GIVES(rebeca_session_state(it, plain, &state), REBECA_UNKNOWN_ID);
-        GIVES(rebeca_recover(it, plain), REBECA_UNKNOWN_ID);
+        GIVES(rebeca_recover_session(it, plain), REBECA_UNKNOWN_ID);
         GIVES(rebeca_wait_acknowledged(it, plain, 0), REBECA_UNKNOWN_ID);
         GIVES(rebeca_set_session_filter(it, plain, "TRUE"), REBECA_UNKNOWN_ID);
         OK(rebeca_close(it));

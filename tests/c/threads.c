@@ -125,11 +125,11 @@ static void expect_stop_to_wake(uint32_t flags) {
 
 TEST(stopping_wakes_every_call_that_waits) {
     expect_stop_to_wake(0);
-    expect_stop_to_wake(REBECA_NO_THREADS);
+    expect_stop_to_wake(REBECA_OPTION_NO_THREADS);
 }
 
 static void expect_receiver_to_wake(rebeca_status_t status, void (*wake)(rebeca_t *broker)) {
-    for (uint32_t flags = 0; flags <= REBECA_NO_THREADS; flags += REBECA_NO_THREADS) {
+    for (uint32_t flags = 0; flags <= REBECA_OPTION_NO_THREADS; flags += REBECA_OPTION_NO_THREADS) {
         thread_t receiver;
         rebeca_t *broker = open_broker(OPTIONS(.flags = flags));
         subscription = pull(broker, "TRUE");

@@ -76,7 +76,7 @@ TEST(a_broker_does_not_start_or_listen_without_what_makes_that_safe) {
     GIVES(rebeca_listen(broker, "tls://127.0.0.1:0", NULL), REBECA_BAD_CREDENTIALS);
     GIVES(rebeca_listen(broker, "udp://0.0.0.0:0", NULL), REBECA_EXPOSED);
     OK(rebeca_close(broker));
-    broker = open_broker(OPTIONS(.role = REBECA_TRANSIT, .flags = REBECA_ALLOW_ANONYMOUS));
+    broker = open_broker(OPTIONS(.role = REBECA_TRANSIT, .flags = REBECA_OPTION_ALLOW_ANONYMOUS));
     OK(rebeca_listen(broker, "udp://0.0.0.0:0", NULL));
     OK(rebeca_close(broker));
 }

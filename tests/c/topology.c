@@ -59,7 +59,7 @@ TEST(a_hosted_leaf_keeps_its_costlier_link_for_when_the_other_ends) {
     static events_t events;
     url_t near_url, far_url;
     char costly[100];
-    rebeca_options_t *adaptive = OPTIONS(.role = REBECA_TRANSIT, .flags = REBECA_ADAPTIVE_TREE);
+    rebeca_options_t *adaptive = OPTIONS(.role = REBECA_TRANSIT, .flags = REBECA_OPTION_ADAPTIVE_TREE);
     rebeca_t *near = open_listening(adaptive, near_url), *far = open_listening(adaptive, far_url);
     OK(rebeca_connect(near, far_url, WAIT_MS));
     rebeca_t *leaf = open_connected(OPTIONS(RECORDED(events)), near_url);

@@ -122,7 +122,7 @@ TEST(a_transaction_in_doubt_rests_until_its_trigger_ends_or_is_resolved) {
 
     OK(rebeca_commit(producer, triggers[0], WAIT_MS));
     OK(rebeca_wait_transaction(partner, reactions[0], WAIT_MS));
-    OK(rebeca_resolve(partner, reactions[1], false));
+    OK(rebeca_resolve_transaction(partner, reactions[1], false));
     GIVES(rebeca_wait_transaction(partner, reactions[1], WAIT_MS), REBECA_ROLLED_BACK);
     EQUAL(info_of(partner, reactions[1]).cause, REBECA_ROLLBACK_DEPENDENCY);
     OK(rebeca_close(producer));
@@ -137,7 +137,7 @@ static void object_to_odd(rebeca_t *broker, const rebeca_notification_t *notific
 
 TEST(a_transaction_is_rolled_back_by_a_mark_also_with_no_threads) {
     rebeca_t *home = open_home(), *judge = open_client();
-    rebeca_t *producer = open_connected(OPTIONS(.flags = REBECA_NO_THREADS, .vote_session = "mine"), HOME_URL);
+    rebeca_t *producer = open_connected(OPTIONS(.flags = REBECA_OPTION_NO_THREADS, .vote_session = "mine"), HOME_URL);
     hold(judge, "judge", COUPLED(.visibility = REBECA_VISIBILITY_DEFERRED, .backward = REBECA_BACKWARD_MARK_ROLLBACK), object_to_odd, NULL);
     OK(rebeca_commit(producer, begin_with(producer, 2, REBECA_PRODUCTION_INDEPENDENT), WAIT_MS));
     rebeca_transaction_t odd = begin_with(producer, 3, REBECA_PRODUCTION_INDEPENDENT);

@@ -20,7 +20,7 @@ static_assert(rebeca::timeout(std::chrono::hours::max()).ms() == REBECA_FOREVER)
 
 static rebeca::options without_threads() {
     rebeca::options options = rebeca::options::transit();
-    options.flags = REBECA_NO_THREADS;
+    options.flags = REBECA_OPTION_NO_THREADS;
     return options;
 }
 

@@ -109,15 +109,15 @@ pub unsafe extern "C" fn stage(
             if a.choices.rarely(2) {
                 let ((attributes, count), (payload, length)) = (a.attributes(), a.bytes());
                 match a.choices.below(5) {
-                    0 => rebeca_replace(context, attributes, count, payload, length),
-                    1 => rebeca_replace(
+                    0 => rebeca_context_replace(context, attributes, count, payload, length),
+                    1 => rebeca_context_replace(
                         context,
                         attributes,
                         count,
                         (*it).payload.data,
                         (*it).payload.length,
                     ),
-                    2 => rebeca_insert(
+                    2 => rebeca_context_insert(
                         context,
                         a.choices.pick(&[link, 0]),
                         attributes,
@@ -125,8 +125,8 @@ pub unsafe extern "C" fn stage(
                         payload,
                         length,
                     ),
-                    3 => rebeca_wake_at(context, a.choices.number()),
-                    _ => rebeca_find_plugin(context, a.name(), a.out()),
+                    3 => rebeca_context_wake_at(context, a.choices.number()),
+                    _ => rebeca_context_find_plugin(context, a.name(), a.out()),
                 };
             }
             read(it, a);
@@ -143,7 +143,7 @@ pub unsafe extern "C" fn map(
     unsafe {
         (*user.cast::<World<'_>>()).with_arguments(|a| {
             let (attributes, count) = a.attributes();
-            rebeca_map_to(result, attributes, count, (*it).payload.data, (*it).payload.length);
+            rebeca_mapped_set(result, attributes, count, (*it).payload.data, (*it).payload.length);
             read(it, a);
         });
     }

@@ -147,7 +147,7 @@ impl World<'_> {
                     let queue =
                         a.choices.pick_any(&self.interrupt_queues.borrow()).unwrap_or(null_mut());
                     rebeca_interrupt_queue_lost(queue, a.out());
-                    rebeca_interrupt_publish(queue, list, count, payload, length)
+                    rebeca_interrupt_queue_publish(queue, list, count, payload, length)
                 }
                 _ => match a.choices.below(5) {
                     0 => rebeca_flush(b, 0),
@@ -190,7 +190,7 @@ impl World<'_> {
                 5 | 6 => rebeca_unsubscribe(b, old),
                 7 => {
                     let ahead = a.filter();
-                    rebeca_resubscribe(
+                    rebeca_resubscribe_compiled(
                         b,
                         old,
                         a.filter(),
@@ -225,10 +225,12 @@ impl World<'_> {
                 5 => {
                     rebeca_scope_value(b, a.name(), a.among(2) as usize, buffer, capacity, a.out())
                 }
-                6 => rebeca_wait_active(b, 0).max(rebeca_wait_open(b, self.id(SCOPES, a), 0)),
+                6 => rebeca_wait_active(b, 0).max(rebeca_wait_scope_open(b, self.id(SCOPES, a), 0)),
                 7 => rebeca_close_scope(b, self.id(SCOPES, a)),
                 8 => rebeca_join_request(b, self.id(REQUESTS, a), buffer, capacity, a.out()),
-                9 => rebeca_decide(b, self.id(REQUESTS, a), a.choices.flag(), a.optional_name()),
+                9 => {
+                    rebeca_decide_join(b, self.id(REQUESTS, a), a.choices.flag(), a.optional_name())
+                }
                 10 => {
                     let link = if a.choices.flag() { self.id(LINKS, a) } else { 0 };
                     rebeca_component_refusal(b, link, buffer, capacity, a.out())
@@ -282,7 +284,7 @@ impl World<'_> {
             match a.choices.below(12) {
                 0 => rebeca_set_session_filter(b, old, a.text()),
                 1 => rebeca_set_session_filter_compiled(b, old, a.filter()),
-                2 => rebeca_recover(b, old),
+                2 => rebeca_recover_session(b, old),
                 3 => rebeca_wait_acknowledged(b, old, 0).max(rebeca_session_state(b, old, a.out())),
                 4 => {
                     let ((buffer, capacity), mut cursor) = (a.buffer(), a.setting());

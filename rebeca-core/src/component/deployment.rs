@@ -25,9 +25,9 @@ pub struct Deployment<'a> {
     /// The first values of fields. A name is a pattern for `scope/component.field`.
     pub settings: &'a [Attribute<'a>],
     /// How often the handlers of out-ports may run because of one event.
-    pub most_rounds: u32,
+    pub max_rounds: u32,
     /// How many components the container may create for subscopes.
-    pub most_created: u32,
+    pub max_created: u32,
 }
 
 /// One component.

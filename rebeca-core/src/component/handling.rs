@@ -191,7 +191,7 @@ impl<'m> Instance<'m> {
             let echoing = self.ports.iter().position(|port| port.is_echoing);
             let Some(at) = echoing.filter(|_| !self.is_behind) else { return };
             self.ports[at].is_echoing = false;
-            if self.rounds >= work.bench.deployment.most_rounds {
+            if self.rounds >= work.bench.deployment.max_rounds {
                 self.ports.iter_mut().for_each(|port| port.is_echoing = false);
                 return self
                     .report(work, Problem::from(Cause::Endless).on(self.ports[at].port.name));

@@ -48,7 +48,7 @@ pub enum Cause<'a> {
     Unmatched,
     /// An out-port's values were lost, because the broker did not take them for this reason.
     Unpublished(PublishError),
-    /// The handlers of an out-port have run `most_rounds` times.
+    /// The handlers of an out-port have run `max_rounds` times.
     Endless,
     /// An in-port has missed this many notifications.
     Missed(u64),
@@ -67,7 +67,7 @@ pub enum Cause<'a> {
     /// A component misses a mandatory scope, or its own is not in force.
     #[cfg(feature = "scopes")]
     Refused(&'a crate::Refusal<'a>),
-    /// `most_created` is reached.
+    /// `max_created` is reached.
     TooMany,
     /// The container's memory has run out.
     NoRoom,
@@ -158,7 +158,7 @@ impl fmt::Display for Problem<'_> {
             Cause::Misfit(misfit) => write!(f, "{name:?} {}", misfit.words()),
             Cause::Unmatched => f.write_str("not published: the values do not match its filter"),
             Cause::Unpublished(error) => write!(f, "values were not published: {error}"),
-            Cause::Endless => f.write_str("its handlers have not come to rest within most_rounds"),
+            Cause::Endless => f.write_str("its handlers have not come to rest within max_rounds"),
             Cause::Missed(count) => write!(f, "missed {count} notifications"),
             Cause::Aborted => f.write_str("a handler has aborted"),
             Cause::Subscribe(error) => error.fmt(f),
@@ -169,7 +169,7 @@ impl fmt::Display for Problem<'_> {
             Cause::Scope(error) => error.fmt(f),
             #[cfg(feature = "scopes")]
             Cause::Refused(refusal) => refusal.fmt(f),
-            Cause::TooMany => write!(f, "{name:?} would be one more than most_created"),
+            Cause::TooMany => write!(f, "{name:?} would be one more than max_created"),
             Cause::NoRoom => f.write_str("the container's memory has run out"),
             Cause::Busy => f.write_str("the broker is busy, or has stopped"),
             #[cfg(not(feature = "scopes"))]

@@ -30,7 +30,7 @@ pub unsafe extern "C" fn rebeca_deploy(
     call(|| unsafe {
         let given = argument::growing_input(deployment, "deployment")?;
         let room = slot::with(broker, |held, _| deploy(held, broker, &given))?;
-        argument::offer(used, given.memory_size.saturating_sub(room));
+        argument::offer(used, given.memory_bytes.saturating_sub(room));
         Ok(())
     })
 }
@@ -52,7 +52,7 @@ fn is_ready(held: &mut Held, level: &Level) -> Outcome<bool> {
 }
 
 /// Waits until each active component is in its scopes, and has its subscriptions and its own scope in
-/// force. It gives `REBECA_REFUSED` as soon as a scope is refused. With `REBECA_NO_THREADS` it calls
+/// force. It gives `REBECA_REFUSED` as soon as a scope is refused. With `REBECA_OPTION_NO_THREADS` it calls
 /// `rebeca_process` meanwhile. It cannot be called from a callback of a hosted broker.
 #[unsafe(no_mangle)]
 #[cfg_attr(not(feature = "host"), expect(unused_variables))]

@@ -47,7 +47,7 @@ pub const REBECA_PORT_OUT: u32 = 2;
 pub const REBECA_PORT_CONTEXT: u32 = 3;
 
 /// An out-port publishes after the handlers of each port, timer and call, changed or not.
-pub const REBECA_PUBLISH_ALWAYS: u32 = 1;
+pub const REBECA_PORT_PUBLISH_ALWAYS: u32 = 1;
 
 /// Fields that are received or published together. Here and in all tables for components, a text may be
 /// NULL for none, and a list of names has commas between them.
@@ -57,7 +57,7 @@ pub struct rebeca_port_t {
     pub size: u32,
     /// One of the `REBECA_PORT_` values.
     pub kind: u32,
-    /// For an out-port, `REBECA_PUBLISH_ALWAYS`.
+    /// For an out-port, `REBECA_PORT_PUBLISH_ALWAYS`.
     pub flags: u32,
     /// What handlers and deployments call it.
     pub name: *const c_char,
@@ -72,7 +72,7 @@ pub struct rebeca_port_t {
 }
 
 /// A port's handler is called only if the values differ from the port's last ones.
-pub const REBECA_CALL_ON_CHANGE: u32 = 1;
+pub const REBECA_HANDLER_ON_CHANGE: u32 = 1;
 
 /// A function of a component, and when it is called.
 #[repr(C)]
@@ -81,7 +81,7 @@ pub struct rebeca_handler_t {
     pub size: u32,
     /// One of the `REBECA_ON_` values.
     pub on: u32,
-    /// `REBECA_CALL_ON_CHANGE`.
+    /// `REBECA_HANDLER_ON_CHANGE`.
     pub flags: u32,
     /// Higher ones run first, and equal ones as they are listed.
     pub priority: i32,
@@ -136,7 +136,7 @@ pub struct rebeca_class_t {
     /// What deployments call it.
     pub name: *const c_char,
     /// The sizeof of the component's struct. One that the container makes is aligned to 16 bytes.
-    pub state_size: usize,
+    pub state_bytes: usize,
     /// The members that the container may read and write, and that an abort restores.
     pub fields: *const rebeca_field_t,
     /// How many.
@@ -183,7 +183,7 @@ unsafe fn expression(given: *const c_char, field: *const c_char) -> Outcome<Expr
 
 impl rebeca_port_t {
     unsafe fn read(&self, _: &mut Space<'static>) -> Outcome<Port<'static>> {
-        argument::check_flags(self.flags, REBECA_PUBLISH_ALWAYS)?;
+        argument::check_flags(self.flags, REBECA_PORT_PUBLISH_ALWAYS)?;
         let kind = match (self.kind, self.flags) {
             (REBECA_PORT_IN, 0) => PortKind::In,
             (REBECA_PORT_OUT, 0) => PortKind::Out,
@@ -206,7 +206,7 @@ impl rebeca_port_t {
 
 impl rebeca_handler_t {
     unsafe fn read(&self, _: &mut Space<'static>) -> Outcome<Handler<'static>> {
-        argument::check_flags(self.flags, REBECA_CALL_ON_CHANGE)?;
+        argument::check_flags(self.flags, REBECA_HANDLER_ON_CHANGE)?;
         Ok(Handler {
             trigger: *TRIGGERS.get(self.on as usize).ok_or_else(|| out_of_range("handler.on"))?,
             ports: unsafe { text(self.ports, "handler.ports") }?,
@@ -246,7 +246,7 @@ impl rebeca_class_t {
             let scope = (self.scope, usize::from(!self.scope.is_null()));
             Ok(Class {
                 name: argument::string(self.name, "class.name")?,
-                size: self.state_size,
+                size: self.state_bytes,
                 fields: space.list(fields, |_, field| field.read())?,
                 ports: list(space, (self.ports, self.port_count), "port", rebeca_port_t::read)?,
                 handlers: list(

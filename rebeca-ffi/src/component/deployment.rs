@@ -92,9 +92,9 @@ pub struct rebeca_deployment_t {
     /// None are defined yet.
     pub flags: u32,
     /// How often the handlers of out-ports may run because of one event. By default 64.
-    pub most_rounds: u32,
+    pub max_rounds: u32,
     /// How many components the container may create for subscopes. By default 256, or if bare 4.
-    pub most_created: u32,
+    pub max_created: u32,
     /// The classes that the program has.
     pub classes: *const *const rebeca_class_t,
     /// How many.
@@ -122,7 +122,7 @@ pub struct rebeca_deployment_t {
     /// For a bare broker: the container's memory, which may hold anything and lie at any address.
     pub memory: *mut c_void,
     /// In bytes.
-    pub memory_size: usize,
+    pub memory_bytes: usize,
     /// NULL, or is told of all that goes wrong later. Firmware is also told why a call has failed.
     pub on_problem: rebeca_problem_fn,
     /// Passed to `on_problem`.
@@ -213,8 +213,8 @@ impl rebeca_deployment_t {
                 )?,
                 flows: list(space, (self.flows, self.flow_count), "flow", rebeca_flow_t::read)?,
                 settings: attributes(space, self.settings, self.setting_count)?,
-                most_rounds: or(self.most_rounds, 64),
-                most_created: or(self.most_created, if is_bare { 4 } else { 256 }),
+                max_rounds: or(self.max_rounds, 64),
+                max_created: or(self.max_created, if is_bare { 4 } else { 256 }),
             })
         }
     }

@@ -86,7 +86,7 @@ pub type rebeca_handler_fn =
 /// before the event, and nothing is published. `reason` may be NULL. Its first 96 bytes go to a member
 /// that is denied, or to `rebeca_last_error` of the call that gives `REBECA_ABORTED`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rebeca_abort(
+pub unsafe extern "C" fn rebeca_occasion_abort(
     occasion: *const rebeca_occasion_t,
     reason: *const c_char,
 ) -> rebeca_status_t {

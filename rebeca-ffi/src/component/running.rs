@@ -189,7 +189,7 @@ impl Source {
             }
             Level::Bare(_) => unsafe {
                 let memory =
-                    argument::space(given.memory.cast(), given.memory_size, "deployment.memory")?;
+                    argument::space(given.memory.cast(), given.memory_bytes, "deployment.memory")?;
                 let mut space = Space::new(memory);
                 Ok((given.read(&mut space, true)?, space))
             },

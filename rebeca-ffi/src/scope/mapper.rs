@@ -14,7 +14,7 @@ use crate::value::{self, rebeca_attribute_t};
 /// Where a mapping function leaves its result. It lasts until the function returns.
 pub struct rebeca_mapped_t(());
 
-/// Says with `rebeca_map_to` what a notification becomes. If it does not, the notification does not
+/// Says with `rebeca_mapped_set` what a notification becomes. If it does not, the notification does not
 /// pass. Of `notification` only the attributes and the payload are set. It runs inside the broker's
 /// lock, like a plugin.
 pub type rebeca_mapper_fn = Option<
@@ -98,7 +98,7 @@ pub unsafe extern "C" fn rebeca_add_mapper(
 /// borrowed from its notification. A result past `limits.notification_bytes` is counted as missed.
 /// On a host, a call from outside that function gives `REBECA_WRONG_MOMENT`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rebeca_map_to(
+pub unsafe extern "C" fn rebeca_mapped_set(
     result: *mut rebeca_mapped_t,
     attributes: *const rebeca_attribute_t,
     count: usize,

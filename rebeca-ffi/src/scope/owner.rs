@@ -12,7 +12,7 @@ use super::list::List;
 use super::refusal::refused;
 use crate::answer::Answer;
 use crate::argument::{self, Growing};
-use crate::event::{rebeca_request_t, rebeca_scope_id_t};
+use crate::event::{rebeca_join_id_t, rebeca_scope_id_t};
 use crate::filter::rebeca_filter_t;
 use crate::handle::{Level, rebeca_t};
 use crate::notification::rebeca_notification_t;
@@ -193,7 +193,7 @@ unsafe fn open(
 
 /// Makes this broker's program the owner of a scope, or changes one that it has opened. It has to be a
 /// member or the owner of the parent, and is no member of the scope unless it joins it. A leaf's scopes
-/// are closed while it has no link. `id` may be NULL. It does not wait: see `rebeca_wait_open`.
+/// are closed while it has no link. `id` may be NULL. It does not wait: see `rebeca_wait_scope_open`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_open_scope(
     broker: *mut rebeca_t,
@@ -218,7 +218,7 @@ pub unsafe extern "C" fn rebeca_open_scope(
 /// as soon as that is refused, and `rebeca_scope_refusal` then says why. The scope opens by itself once
 /// the cause has gone.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rebeca_wait_open(
+pub unsafe extern "C" fn rebeca_wait_scope_open(
     broker: *mut rebeca_t,
     scope: rebeca_scope_id_t,
     timeout_ms: u32,
@@ -261,7 +261,7 @@ pub struct rebeca_join_request_t {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_join_request(
     broker: *mut rebeca_t,
-    id: rebeca_request_t,
+    id: rebeca_join_id_t,
     buffer: *mut c_void,
     capacity: usize,
     request: *mut *const rebeca_join_request_t,
@@ -289,9 +289,9 @@ pub unsafe extern "C" fn rebeca_join_request(
 /// Approves a request to join, or denies it. The component is told the `reason` of a denial, which may
 /// be NULL, and is cut to fit a frame.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rebeca_decide(
+pub unsafe extern "C" fn rebeca_decide_join(
     broker: *mut rebeca_t,
-    id: rebeca_request_t,
+    id: rebeca_join_id_t,
     approve: bool,
     reason: *const c_char,
 ) -> rebeca_status_t {

@@ -57,7 +57,7 @@ pub unsafe extern "C" fn rebeca_acknowledge(
 /// Has a session deliver again, from the first notification that is not acknowledged. In a callback, that
 /// includes the callback's own, which its return then does not acknowledge.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rebeca_recover(
+pub unsafe extern "C" fn rebeca_recover_session(
     broker: *mut rebeca_t,
     subscription: rebeca_subscription_t,
 ) -> rebeca_status_t {

@@ -102,7 +102,7 @@ pub unsafe extern "C" fn rebeca_wait_transaction(
 /// Takes the triggers that a transaction in doubt waits for as committed or aborted, for every reaction
 /// at this broker. It is for when their producer is lost for good. A wrong guess breaks atomicity.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rebeca_resolve(
+pub unsafe extern "C" fn rebeca_resolve_transaction(
     broker: *mut rebeca_t,
     transaction: rebeca_transaction_t,
     has_committed: bool,

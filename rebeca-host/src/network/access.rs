@@ -80,7 +80,7 @@ fn check_private(url: &Url) -> Result<(), Error> {
     match url.is_open_to_view() {
         true => Err(Error::Credentials(format!(
             "will not send the token to {url}, since others could read it on the way: use tls://, or \
-             else set allow_unencrypted_token (--allow-unencrypted-token, REBECA_ALLOW_UNENCRYPTED_TOKEN)"
+             else set allow_unencrypted_token (--allow-unencrypted-token, REBECA_TOKEN_ALLOW_UNENCRYPTED)"
         ))),
         false => Ok(()),
     }

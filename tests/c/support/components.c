@@ -145,7 +145,7 @@ rebeca_status_t deploy_bare(rebeca_t *broker, rebeca_deployment_t *deployment) {
     static size_t next;
     deployment->memory = memset(memory[next++ % COUNT(memory)], 0xa5, sizeof *memory);
     deployment->memory = (char *)deployment->memory + 1;
-    deployment->memory_size = deployment->memory_size ? deployment->memory_size : sizeof *memory - 1;
+    deployment->memory_bytes = deployment->memory_bytes ? deployment->memory_bytes : sizeof *memory - 1;
     deployment->on_problem = note_problem;
     rebeca_status_t status = rebeca_deploy(broker, deployment, NULL);
     if (status == REBECA_OK) run();

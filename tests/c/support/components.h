@@ -11,7 +11,7 @@
     .handler_count = COUNT(prefix##_handlers)
 /* That of `struct NAME`. */
 #define CLASS(of, ...)                                                                             \
-    {.size = sizeof(rebeca_class_t), .name = #of, .state_size = sizeof(struct of), __VA_ARGS__}
+    {.size = sizeof(rebeca_class_t), .name = #of, .state_bytes = sizeof(struct of), __VA_ARGS__}
 #define HANDLER(name, type)                                                                        \
     static void name##_with(struct type *it, const rebeca_occasion_t *occasion);                   \
     static void name(void *state, const rebeca_occasion_t *occasion) {                             \

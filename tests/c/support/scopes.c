@@ -5,7 +5,7 @@ char answers[4096] __attribute__((aligned(2)));
 rebeca_scope_id_t open_scope(rebeca_t *broker, const rebeca_scope_t *scope) {
     rebeca_scope_id_t id;
     OK(rebeca_open_scope(broker, scope, &id));
-    OK(rebeca_wait_open(broker, id, WAIT_MS));
+    OK(rebeca_wait_scope_open(broker, id, WAIT_MS));
     return id;
 }
 

@@ -61,7 +61,7 @@ pub(super) fn most_owners(deployment: &Deployment<'_>) -> usize {
     let creates = deployment.scopes.iter().any(|it| !it.group_by.is_empty())
         || classes.any(|it| !it.group_by.is_empty() || !it.subscopes.is_empty());
     own.count()
-        + if creates { (deployment.most_created as usize).min(super::port::MOST[0]) } else { 0 }
+        + if creates { (deployment.max_created as usize).min(super::port::MOST[0]) } else { 0 }
 }
 
 /// What a container keeps for scopes.
