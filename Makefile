@@ -99,12 +99,12 @@ fuzz: need-cc need-g++ need-openssl need-cargo-fuzz ## Run each fuzz target, or 
 	fuzz/run.sh $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 # SIM_OPTIONS go to `rebeca sim`, as in SIM_OPTIONS='--set repeats=1'.
-experiments: command ## Run the thesis's five experiments, and redraw the plots in docs/experiments
+experiments: command ## Run the thesis's five experiments, and redraw the plots in docs/reference/experiments
 	for file in rebeca-sim/experiments/*.toml; do \
 		name=$$(basename $$file .toml); \
 		$(COMMAND) sim $$file --out build/experiments/$$name $(SIM_OPTIONS); \
-		mkdir -p docs/experiments/$$name; \
-		cp build/experiments/$$name/{*.svg,runs.csv} docs/experiments/$$name; \
+		mkdir -p docs/reference/experiments/$$name; \
+		cp build/experiments/$$name/{*.svg,runs.csv} docs/reference/experiments/$$name; \
 	done
 
 clean: ## Remove what was built, and the tools in build/tools

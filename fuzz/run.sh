@@ -12,7 +12,7 @@ export RUSTC_BOOTSTRAP=1
 # blocks LANGUAGE: writes each of the manual's examples in that language to a file of its own.
 blocks() {
     awk -v fence="\`\`\`$1" -v to="$corpus/$1-" \
-        '/^```/ { is_in = $0 == fence; n++; next } is_in { print > (to n) }' README.md docs/*.md
+        '/^```/ { is_in = $0 == fence; n++; next } is_in { print > (to n) }' README.md docs/{,reference/}*.md
 }
 
 # lines NAME: writes each line of its input to a file of its own.
@@ -23,7 +23,7 @@ seed() {
     case $1 in
     filters) sed -n '/^```sql/,/^```/p' docs/filters.md | lines sql ;;
     patterns)
-        sed -n '/^```sql/,/^```/p' docs/patterns.md | lines sql
+        sed -n '/^```sql/,/^```/p' docs/reference/patterns.md | lines sql
         for file in "$corpus"/sql-*; do
             { printf '\377' && head -c 600 /dev/urandom; } >>"$file"
         done
@@ -37,7 +37,7 @@ seed() {
         blocks toml
         sed -i 's/^token_file = .*/token_file = "token"/' "$corpus"/toml-*
         cp rebeca-sim/{scenarios,experiments}/*.toml "$corpus"
-        grep -ohE '(tcp|tls|udp|unix|serial)://[^ `"'\'']+' docs/*.md | sort -u | lines url
+        grep -ohE '(tcp|tls|udp|unix|serial)://[^ `"'\'']+' docs/{,reference/}*.md | sort -u | lines url
         echo "pump:$(openssl rand -hex 32)" >"$corpus/keys"
         openssl req -x509 -newkey ed25519 -nodes -subj /CN=one -addext subjectAltName=DNS:two \
             -keyout - 2>/dev/null >"$corpus/pem"

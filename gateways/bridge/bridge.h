@@ -234,7 +234,7 @@ void bridge_keep_history(bridge_route_t *route, const char *name, const char *fi
 void bridge_want_demand(bridge_t *bridge);
 /*
  * Takes a snapshot of the network's filters, and gives their number. It lasts until the next one, so
- * only one thread uses these three. The code is that of docs/filter-code.md.
+ * only one thread uses these three. The code is that of docs/reference/filter-code.md.
  */
 size_t bridge_demand(bridge_t *bridge);
 const char *bridge_demand_text(bridge_t *bridge, size_t index);

@@ -1,6 +1,6 @@
 /*
  * Conversions for middleware that has only an address and a body: attributes to and from JSON, as in
- * docs/files.md, and to and from the levels of a topic or a subject.
+ * docs/reference/files.md, and to and from the levels of a topic or a subject.
  *
  * A function that returns text gives NULL, or the cause of its failure.
  */

@@ -1,4 +1,4 @@
-/* Reads a JSON object as attributes, by the rules of docs/files.md. */
+/* Reads a JSON object as attributes, by the rules of docs/reference/files.md. */
 
 #include <jansson.h>
 #include <math.h>

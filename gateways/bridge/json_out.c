@@ -1,4 +1,4 @@
-/* Writes a notification in the JSON form of docs/files.md. */
+/* Writes a notification in the JSON form of docs/reference/files.md. */
 
 #include <math.h>
 #include <string.h>

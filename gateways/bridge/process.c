@@ -17,7 +17,7 @@ static void print_usage(FILE *stream, const char *middleware) {
     fprintf(stream,
             "Usage: rebeca-%s [--check] CONFIG.toml\n\n"
             "Carries messages between Rebeca and another middleware, until SIGTERM or SIGINT.\n"
-            "docs/gateways.md and docs/gateway-%s.md describe the file.\n\n"
+            "docs/gateways.md and docs/reference/gateway-%s.md describe the file.\n\n"
             "  --check        Only check the file\n"
             "  -h, --help     Print this\n"
             "  -V, --version  Print the version\n",

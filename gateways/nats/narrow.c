@@ -1,5 +1,5 @@
 /*
- * The subjects on which a message can match a filter. It reads the code of docs/filter-code.md, which the
+ * The subjects on which a message can match a filter. It reads the code of docs/reference/filter-code.md, which the
  * library has checked. Whatever says nothing about the subject leaves the route's whole pattern.
  */
 

@@ -1,5 +1,5 @@
 //! Runs real brokers in virtual time, over links with faults, and has an independent model check
-//! what they deliver. `docs/simulator.md` describes scenarios and the model.
+//! what they deliver. `docs/reference/simulator.md` describes scenarios and the model.
 //!
 //! ```
 //! use rebeca_sim::{Measure, Scenario};

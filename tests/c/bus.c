@@ -31,7 +31,7 @@ static rebeca_t *broker_with_links(uint32_t role, uint32_t links) {
 }
 
 static node_t *power_up(uint32_t address) {
-    /* The sizes that docs/bus.md gives. */
+    /* The sizes that docs/reference/bus.md gives. */
     static char memory[STATIONS + 1][1 + 640 + 48 * STATIONS];
     size_t size = 640 + (address ? 0 : 48 * STATIONS);
     node_t *node = &nodes[address];

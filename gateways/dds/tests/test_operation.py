@@ -215,6 +215,6 @@ def test_a_bad_file_is_refused_with_the_cause(lab, config, error):
 
 
 def test_the_files_in_the_docs_are_valid(lab):
-    page = (Path(__file__).parents[3] / "docs/gateway-dds.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/reference/gateway-dds.md").read_text()
     results = [check(lab, config) for config in re.findall(r"```toml\n(.*?)```", page, re.DOTALL)]
     assert [(result.returncode, result.stderr) for result in results] == [(0, "")] * 3

@@ -57,7 +57,7 @@ def test_a_url_that_the_library_refuses_is_an_error_of_the_file(lab):
     assert "1:18: rebeca.connect: " in result.stderr
 
 
-@pytest.mark.parametrize("page", ["gateways.md", "gateway-mqtt.md"])
+@pytest.mark.parametrize("page", ["gateways.md", "reference/gateway-mqtt.md"])
 def test_the_first_example_of_the_docs_passes(lab, page):
     example = re.findall("```toml\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)[0]
     result = run("--check", lab.file(example))

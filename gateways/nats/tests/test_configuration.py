@@ -9,7 +9,7 @@ from lab import GATEWAY_DIR
 
 ROUTE = "[[inbound]]\nsubject = 't.{a}'\n"
 RELIABLE = ROUTE + "reliable = true\n"
-PAGE = Path(__file__).parents[3] / "docs" / "gateway-nats.md"
+PAGE = Path(__file__).parents[3] / "docs/reference/gateway-nats.md"
 
 
 def check(lab, config):

@@ -9,7 +9,7 @@ use crate::wire::Wire;
 
 /// Of the micro:bit's free flash.
 const ADDRESS: u32 = 0x38000;
-/// What docs/psk.md says of the library's stack, and room for the program and an interrupt.
+/// What docs/reference/psk.md says of the library's stack, and room for the program and an interrupt.
 const STACK_BYTES: u64 = 3900 + 500;
 
 fn start_host(wire: &Wire, key: &[u8; 32]) -> Host {

@@ -6,7 +6,7 @@ use crate::process::File;
 use crate::traffic::{BOARD, HOST};
 use crate::wire::Wire;
 
-/// What docs/rules.md says of the stack, and room for an interrupt.
+/// What docs/reference/rules.md says of the stack, and room for an interrupt.
 const STACK_BYTES: u64 = 5600;
 const BAD_PATTERN: u64 = 36;
 

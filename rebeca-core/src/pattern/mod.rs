@@ -1,4 +1,4 @@
-//! Composite events, and rules that act on them. `docs/patterns.md` has the language.
+//! Composite events, and rules that act on them. `docs/reference/patterns.md` has the language.
 //!
 //! A [`Pattern`] says what to look for. A [`Detector`] finds it among the notifications that it is
 //! given. A [`Rule`] is a detector at a broker: it subscribes, and publishes or delivers the results.

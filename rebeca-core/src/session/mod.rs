@@ -1,4 +1,4 @@
-//! Durable sessions. `docs/reliability.md` says how the parts work together.
+//! Durable sessions. `docs/reference/reliability.md` says how the parts work together.
 //!
 //! Every transit broker has a *route* to each session. The broker at which a notification enters is
 //! its *keeper*: it queues it for the sessions that want it, and feeds each queue to that session's

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Key, Store, StoreState, Visitor};
 use crate::encoding::{Reader, Writer};
 
-/// The tables of a store. `docs/store.md` gives their values.
+/// The tables of a store. `docs/reference/store.md` gives their values.
 #[derive(Clone, Copy)]
 #[cfg_attr(not(feature = "sessions"), allow(dead_code))]
 pub(crate) enum Shelf {

@@ -1,5 +1,5 @@
 //! Decides which links are open in routing, so that those form the minimum spanning tree of whatever
-//! is wired. The others are standby. `docs/topology.md` says how the parts fit.
+//! is wired. The others are standby. `docs/reference/topology.md` says how the parts fit.
 //!
 //! It sees only the links on which both greetings offer the feature. Any other is always open.
 

@@ -30,7 +30,7 @@ pub(super) enum Vote {
     Cast(bool),
 }
 
-/// What a store holds of a claim. `docs/store.md` gives it field by field.
+/// What a store holds of a claim. `docs/reference/store.md` gives it field by field.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Case {
     pub(super) session: u64,

@@ -1,4 +1,4 @@
-//! What a party keeps in its store, beside its outbox. `docs/store.md` gives it byte by byte.
+//! What a party keeps in its store, beside its outbox. `docs/reference/store.md` gives it byte by byte.
 //!
 //! Only a transaction that is prepared or has committed has a record of its stage. So one that a
 //! crash leaves with nothing but items has rolled back.

@@ -1,6 +1,6 @@
 //! Transactions, and the couplings between those of publishers and subscribers.
 //!
-//! [`Broker::begin`](crate::Broker::begin) starts one. `docs/transactions.md` says how the parts work
+//! [`Broker::begin`](crate::Broker::begin) starts one. `docs/reference/transactions.md` says how the parts work
 //! together.
 
 mod ballots;

@@ -141,7 +141,7 @@ impl Plant {
     }
 }
 
-const PAGE: &str = include_str!("../../../docs/bus.md");
+const PAGE: &str = include_str!("../../../docs/reference/bus.md");
 
 /// The page's row for this speed is within a quarter of what was measured.
 #[track_caller]
@@ -150,7 +150,7 @@ fn assert_documented(speed: u32, millis: [u64; 4]) {
     let seconds = row.split_whitespace().filter_map(|word| word.parse::<f64>().ok());
     let ratios: Vec<_> = seconds.zip(millis).map(|(said, was)| said * 1e3 / was as f64).collect();
     let are_near = ratios.len() == 4 && ratios.iter().all(|ratio| (0.75..1.25).contains(ratio));
-    assert!(are_near, "docs/bus.md is stale at {speed} bit/s: it took {millis:?} ms");
+    assert!(are_near, "docs/reference/bus.md is stale at {speed} bit/s: it took {millis:?} ms");
     println!("{speed} bit/s: {millis:?} ms");
 }
 

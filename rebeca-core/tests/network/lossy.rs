@@ -261,7 +261,7 @@ fn an_idle_hour_takes_the_bytes_that_the_docs_give() {
         line.run(3_600_000);
         let [host, device] = line.sides.each_ref().map(Side::bytes_sent);
         let row = format!("| {speed} bit/s, MTU {mtu} | {host} | {device} |");
-        assert!(include_str!("../../../docs/serial.md").contains(&row), "{row}");
+        assert!(include_str!("../../../docs/reference/serial.md").contains(&row), "{row}");
         line.assert_link_never_broke();
     }
 }

@@ -1,4 +1,4 @@
-//! A node's status as JSON. `docs/command-line.md` lists the fields.
+//! A node's status as JSON. `docs/reference/command-line.md` lists the fields.
 
 mod scopes;
 mod sessions;

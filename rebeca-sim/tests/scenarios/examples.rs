@@ -20,7 +20,7 @@ fn check(text: &str, settings: &[&str]) {
 
 #[test]
 fn the_scenario_of_the_manual_passes() {
-    let manual = include_str!("../../../docs/simulator.md");
+    let manual = include_str!("../../../docs/reference/simulator.md");
     let text = manual.split("```toml\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
     check(text, &[]);
 }

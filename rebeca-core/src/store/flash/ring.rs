@@ -1,4 +1,4 @@
-//! The sectors as a ring, in which entries are only ever appended. `docs/flash.md` has the format.
+//! The sectors as a ring, in which entries are only ever appended. `docs/reference/flash.md` has the format.
 //!
 //! Values stop two sectors short of the oldest one that is needed. Commits go on in those two, by
 //! turns, so a full store can always be emptied, however often the power is cut.

@@ -18,7 +18,7 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Turns compiled filters (docs/filter-code.md) into a selector that takes every message which they would
+ * Turns compiled filters (docs/reference/filter-code.md) into a selector that takes every message which they would
  * match. Negation is at the leaves of that code, so widening a leaf widens the whole.
  */
 final class FilterToSelector {

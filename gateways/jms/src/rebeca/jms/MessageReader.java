@@ -14,7 +14,7 @@ import javax.jms.ObjectMessage;
 import javax.jms.StreamMessage;
 import javax.jms.TextMessage;
 
-/** Makes notifications of messages, for one thread. docs/gateway-jms.md has the mapping. */
+/** Makes notifications of messages, for one thread. docs/reference/gateway-jms.md has the mapping. */
 final class MessageReader {
     private final ReplyAddresses replies;
     private final Map<String, String> attributeNames = new Recent<>(4096);

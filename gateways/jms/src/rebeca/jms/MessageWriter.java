@@ -15,7 +15,7 @@ import javax.jms.Message;
 import javax.jms.MessageFormatException;
 import javax.jms.Session;
 
-/** Makes messages of notifications, for one thread. docs/gateway-jms.md has the mapping. */
+/** Makes messages of notifications, for one thread. docs/reference/gateway-jms.md has the mapping. */
 final class MessageWriter {
     /** In the order of `CHOICES`. */
     enum Body { AUTO, TEXT, BYTES, MAP, NONE }
