@@ -28,7 +28,7 @@ static double wave(long step, long period) {
 static void print_demand(rebeca_t *broker) {
     static char code[REBECA_MAX_FILTER_CODE];
     char text[200];
-    uint32_t cursor = 0;
+    rebeca_cursor_t cursor = 0;
     rebeca_filter_t filter;
 
     while (rebeca_next_demand(broker, &cursor, code, sizeof code, &filter) == REBECA_OK) {

@@ -50,7 +50,8 @@ static int64_t sql(const char *text, int64_t parameter) {
 /* A transaction's name is the number of the booking that it makes. */
 static void recover(void) {
     rebeca_transaction_info_t left = {.size = sizeof left};
-    while (rebeca_next_transaction(broker, left.id, &left) == REBECA_OK) {
+    rebeca_cursor_t cursor = 0;
+    while (rebeca_next_transaction(broker, &cursor, &left) == REBECA_OK) {
         char xid[REBECA_MAX_XID + 1];
         if (left.state != REBECA_TRANSACTION_PREPARED) continue;
         snprintf(xid, sizeof xid, "%.*s", left.xid_length, (const char *)left.xid);

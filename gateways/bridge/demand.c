@@ -48,7 +48,7 @@ static void leave_out(bridge_t *bridge, bridge_route_t *route, void *buffer) {
 size_t bridge_demand(bridge_t *bridge) {
     void *buffer = bridge_allocate(REBECA_MAX_FILTER_CODE);
     rebeca_filter_t filter;
-    uint32_t cursor = 0;
+    rebeca_cursor_t cursor = 0;
     size_t capacity = 0;
     bridge_free_demand(bridge);
     while (rebeca_next_demand(bridge->broker, &cursor, buffer, REBECA_MAX_FILTER_CODE, &filter) ==

@@ -254,20 +254,21 @@ pub unsafe extern "C" fn rebeca_link_identify(
 }
 
 /// The name of the identity that a link of either level has proved, or `REBECA_NOT_FOUND`. 129 bytes
-/// hold any.
+/// hold any. Unless `needed` is NULL it gets the bytes that the name and its closing zero take.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_link_identity(
     broker: *mut rebeca_t,
     link: rebeca_link_t,
     buffer: *mut c_char,
     capacity: usize,
+    needed: *mut usize,
 ) -> rebeca_status_t {
     let copy = |broker: &mut Broker<'_>| {
         let mut text =
             TextOutput::new(unsafe { argument::space(buffer.cast(), capacity, "buffer") }?);
         let name = broker.identity_of(LinkId::from_bits(link))?;
         text.push(name.ok_or_else(|| Failure::plain(REBECA_NOT_FOUND))?.as_bytes());
-        if text.needed > capacity { Err(Failure::buffer_too_small(text.needed)) } else { Ok(()) }
+        unsafe { text.finish(needed) }
     };
     call(|| unsafe { Level::of(broker) }?.with(copy))
 }

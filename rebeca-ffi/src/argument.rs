@@ -186,7 +186,7 @@ impl<'a> TextOutput<'a> {
     }
 
     /// Tells the caller how much was needed, and fails if that was more than there is.
-    #[cfg(feature = "printer")]
+    #[cfg(any(feature = "printer", feature = "access"))]
     pub(crate) unsafe fn finish(self, needed: *mut usize) -> Outcome {
         unsafe { offer(needed, self.needed) };
         if self.needed > self.space.len() {

@@ -245,7 +245,7 @@ pub unsafe extern "C" fn rebeca_bytes_needed(
 pub unsafe extern "C" fn rebeca_init(
     options: *const rebeca_options_t,
     memory: *mut c_void,
-    size: usize,
+    memory_bytes: usize,
     needed: *mut usize,
     now_ms: u32,
     broker: *mut *mut rebeca_t,
@@ -256,11 +256,11 @@ pub unsafe extern "C" fn rebeca_init(
         let config = unsafe { config(&options) }?;
         let least = block_size(&config.limits)?;
         unsafe { argument::offer(needed, least) };
-        if size < least {
+        if memory_bytes < least {
             return Err(Failure::buffer_too_small(least));
         }
         let memory: &'static mut [MaybeUninit<u8>] =
-            unsafe { argument::space(memory.cast(), size, "memory") }?;
+            unsafe { argument::space(memory.cast(), memory_bytes, "memory") }?;
         let (start, block) = memory.split_at_mut(HEADER_BYTES);
         let padding = start.as_ptr().addr().wrapping_neg() % align_of::<Header>();
         // SAFETY: it is aligned and has room, and a `Header` needs no initializing.

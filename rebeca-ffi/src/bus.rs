@@ -47,14 +47,14 @@ impl State {
 
     fn drive(&self, enable: bool) {
         if let Some(drive) = self.drive {
-            unsafe { drive(self.user, enable) };
+            unsafe { drive(enable, self.user) };
         }
     }
 }
 
 /// Switches the wire's driver: on before a turn's first byte is given out, and off when its last has
 /// been completed. It runs inside the broker's lock, and must not call the library.
-pub type rebeca_drive_fn = Option<unsafe extern "C" fn(user: *mut c_void, enable: bool)>;
+pub type rebeca_drive_fn = Option<unsafe extern "C" fn(enable: bool, user: *mut c_void)>;
 
 /// The settings of a bus. Give every node the same, apart from `address`. After `bits_per_second`, a
 /// field that is zero has its default.
@@ -112,8 +112,8 @@ impl rebeca_bus_options_t {
 pub struct rebeca_station_info_t {
     /// The struct's sizeof.
     pub size: u32,
-    /// 1 if it answers its polls, else 0.
-    pub is_present: u32,
+    /// It answers its polls.
+    pub is_present: bool,
     /// The link between the controller and this address. The bus moves its bytes and closes it.
     pub link: rebeca_link_t,
     /// How often it was polled.
@@ -177,7 +177,7 @@ pub unsafe extern "C" fn rebeca_bus_open(
     broker: *mut rebeca_t,
     options: *const rebeca_bus_options_t,
     memory: *mut c_void,
-    size: usize,
+    memory_bytes: usize,
     needed: *mut usize,
     now_ms: u32,
     bus: *mut *mut rebeca_bus_t,
@@ -189,11 +189,11 @@ pub unsafe extern "C" fn rebeca_bus_open(
         let config = options.config()?;
         let least = HEADER_BYTES + Bus::bytes_needed(&config)?;
         unsafe { argument::offer(needed, least) };
-        if size < least {
+        if memory_bytes < least {
             return Err(Failure::buffer_too_small(least));
         }
         let memory: &'static mut [MaybeUninit<u8>] =
-            unsafe { argument::space(memory.cast(), size, "memory") }?;
+            unsafe { argument::space(memory.cast(), memory_bytes, "memory") }?;
         let (start, block) = memory.split_at_mut(HEADER_BYTES);
         let now = Instant::from_micros(State::START_MS * 1000);
         let state = State {
@@ -321,7 +321,7 @@ pub unsafe extern "C" fn rebeca_bus_station(
         let station = station.ok_or_else(|| Failure::plain(REBECA_NOT_FOUND))?;
         let value = rebeca_station_info_t {
             size: 0,
-            is_present: station.is_present.into(),
+            is_present: station.is_present,
             link: station.link.to_bits(),
             polls: station.polls,
             unanswered: station.unanswered,

@@ -49,7 +49,7 @@ unsafe fn optional<'a>(text: *const c_char, what: &'static str) -> Outcome<Optio
 /// the concept.
 ///
 /// This and the other calls that change the vocabulary need `limits.concept_bytes`. They move each
-/// subscription whose filter they bear on, as `rebeca_resubscribe_compiled` does: see `rebeca_wait_in_force`. That
+/// subscription whose filter they bear on, as `rebeca_resubscribe` does: see `rebeca_wait_in_force`. That
 /// takes `limits.keys`, and for a while one more of `limits.subscriptions`, or gives `REBECA_OUTDATED`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_use_unit(

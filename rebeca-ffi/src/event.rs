@@ -2,7 +2,7 @@
 
 use core::ffi::{c_char, c_void};
 
-use rebeca_core::{Event, Limit, LinkId, SubscriptionId, Widening};
+use rebeca_core::{Breakage, Event, Limit, LinkId, SubscriptionId, Widening};
 
 use crate::handle::rebeca_t;
 use crate::link::rebeca_link_t;
@@ -172,8 +172,8 @@ pub struct rebeca_event_t {
     pub subscription: rebeca_subscription_t,
     /// How many.
     pub count: u64,
-    /// Why, from a bare broker: one of `REBECA_DOWN_` or of `REBECA_WIDENED_`, or 0 for another reason.
-    /// Where the kind names it, a hosted broker gives it too.
+    /// Why: one of `REBECA_DOWN_` or of `REBECA_WIDENED_`, or what the kind names. It is 0 for another
+    /// reason, such as a connection that the operating system has lost.
     pub reason: u32,
     /// The neighbor has given the link up, and `reason` is as it sees it.
     pub by_neighbor: bool,
@@ -276,10 +276,7 @@ impl rebeca_event_t {
             _ => {}
         }
         match event {
-            // The numbers of faults travel, so they never change.
-            Event::LinkBroken(_, cause) => {
-                (told.reason, told.by_neighbor) = (cause.fault as u32, cause.by_neighbor)
-            }
+            Event::LinkBroken(_, cause) => told = told.of_breakage(cause),
             Event::Widened(_, cause) => told.reason = widening_reason(cause),
             Event::Missed(_, count) => told.count = count,
             _ => {}
@@ -321,6 +318,11 @@ impl rebeca_event_t {
         Self { publisher: publisher.0, ..self.of_subscription(id) }
     }
 
+    pub(crate) fn of_breakage(self, cause: Breakage) -> Self {
+        // The numbers of faults travel, so they never change.
+        Self { reason: cause.fault as u32, by_neighbor: cause.by_neighbor, ..self }
+    }
+
     pub(crate) fn of_link(self, link: LinkId) -> Self {
         Self { link: link.to_bits(), ..self }
     }
@@ -330,7 +332,7 @@ impl rebeca_event_t {
     }
 }
 
-fn widening_reason(cause: Widening) -> u32 {
+pub(crate) fn widening_reason(cause: Widening) -> u32 {
     match cause {
         Widening::Limit(Limit::Entries) => REBECA_WIDENED_ENTRIES,
         Widening::Limit(Limit::Relays) => REBECA_WIDENED_RELAYS,

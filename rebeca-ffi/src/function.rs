@@ -34,7 +34,7 @@ pub struct rebeca_function_t {
     /// The struct's sizeof.
     pub size: u32,
     /// How many arguments it takes: at most `REBECA_MAX_ARGUMENTS`.
-    pub arguments: u32,
+    pub argument_count: u32,
     /// What filters call it. Case-sensitive.
     pub name: *const c_char,
     /// The function.
@@ -66,7 +66,7 @@ impl Function for Adapter {
     }
 
     fn arguments(&self) -> usize {
-        self.function().map_or(0, |function| function.arguments as usize)
+        self.function().map_or(0, |function| function.argument_count as usize)
     }
 
     fn call<'a>(&'a self, arguments: &[Value<'a>]) -> Option<Value<'a>> {

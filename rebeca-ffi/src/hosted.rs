@@ -53,14 +53,20 @@ impl Handler for Callbacks {
         let event = match *notice {
             _ if self.events.callback.is_none() => return,
             Notice::LinkUp { link, .. } => new(REBECA_EVENT_LINK_UP).of_link(link),
-            Notice::LinkDown { link, .. } => new(REBECA_EVENT_LINK_DOWN).of_link(link),
+            Notice::LinkDown { link, breakage, .. } => {
+                let told = new(REBECA_EVENT_LINK_DOWN).of_link(link);
+                if let Some(breakage) = breakage { told.of_breakage(breakage) } else { told }
+            }
             Notice::LinkStandby { link, .. } => new(REBECA_EVENT_LINK_STANDBY).of_link(link),
             Notice::LinkActive { link, .. } => new(REBECA_EVENT_LINK_ACTIVE).of_link(link),
             Notice::IdConflict(id) => {
                 rebeca_event_t { conflicting_id: id.0, ..new(REBECA_EVENT_ID_CONFLICT) }
             }
             Notice::LinkFailed { .. } => new(REBECA_EVENT_LINK_FAILED),
-            Notice::Widened { link, .. } => new(REBECA_EVENT_WIDENED).of_link(link),
+            Notice::Widened { link, cause, .. } => rebeca_event_t {
+                reason: widening_reason(cause),
+                ..new(REBECA_EVENT_WIDENED).of_link(link)
+            },
             Notice::Denied { link, denied, .. } => rebeca_event_t::of_denied(link, denied),
             Notice::InForce(id) => new(REBECA_EVENT_IN_FORCE).of_subscription(id),
             Notice::Partial(id, _) => new(REBECA_EVENT_PARTIAL).of_subscription(id),

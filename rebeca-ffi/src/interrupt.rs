@@ -71,7 +71,7 @@ impl InterruptQueues for rebeca_interrupt_queue_t {
 pub unsafe extern "C" fn rebeca_interrupt_queue_open(
     broker: *mut rebeca_t,
     memory: *mut c_void,
-    size: usize,
+    memory_bytes: usize,
     notification_bytes: usize,
     queue: *mut *mut rebeca_interrupt_queue_t,
 ) -> rebeca_status_t {
@@ -81,7 +81,7 @@ pub unsafe extern "C" fn rebeca_interrupt_queue_open(
         let bytes = u16::try_from(notification_bytes)
             .map_err(|_| Failure::new(REBECA_INVALID, "`notification_bytes` is above 65,535"))?;
         let memory: &'static mut [MaybeUninit<u8>] =
-            unsafe { argument::space(memory.cast(), size, "memory") }?;
+            unsafe { argument::space(memory.cast(), memory_bytes, "memory") }?;
         let least =
             REBECA_INTERRUPT_QUEUE_OVERHEAD + REBECA_INTERRUPT_SLOT_OVERHEAD + notification_bytes;
         let (head, (queue, publisher)) = memory

@@ -12,6 +12,7 @@ mod argument;
 mod words;
 pub mod status;
 
+pub mod cursor;
 pub mod flash;
 pub mod tls;
 

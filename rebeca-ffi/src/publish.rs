@@ -5,9 +5,10 @@ use core::ffi::c_void;
 use rebeca_core::{Filter, PublishOptions};
 
 use crate::argument::{self, Growing};
+use crate::cursor::{self, rebeca_cursor_t};
 use crate::filter::rebeca_filter_t;
 use crate::handle::{Level, rebeca_t};
-use crate::status::{Failure, Outcome, REBECA_NOT_FOUND, REBECA_TIMEOUT, call, rebeca_status_t};
+use crate::status::{Failure, Outcome, REBECA_TIMEOUT, call, rebeca_status_t};
 use crate::value::{self, rebeca_attribute_t};
 
 /// The notification is kept until it is safe for every session that wants it, and sent again after a
@@ -214,41 +215,40 @@ pub unsafe extern "C" fn rebeca_wants(
     })
 }
 
-/// Walks the filters that somebody wants notifications for. Start with 0 in `*cursor`. Each call
-/// copies one into `buffer`, which `REBECA_MAX_FILTER_CODE` bytes always suffice for, until the status
-/// is `REBECA_NOT_FOUND`. Where demand is not known, the one filter is TRUE. A walk that
-/// `REBECA_EVENT_DEMAND_CHANGED` follows may have missed some.
+/// Walks the filters that somebody wants notifications for. Each call copies one into `buffer`, which
+/// `REBECA_MAX_FILTER_CODE` bytes always suffice for. Where demand is not known, the one filter is TRUE.
+/// `REBECA_EVENT_DEMAND_CHANGED` says when to walk again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_next_demand(
     broker: *mut rebeca_t,
-    cursor: *mut u32,
+    cursor: *mut rebeca_cursor_t,
     buffer: *mut c_void,
     capacity: usize,
     filter: *mut rebeca_filter_t,
 ) -> rebeca_status_t {
     call(|| {
-        let (level, rest) = unsafe { (Level::of(broker)?, *argument::input(cursor, "cursor")?) };
-        let (space, result) = unsafe {
+        let (level, space, result) = unsafe {
             (
+                Level::of(broker)?,
                 argument::space(buffer.cast(), capacity, "buffer")?,
                 argument::output(filter, "filter")?,
             )
         };
-        level.with(|broker| {
-            let next = match rest == 0 && !broker.knows_demand() {
+        let copy_next = |broker: &mut rebeca_core::Broker<'_>, rest: &mut u32| {
+            let next = match *rest == 0 && !broker.knows_demand() {
                 true => Some((Filter::TRUE, u32::MAX)),
-                false => broker.demand(rest).next().map(|demand| (demand.filter, demand.rest)),
+                false => broker.demand(*rest).next().map(|demand| (demand.filter, demand.rest)),
             };
-            let (code, rest) = next
-                .map(|(filter, rest)| (filter.code(), rest))
-                .ok_or_else(|| Failure::plain(REBECA_NOT_FOUND))?;
+            let (next, behind) = next.ok_or_else(cursor::at_end)?;
+            let code = next.code();
             let copy = argument::zeroed(
                 space.get_mut(..code.len()).ok_or_else(|| Failure::buffer_too_small(code.len()))?,
             );
             copy.copy_from_slice(code);
             result.write(rebeca_filter_t::new(copy));
-            unsafe { cursor.write(rest) };
+            *rest = behind;
             Ok::<_, Failure>(())
-        })
+        };
+        unsafe { cursor::step(cursor, |rest| level.with(|broker| copy_next(broker, rest))) }
     })
 }

@@ -75,7 +75,37 @@ pub unsafe extern "C" fn rebeca_subscribe_compiled_with(
 /// delivers too, and what matches both comes once.
 ///
 /// What matches `ahead`, which may be NULL, is drawn to this broker and not delivered. If that is in
-/// force and covers the next filter, the next change takes effect at once. Both filters are copied.
+/// force and covers the next filter, the next change takes effect at once.
+#[cfg(feature = "parser")]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_resubscribe(
+    broker: *mut rebeca_t,
+    subscription: rebeca_subscription_t,
+    filter: *const core::ffi::c_char,
+    ahead: *const core::ffi::c_char,
+) -> rebeca_status_t {
+    use crate::filter::with_parsed;
+    call(|| unsafe {
+        let level = Level::of(broker)?;
+        with_parsed(filter, "filter", |filter| match ahead.is_null() {
+            true => resubscribe(level, subscription, filter, None),
+            false => {
+                with_parsed(ahead, "ahead", |it| resubscribe(level, subscription, filter, Some(it)))
+            }
+        })
+    })
+}
+
+fn resubscribe(
+    level: Level,
+    subscription: rebeca_subscription_t,
+    filter: Filter<'_>,
+    ahead: Option<Filter<'_>>,
+) -> Outcome {
+    level.with(|it| it.resubscribe(SubscriptionId::from_bits(subscription), filter, ahead))
+}
+
+/// The same with compiled filters, which are copied.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_resubscribe_compiled(
     broker: *mut rebeca_t,
@@ -89,7 +119,7 @@ pub unsafe extern "C" fn rebeca_resubscribe_compiled(
             true => None,
             false => Some(argument::input(ahead, "ahead")?.read()?),
         };
-        level.with(|it| it.resubscribe(SubscriptionId::from_bits(subscription), filter, ahead))
+        resubscribe(level, subscription, filter, ahead)
     })
 }
 

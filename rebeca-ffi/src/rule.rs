@@ -100,11 +100,6 @@ pub struct rebeca_rule_t {
     pub user: *mut c_void,
     /// The names, between commas, of the sources whose heartbeats it waits for.
     pub sources: *const c_char,
-    /// On a bare broker: its block, which may hold anything and lie at any address, and is the
-    /// library's until the rule has ended. A hosted broker has memory of its own, and takes NULL.
-    pub memory: *mut c_void,
-    /// The size of that. `rebeca_rule_bytes_needed` says how much it has to be.
-    pub memory_bytes: u32,
     /// How long after its time a notification may still arrive. 200 by default.
     pub delay_ms: u32,
     /// How far off a notification's time may be, unless it has an `$accuracy` of its own.
@@ -123,10 +118,15 @@ pub struct rebeca_rule_t {
     pub bytes: u32,
     /// The most that a result's attributes may take. 128, or 64 KiB.
     pub result_bytes: u32,
+    /// On a bare broker: its block, which may hold anything and lie at any address, and is the
+    /// library's until the rule has ended. A hosted broker has memory of its own, and takes NULL.
+    pub memory: *mut c_void,
+    /// The size of that. `rebeca_rule_bytes_needed` says how much it has to be.
+    pub memory_bytes: usize,
 }
 
 unsafe impl Growing for rebeca_rule_t {
-    const LEAST: usize = core::mem::offset_of!(Self, result_bytes) + size_of::<u32>();
+    const LEAST: usize = core::mem::offset_of!(Self, memory_bytes) + size_of::<usize>();
 }
 
 impl From<RuleError> for Failure {
@@ -313,7 +313,7 @@ pub unsafe extern "C" fn rebeca_add_rule(
         match level {
             Level::Bare(bare) => rule.with(RuleLimits::DEVICE, error, &mut |config| {
                 let state = &mut *bare.lock()?;
-                let (start, length) = (rule.memory.cast::<u8>(), rule.memory_bytes as usize);
+                let (start, length) = (rule.memory.cast::<u8>(), rule.memory_bytes);
                 state.rules.check_unused(start.addr()..start.addr().saturating_add(length))?;
                 let memory: &mut [MaybeUninit<u8>] = argument::space(start, length, "rule.memory")?;
                 state.rules.add(memory, state.broker, config).map(store)

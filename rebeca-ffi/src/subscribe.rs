@@ -29,7 +29,7 @@ pub type rebeca_notification_fn = Option<
 >;
 
 /// What a buffer for `rebeca_receive` needs beyond `limits.notification_bytes`, in every version.
-pub const REBECA_RECEIVE_OVERHEAD: usize = 128;
+pub const REBECA_RECEIVE_OVERHEAD: usize = 192;
 
 /// At a limit, new notifications wait, and hold their publishers back.
 pub const REBECA_OVERFLOW_BLOCK: u32 = 0;

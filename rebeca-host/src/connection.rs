@@ -145,7 +145,9 @@ impl Connection {
         of_dial: Option<Option<Notice>>,
     ) -> Option<Notice> {
         match self.link.zip(self.neighbor.take()) {
-            Some((link, name)) => Some(Notice::LinkDown { link, name, reason }),
+            Some((link, name)) => {
+                Some(Notice::LinkDown { link, name, reason, breakage: self.breakage })
+            }
             None => of_dial.unwrap_or_else(|| {
                 let notice = Notice::LinkFailed { address: self.address.clone(), reason };
                 self.breakage.is_none().then_some(notice)

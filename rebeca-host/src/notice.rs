@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use rebeca_core::pattern::Concern;
 use rebeca_core::{
-    Broker, BrokerId, ConceptFault, Custody, Denied, JoinRequestId, KeyValue, Limit, LinkId,
-    Membership, Policies, ScopeId, ScopeStanding, SessionState, SubscriptionId, Text, Value,
-    Widening, transaction,
+    Breakage, Broker, BrokerId, ConceptFault, Custody, Denied, JoinRequestId, KeyValue, Limit,
+    LinkId, Membership, Policies, ScopeId, ScopeStanding, SessionState, SubscriptionId, Text,
+    Value, Widening, transaction,
 };
 
 use crate::Refused;
@@ -56,6 +56,8 @@ pub enum Notice {
         name: String,
         /// Why.
         reason: String,
+        /// The same, if it lies in the protocol and not in the connection below.
+        breakage: Option<Breakage>,
     },
     /// A connection did not become a link. For an address that is dialed again and again, this
     /// comes only when the reason changes.

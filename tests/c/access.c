@@ -35,9 +35,11 @@ TEST(a_hosted_client_is_held_to_the_role_of_its_token) {
     told = await_event(of_hub, REBECA_EVENT_DENIED);
     CONTAINS(told->message, "as ann");
     char name[129];
-    OK(rebeca_link_identity(hub, told->link, name, sizeof name));
+    OK(rebeca_link_identity(hub, told->link, name, sizeof name, NULL));
     CHECK(strcmp(name, "ann") == 0);
-    GIVES(rebeca_link_identity(hub, told->link, name, 3), REBECA_BUFFER_TOO_SMALL);
+    size_t needed, whole = strlen(name) + 1;
+    GIVES(rebeca_link_identity(hub, told->link, name, 3, &needed), REBECA_BUFFER_TOO_SMALL);
+    EQUAL(needed, whole);
     CHECK(counters_of(hub).denied == 1 && counters_of(ann).denied_by_neighbors == 1);
 
     rebeca_subscription_t at_ann = pull(ann, "n > 0");

@@ -18,7 +18,7 @@ static rebeca_bytes_t unsent;
 /* It wraps while the stations join. */
 static uint32_t now = UINT32_MAX - 100;
 
-static void drive(void *user, bool enable) {
+static void drive(bool enable, void *user) {
     CHECK(driver == (enable ? NULL : user));
     EQUAL(unsent.length, 0);
     driver = enable ? user : NULL;

@@ -69,7 +69,7 @@ static rebeca_t *start_accountant(const char *name, int badge) {
 
 static const rebeca_value_t *value_of(rebeca_t *member, const char *name) {
     const rebeca_value_t *value;
-    OK(rebeca_scope_value(member, name, 0, ANSWERS, &value));
+    OK(rebeca_next_scope_value(member, FIRST, name, ANSWERS, &value));
     return value;
 }
 

@@ -12,7 +12,7 @@ static void await_wants(rebeca_t *broker, events_t events, int64_t n, bool answe
 static const char *demand_of(rebeca_t *broker) {
     static char text[100];
     char code[100];
-    uint32_t cursor = 0;
+    rebeca_cursor_t cursor = 0;
     rebeca_filter_t filter;
     if (rebeca_next_demand(broker, &cursor, code, sizeof code, &filter) == REBECA_NOT_FOUND) {
         return "";
@@ -51,7 +51,7 @@ TEST(a_leaf_that_did_not_ask_for_demand_takes_everything_as_wanted) {
 
 TEST(a_walk_of_demand_keeps_its_place_when_the_buffer_is_too_small) {
     char code[100];
-    uint32_t cursor = 0;
+    rebeca_cursor_t cursor = 0;
     rebeca_filter_t filter;
     rebeca_t *broker = open_broker(NULL);
     pull(broker, "n = 1");

@@ -9,7 +9,7 @@ static bool modulo(const rebeca_value_t *arguments, rebeca_value_t *result, void
 }
 
 static const rebeca_function_t mod = {
-    .size = sizeof mod, .name = "mod", .arguments = 2, .call = modulo};
+    .size = sizeof mod, .name = "mod", .argument_count = 2, .call = modulo};
 
 TEST(a_function_at_the_subscriber_alone_gives_exactly_what_matches) {
     url_t url;
@@ -64,7 +64,7 @@ TEST(a_function_that_is_not_valid_is_refused) {
     rebeca_t *broker = open_broker(NULL);
     rebeca_function_t bad[] = {mod, mod, mod, mod, mod};
     bad[0].name = NULL, bad[1].name = "", bad[2].call = NULL, bad[3].size = 0;
-    bad[4].arguments = REBECA_MAX_ARGUMENTS + 1;
+    bad[4].argument_count = REBECA_MAX_ARGUMENTS + 1;
     for (size_t i = 0; i < COUNT(bad); i++) {
         GIVES(rebeca_add_function(broker, &bad[i]), REBECA_INVALID);
     }

@@ -63,7 +63,7 @@ static void expect_of_shared_calls(rebeca_t *broker, rebeca_status_t status) {
     GIVES(try_publish(broker, 1, 0), status);
     GIVES(rebeca_flush(broker, 0), status);
     GIVES(rebeca_wants(broker, NULL, 0, &answer), status);
-    GIVES(rebeca_next_demand(broker, &number, buffer, sizeof buffer, &filter), status);
+    GIVES(rebeca_next_demand(broker, FIRST, buffer, sizeof buffer, &filter), status);
     GIVES(rebeca_subscribe(broker, "TRUE", NULL, NULL, &id), status);
     GIVES(rebeca_subscribe_compiled(broker, good_filter(), NULL, NULL, &id), status);
     GIVES(rebeca_counters(broker, &counters), status);
@@ -142,8 +142,8 @@ static void pass_nulls_to(rebeca_t *broker) {
     INVALID(rebeca_wants(broker, NULL, 1, &answer));
     INVALID(rebeca_wants(broker, NULL, 0, NULL));
     INVALID(rebeca_next_demand(broker, NULL, buffer, sizeof buffer, &filter));
-    INVALID(rebeca_next_demand(broker, &number, NULL, sizeof buffer, &filter));
-    INVALID(rebeca_next_demand(broker, &number, buffer, sizeof buffer, NULL));
+    INVALID(rebeca_next_demand(broker, FIRST, NULL, sizeof buffer, &filter));
+    INVALID(rebeca_next_demand(broker, FIRST, buffer, sizeof buffer, NULL));
     INVALID(rebeca_subscribe(broker, NULL, NULL, NULL, &id));
     INVALID(rebeca_subscribe(broker, "TRUE", NULL, NULL, NULL));
     INVALID(rebeca_subscribe_compiled(broker, (rebeca_filter_t){NULL, 1}, NULL, NULL, &id));

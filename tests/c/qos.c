@@ -241,6 +241,14 @@ TEST(a_subscription_moves_at_once_to_what_was_drawn_ahead) {
     settle(pair, 64);
     WAITING(pair.broker[1], id, 2);
     GIVES(rebeca_resubscribe_compiled(pair.broker[1], 0, ahead, NULL), REBECA_UNKNOWN_ID);
+
+    GIVES(rebeca_resubscribe(pair.broker[1], id, "n = 4", "n >"), REBECA_BAD_FILTER);
+    OK(rebeca_resubscribe(pair.broker[1], id, "n = 4", "n >= 4"));
+    settle(pair, 64);
+    for (int n = 4; n <= 6; n++) offer(pair.broker[0], n, NULL);
+    OK(rebeca_resubscribe(pair.broker[1], id, "n = 6", NULL));
+    settle(pair, 64);
+    WAITING(pair.broker[1], id, 6);
 }
 
 TEST(a_session_takes_only_what_it_can_request) {

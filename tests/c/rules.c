@@ -182,7 +182,7 @@ TEST(a_rule_that_cannot_work_is_refused_with_its_cause) {
     rebeca_rule_t rule = *RULE(.pattern = DOOR, .flags = REBECA_RULE_PUBLISH, .memory = blocks[0]);
     GIVES(rebeca_add_rule(hosted, &rule, NULL, NULL), REBECA_INVALID);
     OK(rebeca_rule_bytes_needed(&rule, &needed, NULL));
-    rule.memory_bytes = (uint32_t)needed - 1;
+    rule.memory_bytes = needed - 1;
     GIVES(rebeca_add_rule(bare, &rule, NULL, NULL), REBECA_BUFFER_TOO_SMALL);
     rule.memory_bytes++;
     OK(rebeca_add_rule(bare, &rule, NULL, NULL));

@@ -10,7 +10,7 @@ static void scale(const rebeca_notification_t *notification, rebeca_mapped_t *re
 
 static int two = 2;
 static const rebeca_mapper_t doubling = {
-    .size = sizeof doubling, .name = "double", .map = scale, .user = &two};
+    .size = sizeof doubling, .name = "double", .call = scale, .user = &two};
 #define DOUBLE {.kind = REBECA_MAP_CALL, .name = "double"}
 
 TEST(subscribers_get_what_matches_after_set_rename_remove_and_attach) {
@@ -118,7 +118,7 @@ static void misbehave(const rebeca_notification_t *notification, rebeca_mapped_t
 
 TEST(a_mapping_function_can_neither_call_its_broker_nor_overrun_or_keep_its_result) {
     rebeca_t *hub = init_scoped(REBECA_TRANSIT, "hub");
-    rebeca_mapper_t mapper = {.size = sizeof mapper, .name = "double", .map = misbehave, .user = hub};
+    rebeca_mapper_t mapper = {.size = sizeof mapper, .name = "double", .call = misbehave, .user = hub};
     OK(rebeca_add_mapper(hub, &mapper));
     declare(hub, SCOPE(.path = "a", .selector = "TRUE", .out = "TRUE", MAP_OUT(DOUBLE)));
     declare(hub, SCOPE(.path = "b", .selector = "TRUE", .in = "TRUE"));

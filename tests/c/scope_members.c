@@ -35,7 +35,9 @@ TEST(components_are_assigned_as_in_figure_4_6_of_the_thesis) {
     for (size_t i = 0; i < COUNT(expected); i++) {
         CHECK((info = find_scope(one, expected[i])) && info->is_member);
     }
-    GIVES(rebeca_scope_info(one, COUNT(expected), ANSWERS, &info), REBECA_NOT_FOUND);
+    rebeca_cursor_t cursor = 0;
+    for (size_t i = 0; i < COUNT(expected); i++) OK(rebeca_next_scope(one, &cursor, ANSWERS, &info));
+    GIVES(rebeca_next_scope(one, &cursor, ANSWERS, &info), REBECA_NOT_FOUND);
 
     rebeca_t *two = start_component(
         url, "two",
@@ -185,12 +187,15 @@ TEST(a_member_inherits_overrides_and_collects_the_attributes_of_its_scopes) {
     declare(hub, SCOPE(.path = "eu/dk", .selector = "TRUE", ATTRIBUTES(rebeca_text("money", "DKK"))));
     declare(hub, SCOPE(.path = "uk", .selector = "TRUE", ATTRIBUTES(rebeca_bytes("money", "L", 1))));
     OK(rebeca_set_component(hub, COMPONENT(IN_SCOPES("eu", "uk"))));
-    OK(rebeca_scope_value(hub, "zone", 0, ANSWERS, &value));
+    OK(rebeca_next_scope_value(hub, FIRST, "zone", ANSWERS, &value));
     EQUAL(value->as.integer, 1);
-    OK(rebeca_scope_value(hub, "money", 1, ANSWERS, &value));
+    rebeca_cursor_t cursor = 0;
+    GIVES(rebeca_next_scope_value(hub, &cursor, "money", answers, 1, &value), REBECA_BUFFER_TOO_SMALL);
+    OK(rebeca_next_scope_value(hub, &cursor, "money", ANSWERS, &value));
+    OK(rebeca_next_scope_value(hub, &cursor, "money", ANSWERS, &value));
     CHECK(value->type == REBECA_BYTES && !memcmp(value->as.bytes.data, "L", 1));
-    GIVES(rebeca_scope_value(hub, "money", 2, ANSWERS, &value), REBECA_NOT_FOUND);
-    OK(rebeca_scope_value(hub, "money", 0, ANSWERS, &value));
+    GIVES(rebeca_next_scope_value(hub, &cursor, "money", ANSWERS, &value), REBECA_NOT_FOUND);
+    OK(rebeca_next_scope_value(hub, FIRST, "money", ANSWERS, &value));
     declare(hub, SCOPE(.path = "eu/dk", .selector = "TRUE", ATTRIBUTES(rebeca_text("money", "XXX"))));
     CHECK(value->as.text.length == 3 && !memcmp(value->as.text.data, "DKK", 3));
 }

@@ -16,7 +16,7 @@ static void drop(const rebeca_notification_t *notification, rebeca_mapped_t *res
     (void)notification, (void)result, (void)user;
 }
 
-static const rebeca_mapper_t dropping = {.size = sizeof dropping, .name = "drop", .map = drop};
+static const rebeca_mapper_t dropping = {.size = sizeof dropping, .name = "drop", .call = drop};
 
 static void expect_of_changes(rebeca_t *broker, rebeca_status_t status) {
     GIVES(rebeca_set_component(broker, &nobody), status);
@@ -47,8 +47,8 @@ TEST(scope_calls_need_a_broker_with_scopes_of_the_right_role_and_known_ids) {
     expect_of_transit_calls(NULL, REBECA_INVALID);
     expect_of_ids(NULL, REBECA_INVALID);
     INVALID(rebeca_wait_active(NULL, 0));
-    INVALID(rebeca_scope_info(NULL, 0, ANSWERS, &info));
-    INVALID(rebeca_scope_value(NULL, "a", 0, ANSWERS, &value));
+    INVALID(rebeca_next_scope(NULL, FIRST, ANSWERS, &info));
+    INVALID(rebeca_next_scope_value(NULL, FIRST, "a", ANSWERS, &value));
 
     rebeca_t *plain = init_bare(TRANSIT, 0), *leaf = open_broker(NULL);
     expect_of_changes(plain, REBECA_LIMIT_SCOPES);
@@ -75,9 +75,9 @@ TEST(scope_calls_refuse_null_and_structs_without_their_size) {
     INVALID(rebeca_open_scope(hub, &(rebeca_scope_t){.path = lab}, NULL));
     INVALID(rebeca_add_mapper(hub, NULL));
     INVALID(rebeca_add_mapper(hub, &(rebeca_mapper_t){.size = sizeof dropping, .name = "a"}));
-    INVALID(rebeca_scope_info(hub, 0, NULL, 100, &info));
-    INVALID(rebeca_scope_info(hub, 0, ANSWERS, NULL));
-    INVALID(rebeca_scope_value(hub, NULL, 0, ANSWERS, &value));
+    INVALID(rebeca_next_scope(hub, FIRST, NULL, 100, &info));
+    INVALID(rebeca_next_scope(hub, FIRST, ANSWERS, NULL));
+    INVALID(rebeca_next_scope_value(hub, FIRST, NULL, ANSWERS, &value));
     INVALID(rebeca_scope_reach(hub, lab, 1, NULL));
     INVALID(rebeca_explain(hub, &nobody, NULL, NULL, 0, NULL, 0, ANSWERS, &explanation));
     OK(rebeca_add_mapper(hub, &dropping));
@@ -115,7 +115,7 @@ TEST(a_bad_definition_is_refused_with_its_cause) {
     REFUSES(REBECA_INVALID, "`mapping.to` is NULL", .path = lab,
             MAP_IN({.kind = REBECA_MAP_RENAME, .name = "a"}));
     GIVES(rebeca_join_scope(hub, "/lab"), REBECA_BAD_SCOPE);
-    GIVES(rebeca_scope_info(hub, 0, ANSWERS, &info), REBECA_NOT_FOUND);
+    GIVES(rebeca_next_scope(hub, FIRST, ANSWERS, &info), REBECA_NOT_FOUND);
     OK(rebeca_wait_active(hub, 0));
 }
 
@@ -126,7 +126,7 @@ TEST(an_answer_stays_within_a_buffer_of_any_size) {
     OK(rebeca_join_scope(hub, lab));
     for (size_t capacity = 0; capacity <= 400; capacity++) {
         memset(answers, 'x', sizeof answers);
-        rebeca_status_t listed = rebeca_scope_info(hub, 0, answers + 1, capacity, &info);
+        rebeca_status_t listed = rebeca_next_scope(hub, FIRST, answers + 1, capacity, &info);
         CHECK(listed ? listed == REBECA_BUFFER_TOO_SMALL : !strcmp(info->path, lab));
         rebeca_status_t told = rebeca_component_refusal(hub, 0, answers + 1, capacity, &refusal);
         CHECK(told ? told == REBECA_BUFFER_TOO_SMALL : strstr(refusal->message, "attributes") != NULL);

@@ -70,7 +70,7 @@ TEST(a_subscriber_hears_that_its_session_was_taken_over) {
 TEST(sessions_are_listed_until_they_are_removed) {
     char buffer[512], text[32];
     const rebeca_session_info_t *info;
-    uint32_t cursor = 0;
+    rebeca_cursor_t cursor = 0;
     rebeca_t *home = open_home(), *client = open_client();
     fill_session(client, "full", 3);
     rebeca_subscription_t id = hold(client, "held", NULL, NULL, NULL);

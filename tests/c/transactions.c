@@ -81,10 +81,11 @@ TEST(a_transaction_that_is_prepared_outlasts_its_run_and_an_active_one_does_not)
     CONTAINS(rebeca_last_error(), "limits.transactions");
     party = open_party("party");
     rebeca_transaction_info_t left = {.size = sizeof left};
-    OK(rebeca_next_transaction(party, 0, &left));
+    rebeca_cursor_t cursor = 0;
+    OK(rebeca_next_transaction(party, &cursor, &left));
     CHECK(left.id == prepared && left.xid_length == 4 && memcmp(left.xid, "x\0id", 4) == 0);
     EQUAL(left.state, REBECA_TRANSACTION_PREPARED);
-    GIVES(rebeca_next_transaction(party, left.id, &left), REBECA_NOT_FOUND);
+    GIVES(rebeca_next_transaction(party, &cursor, &left), REBECA_NOT_FOUND);
     OK(rebeca_commit(party, prepared, WAIT_MS));
     GIVES(rebeca_rollback(party, prepared), REBECA_WRONG_MOMENT);
     EQUAL(n_of(take(home, all)), 2);

@@ -54,7 +54,7 @@ fn qos(a: A) -> *const rebeca_subscribe_options_t {
 fn session(a: A) -> *const rebeca_session_options_t {
     a.sized(|a, it: &mut rebeca_session_options_t| {
         (it.flags, it.expiry_s, it.overflow) = (a.among(4), a.setting(), a.among(3));
-        (it.max_bytes, it.max_deliveries) = (a.setting().into(), a.setting() as usize);
+        (it.max_bytes, it.max_deliveries) = (a.setting().into(), a.setting());
         (it.dead_letter, it.history) = (a.optional_name(), a.optional_name());
         it.qos = if a.choices.rarely(4) { qos(a) } else { null() };
     })
@@ -223,7 +223,7 @@ impl World<'_> {
                     rebeca_set_default_scopes(b, paths, count)
                 }
                 5 => {
-                    rebeca_scope_value(b, a.name(), a.among(2) as usize, buffer, capacity, a.out())
+                    rebeca_next_scope_value(b, &mut a.among(2).into(), a.name(), buffer, capacity, a.out())
                 }
                 6 => rebeca_wait_active(b, 0).max(rebeca_wait_scope_open(b, self.id(SCOPES, a), 0)),
                 7 => rebeca_close_scope(b, self.id(SCOPES, a)),
@@ -236,7 +236,7 @@ impl World<'_> {
                     rebeca_component_refusal(b, link, buffer, capacity, a.out())
                 }
                 11 => rebeca_scope_refusal(b, self.id(SCOPES, a), buffer, capacity, a.out()),
-                12 => rebeca_scope_info(b, a.among(3) as usize, buffer, capacity, a.out()),
+                12 => rebeca_next_scope(b, &mut a.among(3).into(), buffer, capacity, a.out()),
                 13 => rebeca_scope_reach(b, a.path(), self.id(LINKS, a), a.out()),
                 14 => {
                     let ((list, count), (payload, length)) = (a.attributes(), a.bytes());
@@ -287,7 +287,7 @@ impl World<'_> {
                 2 => rebeca_recover_session(b, old),
                 3 => rebeca_wait_acknowledged(b, old, 0).max(rebeca_session_state(b, old, a.out())),
                 4 => {
-                    let ((buffer, capacity), mut cursor) = (a.buffer(), a.setting());
+                    let ((buffer, capacity), mut cursor) = (a.buffer(), a.setting().into());
                     rebeca_next_session(b, &mut cursor, buffer, capacity, a.out())
                 }
                 5 => {
@@ -340,7 +340,7 @@ impl World<'_> {
                 8 => rebeca_link_set_token(b, link, c"a token that is long enough".as_ptr()),
                 9 => rebeca_set_routing(b, a.choices.pick(&[link, 0]), a.among(7)),
                 10 => {
-                    let ((buffer, capacity), mut cursor) = (a.buffer(), a.setting());
+                    let ((buffer, capacity), mut cursor) = (a.buffer(), a.setting().into());
                     rebeca_next_demand(b, &mut cursor, buffer, capacity, a.out())
                 }
                 _ => {
@@ -382,14 +382,14 @@ impl World<'_> {
                     let (size, call) =
                         (size_of::<rebeca_function_t>() as u32, Some(callbacks::function as _));
                     let function =
-                        rebeca_function_t { size, arguments: a.among(2).max(1), name, call, user };
+                        rebeca_function_t { size, argument_count: a.among(2).max(1), name, call, user };
                     rebeca_add_function(b, self.keep(vec![function]))
                 }
                 6 => rebeca_remove_function(b, a.name()),
                 _ => {
                     let (size, map) =
                         (size_of::<rebeca_mapper_t>() as u32, Some(callbacks::map as _));
-                    rebeca_add_mapper(b, self.keep(vec![rebeca_mapper_t { size, name, map, user }]))
+                    rebeca_add_mapper(b, self.keep(vec![rebeca_mapper_t { size, name, call: map, user }]))
                 }
             }
         }
@@ -428,7 +428,7 @@ impl World<'_> {
                 4 => rebeca_link_identify(b, self.id(LINKS, a), a.name()),
                 _ => {
                     let (buffer, capacity) = a.buffer();
-                    rebeca_link_identity(b, self.id(LINKS, a), buffer.cast(), capacity)
+                    rebeca_link_identity(b, self.id(LINKS, a), buffer.cast(), capacity, a.out())
                 }
             }
         }

@@ -34,7 +34,7 @@ pub struct rebeca_mapper_t {
     /// What mappings call it. Case-sensitive.
     pub name: *const c_char,
     /// The function.
-    pub map: rebeca_mapper_fn,
+    pub call: rebeca_mapper_fn,
     /// Is passed to it.
     pub user: *mut c_void,
 }
@@ -62,7 +62,7 @@ impl Mapper for Adapter {
     }
 
     fn map(&self, attributes: Attributes<'_>, payload: &[u8], result: &mut Mapped<'_>) {
-        let Some(rebeca_mapper_t { map: Some(map), user, .. }) = self.mapper() else { return };
+        let Some(rebeca_mapper_t { call: Some(map), user, .. }) = self.mapper() else { return };
         let (notification, result) =
             (rebeca_notification_t::of_content(attributes, payload), ptr::from_mut(result));
         let run = || unsafe { map(&notification, result.cast(), user) };
@@ -83,7 +83,8 @@ pub unsafe extern "C" fn rebeca_add_mapper(
     call(|| {
         let (level, given) =
             unsafe { (Level::of(broker)?, argument::growing_input(mapper, "mapper")?) };
-        if unsafe { argument::string(given.name, "mapper.name") }?.is_empty() || given.map.is_none()
+        if unsafe { argument::string(given.name, "mapper.name") }?.is_empty()
+            || given.call.is_none()
         {
             return Err(Failure::new(REBECA_INVALID, "`mapper` needs a `name` and a `map`"));
         }

@@ -9,6 +9,7 @@ use super::list::List;
 use super::refusal::refused;
 use crate::answer::Answer;
 use crate::argument::{self, Growing};
+use crate::cursor::{self, rebeca_cursor_t};
 use crate::handle::{Level, rebeca_t};
 use crate::status::*;
 use crate::value::{rebeca_attribute_t, rebeca_value_t};
@@ -120,27 +121,27 @@ pub unsafe extern "C" fn rebeca_wait_active(
     call(|| unsafe { Level::of(broker) }?.wait_until(timeout_ms, is_active))
 }
 
-/// The value that this broker's program has for an attribute of its scopes. It has one for each
-/// innermost scope that sets or inherits it, and none twice: count `nth` from 0 until the status is
-/// `REBECA_NOT_FOUND`.
-///
-/// Like every answer about scopes it is copied into `buffer`, which may lie at any address, and lasts
-/// until that is used again. After `REBECA_BUFFER_TOO_SMALL`, ask again with a larger one.
+/// Walks the values that this broker's program has for an attribute of its scopes, and copies each into
+/// `buffer`. It has one for each innermost scope that sets or inherits it, and none twice.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rebeca_scope_value(
+pub unsafe extern "C" fn rebeca_next_scope_value(
     broker: *mut rebeca_t,
+    cursor: *mut rebeca_cursor_t,
     name: *const c_char,
-    nth: usize,
     buffer: *mut c_void,
     capacity: usize,
     value: *mut *const rebeca_value_t,
 ) -> rebeca_status_t {
     call(|| unsafe {
         let (level, name) = (Level::of(broker)?, argument::string(name, "name")?);
-        Answer::give(buffer, capacity, (value, "value"), |answer| {
-            level.with(|broker| {
-                let found = broker.scope_values(name).nth(nth);
-                answer.value(found.ok_or_else(|| Failure::plain(REBECA_NOT_FOUND))?)
+        cursor::step(cursor, |nth: &mut u32| {
+            Answer::give(buffer, capacity, (value, "value"), |answer| {
+                level.with(|broker| {
+                    let found =
+                        broker.scope_values(name).nth(*nth as usize).ok_or_else(cursor::at_end)?;
+                    *nth += 1;
+                    answer.value(found)
+                })
             })
         })
     })

@@ -13,6 +13,7 @@ use super::owner::{REBECA_SCOPE_APPROVAL, REBECA_SCOPE_ONE_OF_N, rebeca_mapping_
 use super::refusal::rebeca_refusal_t;
 use crate::answer::Answer;
 use crate::argument;
+use crate::cursor::{self, rebeca_cursor_t};
 use crate::event::rebeca_scope_id_t;
 use crate::filter::rebeca_filter_t;
 use crate::handle::{Level, rebeca_t};
@@ -88,24 +89,26 @@ impl rebeca_scope_info_t {
     }
 }
 
-/// Copies one of the scopes that a broker knows into `buffer`. They are in no order: count `nth` from 0
-/// until the status is `REBECA_NOT_FOUND`. A transit broker knows those at the top, and the subscopes of
-/// those whose overlays it is in. A leaf knows those that it is a member of.
+/// Walks the scopes that a broker knows, in no order, and copies each into `buffer`. A transit broker knows
+/// those at the top, and the subscopes of those whose overlays it is in. A leaf knows those that it is a
+/// member of.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rebeca_scope_info(
+pub unsafe extern "C" fn rebeca_next_scope(
     broker: *mut rebeca_t,
-    nth: usize,
+    cursor: *mut rebeca_cursor_t,
     buffer: *mut c_void,
     capacity: usize,
     info: *mut *const rebeca_scope_info_t,
 ) -> rebeca_status_t {
     call(|| unsafe {
         let level = Level::of(broker)?;
-        Answer::give(buffer, capacity, (info, "info"), |answer| {
-            level.with(|broker| {
-                let scope = broker.scopes().nth(nth);
-                let scope = scope.ok_or_else(|| Failure::plain(REBECA_NOT_FOUND))?;
-                rebeca_scope_info_t::new(scope, answer)
+        cursor::step(cursor, |nth: &mut u32| {
+            Answer::give(buffer, capacity, (info, "info"), |answer| {
+                level.with(|broker| {
+                    let scope = broker.scopes().nth(*nth as usize).ok_or_else(cursor::at_end)?;
+                    *nth += 1;
+                    rebeca_scope_info_t::new(scope, answer)
+                })
             })
         })
     })

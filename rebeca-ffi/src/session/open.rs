@@ -61,7 +61,7 @@ pub struct rebeca_session_options_t {
     pub dead_letter: *const c_char,
     /// A notification that was delivered this often and not acknowledged goes to `dead_letter`. By
     /// default it is delivered again and again.
-    pub max_deliveries: usize,
+    pub max_deliveries: u32,
     /// What its subscriber requests of publishers, or NULL. It cannot have a separation, source order,
     /// ownership or a queue limit. This is the subscriber's own, and is not kept with the session.
     pub qos: *const crate::requested::rebeca_subscribe_options_t,
@@ -127,9 +127,7 @@ unsafe fn read<'a>(
         }
     }
     options.max_bytes = given.max_bytes;
-    options.max_deliveries = given.max_deliveries.try_into().map_err(|_| {
-        Failure::new(REBECA_INVALID, "`options.max_deliveries` is out of its range")
-    })?;
+    options.max_deliveries = given.max_deliveries;
     if !given.dead_letter.is_null() {
         options.dead_letter =
             unsafe { argument::string(given.dead_letter, "options.dead_letter") }?;

@@ -7,6 +7,7 @@ use rebeca_core::{SessionState, SubscriptionId};
 use super::state_of;
 use crate::answer::Answer;
 use crate::argument;
+use crate::cursor::{self, rebeca_cursor_t};
 use crate::event::{REBECA_EVENT_SESSION, rebeca_event_t};
 use crate::filter::rebeca_filter_t;
 use crate::handle::{Level, rebeca_t};
@@ -113,38 +114,37 @@ pub extern "C" fn rebeca_session_state_message(state: u32) -> *const c_char {
     }
 }
 
-/// Walks the sessions of the whole network, as a transit broker knows them. A leaf knows none. Start with
-/// 0 in `*cursor`. Each call copies one into `buffer`, until the status is `REBECA_NOT_FOUND`.
-/// `REBECA_MAX_FILTER_CODE` plus 256 bytes always suffice.
+/// Walks the sessions of the whole network, as a transit broker knows them. A leaf knows none. Each call
+/// copies one into `buffer`, which `REBECA_MAX_FILTER_CODE` plus 256 bytes always suffice for.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_next_session(
     broker: *mut rebeca_t,
-    cursor: *mut u32,
+    cursor: *mut rebeca_cursor_t,
     buffer: *mut c_void,
     capacity: usize,
     info: *mut *const rebeca_session_info_t,
 ) -> rebeca_status_t {
     call(|| unsafe {
-        let (level, mut rest) = (Level::of(broker)?, *argument::input(cursor, "cursor")?);
-        Answer::give(buffer, capacity, (info, "info"), |answer| {
-            level.with(|broker| {
-                let next = broker.sessions_from(rest).next();
-                let it = next.ok_or_else(|| Failure::plain(REBECA_NOT_FOUND))?;
-                rest = it.rest;
-                Ok::<_, Failure>(rebeca_session_info_t {
-                    name: answer.string(it.name.into())?,
-                    filter: rebeca_filter_t::new(answer.bytes(it.filter.code())?),
-                    waiting: it.waiting,
-                    waiting_bytes: it.waiting_bytes,
-                    missed: it.missed,
-                    is_home: it.is_home,
-                    is_held: it.is_held,
-                    is_unreachable: it.is_unreachable,
-                    is_history: it.is_history,
+        let level = Level::of(broker)?;
+        cursor::step(cursor, |rest: &mut u32| {
+            Answer::give(buffer, capacity, (info, "info"), |answer| {
+                level.with(|broker| {
+                    let next = broker.sessions_from(*rest).next();
+                    let it = next.ok_or_else(cursor::at_end)?;
+                    *rest = it.rest;
+                    Ok::<_, Failure>(rebeca_session_info_t {
+                        name: answer.string(it.name.into())?,
+                        filter: rebeca_filter_t::new(answer.bytes(it.filter.code())?),
+                        waiting: it.waiting,
+                        waiting_bytes: it.waiting_bytes,
+                        missed: it.missed,
+                        is_home: it.is_home,
+                        is_held: it.is_held,
+                        is_unreachable: it.is_unreachable,
+                        is_history: it.is_history,
+                    })
                 })
             })
-        })?;
-        cursor.write(rest);
-        Ok(())
+        })
     })
 }

@@ -6,6 +6,7 @@ use rebeca_core::transaction::{Cause, Info, State, TransactionId};
 use rebeca_core::{Broker, Limit};
 
 use crate::argument::{self, Growing};
+use crate::cursor::{self, rebeca_cursor_t};
 use crate::event::*;
 use crate::handle::{Level, rebeca_t};
 use crate::status::*;
@@ -129,19 +130,25 @@ pub unsafe extern "C" fn rebeca_transaction_info(
     call(|| unsafe { fill((broker, info), |it| Ok(it.transaction(TransactionId(transaction))?)) })
 }
 
-/// The same for the first one behind the id `after` that has not ended, or `REBECA_NOT_FOUND`. Start with
-/// 0. Right after a start these are the ones that earlier runs have left, which is what an outside
-/// transaction manager needs to recover.
+/// Walks those that have not ended, and fills `info` likewise. Right after a start these are the ones that
+/// earlier runs have left, which is what an outside transaction manager needs to recover. Ending one on
+/// the way does not disturb the walk.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_next_transaction(
     broker: *mut rebeca_t,
-    after: rebeca_transaction_t,
+    cursor: *mut rebeca_cursor_t,
     info: *mut rebeca_transaction_info_t,
 ) -> rebeca_status_t {
     call(|| unsafe {
-        fill((broker, info), |it| {
-            let next = it.transactions_after(TransactionId(after)).next();
-            next.ok_or_else(|| Failure::plain(REBECA_NOT_FOUND))
+        cursor::step(cursor, |after: &mut u64| {
+            fill((broker, info), |it| {
+                let next = it
+                    .transactions_after(TransactionId(*after))
+                    .next()
+                    .ok_or_else(cursor::at_end)?;
+                *after = next.id.0;
+                Ok(next)
+            })
         })
     })
 }

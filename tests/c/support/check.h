@@ -22,6 +22,8 @@
 #define CONTAINS(text, part) check_contains(__FILE__, __LINE__, text, part)
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
+/* A cursor at the start of a walk. */
+#define FIRST (&(rebeca_cursor_t){0})
 
 void add_test(const char *name, void (*run)(void));
 

@@ -38,7 +38,7 @@ const rebeca_refusal_t *await_refusal(rebeca_t *broker) {
 const rebeca_scope_info_t *find_scope(rebeca_t *broker, const char *path) {
     const rebeca_scope_info_t *info;
     rebeca_status_t status;
-    for (size_t nth = 0; (status = rebeca_scope_info(broker, nth, ANSWERS, &info)) == 0; nth++) {
+    for (rebeca_cursor_t cursor = 0; (status = rebeca_next_scope(broker, &cursor, ANSWERS, &info)) == 0;) {
         if (!strcmp(info->path, path)) return info;
     }
     GIVES(status, REBECA_NOT_FOUND);

@@ -57,7 +57,7 @@ const rebeca_session_info_t *find_session(rebeca_t *broker, const char *name) {
     static char buffer[512];
     const rebeca_session_info_t *info;
     rebeca_status_t status;
-    uint32_t cursor = 0;
+    rebeca_cursor_t cursor = 0;
     while ((status = rebeca_next_session(broker, &cursor, buffer, sizeof buffer, &info)) == REBECA_OK) {
         if (strcmp(info->name, name) == 0) return info;
     }
