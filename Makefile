@@ -24,7 +24,7 @@ LIBRARY_DIR := $(if $(INSTALLED),$(abspath $(INSTALLED))/lib,$(RELEASE))
 # The command that is installed, and that the demos and the gateways' tests run.
 COMMAND = $(if $(INSTALLED),$(abspath $(INSTALLED))/bin,$(RELEASE))/rebeca
 LINK_REBECA := -L$(LIBRARY_DIR) -lrebeca -Wl,-rpath,$(LIBRARY_DIR)
-CBINDGEN := cbindgen --quiet --config rebeca-ffi/cbindgen.toml rebeca-ffi
+PRINT_HEADER := cbindgen --quiet --config rebeca-ffi/cbindgen.toml rebeca-ffi | python3 -B scripts/header.py rebeca-ffi/src
 BARE_METAL_TARGETS := thumbv6m-none-eabi
 SHELL_SCRIPTS = .ci/run $(shell \
 	find . \( -name .git -o -name target -o -name build \) -prune -o -name '*.sh' -print)
@@ -66,8 +66,9 @@ install: command need-cargo-c ## Install the header, libraries, command and gate
 	DESTDIR='$(DESTDIR)' scripts/install.sh '$(PREFIX)' $(COMMAND)
 	@$(MAKE) install-gateways
 
-header: need-cbindgen ## Write include/rebeca.h from rebeca-ffi
-	$(CBINDGEN) >include/rebeca.h
+header: need-cbindgen need-python3 ## Write include/rebeca.h from rebeca-ffi
+	@mkdir -p build
+	$(PRINT_HEADER) >build/rebeca.h.new && mv build/rebeca.h.new include/rebeca.h
 
 examples: $(EXAMPLES) ## Compile the C examples into build/examples
 
@@ -227,8 +228,8 @@ lint-features-of-%: need-cc need-clippy
 lint-docs: need-cc
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --workspace --no-deps
 
-lint-header: need-cbindgen
-	$(CBINDGEN) | diff -u include/rebeca.h - || { echo 'The header is stale: run make header.'; exit 1; }
+lint-header: need-cbindgen need-python3
+	$(PRINT_HEADER) | diff -u include/rebeca.h - || { echo 'The header is stale: run make header.'; exit 1; }
 
 lint-licenses: need-cargo-deny
 	cargo deny --locked check --deny warnings licenses

@@ -1,4 +1,5 @@
-//! The C ABI. The comments on what is `pub` here become `include/rebeca.h`, in this order.
+//! The C ABI. The comments on what is `pub` here become `include/rebeca.h`, in this order and under
+//! these headings. A `macros.h` beside a `mod.rs` follows its module there.
 
 #![cfg_attr(not(any(feature = "host", test)), no_std)]
 #![allow(non_camel_case_types)]
@@ -6,84 +7,132 @@
 // call of `argument` in such a function relies on just those.
 #![allow(clippy::missing_safety_doc, clippy::undocumented_unsafe_blocks)]
 
+#[cfg(any(feature = "scopes", feature = "sessions"))]
+mod answer;
 mod argument;
+#[cfg_attr(not(feature = "names"), path = "no_message.rs")]
+mod message;
+#[cfg(feature = "patterns")]
+mod rule_list;
+#[cfg_attr(not(feature = "components"), path = "no_slot.rs")]
+mod slot;
 #[cfg(feature = "reliable")]
 #[macro_use]
 mod words;
+
+// --- Statuses
+
 pub mod status;
 
-pub mod cursor;
-pub mod flash;
-pub mod tls;
+// --- Attributes and notifications
 
-pub mod options;
 pub mod value;
 
-#[cfg_attr(not(feature = "names"), path = "no_message.rs")]
-mod message;
 pub mod notification;
+#[cfg(feature = "wildcards")]
+pub mod types;
 
-#[cfg(any(feature = "scopes", feature = "sessions"))]
-mod answer;
+// --- Filters
 
-pub mod handle;
+pub mod filter;
+
+// --- A broker's options and limits
+
+pub mod options;
+pub mod tls;
+
+// --- Hosted brokers
 
 #[cfg(feature = "host")]
 pub mod hosted;
 
+// --- Driving and closing a broker
+
+pub mod handle;
+
+// --- Publishing
+
 pub mod publish;
-pub mod requested;
+
+// --- Subscribing
+
 pub mod subscribe;
 
-#[cfg(feature = "reliable")]
-pub mod custody;
-#[cfg(feature = "qos")]
-pub mod qos;
-#[cfg(feature = "sessions")]
-pub mod session;
-#[cfg(feature = "transactions")]
-pub mod transaction;
+// --- Events
+
+pub mod event;
+
+// --- Watching a broker
+
+pub mod cursor;
+pub mod inspect;
+
+// --- Routing and advertisements
+
+pub mod routing;
 
 #[cfg(feature = "advertisements")]
 pub mod advertise;
-pub mod routing;
 
-pub mod event;
-pub mod filter;
-#[cfg(feature = "wildcards")]
-pub mod types;
+// --- Quality of service, and request and reply
 
-pub mod inspect;
+pub mod requested;
 
-#[cfg(feature = "patterns")]
-pub mod rule;
-#[cfg(feature = "patterns")]
-mod rule_list;
+#[cfg(feature = "qos")]
+pub mod qos;
+
+// --- Reliable publishing, sessions and histories
+
+#[cfg(feature = "reliable")]
+pub mod custody;
+#[cfg(feature = "sessions")]
+pub mod session;
+
+// --- Transactions
+
+#[cfg(feature = "transactions")]
+pub mod transaction;
+
+// --- Scopes
 
 #[cfg(feature = "scopes")]
 pub mod scope;
 
+// --- Rules
+
+#[cfg(feature = "patterns")]
+pub mod rule;
+
+// --- Concepts
+
 #[cfg(feature = "concepts")]
 pub mod concept;
 
-pub mod bare;
-pub mod link;
-
-#[cfg(feature = "psk")]
-pub mod psk;
+// --- Roles and identities
 
 #[cfg(feature = "access")]
 pub mod access;
 
+// --- Bare brokers and their links
+
+pub mod bare;
+pub mod link;
+#[cfg(feature = "psk")]
+pub mod psk;
+
+// --- Buses, flash and interrupts
+
 #[cfg(feature = "bus")]
 pub mod bus;
-
+pub mod flash;
 pub mod interrupt;
+
+// --- Components
 
 #[cfg(feature = "components")]
 pub mod component;
-#[cfg_attr(not(feature = "components"), path = "no_slot.rs")]
-mod slot;
+
+// --- Plugins, and functions for filters
 
 #[cfg(feature = "plugins")]
 pub mod plugin;

@@ -234,7 +234,7 @@ pub unsafe extern "C" fn rebeca_next_demand(
                 argument::output(filter, "filter")?,
             )
         };
-        let copy_next = |broker: &mut rebeca_core::Broker<'_>, rest: &mut u32| {
+        let mut copy_next = |broker: &mut rebeca_core::Broker<'_>, rest: &mut u32| {
             let next = match *rest == 0 && !broker.knows_demand() {
                 true => Some((Filter::TRUE, u32::MAX)),
                 false => broker.demand(*rest).next().map(|demand| (demand.filter, demand.rest)),

@@ -49,7 +49,9 @@ TEST(a_hosted_client_is_held_to_the_role_of_its_token) {
 
     GIVES(rebeca_remove_role(hub, "small"), REBECA_BAD_ROLE);
     OK(rebeca_remove_identity(hub, "ann") || rebeca_remove_role(hub, "small"));
-    CONTAINS(await_event(events, REBECA_EVENT_LINK_DOWN)->message, "has changed");
+    told = await_event(events, REBECA_EVENT_LINK_DOWN);
+    CONTAINS(told->message, "has changed");
+    CHECK(told->by_neighbor && told->reason == REBECA_DOWN_REVOKED);
     OK(rebeca_close(ann) || rebeca_close(hub));
 }
 
