@@ -142,12 +142,11 @@ impl Connection {
     pub(crate) fn loss(
         &mut self,
         reason: String,
+        breakage: Option<Breakage>,
         of_dial: Option<Option<Notice>>,
     ) -> Option<Notice> {
         match self.link.zip(self.neighbor.take()) {
-            Some((link, name)) => {
-                Some(Notice::LinkDown { link, name, reason, breakage: self.breakage })
-            }
+            Some((link, name)) => Some(Notice::LinkDown { link, name, reason, breakage }),
             None => of_dial.unwrap_or_else(|| {
                 let notice = Notice::LinkFailed { address: self.address.clone(), reason };
                 self.breakage.is_none().then_some(notice)

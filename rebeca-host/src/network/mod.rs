@@ -437,7 +437,7 @@ impl Network {
             }
             self.dials[dial].stays(key, &reason, Instant::now())
         });
-        let notice = connection.loss(reason, redial);
+        let notice = connection.loss(reason, Some(breakage), redial);
         connection.breakage = Some(breakage);
         notice
     }
@@ -456,25 +456,26 @@ impl Network {
         }
         connection.transport.end(&self.registry);
         let info = connection.link.and_then(|link| self.broker.get().link_info(link).ok());
-        let is_refused =
-            matches!(info.map(|it| it.state), Some(LinkState::Broken(it)) if is_lasting(it));
-        let reason = match info.map(|info| info.state) {
+        let breakage = match info.map(|info| info.state) {
+            Some(LinkState::Broken(breakage)) => Some(breakage),
+            _ => None,
+        };
+        let is_refused = breakage.is_some_and(is_lasting);
+        let reason = match breakage {
             // Either end may be the first to find these, and the dialer tries again for good. So
             // it alone reports them, and in the same words each time.
-            Some(LinkState::Broken(
-                breakage @ Breakage { fault: Fault::Doubled | Fault::SameId, .. },
-            )) => {
+            Some(breakage @ Breakage { fault: Fault::Doubled | Fault::SameId, .. }) => {
                 connection.breakage = Some(breakage);
                 breakage.fault.to_string()
             }
-            Some(LinkState::Broken(breakage)) => breakage.to_string(),
-            _ => reason.to_owned(),
+            Some(breakage) => breakage.to_string(),
+            None => reason.to_owned(),
         };
         let redial = connection.dial.map(|dial| {
             self.dials[dial].judge(connection.is_distrusted || is_refused);
             self.dials[dial].failed(&reason, Instant::now())
         });
-        self.notices.extend(connection.loss(reason, redial));
+        self.notices.extend(connection.loss(reason, breakage, redial));
         let _ = connection.link.map(|link| self.broker.get_mut().close_link(link));
     }
 }
