@@ -116,7 +116,7 @@ clean: ## Remove what was built, and the tools in build/tools
 
 DEBUG_TESTS := test-rust test-firmware
 RELEASE_TESTS := test-c test-c-sanitized test-memory-macro-on-host demo test-demo-sanitized test-install \
-	test-windows test-cpp demo-components test-instructions test-gateways demo-gateways
+	test-windows test-cpp test-compatibility demo-components test-instructions test-gateways demo-gateways
 # None of these goes by the clock.
 BACKGROUND_TESTS := test-lesser-builds \
 	$(BARE_METAL_TARGETS:%=test-core-on-%) $(BARE_METAL_TARGETS:%=test-ffi-on-%)
@@ -187,6 +187,13 @@ test-windows: command need-python3
 test-cpp: library need-g++ need-clang++ need-arm-none-eabi-g++
 	tests/cpp/run.sh build/$@ $(LINK_REBECA)
 
+test-compatibility: build need-abigail need-python3 need-g++ need-openssl need-qemu need-arm-none-eabi-gcc need-riscv64-unknown-elf-gcc
+	tests/compatibility/run.sh $(COMMAND) $(LIBRARY_DIR) build/$@
+
+.PHONY: baseline
+baseline: build need-abigail need-python3 $(patsubst %,build/firmware/%.elf,mps2-an385/device mps2-an385/router microbit/device) ## Record what this version promises, for every later one to be tested against
+	tests/compatibility/freeze.sh $(COMMAND) $(LIBRARY_DIR) build/firmware
+
 test-install: need-g++ need-pkg-config
 	tests/install/run.sh $(abspath $(INSTALLED))
 
@@ -239,7 +246,7 @@ lint-shell: need-shellcheck
 
 lint-python: need-ruff need-mypy
 	ruff check --no-cache .
-	mypy --cache-dir build/mypy --check-untyped-defs scripts tests/windows.py \
+	mypy --cache-dir build/mypy --check-untyped-defs scripts tests/windows.py tests/compatibility \
 		$(wildcard gateways/testing/*.py)
 	for script in $(wildcard gateways/*/bench/*.py gateways/demo/*.py); do \
 		MYPYPATH=gateways/testing:$${script%/bench/*}/tests mypy --cache-dir build/mypy --check-untyped-defs $$script; \
