@@ -1,5 +1,5 @@
 /* A bare leaf whose reliable notifications are in flash. */
-#include "support/brokers.h"
+#include "support/sessions.h"
 
 enum { SECTORS = 6, SECTOR_BYTES = 256, UNIT = 8 };
 
@@ -51,7 +51,7 @@ static rebeca_limits_t sensor_limits(void) {
 static rebeca_status_t start(rebeca_options_t *options, rebeca_t **broker) {
     static unsigned char memory[1 << 16];
     options->id = 7;
-    return rebeca_init(options, memset(memory, 0xa5, sizeof memory), sizeof memory, NULL, 0, broker);
+    return rebeca_init(options, memset(memory, 0xa5, sizeof memory), sizeof memory, NULL, ticks_ms(), broker);
 }
 
 static rebeca_t *boot(chip_t *chip) {
@@ -94,6 +94,29 @@ TEST(what_flash_has_stored_outlasts_a_power_cut_at_any_write) {
             return;
         }
     }
+}
+
+TEST(readings_in_the_first_format_are_delivered) {
+    chip_t chip = {0};
+    from_hex(
+        "18000100000000010000060000000800000001000000ffffffff8716e605ffff1e400100000000000000000001000007"
+        "0000000000000000800104016e20020097e9578cffffffff08c02000000007000100ca7114a6ffff1e40020000000000"
+        "00000000010000070000000000000000800204016e200400ce472464ffffffff048020000000ef6db092ffffffffffff"
+        "1e4003000000000000000000010000070000000000000000800304016e200600d542b9fcffffffff048020000000348a"
+        "5847ffffffffffff1e4004000000000000000000010000070000000000000000800404016e20080067af2d1fffffffff"
+        "048020000000a8d48d3cffffffffffff18000100000000010000060000000800000002000000c8000000cd1ba391ffff"
+        "1e4005000000000000000000010000070000000000000000800504016e200a00f97d88c3ffffffff08c0200000000700"
+        "0100af49c696ffff1e4006000000000000000000010000070000000000000000800604016e200c00a0d3fb2bffffffff"
+        "048020000000a7bb8e66ffffffffffff1e4007000000000000000000010000070000000000000000800704016e200e00"
+        "bbd666b3ffffffff0480200000007c5c66b3ffffffffffff1e4008000000000000000000010000070000000000000000"
+        "800804016e201000933fc08cffffffff048020000000e002b3c8",
+        memset(chip.bytes, 0xff, sizeof chip.bytes));
+    rebeca_t *home = open_home(), *sensor = boot(&chip);
+    rebeca_subscription_t readings = hold(home, "readings", NULL, NULL, NULL);
+    OK(log_reading(sensor, 9));
+    for (uplink_t uplink = link_to_home(sensor); rebeca_flush(sensor, 0) != REBECA_OK;) take_turn(uplink);
+    for (int n = 1; n <= 9; n++) EQUAL(n_of(take(home, readings)), n);
+    OK(rebeca_close(home));
 }
 
 TEST(a_transaction_commits_into_flash_and_cannot_be_prepared_there) {

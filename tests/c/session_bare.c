@@ -1,21 +1,9 @@
 /* A bare leaf that publishes reliably and holds a session, linked to a hosted broker with a store. */
-#include <poll.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <time.h>
-
 #include "support/sessions.h"
 
 static events_t events;
 static rebeca_t *device;
-static rebeca_link_t uplink;
-static int wire;
-
-static uint32_t ticks_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint32_t)(now.tv_sec * 1000 + now.tv_nsec / 1000000);
-}
+static uplink_t uplink;
 
 static void start_device(void) {
     rebeca_limits_t limits = *roomy_limits();
@@ -26,29 +14,8 @@ static void start_device(void) {
     device = init_bare(OPTIONS(.limits = &limits, .incarnation = 1, RECORDED(events)), ticks_ms());
 }
 
-static void link_device(void) {
-    struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = "home.sock"};
-    wire = socket(AF_UNIX, SOCK_STREAM, 0);
-    CHECK(connect(wire, (struct sockaddr *)&address, sizeof address) == 0);
-    OK(rebeca_link_open(device, NULL, &uplink));
-}
-
-static void take_turn(void) {
-    char chunk[256];
-    rebeca_bytes_t bytes;
-    poll(&(struct pollfd){.fd = wire, .events = POLLIN}, 1, 1);
-    ssize_t length = recv(wire, chunk, sizeof chunk, MSG_DONTWAIT);
-    OK(rebeca_set_time(device, ticks_ms()));
-    OK(rebeca_link_receive(device, uplink, chunk, length > 0 ? (size_t)length : 0));
-    OK(rebeca_process(device, 0));
-    while (rebeca_link_transmit(device, uplink, &bytes) == REBECA_OK && bytes.length > 0) {
-        CHECK(write(wire, bytes.data, bytes.length) == (ssize_t)bytes.length);
-        OK(rebeca_link_complete(device, uplink, bytes.length));
-    }
-}
-
 #define RUN_UNTIL(condition)                                                                       \
-    while (!(condition)) take_turn()
+    while (!(condition)) take_turn(uplink)
 
 TEST(a_bare_leaf_keeps_reliable_notifications_until_it_has_a_link) {
     int64_t count = 0;
@@ -63,7 +30,7 @@ TEST(a_bare_leaf_keeps_reliable_notifications_until_it_has_a_link) {
     EQUAL(await_event(events, REBECA_EVENT_CUSTODY)->reason, REBECA_HINDRANCE_NO_KEEPER);
     CONTAINS(await_event(events, REBECA_EVENT_CUSTODY)->message, "no link");
 
-    link_device();
+    uplink = link_to_home(device);
     RUN_UNTIL(rebeca_flush(device, 0) == REBECA_OK);
     CHECK(count > 0 && tally_read(&events[REBECA_EVENT_WRITABLE].seen) == 1);
     EQUAL(custody_of(device).safe, count);
@@ -91,7 +58,7 @@ TEST(a_bare_leaf_takes_a_session_by_callback_and_by_pull_and_removes_it) {
     start_device();
     OK(rebeca_resume_session(device, "orders", NULL, take_three_twice, &seen, &id));
     GIVES(rebeca_wait_in_force(device, id, 0), REBECA_TIMEOUT);
-    link_device();
+    uplink = link_to_home(device);
     RUN_UNTIL(tally_read(&seen) == 50);
     GIVES(rebeca_wait_acknowledged(device, id, 0), REBECA_TIMEOUT);
     RUN_UNTIL(rebeca_wait_acknowledged(device, id, 0) == REBECA_OK);
@@ -136,7 +103,7 @@ TEST(a_bare_leaf_shares_a_transaction_and_has_one_of_its_own) {
     rebeca_transaction_t reaction = 0, trigger;
     rebeca_attribute_t seven = rebeca_integer("n", 7);
     start_device();
-    link_device();
+    uplink = link_to_home(device);
     OK(rebeca_open_session(device, "valve", "n > 0", SESSION(.coupling = &shared), negate_in_step, &reaction, &id));
     RUN_UNTIL(rebeca_wait_in_force(device, id, 0) == REBECA_OK);
     rebeca_t *producers[] = {producer, device};

@@ -17,6 +17,7 @@ trap 'rm -rf "$work"' EXIT
 mkdir -p "$work/release" "$work/programs"
 
 git rev-parse HEAD >"$work/release/commit"
+touch "$work/release/outgrown.txt"
 python3 -B $here/abi.py record include/rebeca.h >"$work/release/declarations.abi"
 strip --strip-debug "$library" -o "$work/librebeca.so"
 abidw --no-corpus-path --no-architecture --no-elf-needed "$work/librebeca.so" >"$work/release/library.abi"

@@ -31,7 +31,12 @@ for release in "$here"/releases/*; do
     echo "Built with its own header, its C tests pass on today's library."
     cc -std=c99 -D_GNU_SOURCE -pthread -I"$old/include" "$old"/tests/c/{,support/}*.c -o "$old/tests/linked" \
         -L"$libraries" -lrebeca -Wl,-rpath,"$libraries"
-    "$old/tests/linked"
+    "$old/tests/linked" 2>&1 | tee "$old/said" || true
+    grep -q '^[1-9][0-9]* passed' "$old/said"
+    # A test of what that release lacked, or of its wording, may be listed there with the reason.
+    if sed -n 's/^FAILED \([^:]*\):.*/\1/p' "$old/said" | grep -vxFf <(cut -d ' ' -f 1 "$release/outgrown.txt"); then
+        exit 1
+    fi
 
     echo "Its firmware talks to today's command."
     command=$(realpath "$rebeca")

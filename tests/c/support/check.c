@@ -32,6 +32,12 @@ void fail(const char *file, int line, const char *format, ...) {
     _exit(1);
 }
 
+size_t from_hex(const char *digits, unsigned char *bytes) {
+    size_t count = 0;
+    for (; digits[2 * count]; count++) EQUAL(sscanf(digits + 2 * count, "%2hhx", &bytes[count]), 1);
+    return count;
+}
+
 static int remove_entry(const char *path, const struct stat *file, int kind, struct FTW *walk) {
     (void)file, (void)kind, (void)walk;
     return remove(path);

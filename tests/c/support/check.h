@@ -22,6 +22,8 @@
 #define CONTAINS(text, part) check_contains(__FILE__, __LINE__, text, part)
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
+/* Gives the number of bytes. */
+size_t from_hex(const char *digits, unsigned char *bytes);
 /* A cursor at the start of a walk. */
 #define FIRST (&(rebeca_cursor_t){0})
 

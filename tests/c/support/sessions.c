@@ -1,8 +1,12 @@
 #include "sessions.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
+#include <time.h>
 
 rebeca_t *open_home(void) {
     rebeca_t *home = open_broker(OPTIONS(HOME));
@@ -12,6 +16,34 @@ rebeca_t *open_home(void) {
 
 rebeca_t *open_client(void) {
     return open_connected(LEAF, HOME_URL);
+}
+
+uint32_t ticks_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint32_t)(now.tv_sec * 1000 + now.tv_nsec / 1000000);
+}
+
+uplink_t link_to_home(rebeca_t *bare) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = "home.sock"};
+    uplink_t uplink = {.broker = bare, .socket = socket(AF_UNIX, SOCK_STREAM, 0)};
+    CHECK(connect(uplink.socket, (struct sockaddr *)&address, sizeof address) == 0);
+    OK(rebeca_link_open(bare, NULL, &uplink.link));
+    return uplink;
+}
+
+void take_turn(uplink_t uplink) {
+    char chunk[256];
+    rebeca_bytes_t bytes;
+    poll(&(struct pollfd){.fd = uplink.socket, .events = POLLIN}, 1, 1);
+    ssize_t length = recv(uplink.socket, chunk, sizeof chunk, MSG_DONTWAIT);
+    OK(rebeca_set_time(uplink.broker, ticks_ms()));
+    OK(rebeca_link_receive(uplink.broker, uplink.link, chunk, length > 0 ? (size_t)length : 0));
+    OK(rebeca_process(uplink.broker, 0));
+    while (rebeca_link_transmit(uplink.broker, uplink.link, &bytes) == REBECA_OK && bytes.length > 0) {
+        CHECK(write(uplink.socket, bytes.data, bytes.length) == (ssize_t)bytes.length);
+        OK(rebeca_link_complete(uplink.broker, uplink.link, bytes.length));
+    }
 }
 
 rebeca_status_t try_publish_reliably(rebeca_t *broker, int64_t n, uint32_t timeout_ms) {

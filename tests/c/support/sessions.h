@@ -21,6 +21,18 @@ rebeca_t *open_home(void);
 /* A leaf that is linked to it. */
 rebeca_t *open_client(void);
 
+/* A bare broker's link to it. */
+typedef struct {
+    rebeca_t *broker;
+    rebeca_link_t link;
+    int socket;
+} uplink_t;
+
+uint32_t ticks_ms(void);
+uplink_t link_to_home(rebeca_t *bare);
+/* One round of the bare loop, by `ticks_ms`. */
+void take_turn(uplink_t uplink);
+
 rebeca_status_t try_publish_reliably(rebeca_t *broker, int64_t n, uint32_t timeout_ms);
 /* It does not wait until they are safe. */
 void publish_reliably(rebeca_t *broker, int64_t first, int64_t last);
