@@ -129,7 +129,7 @@ impl<'m> Node<'m> {
             assert!(table.used <= table.capacity, "{table:?}");
         }
         let links = broker.links().map(|link| (broker.link_info(link), broker.membership_of(link)));
-        let demand = broker.demand(0).map(|demand| demand.filter.to_string());
+        let demand = broker.demand().map(|demand| demand.filter.to_string());
         std::hint::black_box(format!(
             "{:?}",
             (

@@ -48,10 +48,11 @@ fn request(choices: &mut Choices<'_>) -> RequestedQos<'static> {
 }
 
 fn coupling(choices: &mut Choices<'_>) -> Coupling {
-    use transaction::{Backward, Consumption::*, Context, Forward, Visibility::*};
+    use transaction::{Backward, Consumption::*, Forward, PluginContext, Visibility::*};
     with(Coupling::default(), |it| {
         it.visibility = choices.pick(&[Immediate, Deferred, OnCommit, OnAbort]);
-        it.context = choices.pick(&[Context::Shared, Context::Separate, Context::None]);
+        it.context =
+            choices.pick(&[PluginContext::Shared, PluginContext::Separate, PluginContext::None]);
         it.forward = choices.pick(&[Forward::None, Forward::Commit, Forward::Abort]);
         it.backward = choices.pick(&[Backward::None, Backward::Vital, Backward::MarkRollback]);
         it.consumption = choices.pick(&[Atomic, OnDelivery, OnReturn, Explicit]);
@@ -81,7 +82,7 @@ impl Program {
                 match choices.below(6) {
                     0 => _ = broker.resubscribe(id, Code::choose(choices).filter(), None),
                     1 => _ = broker.set_session_filter(id, Code::choose(choices).filter()),
-                    2 => _ = broker.recover(id),
+                    2 => _ = broker.recover_session(id),
                     _ => _ = broker.unsubscribe(id),
                 }
             }
@@ -93,7 +94,7 @@ impl Program {
             _ => match choices.below(7) {
                 0 => _ = link.map(|link| broker.ask_status(link)),
                 1 => _ = link.map(|link| broker.answer_status(link, b"{}")),
-                2 => _ = link.map(|link| broker.sleep(link, choices.pick(&[0, 50, 60_000]))),
+                2 => _ = link.map(|link| broker.sleep_link(link, choices.pick(&[0, 50, 60_000]))),
                 3 => _ = broker.set_routing(None, strategy(choices)),
                 4 => _ = broker.assert_liveliness(attributes(choices), &offer(choices)),
                 5 => {
@@ -117,7 +118,7 @@ impl Program {
                 let decision = choices.pick(&[Ok(()), Err("no")]);
                 for event in &node.events {
                     if let Event::JoinAsked(id) = *event {
-                        _ = broker.decide(id, decision);
+                        _ = broker.decide_join(id, decision);
                     }
                 }
             }
@@ -170,7 +171,7 @@ impl Program {
             (5, Some(id), Some((session, receipt))) => broker.react(id, session, &receipt),
             (6, _, Some((session, receipt))) => broker.mark_rollback(session, &receipt),
             (7 | 8, Some(id), _) => broker.commit(id),
-            (9, Some(id), _) if choices.flag() => broker.resolve(id, choices.flag()),
+            (9, Some(id), _) if choices.flag() => broker.resolve_transaction(id, choices.flag()),
             (9, Some(id), _) => broker.roll_back(id),
             _ => return self.transactions.extend(broker.begin(span(choices))),
         };

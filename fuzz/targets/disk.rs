@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::{fs, panic, thread};
 
-use rebeca_core::{Key, Store, StoreState};
+use rebeca_core::{Store, StoreKey, StoreState};
 use rebeca_fuzz::{Choices, with};
 use rebeca_store::{DiskOptions, DiskStore, check, salvage};
 use tempfile::tempdir;
@@ -17,7 +17,7 @@ use tempfile::tempdir;
 const PAGE: usize = 4096;
 const FILES: [&str; 3] = ["values.redb", "progress", "format"];
 
-type Values = BTreeMap<Key, Vec<u8>>;
+type Values = BTreeMap<StoreKey, Vec<u8>>;
 
 struct Sample {
     files: [Vec<u8>; 3],
@@ -33,7 +33,7 @@ fn open(directory: &Path) -> DiskStore {
 
 fn values(store: &mut DiskStore) -> Values {
     let mut values = Values::new();
-    store.scan(Key::ALL, &mut |key, value| {
+    store.scan(StoreKey::ALL, &mut |key, value| {
         values.insert(key, value.to_vec());
         ControlFlow::Continue(())
     });
@@ -45,10 +45,10 @@ static SAMPLE: LazyLock<Sample> = LazyLock::new(|| {
     let mut store = open(directory.path());
     for round in 0..4 {
         for position in round * 12..(round + 1) * 12 {
-            store.put(Key::new(1, position % 3, position), &[&[position as u8; 700]]);
+            store.put(StoreKey::new(1, position % 3, position), &[&[position as u8; 700]]);
         }
-        store.put(Key::new(0, 0, 0), &[&[round as u8]]);
-        store.remove(Key::new(1, 0, 0)..=Key::new(1, 0, round * 4));
+        store.put(StoreKey::new(0, 0, 0), &[&[round as u8]]);
+        store.remove(StoreKey::new(1, 0, 0)..=StoreKey::new(1, 0, round * 4));
         store.commit();
         while store.state() == StoreState::Committing {
             thread::yield_now();

@@ -12,7 +12,7 @@ use rebeca_fuzz::Choices;
 
 static CRC: Crc<u32> = Crc::<u32>::new(&CRC_32_ISCSI);
 
-type Values = BTreeMap<Key, Vec<u8>>;
+type Values = BTreeMap<StoreKey, Vec<u8>>;
 
 struct Chip<'a>(&'a mut [u8], FlashGeometry);
 
@@ -40,7 +40,7 @@ impl Flash for Chip<'_> {
 
 fn values(store: &mut dyn Store) -> Values {
     let mut values = Values::new();
-    store.scan(Key::ALL, &mut |key, value| {
+    store.scan(StoreKey::ALL, &mut |key, value| {
         assert!(values.last_key_value().is_none_or(|(last, _)| *last < key));
         values.insert(key, value.to_vec());
         ControlFlow::Continue(())
@@ -57,16 +57,16 @@ fn work(store: &mut dyn Store, choices: &mut Choices<'_>) -> Values {
         let value = vec![choices.byte(); choices.below(33)];
         match choices.below(6) {
             0..3 if value.len().max(1) <= store.room() && last < u64::MAX => {
-                store.put(Key::new(1, 0, last + 1), &[&value]);
-                held.insert(Key::new(1, 0, last + 1), value);
+                store.put(StoreKey::new(1, 0, last + 1), &[&value]);
+                held.insert(StoreKey::new(1, 0, last + 1), value);
             }
             3 => {
-                store.put(Key::new(0, 0, 0), &[&value]);
-                held.insert(Key::new(0, 0, 0), value);
+                store.put(StoreKey::new(0, 0, 0), &[&value]);
+                held.insert(StoreKey::new(0, 0, 0), value);
             }
             4 => {
-                let front =
-                    Key::new(1, 0, 0)..=Key::new(1, 0, last.saturating_sub(value.len() as u64 % 4));
+                let front = StoreKey::new(1, 0, 0)
+                    ..=StoreKey::new(1, 0, last.saturating_sub(value.len() as u64 % 4));
                 held.retain(|key, _| !front.contains(key));
                 store.remove(front);
             }
@@ -105,7 +105,7 @@ fn damage(image: &mut [u8], geometry: FlashGeometry, choices: &mut Choices<'_>) 
 rebeca_fuzz::fuzz_target!(|input: &[u8]| {
     let choices = &mut Choices(input);
     let (sectors, program_bytes) = (choices.pick(&[4, 5]), choices.pick(&[4, 1, 8, 32]));
-    let geometry = FlashGeometry { sector_bytes: 256, sectors, program_bytes };
+    let geometry = FlashGeometry::new(256, sectors, program_bytes);
     let mut image = vec![0xff; 256 * sectors as usize];
     let mut expected = Some(Values::new());
     while !choices.is_over() {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use rebeca_core::{Broker, Cause, LinkState, Membership, Role, Strategy};
+use rebeca_core::{Broker, LinkState, Membership, RefusalCause, Role, Strategy};
 use rebeca_host::{DialId, Handle, Refused, Settings, Url};
 
 use crate::credentials::CredentialOptions;
@@ -88,7 +88,10 @@ impl ClientOptions {
             match node.wait_active(Some(GLANCE)) {
                 Ok(()) => return Ok(Verdict::Active),
                 Err(rebeca_host::Error::Refused(refused)) => {
-                    let may_pass = matches!(refused.cause, Cause::NotAnnounced | Cause::Undecided);
+                    let may_pass = matches!(
+                        refused.cause,
+                        RefusalCause::NotAnnounced | RefusalCause::Undecided
+                    );
                     if !may_pass || started.elapsed() >= self.wait {
                         return Ok(Verdict::Refused(refused));
                     }

@@ -1,5 +1,6 @@
 //! The vocabulary of a command, and the units that it uses.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 
 use rebeca_core::Limits;
@@ -23,11 +24,11 @@ impl ContextOptions {
         let loaded = self.vocabulary.as_deref().map(|path| Vocabulary::load(path, limits));
         let mut vocabulary = loaded.transpose().map_err(Error::new)?.unwrap_or_default();
         for text in &self.unit {
-            let chosen = match text.split_once('=') {
-                Some((name, unit)) => vocabulary.use_unit(name.trim(), unit.trim(), limits),
-                None => Err("write NAME=UNIT, as in temp=degC".into()),
-            };
-            chosen.map_err(|error| Error::new(format_args!("--unit {}: {error}", quoted(text))))?;
+            let wrong =
+                |what: &dyn Display| Error::new(format_args!("--unit {}: {what}", quoted(text)));
+            let (name, unit) =
+                text.split_once('=').ok_or_else(|| wrong(&"write NAME=UNIT, as in temp=degC"))?;
+            vocabulary.use_unit(name.trim(), unit.trim(), limits).map_err(|error| wrong(&error))?;
         }
         Ok(vocabulary)
     }

@@ -18,9 +18,29 @@
 //! assert_eq!(delivery.notification.payload, b"hot");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Conventions
+//!
+//! - `handle_*` takes something in. `poll_*` gives something out, and gives bytes or a delivery again
+//!   until `complete_*`.
+//! - What a call is lent it copies, unless the argument has the lifetime of the broker's memory.
+//! - A call that fails has changed nothing, unless its error says so. A stale id is an error.
+//! - A struct of settings starts from its `new` or its `default`, and its fields are then set.
+//!
+//! # What is promised
+//!
+//! A later version keeps all that these pages show, with its Cargo features. It may add items, fields,
+//! variants, and methods of traits that have a default. Not promised are:
+//!
+//! - whatever is `#[doc(hidden)]`, and the feature `tampering`, which serve Rebeca's own crates;
+//! - implementations of `serde`'s traits;
+//! - the words of `Debug`, `Display` and `message`, except that a filter prints as text that parses;
+//! - the numbers in the presets of [`Limits`], and the bytes that a broker needs.
 
 #![cfg_attr(not(test), no_std)]
 #![deny(unsafe_code)]
+#![warn(missing_debug_implementations, unnameable_types, unreachable_pub)]
+#![warn(clippy::exhaustive_enums, clippy::exhaustive_structs)]
 
 // A module imports only from the groups above its own.
 mod encoding;
@@ -75,6 +95,8 @@ mod broker;
 #[cfg(feature = "bus")]
 mod bus;
 #[cfg(feature = "components")]
+#[doc(hidden)]
+#[allow(missing_debug_implementations, clippy::exhaustive_enums, clippy::exhaustive_structs)]
 pub mod component;
 #[cfg(feature = "patterns")]
 pub mod pattern;
@@ -92,7 +114,7 @@ pub use broker::SetStoreError;
 pub use broker::{
     Broker, Config, Counters, Demand, Event, InitError, InterruptPublisher, InterruptQueue,
     LimitReached, LinkInfo, PublishError, PublishOptions, QueueId, SubscribeError,
-    SubscribeOptions, UnknownId, Usage,
+    SubscribeOptions, TokenError, UnknownId, Usage,
 };
 #[cfg(feature = "scopes")]
 pub use broker::{Component, Explanation, ScopeError};
@@ -116,8 +138,8 @@ pub use notification::{
 };
 #[cfg(feature = "plugins")]
 pub use pipeline::{
-    Context, ContextError, Engine, Function, INSERTED_LANE, Neighbor, Plugin, PluginCounters, Sink,
-    SinkState, Verdict,
+    ContextError, Engine, Function, INSERTED_LANE, Neighbor, Plugin, PluginContext, PluginCounters,
+    Sink, SinkState, Verdict,
 };
 pub use port::{Knock, Line, Medium, Screening};
 #[cfg(feature = "reliable")]
@@ -131,8 +153,8 @@ pub use routing::{Strategy, UnknownStrategy, Widening};
 pub use scope::RosterChange;
 #[cfg(feature = "scopes")]
 pub use scope::{
-    Boundary, Cause, Definition, DefinitionError, JoinRequest, JoinRequestId, MAX_MEMBERSHIPS,
-    Mapped, Mapper, Mapping, Membership, Reach, Refusal, ScopeDefinition, ScopeId, ScopeInfo,
+    Boundary, Definition, DefinitionError, JoinRequest, JoinRequestId, MAX_MEMBERSHIPS, Mapped,
+    Mapper, Mapping, Membership, Reach, Refusal, RefusalCause, ScopeDefinition, ScopeId, ScopeInfo,
     ScopeStanding, Stop,
 };
 #[cfg(feature = "sessions")]
@@ -142,7 +164,7 @@ pub use session::{
 };
 #[cfg(feature = "flash")]
 pub use store::flash::{Flash, FlashError, FlashGeometry, FlashStore};
-pub use store::{Key, Store, StoreState, Visitor};
+pub use store::{Store, StoreKey, StoreState, StoreVisitor};
 pub use time::{Duration, Instant, Timestamp};
 pub use wire::{Fault, MAX_NAME, MAX_TOKEN, Role};
 #[cfg(feature = "psk")]

@@ -126,8 +126,8 @@ impl From<AccessError> for Failure {
     fn from(error: AccessError) -> Self {
         let status = match error {
             AccessError::Full => REBECA_LIMIT_IDENTITIES,
-            AccessError::Unknown => REBECA_NOT_FOUND,
-            AccessError::Call => REBECA_BAD_FILTER,
+            AccessError::NotFound => REBECA_NOT_FOUND,
+            AccessError::CallsFunction => REBECA_BAD_FILTER,
             AccessError::Attributes => REBECA_BAD_ATTRIBUTE,
             _ => REBECA_BAD_ROLE,
         };
@@ -249,7 +249,7 @@ pub unsafe extern "C" fn rebeca_link_identify(
     call(|| {
         let (bare, name) = unsafe { (Level::of(broker)?.bare()?, argument::string(name, "name")?) };
         let is_known = bare.lock()?.broker.identify_link(LinkId::from_bits(link), name)?;
-        Ok(is_known.then_some(()).ok_or(AccessError::Unknown)?)
+        Ok(is_known.then_some(()).ok_or(AccessError::NotFound)?)
     })
 }
 

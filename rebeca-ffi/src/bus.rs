@@ -135,7 +135,7 @@ unsafe impl argument::Growing for rebeca_station_info_t {
 impl From<BusError> for Failure {
     fn from(error: BusError) -> Self {
         match error {
-            BusError::Limit(error) => error.into(),
+            BusError::Limit(limit) => rebeca_core::LimitReached(limit).into(),
             _ => Self::new(REBECA_INVALID, error),
         }
     }

@@ -2,7 +2,7 @@
 
 use core::ffi::{c_char, c_void};
 
-use rebeca_core::{Context, ContextError, Instant, LinkId, PublishError, UnknownId};
+use rebeca_core::{ContextError, Instant, LinkId, PluginContext, PublishError, UnknownId};
 
 use crate::argument;
 use crate::link::rebeca_link_t;
@@ -69,7 +69,7 @@ pub(crate) fn inside<T>(context: *mut rebeca_context_t, body: impl FnOnce() -> T
 
 /// Runs a plugin's function with the C form of its context.
 pub(crate) fn lend<T>(
-    context: &mut Context<'_>,
+    context: &mut PluginContext<'_>,
     body: impl FnOnce(*mut rebeca_context_t) -> T,
 ) -> T {
     let mut state = context.sink_state().copied();
@@ -86,7 +86,9 @@ pub(crate) fn lend<T>(
     result
 }
 
-pub(crate) unsafe fn borrow<'a>(context: *mut rebeca_context_t) -> Outcome<&'a mut Context<'a>> {
+pub(crate) unsafe fn borrow<'a>(
+    context: *mut rebeca_context_t,
+) -> Outcome<&'a mut PluginContext<'a>> {
     #[cfg(feature = "host")]
     if !context.is_null() && !is_current(context) {
         return Err(Failure::new(

@@ -163,7 +163,7 @@ unsafe fn settings(options: &rebeca_options_t) -> Outcome<Settings> {
     settings.store_bytes = Some(options.store_bytes).filter(|&bytes| bytes != 0);
     if settings.store.as_deref() == Some(Path::new("")) {
         return Err(Failure::new(REBECA_INVALID, "`options.store` is empty"));
-    } else if settings.store_bytes.is_some_and(|bytes| bytes < Settings::LEAST_STORE_BYTES) {
+    } else if settings.store_bytes.is_some_and(|bytes| bytes < Settings::MIN_STORE_BYTES) {
         return Err(Failure::new(REBECA_INVALID, "`options.store_bytes` is below 64 KiB"));
     }
     if let Some(path) = unsafe { path(options.config_file) } {

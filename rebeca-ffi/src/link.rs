@@ -72,7 +72,7 @@ unsafe fn link_options(pointer: *const rebeca_link_options_t) -> Outcome<LinkOpt
         return Err(Failure::new(REBECA_INVALID, "`options.mtu` is below 20"));
     }
     options.cost = given.cost;
-    options.slow = given.flags & REBECA_LINK_SLOW != 0;
+    options.is_slow = given.flags & REBECA_LINK_SLOW != 0;
     (options.line.medium, options.line.mtu) = (*medium, given.mtu);
     (options.line.bits_per_second, options.line.latency_millis) =
         (given.bits_per_second, given.latency_ms);
@@ -115,10 +115,10 @@ pub unsafe extern "C" fn rebeca_link_set_token(
     let set = |broker: &mut Broker<'_>| {
         unsafe { argument::input(token, "token") }?;
         let token = unsafe { core::ffi::CStr::from_ptr(token) }.to_bytes();
-        let is_taken = broker.set_token(LinkId::from_bits(link), token)?;
-        is_taken
-            .then_some(())
-            .ok_or_else(|| Failure::new(REBECA_INVALID, "a token has 1 to 127 bytes"))
+        broker.set_link_token(LinkId::from_bits(link), token).map_err(|error| match error {
+            rebeca_core::TokenError::UnknownId => rebeca_core::UnknownId.into(),
+            _ => Failure::new(REBECA_INVALID, "a token has 1 to 127 bytes"),
+        })
     };
     unsafe { on_bare(broker, set) }
 }
@@ -201,7 +201,7 @@ pub unsafe extern "C" fn rebeca_link_sleep(
     link: rebeca_link_t,
     sleep_ms: u32,
 ) -> rebeca_status_t {
-    unsafe { on_bare(broker, |broker| Ok(broker.sleep(LinkId::from_bits(link), sleep_ms)?)) }
+    unsafe { on_bare(broker, |broker| Ok(broker.sleep_link(LinkId::from_bits(link), sleep_ms)?)) }
 }
 
 /// A link that may have got something to transmit, or `REBECA_NOT_FOUND`. It is named once, and again

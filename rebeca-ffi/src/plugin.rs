@@ -4,7 +4,7 @@ use core::ffi::{c_char, c_void};
 use core::ptr;
 
 use rebeca_core::{
-    Context, Engine, Filter, LinkId, Neighbor, Notification, PlugError, Plugin, Role, Sink,
+    Engine, Filter, LinkId, Neighbor, Notification, PlugError, Plugin, PluginContext, Role, Sink,
     SubscriptionId, Verdict,
 };
 
@@ -154,7 +154,7 @@ impl Adapter {
         pick: fn(&rebeca_plugin_t) -> rebeca_stage_fn,
         link: Option<LinkId>,
         notification: &Notification<'_>,
-        context: &mut Context<'_>,
+        context: &mut PluginContext<'_>,
     ) -> Verdict {
         let verdict = self.plugin().and_then(|plugin| {
             let (stage, notification) =
@@ -169,7 +169,11 @@ impl Adapter {
         }
     }
 
-    fn tell(&self, pick: fn(&rebeca_plugin_t) -> rebeca_moment_fn, context: &mut Context<'_>) {
+    fn tell(
+        &self,
+        pick: fn(&rebeca_plugin_t) -> rebeca_moment_fn,
+        context: &mut PluginContext<'_>,
+    ) {
         if let Some(plugin) = &self.plugin()
             && let Some(tell) = pick(plugin)
         {
@@ -183,14 +187,14 @@ impl Engine for Adapter {
         &mut self,
         source: Option<LinkId>,
         notification: &Notification<'_>,
-        context: &mut Context<'_>,
+        context: &mut PluginContext<'_>,
     ) -> Verdict {
         self.stage(|plugin| plugin.process, source, notification, context)
     }
 }
 
 impl Sink for Adapter {
-    fn link_up(&mut self, link: LinkId, neighbor: &Neighbor<'_>, context: &mut Context<'_>) {
+    fn link_up(&mut self, link: LinkId, neighbor: &Neighbor<'_>, context: &mut PluginContext<'_>) {
         if let Some(rebeca_plugin_t { link_up: Some(tell), user, .. }) = self.plugin() {
             let role = if neighbor.role == Role::Leaf { REBECA_LEAF } else { REBECA_TRANSIT };
             let neighbor =
@@ -199,7 +203,7 @@ impl Sink for Adapter {
         }
     }
 
-    fn link_down(&mut self, link: LinkId, context: &mut Context<'_>) {
+    fn link_down(&mut self, link: LinkId, context: &mut PluginContext<'_>) {
         if let Some(rebeca_plugin_t { link_down: Some(tell), user, .. }) = self.plugin() {
             lend(context, |lent| unsafe { tell(lent, link.to_bits(), user) });
         }
@@ -209,7 +213,7 @@ impl Sink for Adapter {
         &mut self,
         link: LinkId,
         notification: &Notification<'_>,
-        context: &mut Context<'_>,
+        context: &mut PluginContext<'_>,
     ) -> Verdict {
         self.stage(|plugin| plugin.incoming, Some(link), notification, context)
     }
@@ -218,7 +222,7 @@ impl Sink for Adapter {
         &mut self,
         link: LinkId,
         notification: &Notification<'_>,
-        context: &mut Context<'_>,
+        context: &mut PluginContext<'_>,
     ) -> Verdict {
         self.stage(|plugin| plugin.outgoing, Some(link), notification, context)
     }
@@ -239,15 +243,15 @@ impl Plugin for Adapter {
         unsafe { input(&self.plugin()?) }.ok()?
     }
 
-    fn plugged(&mut self, context: &mut Context<'_>) {
+    fn plugged(&mut self, context: &mut PluginContext<'_>) {
         self.tell(|plugin| plugin.plugged, context);
     }
 
-    fn wake(&mut self, context: &mut Context<'_>) {
+    fn wake(&mut self, context: &mut PluginContext<'_>) {
         self.tell(|plugin| plugin.wake, context);
     }
 
-    fn unplugged(&mut self, context: &mut Context<'_>) {
+    fn unplugged(&mut self, context: &mut PluginContext<'_>) {
         self.tell(|plugin| plugin.unplugged, context);
     }
 }

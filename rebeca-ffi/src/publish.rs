@@ -237,7 +237,9 @@ pub unsafe extern "C" fn rebeca_next_demand(
         let mut copy_next = |broker: &mut rebeca_core::Broker<'_>, rest: &mut u32| {
             let next = match *rest == 0 && !broker.knows_demand() {
                 true => Some((Filter::TRUE, u32::MAX)),
-                false => broker.demand(*rest).next().map(|demand| (demand.filter, demand.rest)),
+                false => {
+                    broker.demand_from(*rest).next().map(|demand| (demand.filter, demand.rest))
+                }
             };
             let (next, behind) = next.ok_or_else(cursor::at_end)?;
             let code = next.code();

@@ -323,9 +323,9 @@ pub unsafe extern "C" fn rebeca_add_rule(
                 Err(Failure::new(REBECA_INVALID, "a hosted broker takes no `rule.memory`"))
             }
             #[cfg(feature = "host")]
-            Level::Hosted(node) => {
-                rule.with(RuleLimits::HOST, error, &mut |config| Ok(node.add_rule(config, store)?))
-            }
+            Level::Hosted(node) => rule.with(RuleLimits::HOST, error, &mut |config| {
+                Ok(node.add_rule_noting(config, store)?)
+            }),
         }
     })
 }

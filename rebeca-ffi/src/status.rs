@@ -428,7 +428,7 @@ impl From<rebeca_host::Error> for Failure {
         use rebeca_host::Error;
         let status = match error {
             Error::Init(error) => return error.into(),
-            Error::Limit(error) => return error.into(),
+            Error::Limit(limit) => return LimitReached(limit).into(),
             Error::Publish(error) => return error.into(),
             Error::Scope(error) => return error.into(),
             Error::Access(error) => return error.into(),

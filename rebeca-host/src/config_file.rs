@@ -197,7 +197,7 @@ fn directory(item: &Item<'_>) -> Outcome<PathBuf> {
 }
 
 fn store_bytes(item: &Item<'_>) -> Outcome<u64> {
-    let bytes = Some(size(item)?).filter(|&bytes| bytes >= Settings::LEAST_STORE_BYTES);
+    let bytes = Some(size(item)?).filter(|&bytes| bytes >= Settings::MIN_STORE_BYTES);
     bytes.ok_or_else(|| problem(item, "store_bytes must be at least 64 KiB"))
 }
 

@@ -25,6 +25,7 @@ pub trait Handler: Send + 'static {
 
     /// A batch of these calls has ended. One that is empty is run for [`Handle::set_alarm`], and when
     /// a link that the program has opened itself has something to transmit.
+    #[doc(hidden)]
     fn batch_ended(&mut self, node: &Handle, had_notices: bool) {}
 
     /// Nothing more is due for now, so this is the time to flush.

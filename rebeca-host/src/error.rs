@@ -4,8 +4,9 @@ use std::{fmt, io};
 
 use rebeca_core::pattern::RuleError;
 use rebeca_core::{
-    AccessError, Broker, Cause, Denial, Filter, Hindrance, InitError, LimitReached, PublishError,
-    Refusal, ScopeError, SessionError, SessionState, SetStoreError, SubscribeError, UnknownId,
+    AccessError, Broker, Denial, Filter, Hindrance, InitError, Limit, LimitReached, PublishError,
+    Refusal, RefusalCause, ScopeError, SessionError, SessionState, SetStoreError, SubscribeError,
+    UnknownId,
 };
 
 use crate::notice::printable;
@@ -14,7 +15,7 @@ use crate::notice::printable;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refused {
     /// Its sort.
-    pub cause: Cause,
+    pub cause: RefusalCause,
     /// The scope's path.
     pub scope: String,
     words: String,
@@ -40,7 +41,7 @@ pub enum Error {
     /// The settings are not valid.
     Init(InitError),
     /// The store cannot be opened.
-    Store(rebeca_store::Error),
+    Store(crate::StoreError),
     /// The limits leave no use for a store.
     SetStore(SetStoreError),
     /// Certificates or keys are missing or of no use, for this reason.
@@ -52,7 +53,7 @@ pub enum Error {
     /// The neighbor has denied this node something.
     Denied(Denial),
     /// A table is full.
-    Limit(LimitReached),
+    Limit(Limit),
     /// An id names nothing, or nothing any more.
     UnknownId,
     /// A notification was not published. `Full`, `NoLink` and `Inactive` have lasted for the whole
@@ -73,6 +74,7 @@ pub enum Error {
     /// The rule of this name, which is in the settings, cannot start.
     InRule(String, Box<Self>),
     /// The operating system refused.
+    #[non_exhaustive]
     Io {
         /// What was being done, such as "listen on tcp://127.0.0.1:7322".
         action: String,
@@ -109,6 +111,7 @@ pub enum Error {
 
 impl Error {
     /// Fails with the name of a function that `filter` calls and `broker` lacks, if there is one.
+    #[doc(hidden)]
     pub fn check_functions(broker: &Broker<'_>, filter: Filter<'_>) -> Result<(), Self> {
         let missing = broker.missing_function(filter);
         missing.map_or(Ok(()), |call| Err(Self::UnknownFunction(call.to_string())))
@@ -133,7 +136,7 @@ impl fmt::Display for Error {
             ),
             Self::Access(error) => error.fmt(f),
             Self::Denied(denial) => write!(f, "denied by the broker: {denial}"),
-            Self::Limit(error) => error.fmt(f),
+            Self::Limit(limit) => LimitReached(*limit).fmt(f),
             Self::UnknownId => UnknownId.fmt(f),
             Self::Publish(error) => error.fmt(f),
             Self::Refused(refused) => refused.fmt(f),
@@ -179,7 +182,7 @@ impl std::error::Error for Error {}
 impl From<SubscribeError> for Error {
     fn from(error: SubscribeError) -> Self {
         match error {
-            SubscribeError::Limit(limit) => Self::Limit(LimitReached(limit)),
+            SubscribeError::Limit(limit) => Self::Limit(limit),
             SubscribeError::Qos(reason) => Self::Qos(reason),
             SubscribeError::UnknownId => Self::UnknownId,
             _ => Self::UnknownFunction("something of a later version".to_owned()),

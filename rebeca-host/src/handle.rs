@@ -33,6 +33,12 @@ pub struct Handle {
     pub(crate) shared: Arc<Shared>,
 }
 
+impl std::fmt::Debug for Handle {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Handle").finish_non_exhaustive()
+    }
+}
+
 /// A refusal is an error.
 fn is_active(broker: &Broker<'_>) -> Result<bool, Error> {
     match broker.membership() {
@@ -108,11 +114,13 @@ impl Handle {
 
     /// Has the links that it makes from now on prove its identity by a token, or by none.
     pub fn set_token(&self, token: Option<&Secret>, allow_unencrypted: bool) -> Result<(), Error> {
-        token.cloned().map(Secret::into_token).transpose().map_err(Error::Credentials)?;
+        let checked = token.cloned().map(Secret::into_token).transpose();
+        checked.map_err(|error| Error::Credentials(error.to_string()))?;
         self.change(|state| state.network.set_token(token, allow_unencrypted))
     }
 
     /// What a neighbor has last denied this node.
+    #[doc(hidden)]
     pub fn last_denial(&self) -> Result<Option<Denial>, Error> {
         Ok(self.shared.lock()?.network.access.denial)
     }
@@ -218,9 +226,15 @@ impl Handle {
         })?
     }
 
-    /// Starts a rule, whose deliveries go to the handler. `note` gets its subscription before the handler
-    /// does. [`unsubscribe`](Self::unsubscribe) ends it.
-    pub fn add_rule<T>(
+    /// Starts a rule, whose deliveries go to the handler, and gives its subscription.
+    /// [`unsubscribe`](Self::unsubscribe) ends it.
+    pub fn add_rule(&self, config: &RuleConfig<'_>) -> Result<SubscriptionId, Error> {
+        self.add_rule_noting(config, |id| id)
+    }
+
+    /// The same, and `note` gets the subscription before the handler does.
+    #[doc(hidden)]
+    pub fn add_rule_noting<T>(
         &self,
         config: &RuleConfig<'_>,
         note: impl FnOnce(SubscriptionId) -> T,
@@ -333,6 +347,7 @@ impl Handle {
 
     /// Has [`Handler::batch_ended`](crate::Handler::batch_ended) called at the time of the broker's
     /// clock that `when` gives, in the place of the last such time. That runs under the node's lock.
+    #[doc(hidden)]
     pub fn set_alarm(
         &self,
         when: impl for<'m> FnOnce(&mut Broker<'m>) -> Option<rebeca_core::Instant>,
@@ -353,6 +368,7 @@ impl Handle {
     }
 
     /// The status of the neighbor at the end of a dial's link, as the JSON object that it sent.
+    #[doc(hidden)]
     pub fn neighbor_status(
         &self,
         dial: DialId,

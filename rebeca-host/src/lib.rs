@@ -26,6 +26,17 @@
 //!
 //! It is a guest in the process: it installs no signal handler and raises no signal, its threads
 //! block all signals, its descriptors close on exec, and after `fork` an inherited node only fails.
+//!
+//! A call that waits takes its timeout last, or before its closure.
+//!
+//! # What is promised
+//!
+//! A later version keeps all that these pages show, and the feature `tls`. It may add items, fields,
+//! variants, and methods of traits that have a default. Not promised are whatever is `#[doc(hidden)]`,
+//! which serves Rebeca's own crates, and the words of errors and notices.
+
+#![warn(missing_debug_implementations, unnameable_types, unreachable_pub)]
+#![warn(clippy::exhaustive_enums, clippy::exhaustive_structs)]
 
 mod error;
 mod guest;
@@ -67,9 +78,13 @@ pub use error::{Error, Refused};
 pub use handle::{DialId, Handle};
 pub use node::{Driver, Node};
 pub use notice::Notice;
+#[doc(inline)]
+pub use rebeca_store::{Error as StoreError, ErrorKind as StoreErrorKind};
+#[doc(hidden)]
+pub use rebeca_toml::DeploymentFile;
+#[doc(inline)]
 pub use rebeca_toml::{
-    AccessSettings, ConfigError, DeploymentFile, OwnedComponent, RuleSettings, ScopeSettings,
-    Secret, Vocabulary,
+    AccessSettings, ConfigError, OwnedComponent, RuleSettings, ScopeSettings, Secret, Vocabulary,
 };
 pub use settings::Settings;
 pub use tls_settings::TlsSettings;

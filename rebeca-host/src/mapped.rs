@@ -90,7 +90,7 @@ impl MappedBroker {
     pub(crate) fn give_token(&mut self, link: LinkId) {
         // SAFETY: the bytes stay where they are, unchanged, until they are dropped after the broker.
         let token = unsafe { NonNull::from(self.token()).as_ref() };
-        let _ = self.broker.set_token(link, token);
+        let _ = self.broker.set_link_token(link, token);
     }
 
     #[inline]

@@ -29,6 +29,12 @@ pub struct Node {
     threads: Mutex<Vec<JoinHandle<()>>>,
 }
 
+impl std::fmt::Debug for Node {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Node").finish_non_exhaustive()
+    }
+}
+
 impl Node {
     /// Starts a node that listens and connects as its settings say.
     pub fn start(

@@ -149,6 +149,7 @@ pub enum Notice {
     /// the start of its path.
     ScopeOverflow(ScopeId, String),
     /// See [`Event::ConceptTrouble`](rebeca_core::Event::ConceptTrouble).
+    #[non_exhaustive]
     ConceptTrouble {
         /// Its sort.
         fault: ConceptFault,

@@ -121,9 +121,9 @@ impl Handle {
         Ok(self.with(|broker| broker.acknowledge(id, receipt))??)
     }
 
-    /// See [`Broker::recover`].
-    pub fn recover(&self, id: SubscriptionId) -> Result<(), Error> {
-        Ok(self.with(|broker| broker.recover(id))??)
+    /// See [`Broker::recover_session`].
+    pub fn recover_session(&self, id: SubscriptionId) -> Result<(), Error> {
+        Ok(self.with(|broker| broker.recover_session(id))??)
     }
 
     /// Waits until a subscription's acknowledgements are all safe in its session's store. It fails as

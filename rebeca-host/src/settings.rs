@@ -76,7 +76,7 @@ pub struct Settings {
 
 impl Settings {
     /// The least that `store_bytes` should be.
-    pub const LEAST_STORE_BYTES: u64 = 64 << 10;
+    pub const MIN_STORE_BYTES: u64 = 64 << 10;
 
     /// The defaults for a node of this role.
     pub fn new(role: Role) -> Self {

@@ -30,6 +30,7 @@ impl TlsSettings {
     ];
 
     /// Takes over whatever `other` sets. A key goes with its certificate.
+    #[doc(hidden)]
     pub fn merge(&mut self, other: Self) {
         if other.certificate_file.is_some() || other.key_file.is_some() {
             self.key_file = other.key_file;

@@ -207,7 +207,7 @@ fn set_option(options: &mut LinkOptions, option: &str) -> Result<(), &'static st
     let number = |least, most| value.parse().ok().filter(|number| (least..=most).contains(number));
     let line = &mut options.line;
     match (name, line.medium) {
-        ("slow", _) => options.slow = value.parse().map_err(|_| "slow is true or false")?,
+        ("slow", _) => options.is_slow = value.parse().map_err(|_| "slow is true or false")?,
         ("cost", _) => {
             options.cost =
                 number(1, u32::MAX).ok_or("cost is a whole number from 1 to 4294967295")?
@@ -291,7 +291,7 @@ impl fmt::Display for Url {
             (line.latency_millis > 0).then(|| format!("latency={}ms", line.latency_millis)),
             (self.options.cost > 0).then(|| format!("cost={}", self.options.cost)),
             self.options.routing.map(|strategy| format!("routing={strategy}")),
-            self.options.slow.then(|| "slow=true".to_owned()),
+            self.options.is_slow.then(|| "slow=true".to_owned()),
             protection,
         ];
         for (position, option) in options.iter().flatten().enumerate() {

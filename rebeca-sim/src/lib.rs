@@ -16,8 +16,13 @@
 //! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! A later version keeps all that these pages show, and may add to it. The figures that a seed gives,
+//! and the words of reports and errors, are not promised.
 
 #![deny(unsafe_code)]
+#![warn(missing_debug_implementations, unnameable_types, unreachable_pub)]
+#![warn(clippy::exhaustive_enums, clippy::exhaustive_structs)]
 
 mod measure;
 mod random;

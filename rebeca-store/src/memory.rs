@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rebeca_core::{Key, Store, StoreState, Visitor};
+use rebeca_core::{Store, StoreKey, StoreState, StoreVisitor};
 
 /// What a value takes beside its bytes, roughly.
 const OVERHEAD: usize = 80;
@@ -13,7 +13,7 @@ const OVERHEAD: usize = 80;
 /// For a broker without a disk, which holds notifications only until they are in another's store.
 #[derive(Debug)]
 pub struct MemoryStore {
-    values: BTreeMap<Key, Box<[u8]>>,
+    values: BTreeMap<StoreKey, Box<[u8]>>,
     used: Arc<AtomicUsize>,
     capacity: usize,
 }
@@ -40,7 +40,7 @@ impl Store for MemoryStore {
         self.capacity.saturating_sub(self.used.load(Relaxed))
     }
 
-    fn put(&mut self, key: Key, parts: &[&[u8]]) {
+    fn put(&mut self, key: StoreKey, parts: &[&[u8]]) {
         let value = parts.concat().into_boxed_slice();
         self.used.fetch_add(value.len() + OVERHEAD, Relaxed);
         if let Some(old) = self.values.insert(key, value) {
@@ -48,14 +48,14 @@ impl Store for MemoryStore {
         }
     }
 
-    fn remove(&mut self, range: RangeInclusive<Key>) {
+    fn remove(&mut self, range: RangeInclusive<StoreKey>) {
         while let Some((&key, value)) = self.values.range(range.clone()).next() {
             self.used.fetch_sub(value.len() + OVERHEAD, Relaxed);
             self.values.remove(&key);
         }
     }
 
-    fn scan(&mut self, range: RangeInclusive<Key>, visit: &mut Visitor<'_>) {
+    fn scan(&mut self, range: RangeInclusive<StoreKey>, visit: &mut StoreVisitor<'_>) {
         let _ = self.values.range(range).try_for_each(|(&key, value)| visit(key, value));
     }
 

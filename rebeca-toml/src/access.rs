@@ -232,12 +232,13 @@ impl AccessSettings {
 
     /// Gives a broker that has these the `wanted` ones instead. After an error it has a part of each,
     /// and this says which.
+    #[doc(hidden)]
     pub fn change(&mut self, wanted: &Self, broker: &mut Broker<'_>) -> Result<(), AccessError> {
         // These go first, since a token may have moved to another identity.
         self.identities.retain(|name, it| {
             let stays = wanted.identities.get(name) == Some(it);
             // The program may have removed it.
-            stays || broker.remove_identity(name).is_err_and(|it| it != AccessError::Unknown)
+            stays || broker.remove_identity(name).is_err_and(|it| it != AccessError::NotFound)
         });
         for (name, role) in &wanted.roles {
             role.set(name, broker)?;

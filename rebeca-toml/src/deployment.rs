@@ -38,6 +38,7 @@ struct Spans {
 }
 
 /// A file's text, and where in that each part of its deployment stands.
+#[doc(hidden)]
 pub struct DeploymentFile {
     name: String,
     text: String,

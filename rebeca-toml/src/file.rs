@@ -11,9 +11,9 @@ use toml::de::{DeTable, DeValue};
 
 const MAX_FILE: u64 = 1 << 20;
 
-/// What is wrong with a configuration file or a scenario, and where.
+/// What is wrong with a setting, a file of settings or a scenario, and where.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ConfigError(String);
+pub struct ConfigError(pub(crate) String);
 
 impl fmt::Display for ConfigError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,5 +1,11 @@
 //! What configuration files and scenarios share: reading TOML, the forms of values, and errors with
-//! their line and column. It serves Rebeca's other crates, and promises nothing to anybody else.
+//! their line and column.
+//!
+//! This crate is internal: Rebeca's other crates depend on its exact version, and any version may
+//! change it. Only what `rebeca-host` and `rebeca-sim` export of it is promised.
+
+#![deny(unsafe_code)]
+#![warn(unreachable_pub)]
 
 mod access;
 mod component;

@@ -165,6 +165,7 @@ impl RuleSettings {
     }
 
     /// Lends it out. `cookie` stands for the function that it calls, if it calls one.
+    #[doc(hidden)]
     pub fn with<T>(&self, cookie: Cookie, call: impl FnOnce(&RuleConfig<'_>) -> T) -> T {
         const CHECKED: &str = "it was checked when it was read";
         let code = &mut vec![0; MAX_CODE];

@@ -7,6 +7,8 @@ use std::path::Path;
 
 use rebeca_core::{AccessError, MAX_TOKEN, MIN_TOKEN};
 
+use crate::ConfigError;
+
 /// Far more than any token or key, and little enough to read at once.
 const MAX_BYTES: u64 = 4096;
 
@@ -26,23 +28,23 @@ impl Secret {
         Self(bytes.into())
     }
 
-    /// The one line of a file, without the blanks around it. The error says what is wrong.
-    pub fn from_file(path: &Path) -> Result<Self, String> {
+    /// The one line of a file, without the blanks around it.
+    pub fn from_file(path: &Path) -> Result<Self, ConfigError> {
         let (mut bytes, name) = (Vec::new(), path.display());
         let read = File::open(path).and_then(|it| it.take(MAX_BYTES + 1).read_to_end(&mut bytes));
-        read.map_err(|error| format!("cannot read {name}: {error}"))?;
-        Self::from_line(&bytes).map_err(|what| format!("{name} {what}"))
+        read.map_err(|error| ConfigError(format!("cannot read {name}: {error}")))?;
+        Self::from_line(&bytes).map_err(|what| ConfigError(format!("{name} {what}")))
     }
 
     /// The value of an environment variable, likewise.
-    pub fn from_environment(variable: &str) -> Result<Self, String> {
+    pub fn from_environment(variable: &str) -> Result<Self, ConfigError> {
         let value = std::env::var_os(variable).ok_or("is not set");
         let secret = value.and_then(|value| Self::from_line(value.as_encoded_bytes()));
         // People put the secret itself in the place of the name.
         let is_name = variable.bytes().all(|it| it.is_ascii_uppercase() || it == b'_');
         secret.map_err(|what| match is_name {
-            true => format!("the environment variable {variable} {what}"),
-            false => format!("the environment variable of that name {what}"),
+            true => ConfigError(format!("the environment variable {variable} {what}")),
+            false => ConfigError(format!("the environment variable of that name {what}")),
         })
     }
 
@@ -59,10 +61,11 @@ impl Secret {
     }
 
     /// Itself, if it is of the length of a token.
-    pub fn into_token(self) -> Result<Self, String> {
+    #[doc(hidden)]
+    pub fn into_token(self) -> Result<Self, ConfigError> {
         match self.0.len() {
             MIN_TOKEN..=MAX_TOKEN => Ok(self),
-            _ => Err(AccessError::Token.to_string()),
+            _ => Err(ConfigError(AccessError::Token.to_string())),
         }
     }
 

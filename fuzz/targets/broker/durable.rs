@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use rebeca_core::{Key, Store, StoreState, Visitor};
+use rebeca_core::{Store, StoreKey, StoreState, StoreVisitor};
 use rebeca_store::MemoryStore;
 
 pub struct Durable(pub MemoryStore);
@@ -16,17 +16,17 @@ impl Store for Durable {
         self.0.room()
     }
 
-    fn put(&mut self, key: Key, parts: &[&[u8]]) {
+    fn put(&mut self, key: StoreKey, parts: &[&[u8]]) {
         self.0.put(key, parts);
     }
 
-    fn remove(&mut self, range: RangeInclusive<Key>) {
+    fn remove(&mut self, range: RangeInclusive<StoreKey>) {
         let (first, last) = (range.start(), range.end());
         assert_eq!((first.table, first.group), (last.table, last.group));
         self.0.remove(range);
     }
 
-    fn scan(&mut self, range: RangeInclusive<Key>, visit: &mut Visitor<'_>) {
+    fn scan(&mut self, range: RangeInclusive<StoreKey>, visit: &mut StoreVisitor<'_>) {
         self.0.scan(range, visit);
     }
 

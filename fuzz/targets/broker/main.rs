@@ -98,11 +98,11 @@ impl Site<'_> {
 
     fn dial(&mut self, slow: bool) {
         self.hang_up();
-        let options = with(LinkOptions::default(), |it| it.slow = slow);
+        let options = with(LinkOptions::default(), |it| it.is_slow = slow);
         let [near, far] =
             [&mut self.hub, &mut self.hostile].map(|it| it.broker.open_link(options).unwrap());
         if self.trust != Trust::Member {
-            self.hostile.broker.set_token(far, TOKEN).unwrap();
+            self.hostile.broker.set_link_token(far, TOKEN).unwrap();
         }
         (self.to_hostile, self.is_deaf) = (Some([near, far]), false);
         self.forger.restart();

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use rebeca_core::{Cause, MAX_NAME, Role, ScopeId, Strategy};
+use rebeca_core::{MAX_NAME, RefusalCause, Role, ScopeId, Strategy};
 use rebeca_host::{
     Driver, Handle, Handler, Node, Notice, ScopeSettings, Settings, Url, Vocabulary,
 };
@@ -215,7 +215,8 @@ impl Handler for Logger {
             // The broker has no program of its own. But where a default scope is refused for another
             // cause than a component's attributes, it is refused to the clients too.
             Notice::Joining | Notice::Active(_) => {}
-            Notice::Inactive(it) if matches!(it.cause, Cause::Selector | Cause::Denied) => {}
+            Notice::Inactive(it)
+                if matches!(it.cause, RefusalCause::Selector | RefusalCause::Denied) => {}
             Notice::Inactive(refused) => {
                 self.log.line(format_args!("default_scopes keeps clients inactive: {refused}"));
             }

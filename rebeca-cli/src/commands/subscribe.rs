@@ -95,7 +95,7 @@ impl Arguments {
         node.with(|broker| broker.expect_link())?;
         self.pattern.with(&self.filter_options.parameters, |mut config| {
             config.deliver = Some(Default::default());
-            Ok(node.add_rule(&config, |id| id)?)
+            Ok(node.add_rule(&config)?)
         })
     }
 

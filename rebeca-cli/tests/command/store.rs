@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{fs, thread};
 
-use rebeca_core::{Key, Store};
+use rebeca_core::{Store, StoreKey};
 use rebeca_store::{DiskOptions, DiskStore};
 
 use crate::process::{Process, failure};
@@ -12,7 +12,7 @@ use crate::process::{Process, failure};
 fn open(directory: &Path) -> DiskStore {
     let spawn = |work| thread::Builder::new().spawn(work);
     let mut store = DiskStore::open(directory, DiskOptions::default(), spawn, || {}).unwrap();
-    (0..100).for_each(|n| store.put(Key::new(6, 1, n.into()), &[&[n; 1000]]));
+    (0..100).for_each(|n| store.put(StoreKey::new(6, 1, n.into()), &[&[n; 1000]]));
     store.commit();
     store
 }

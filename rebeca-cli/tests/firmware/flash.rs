@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::{fs, thread};
 
-use rebeca_core::{Flash, FlashGeometry, FlashStore, Key, Store};
+use rebeca_core::{Flash, FlashGeometry, FlashStore, Store, StoreKey};
 use tempfile::TempDir;
 
 use crate::board::Board;
@@ -16,7 +16,7 @@ use crate::traffic::{BOARD, HOST};
 use crate::wire::Wire;
 
 const ADDRESS: u32 = 0x38000;
-const GEOMETRY: FlashGeometry = FlashGeometry { sector_bytes: 1024, sectors: 32, program_bytes: 4 };
+const GEOMETRY: FlashGeometry = FlashGeometry::new(1024, 32, 4);
 
 /// QEMU keeps flash only while it runs, so this holds it in between.
 struct Chip(TempDir);
@@ -81,7 +81,7 @@ impl Chip {
         fs::rename(copy, self.path()).unwrap();
         let (image, mut buffer, mut count) = (Image(fs::read(self.path()).unwrap()), [0; 256], 0);
         let mut store = FlashStore::open(image, GEOMETRY, &mut buffer).unwrap();
-        store.scan(Key::new(1, 0, 0)..=Key::new(1, 0, u64::MAX), &mut |_, _| {
+        store.scan(StoreKey::new(1, 0, 0)..=StoreKey::new(1, 0, u64::MAX), &mut |_, _| {
             count += 1;
             ControlFlow::Continue(())
         });

@@ -36,6 +36,7 @@ impl Denial {
     }
 
     /// Whether a notification was dropped.
+    #[doc(hidden)]
     pub const fn is_loss(self) -> bool {
         matches!(self, Self::Publish | Self::TooLarge | Self::Extension)
     }

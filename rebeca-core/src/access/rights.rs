@@ -123,11 +123,11 @@ pub enum AccessError {
     /// An entry of `join`, `create` or `sessions` is not valid.
     Pattern,
     /// A filter calls a function.
-    Call,
+    CallsFunction,
     /// A broker's role has another field set, which could not be enforced.
     LimitedBroker,
     /// There is no role or identity of that name.
-    Unknown,
+    NotFound,
     /// An identity has the role.
     InUse,
     /// A token is not [`MIN_TOKEN`] to [`MAX_TOKEN`] bytes long.
@@ -147,11 +147,11 @@ impl AccessError {
             Self::Pattern => {
                 "an entry has 1 to 255 bytes, may hold {identity} once, and outside `create` may end in *"
             }
-            Self::Call => "a role's filter cannot call a function",
+            Self::CallsFunction => "a role's filter cannot call a function",
             Self::LimitedBroker => {
                 "a broker is trusted with everything, so its role takes no other right or quota"
             }
-            Self::Unknown => "there is no role or identity of that name",
+            Self::NotFound => "there is no role or identity of that name",
             Self::InUse => "an identity has that role",
             Self::Token => "a token has 16 to 127 bytes",
             Self::TokenTaken => "another identity has the same token",
@@ -201,7 +201,10 @@ impl<'a> Rights<'a> {
         check_name(self.name)?;
         let is_plain = *self == Self { is_broker: true, ..Self::new(self.name) };
         require(!self.is_broker || is_plain, AccessError::LimitedBroker)?;
-        require(self.publish.calls().chain(self.receive.calls()).count() == 0, AccessError::Call)?;
+        require(
+            self.publish.calls().chain(self.receive.calls()).count() == 0,
+            AccessError::CallsFunction,
+        )?;
         // Who could choose a path could give it the id of another scope.
         let lists = [(self.join, true), (self.sessions, true), (self.create, false)];
         let is_valid = |&(list, is_open): &(&[&str], bool)| {

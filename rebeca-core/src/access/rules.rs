@@ -240,7 +240,7 @@ impl Rules<'_> {
     /// The same for an identity.
     pub(crate) fn set_identity(&mut self, it: &Identity<'_>) -> Result<Option<u32>, AccessError> {
         it.check()?;
-        let role = self.find_role(it.role).ok_or(AccessError::Unknown)?;
+        let role = self.find_role(it.role).ok_or(AccessError::NotFound)?;
         let old = self.find_identity(it.name.as_bytes());
         if self.find_token(it.token).is_some_and(|holder| Some(holder) != old) {
             return Err(AccessError::TokenTaken);
@@ -270,7 +270,7 @@ impl Rules<'_> {
 
     /// Gives the slot that it had.
     pub(crate) fn remove_role(&mut self, name: &str) -> Result<u32, AccessError> {
-        let slot = self.find_role(name).ok_or(AccessError::Unknown)?;
+        let slot = self.find_role(name).ok_or(AccessError::NotFound)?;
         if (0..self.persons.end()).any(|it| self.persons.get(it).is_some_and(|it| it.role == slot))
         {
             return Err(AccessError::InUse);
@@ -280,7 +280,7 @@ impl Rules<'_> {
     }
 
     pub(crate) fn remove_identity(&mut self, name: &str) -> Result<u32, AccessError> {
-        let slot = self.find_identity(name.as_bytes()).ok_or(AccessError::Unknown)?;
+        let slot = self.find_identity(name.as_bytes()).ok_or(AccessError::NotFound)?;
         self.persons.remove(slot).into_iter().for_each(|it| self.heap.free(it.fields));
         Ok(slot)
     }

@@ -52,6 +52,7 @@ impl Error for InitError {}
 
 /// A table is full.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(clippy::exhaustive_structs)]
 pub struct LimitReached(pub Limit);
 
 impl fmt::Display for LimitReached {
@@ -98,6 +99,7 @@ impl Error for SubscribeError {}
 
 /// An id names nothing, or nothing any more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(clippy::exhaustive_structs)]
 pub struct UnknownId;
 
 impl fmt::Display for UnknownId {

@@ -41,8 +41,10 @@ pub enum Event {
     /// Publishing, which failed with `Full`, is possible again.
     Writable,
     /// The neighbor asks for this broker's status.
+    #[doc(hidden)]
     StatusAsked(LinkId),
     /// The neighbor's status is here.
+    #[doc(hidden)]
     StatusAnswered(LinkId),
     /// This broker has denied a client something, which is reported at most once a second for a link.
     /// Or the neighbor has denied this broker something.
@@ -54,7 +56,7 @@ pub enum Event {
     /// So may [`Broker::scope_standing`], for a scope that was opened here.
     #[cfg(feature = "scopes")]
     ScopeStanding(crate::ScopeId),
-    /// A component waits for [`Broker::decide`], to join a scope that was opened here.
+    /// A component waits for [`Broker::decide_join`], to join a scope that was opened here.
     #[cfg(feature = "scopes")]
     JoinAsked(crate::JoinRequestId),
     /// A member has left a scope that was opened here, and that keeps a roster.

@@ -1,21 +1,43 @@
 //! What a client says and hears before the greetings, at a broker that has roles.
 
-use super::{Broker, UnknownId};
+use core::fmt;
+
+use super::Broker;
 use crate::link::LinkId;
 use crate::wire::{Frames, MAX_TOKEN, TOKEN};
+
+/// Why a link was not given a token.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TokenError {
+    /// There is no such link.
+    UnknownId,
+    /// The token is empty, or past [`MAX_TOKEN`].
+    Length,
+}
+
+impl fmt::Display for TokenError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::UnknownId => super::UnknownId.fmt(f),
+            Self::Length => write!(f, "a token has 1 to {MAX_TOKEN} bytes"),
+        }
+    }
+}
+
+impl core::error::Error for TokenError {}
 
 impl<'m> Broker<'m> {
     /// Gives a link a token that proves this broker's identity to the neighbor. Call it before the
     /// link's first bytes are transmitted. Whoever can read the line can read the token.
-    ///
-    /// False if it is empty or past [`MAX_TOKEN`].
-    pub fn set_token(&mut self, link: LinkId, token: &'m [u8]) -> Result<bool, UnknownId> {
-        let (slot, fits) = (self.link_slot(link)?, (1..=MAX_TOKEN).contains(&token.len()));
-        if fits {
-            self.links[slot].token = token;
-            self.routing.ready.insert(slot);
+    pub fn set_link_token(&mut self, link: LinkId, token: &'m [u8]) -> Result<(), TokenError> {
+        let slot = self.link_slot(link).map_err(|_| TokenError::UnknownId)?;
+        if !(1..=MAX_TOKEN).contains(&token.len()) {
+            return Err(TokenError::Length);
         }
-        Ok(fits)
+        self.links[slot].token = token;
+        self.routing.ready.insert(slot);
+        Ok(())
     }
 
     /// Writes what has to precede all else. False if nothing may follow yet.

@@ -121,7 +121,8 @@ pub struct Demand<'a> {
     pub filter: Filter<'a>,
     /// The link that it came over, or `None` for a subscription here.
     pub link: Option<LinkId>,
-    /// Gives the rest of the demand, when passed to [`Broker::demand`].
+    /// The cursor for the demand after this.
+    #[doc(hidden)]
     pub rest: u32,
 }
 
@@ -251,11 +252,17 @@ impl Broker<'_> {
         })
     }
 
-    /// The filters in the table: all of them for 0, or those after a [`Demand`] for its `rest`.
-    /// They are the whole demand only while [`knows_demand`](Self::knows_demand).
-    pub fn demand(&self, rest: u32) -> impl Iterator<Item = Demand<'_>> {
+    /// The filters in the table. They are the whole demand only while
+    /// [`knows_demand`](Self::knows_demand).
+    pub fn demand(&self) -> impl Iterator<Item = Demand<'_>> {
+        self.demand_from(0)
+    }
+
+    /// Those from a cursor on, which is 0 or the `rest` of an earlier one.
+    #[doc(hidden)]
+    pub fn demand_from(&self, cursor: u32) -> impl Iterator<Item = Demand<'_>> {
         let entries = self.routing.table.entries();
-        (rest..entries.end()).filter_map(move |slot| {
+        (cursor..entries.end()).filter_map(move |slot| {
             let entry = entries.get(slot).filter(|entry| !entry.is_merger())?;
             let link = match entry.destination {
                 Destination::Queue(_) => None,

@@ -17,12 +17,24 @@ pub struct InterruptPublisher<'m> {
     overflowed: &'m AtomicU32,
 }
 
+impl core::fmt::Debug for InterruptPublisher<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("InterruptPublisher").finish_non_exhaustive()
+    }
+}
+
 /// Notifications on their way from one interrupt handler to a broker. Handlers that can interrupt
 /// each other need one each.
 pub struct InterruptQueue<'m> {
     slots: SlotReader<'m>,
     overflowed: &'m AtomicU32,
     refused: u32,
+}
+
+impl core::fmt::Debug for InterruptQueue<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("InterruptQueue").finish_non_exhaustive()
+    }
 }
 
 impl InterruptPublisher<'_> {

@@ -10,11 +10,13 @@ use crate::wire::Fault;
 impl Broker<'_> {
     /// Looks at a datagram from an address that has no link, so that only a real caller gets one.
     /// `nonce` is the same each time for one address, and others must not be able to guess it.
+    #[doc(hidden)]
     pub fn screen(&self, line: &Line, nonce: u32, datagram: &[u8]) -> Screening {
         Screening::new(datagram, nonce.max(1), line.content_bytes(self.limits.packet_bytes))
     }
 
     /// Opens a link for a caller that was screened with this `nonce`.
+    #[doc(hidden)]
     pub fn accept_link(
         &mut self,
         options: LinkOptions,

@@ -66,6 +66,7 @@ pub use custody::SetStoreError;
 use dispatch::Target;
 pub use error::{InitError, LimitReached, PublishError, SubscribeError, UnknownId};
 pub use events::Event;
+pub use greeting::TokenError;
 pub use inspect::{Counters, Demand, LinkInfo, Usage};
 pub use interrupts::{InterruptPublisher, InterruptQueue};
 #[cfg(feature = "plugins")]
@@ -175,6 +176,15 @@ pub struct Broker<'m> {
     /// A short record from a neighbor, written out in full.
     expanded: Bytes<'m>,
     counters: Counters,
+}
+
+impl core::fmt::Debug for Broker<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Broker")
+            .field("id", &self.id)
+            .field("role", &self.role)
+            .finish_non_exhaustive()
+    }
 }
 
 impl<'m> Broker<'m> {

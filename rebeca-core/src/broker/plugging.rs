@@ -16,7 +16,7 @@ pub enum PlugError {
     /// `limits.plugins` is reached.
     Full,
     /// The name is empty.
-    NoName,
+    Name,
     /// Another one has its name.
     NameTaken,
     /// None has this name.
@@ -33,7 +33,7 @@ impl fmt::Display for PlugError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Full => LimitReached(Limit::Plugins).fmt(f),
-            Self::NoName => f.write_str("the name is empty"),
+            Self::Name => f.write_str("the name is empty"),
             Self::NameTaken => f.write_str("there is one of that name already"),
             Self::NotFound => f.write_str("there is none of that name"),
             Self::Input(error) => write!(f, "cannot subscribe to its input: {error}"),
@@ -57,6 +57,15 @@ pub struct PluginInfo<'a> {
     pub input: Option<SubscriptionId>,
     /// What it has done.
     pub counters: PluginCounters,
+}
+
+impl fmt::Debug for PluginInfo<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PluginInfo")
+            .field("input", &self.input)
+            .field("counters", &self.counters)
+            .finish_non_exhaustive()
+    }
 }
 
 pub(super) fn neighbor<'a>(link: &'a Link<'_>) -> Neighbor<'a> {
@@ -150,7 +159,7 @@ impl<'m> Broker<'m> {
 
     fn check_room(&self, name: &str, is_taken: bool, used: usize) -> Result<(), PlugError> {
         match name {
-            "" => Err(PlugError::NoName),
+            "" => Err(PlugError::Name),
             _ if is_taken => Err(PlugError::NameTaken),
             _ if used == self.limits.plugins as usize => Err(PlugError::Full),
             _ => Ok(()),

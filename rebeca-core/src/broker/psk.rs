@@ -21,6 +21,17 @@ pub enum Psk<'a> {
     Any,
 }
 
+impl fmt::Debug for Psk<'_> {
+    /// It shows nothing of a key.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Given(name, _) => f.debug_tuple("Given").field(name).finish_non_exhaustive(),
+            Self::Named(name) => f.debug_tuple("Named").field(name).finish(),
+            Self::Any => f.write_str("Any"),
+        }
+    }
+}
+
 /// Why a link was not protected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -8,12 +8,13 @@ use crate::notification::{Attributes, NotificationId};
 use crate::time::{Instant, Timestamp};
 use crate::wire::Envelope;
 
-/// The [`lane`](crate::NotificationId::lane) of what [`Broker::deliver`] hands over.
+/// The [`lane`](crate::NotificationId::lane) of the results that a rule delivers to its own program.
 pub const RESULT_LANE: u8 = 254;
 
 /// What has become of a notification for one subscriber.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum Handover {
     /// It is in the queue.
     Queued,
@@ -26,6 +27,7 @@ pub enum Handover {
 impl Broker<'_> {
     /// The time as of the last `set_time`, and the stamp that a notification would get.
     #[inline]
+    #[doc(hidden)]
     pub fn clock(&self) -> (Instant, Timestamp) {
         (self.now, self.timestamp(self.now.as_micros() as i64))
     }
@@ -33,6 +35,7 @@ impl Broker<'_> {
     /// Puts a notification into the shared queue for one subscription, whatever its filter says.
     /// Nothing is published.
     #[inline]
+    #[doc(hidden)]
     pub fn deliver(
         &mut self,
         to: SubscriptionId,

@@ -12,7 +12,7 @@ impl Broker<'_> {
     ///
     /// The link wakes when the time is over, or a notification has to go out. A link that starts
     /// over is awake.
-    pub fn sleep(&mut self, link: LinkId, millis: u32) -> Result<(), UnknownId> {
+    pub fn sleep_link(&mut self, link: LinkId, millis: u32) -> Result<(), UnknownId> {
         let slot = self.link_slot(link)?;
         if matches!(self.links[slot].sleep, Sleep::Announced { .. } | Sleep::Asleep { .. }) {
             self.wake(slot);

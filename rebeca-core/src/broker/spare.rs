@@ -9,6 +9,7 @@ impl Broker<'_> {
     /// The addresses of the buffers in a [slot](crate::LinkId::slot) for links, if they are empty, have
     /// been used, and have not since the last call for that slot. Until its next call on the broker,
     /// the caller may fill them with zeros, as by giving their pages back to the system.
+    #[doc(hidden)]
     pub fn spare_memory(&mut self, slot: usize) -> Option<Range<usize>> {
         let link = self.links.get_mut(slot)?;
         if self.qos.holds(slot + 1) { None } else { link.spare_buffers() }

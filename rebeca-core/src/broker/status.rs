@@ -8,6 +8,7 @@ use crate::wire::STATUS;
 impl Broker<'_> {
     /// Asks a neighbor for its status. If it answers, an event says so, and nothing more is taken
     /// from the link until [`take_status`](Self::take_status).
+    #[doc(hidden)]
     pub fn ask_status(&mut self, link: LinkId) -> Result<(), UnknownId> {
         let slot = self.link_slot(link)?;
         (self.links[slot].owed.ask_status, self.links[slot].awaits_status) = (true, true);
@@ -16,6 +17,7 @@ impl Broker<'_> {
     }
 
     /// Gives up on a status that was asked for, so that a late answer does not hold up the link.
+    #[doc(hidden)]
     pub fn cancel_status(&mut self, link: LinkId) -> Result<(), UnknownId> {
         let slot = self.link_slot(link)?;
         self.links[slot].awaits_status = false;
@@ -23,6 +25,7 @@ impl Broker<'_> {
     }
 
     /// Answers a neighbor that has asked. False if the link has no room for the answer.
+    #[doc(hidden)]
     pub fn answer_status(&mut self, link: LinkId, status: &[u8]) -> Result<bool, UnknownId> {
         let slot = self.link_slot(link)?;
         let (link, length) = (&mut self.links[slot], status.len() + 1);
@@ -39,6 +42,7 @@ impl Broker<'_> {
     }
 
     /// Shows `read` the status that a neighbor has answered with, if one is here.
+    #[doc(hidden)]
     pub fn take_status<T>(
         &mut self,
         link: LinkId,

@@ -182,6 +182,7 @@ impl Broker<'_> {
     /// at the first for which it does not, and before one of a session. For many, this takes less time
     /// than a call of [`poll_delivery`](Self::poll_delivery) and `complete_delivery` for each.
     #[inline]
+    #[doc(hidden)]
     pub fn take_deliveries(
         &mut self,
         queue: QueueId,

@@ -6,6 +6,7 @@ use crate::routing::Tampering;
 
 impl Broker<'_> {
     /// Makes the subscriptions that a neighbor has sent wrong. False if nothing came of it.
+    #[doc(hidden)]
     pub fn tamper(&mut self, link: LinkId, tampering: Tampering<'_>) -> Result<bool, UnknownId> {
         let slot = self.link_slot(link)?;
         let is_done = self.links[slot].is_routed() && self.routing.tamper(slot, tampering);
@@ -14,6 +15,7 @@ impl Broker<'_> {
     }
 
     /// The same for its advertisements.
+    #[doc(hidden)]
     pub fn tamper_with_advertisements(
         &mut self,
         link: LinkId,

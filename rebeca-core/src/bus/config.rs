@@ -45,7 +45,7 @@ impl BusConfig {
             ("reply", self.reply_millis, 0, 60_000),
         ];
         match ranges.iter().find(|(_, value, least, most)| value < least || value > most) {
-            Some(&(setting, _, least, most)) => Err(BusError::OutOfRange { setting, least, most }),
+            Some(&(setting, _, min, max)) => Err(BusError::OutOfRange { setting, min, max }),
             None => Ok(()),
         }
     }
@@ -68,28 +68,29 @@ impl BusConfig {
 #[non_exhaustive]
 pub enum BusError {
     /// A setting is out of its range.
+    #[non_exhaustive]
     OutOfRange {
         /// Its name.
         setting: &'static str,
         /// The least that it may be.
-        least: u32,
+        min: u32,
         /// The most that it may be.
-        most: u32,
+        max: u32,
     },
     /// The block is shorter than this many bytes.
     BlockTooSmall(usize),
     /// The broker cannot open the links. A controller needs one for each address.
-    Limit(LimitReached),
+    Limit(crate::Limit),
 }
 
 impl fmt::Display for BusError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::OutOfRange { setting, least, most } => {
-                write!(f, "a bus's `{setting}` must be from {least} to {most}")
+            Self::OutOfRange { setting, min, max } => {
+                write!(f, "a bus's `{setting}` must be from {min} to {max}")
             }
             Self::BlockTooSmall(needed) => write!(f, "this bus needs a block of {needed} bytes"),
-            Self::Limit(error) => error.fmt(f),
+            Self::Limit(limit) => LimitReached(*limit).fmt(f),
         }
     }
 }

@@ -87,6 +87,12 @@ pub struct Bus<'m> {
     held: Bytes<'m>,
 }
 
+impl core::fmt::Debug for Bus<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Bus").finish_non_exhaustive()
+    }
+}
+
 impl<'m> Bus<'m> {
     /// The length of the block that a bus with these settings needs.
     pub fn bytes_needed(config: &BusConfig) -> Result<usize, BusError> {
@@ -117,15 +123,16 @@ impl<'m> Bus<'m> {
         let side = if config.address == 0 {
             let members = block.table(config.stations.into());
             if broker.links().count() + members.capacity() > broker.limits().links as usize {
-                return Err(BusError::Limit(LimitReached(Limit::Links)));
+                return Err(BusError::Limit(Limit::Links));
             }
             while !members.is_full() {
-                let link = broker.open_link(options).map_err(BusError::Limit)?;
+                let link =
+                    broker.open_link(options).map_err(|LimitReached(it)| BusError::Limit(it))?;
                 push_with(members, || Member::new(link));
             }
             Side::Controller(Controller::new(members, now))
         } else {
-            let link = broker.open_link(options).map_err(BusError::Limit)?;
+            let link = broker.open_link(options).map_err(|LimitReached(it)| BusError::Limit(it))?;
             Side::Station(Station::new(config.address, link))
         };
         let timing = Timing::new(config);

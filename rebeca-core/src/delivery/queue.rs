@@ -51,6 +51,7 @@ impl Delivery<'_> {
     }
 
     /// The same delivery of a copy that [`Notification::copy_to`] has made.
+    #[doc(hidden)]
     pub fn with<'b>(&self, notification: Notification<'b>) -> Delivery<'b> {
         let Self { subscription, cookie, is_repeat, .. } = *self;
         Delivery {

@@ -32,6 +32,7 @@ impl SubscriptionId {
 /// Two words of the subscriber's own, such as a function and its argument, that come back with
 /// every delivery.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[expect(clippy::exhaustive_structs)]
 pub struct Cookie(pub [usize; 2]);
 
 /// How far a subscription has spread.

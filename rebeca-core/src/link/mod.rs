@@ -55,7 +55,7 @@ impl LinkId {
 pub struct LinkOptions {
     /// Drop notifications, as for a subscriber, when the link stays behind for longer than the
     /// broker's patience. Otherwise a link to a transit broker pushes back for as long as it takes.
-    pub slow: bool,
+    pub is_slow: bool,
     /// What it runs over.
     pub line: Line,
     /// A strategy in place of the broker's.
@@ -292,7 +292,7 @@ impl<'m> Link<'m> {
     pub(crate) fn open(&mut self, options: &LinkOptions, timeout: Duration, now: Instant) {
         self.serial = self.serial.wrapping_add(1).max(1);
         (self.is_slow, self.counters, self.untold) =
-            (options.slow, LinkCounters::default(), Untold::default());
+            (options.is_slow, LinkCounters::default(), Untold::default());
         #[cfg(feature = "topology")]
         {
             self.cost = options.cost;

@@ -13,9 +13,11 @@ const STRUCT_ALIGNMENT: usize = 16;
 
 /// A [`Space`] has run out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(clippy::exhaustive_structs)]
 pub struct NoRoom;
 
 /// The caller's memory for a container and its tables. Nothing is given back, or dropped.
+#[expect(missing_debug_implementations)]
 pub struct Space<'m>(Block<'m>);
 
 impl<'m> Space<'m> {

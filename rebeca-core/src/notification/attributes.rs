@@ -10,6 +10,7 @@ pub const MAX_ATTRIBUTES: usize = 1024;
 
 /// A named value.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[expect(clippy::exhaustive_structs)]
 pub struct Attribute<'a> {
     /// Case-sensitive, and not empty.
     pub name: Text<'a>,

@@ -26,6 +26,7 @@ use crate::time::Timestamp;
 
 /// Names a broker. No two in one network may share it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[expect(clippy::exhaustive_structs)]
 pub struct BrokerId(pub u64);
 
 impl fmt::Display for BrokerId {

@@ -55,6 +55,12 @@ pub struct Rule<'m> {
     next_report: Instant,
 }
 
+impl core::fmt::Debug for Rule<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Rule").finish_non_exhaustive()
+    }
+}
+
 impl<'m> Rule<'m> {
     /// Its filters are written in the buffer for results.
     fn spare(config: &RuleConfig<'_>) -> usize {

@@ -8,8 +8,8 @@ mod plugins;
 pub(crate) use plugins::Pipeline;
 #[cfg(feature = "plugins")]
 pub use plugins::{
-    Context, ContextError, Engine, Function, INSERTED_LANE, Neighbor, Plugin, PluginCounters, Sink,
-    SinkState, Verdict,
+    ContextError, Engine, Function, INSERTED_LANE, Neighbor, Plugin, PluginContext, PluginCounters,
+    Sink, SinkState, Verdict,
 };
 #[cfg(feature = "plugins")]
 pub(crate) use plugins::{Deferral, Moment, Outcome, Place};

@@ -8,6 +8,7 @@ use crate::wire::Fault;
 /// What a datagram from an address without a link shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum Knock {
     /// Somebody calls. The reply is the answer, and no longer than the call.
     Call,
@@ -21,6 +22,7 @@ pub enum Knock {
 
 /// A datagram's meaning, and what can be said to it.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Screening {
     /// What it shows.
     pub knock: Knock,

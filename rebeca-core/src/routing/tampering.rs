@@ -8,6 +8,7 @@ use crate::link::Destination;
 /// of any size.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum Tampering<'a> {
     /// One appears that the neighbor never sent, with this number as its id.
     Add(u32, Filter<'a>),

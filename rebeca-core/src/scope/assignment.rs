@@ -2,7 +2,7 @@
 
 use super::component::Request;
 use super::definition::{ScopeId, lineage};
-use super::refusal::{Cause, Refusal};
+use super::refusal::{Refusal, RefusalCause};
 use super::{ScopeSet, Scopes};
 use crate::memory::NIL;
 use crate::notification::{Attributes, Text};
@@ -22,7 +22,7 @@ pub(crate) struct Assignment<'a> {
     pub(super) undecided: ScopeSet,
 }
 
-impl Cause {
+impl RefusalCause {
     /// Whether it is what a component sees while it waits.
     pub(super) fn is_passing(self) -> bool {
         matches!(self, Self::NotAnnounced | Self::Undecided)
@@ -46,9 +46,12 @@ impl Scopes<'_> {
         for path in asked.clone() {
             let joined = lineage(path).try_for_each(|path| {
                 // This goes first, so that the answer does not tell whether there is such a scope.
-                request.may_join(path).then_some(()).ok_or(Refusal::new(Cause::Forbidden, path))?;
+                request
+                    .may_join(path)
+                    .then_some(())
+                    .ok_or(Refusal::new(RefusalCause::Forbidden, path))?;
                 let slot = self.directory.find(ScopeId::of_text(path));
-                let slot = slot.ok_or(Refusal::new(Cause::NotAnnounced, path))?;
+                let slot = slot.ok_or(Refusal::new(RefusalCause::NotAnnounced, path))?;
                 self.join(&mut result, slot, path, request.attributes, approval)
             });
             if result.refusal.is_none_or(|it| {
@@ -80,10 +83,14 @@ impl Scopes<'_> {
             let path = self.definition(slot as u16).path;
             let joined = match request.may_join(path) {
                 true => self.join(result, slot, path, request.attributes, approval),
-                false => Err(Refusal::new(Cause::Forbidden, path)),
+                false => Err(Refusal::new(RefusalCause::Forbidden, path)),
             };
-            if let Err(it @ Refusal { cause: Cause::TooManyMemberships | Cause::SecondQueue, .. }) =
-                joined
+            if let Err(
+                it @ Refusal {
+                    cause: RefusalCause::TooManyMemberships | RefusalCause::SecondQueue,
+                    ..
+                },
+            ) = joined
             {
                 result.refusal.get_or_insert(it);
             }
@@ -107,26 +114,28 @@ impl Scopes<'_> {
         approval: &dyn Fn(u32) -> Approval<'a>,
     ) -> Result<(), Refusal<'a>> {
         let (scope, refuse) = (&self.directory.scopes[slot], |cause| Refusal::new(cause, path));
-        let definition =
-            scope.definition().filter(|it| it.path == path).ok_or(refuse(Cause::NotAnnounced))?;
+        let definition = scope
+            .definition()
+            .filter(|it| it.path == path)
+            .ok_or(refuse(RefusalCause::NotAnnounced))?;
         if result.set.contains(&(slot as u16)) {
             return Ok(());
         } else if let Some(bar) = scope.bar.as_deref().and_then(Refusal::read) {
             return Err(Refusal { scope: path, ..bar });
         } else if !definition.selector.matches(attributes) {
-            return Err(refuse(Cause::Selector));
+            return Err(refuse(RefusalCause::Selector));
         } else if scope.is_one_of_n && result.set.iter().any(|&it| self.scope(it).is_one_of_n) {
-            return Err(refuse(Cause::SecondQueue));
+            return Err(refuse(RefusalCause::SecondQueue));
         }
         match if definition.needs_approval { approval(slot) } else { Approval::Given } {
             Approval::Given => {}
             Approval::Refused(refusal) => return Err(Refusal { scope: path, ..refusal }),
             Approval::Open => {
                 _ = result.undecided.push(slot as u16);
-                return Err(refuse(Cause::Undecided));
+                return Err(refuse(RefusalCause::Undecided));
             }
         }
         let place = result.set.iter().take_while(|&&it| self.definition(it).path < path).count();
-        result.set.insert(place, slot as u16).map_err(|_| refuse(Cause::TooManyMemberships))
+        result.set.insert(place, slot as u16).map_err(|_| refuse(RefusalCause::TooManyMemberships))
     }
 }

@@ -7,7 +7,7 @@ use core::mem;
 
 use super::definition::{Definition, lineage};
 use super::directory::{APPROVED, NEWS, TOLD};
-use super::refusal::{self, Cause, Refusal};
+use super::refusal::{self, Refusal, RefusalCause};
 use super::{Kind, Mapper, OWN, ScopeId, Scopes};
 use crate::memory::{Blob, NIL};
 use crate::notification::{BrokerId, Text};
@@ -184,17 +184,17 @@ impl<'m> Scopes<'m> {
     }
 
     /// What keeps a claim from here out of the running.
-    fn obstacle(&self, claim: &Claim<'_>) -> Option<Cause> {
+    fn obstacle(&self, claim: &Claim<'_>) -> Option<RefusalCause> {
         let parent = self.directory.scopes[claim.scope].parent;
         if !claim.is_local || parent == NIL || !self.is_transit() {
             None
         } else if self.directory.scopes[parent].definition.is_none() {
-            Some(Cause::MissingParent)
+            Some(RefusalCause::MissingParent)
         } else {
             let is_inside = claim.is_declared
                 || self.parties[claim.party].member.set.contains(&(parent as u16))
                 || self.leader(parent, usize::MAX).is_some_and(|it| it.party == claim.party);
-            (!is_inside).then_some(Cause::NotInParent)
+            (!is_inside).then_some(RefusalCause::NotInParent)
         }
     }
 
@@ -257,7 +257,7 @@ impl<'m> Scopes<'m> {
             calls.into_iter().find(|&name| self.mapper(name).is_none()).map(|detail| Refusal {
                 broker: self.setup.name.text(),
                 detail,
-                ..Refusal::new(Cause::MissingFunction, definition.path)
+                ..Refusal::new(RefusalCause::MissingFunction, definition.path)
             });
         let bar = leader.refusal.as_deref().filter(|_| !leader.is_local).and_then(Refusal::read);
         let bar = bar.or(missing).map(|bar| bar.encode(buffer));
@@ -351,10 +351,10 @@ impl<'m> Scopes<'m> {
                 }
                 (None, None) => Some(Refusal {
                     broker: self.setup.name.text(),
-                    ..Refusal::new(Cause::Full, path)
+                    ..Refusal::new(RefusalCause::Full, path)
                 }),
                 (None, Some(it)) if *it != *claim.definition => {
-                    Some(Refusal::new(Cause::Conflict, path))
+                    Some(Refusal::new(RefusalCause::Conflict, path))
                 }
                 (None, Some(_)) => scope.bar.as_deref().and_then(Refusal::read),
             };

@@ -17,6 +17,7 @@ const KEEPS_ROSTER: u8 = if cfg!(feature = "components") { 4 } else { 0 };
 
 /// Names a scope throughout a network. It follows from the path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[expect(clippy::exhaustive_structs)]
 pub struct ScopeId(pub u64);
 
 impl ScopeId {

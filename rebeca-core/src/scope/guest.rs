@@ -3,7 +3,7 @@
 use super::definition::Definition;
 use super::directory::HEARD;
 use super::frame::{Frame, Pen};
-use super::refusal::{Cause, Refusal};
+use super::refusal::{Refusal, RefusalCause};
 use super::{Kind, OWN, ScopeId, ScopeSet, Scopes};
 use crate::notification::Text;
 use crate::wire::{Fault, Name};
@@ -15,7 +15,7 @@ impl Scopes<'_> {
         }
         if self.kind(party) == (Kind::Host { is_aware: false }) {
             let buffer = &mut [0; 8];
-            let refusal = Refusal::new(Cause::NoScopes, Text(&[])).encode(buffer);
+            let refusal = Refusal::new(RefusalCause::NoScopes, Text(&[])).encode(buffer);
             for claim in 0..self.claims.end() {
                 if self.claims.get(claim).is_some() {
                     self.note_standing(claim, Some(refusal));
@@ -38,7 +38,7 @@ impl Scopes<'_> {
                 (Kind::Host { .. }, None) => self.note_membership(OWN, true, None),
                 (Kind::Host { .. }, Some(path)) => {
                     let buffer = &mut [0; super::refusal::MOST_BYTES];
-                    let refusal = Refusal::new(Cause::NoScopes, path).encode(buffer);
+                    let refusal = Refusal::new(RefusalCause::NoScopes, path).encode(buffer);
                     self.note_membership(OWN, false, Some(refusal));
                 }
                 _ => {}
@@ -78,7 +78,7 @@ impl Scopes<'_> {
             let path = self.request_of(OWN).paths().next().unwrap_or(Text(&[]));
             let refusal = Refusal {
                 broker: self.parties[party].name.text(),
-                ..Refusal::new(Cause::Unsupported, path)
+                ..Refusal::new(RefusalCause::Unsupported, path)
             };
             let buffer = &mut [0; super::refusal::MOST_BYTES];
             let refusal = refusal.encode(buffer);

@@ -39,6 +39,12 @@ pub struct Mapped<'b> {
     pub(super) written: Option<Result<(usize, usize), AttributeError>>,
 }
 
+impl core::fmt::Debug for Mapped<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Mapped").finish_non_exhaustive()
+    }
+}
+
 impl Mapped<'_> {
     /// Sets the result. One that is past `limits.notification_bytes` is counted as missed.
     pub fn write<'v>(

@@ -11,7 +11,7 @@ use super::component::Request;
 use super::definition::Definition;
 use super::directory::{APPROVED, NEWS, TOLD};
 use super::frame::{Frame, Pen};
-use super::refusal::{self, Cause, Refusal};
+use super::refusal::{self, Refusal, RefusalCause};
 use super::shortage::Shortage;
 use super::{Kind, OWN, Party, ScopeSet, Scopes};
 use crate::memory::Blob;
@@ -87,7 +87,7 @@ impl Member<'_> {
     }
 
     pub(super) fn membership(&self) -> Membership<'_> {
-        let full = Refusal::new(Cause::Full, Text(&[]));
+        let full = Refusal::new(RefusalCause::Full, Text(&[]));
         match (self.is_active, self.is_refused) {
             (true, _) => Membership::Active,
             (_, true) => {
@@ -334,10 +334,10 @@ impl Scopes<'_> {
         if self.parties[party].member.is_unheard {
             refusal = Some(Refusal {
                 broker: self.setup.name.text(),
-                ..Refusal::new(Cause::Full, Text(&[]))
+                ..Refusal::new(RefusalCause::Full, Text(&[]))
             });
         } else if let Some(refusal) = &mut refusal
-            && refusal.cause == Cause::NotAnnounced
+            && refusal.cause == RefusalCause::NotAnnounced
             && self.shortage != Shortage::None
         {
             refusal.broker = self.setup.name.text();

@@ -51,7 +51,7 @@ use members::Member;
 pub use members::Membership;
 use petitions::Petition;
 pub use petitions::{JoinRequest, JoinRequestId};
-pub use refusal::{Cause, Refusal};
+pub use refusal::{Refusal, RefusalCause};
 #[cfg(feature = "components")]
 pub use roster::RosterChange;
 use shortage::{Hearing, Shortage};
@@ -104,7 +104,7 @@ struct Party<'m> {
     /// It may have been sent filters or notifications.
     has_written: bool,
     /// A scope of its own that could not be stored.
-    overflowed: Option<(ScopeId, Cause)>,
+    overflowed: Option<(ScopeId, RefusalCause)>,
     hearing: Hearing,
     member: Member<'m>,
 }

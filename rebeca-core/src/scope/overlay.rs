@@ -8,7 +8,7 @@ use super::claims::Offer;
 use super::definition::Definition;
 use super::directory::{CLAIMED, HEARD, NEWS, OWED, STALE, TOLD};
 use super::frame::{Frame, Pen};
-use super::refusal::{self, Cause, Refusal};
+use super::refusal::{self, Refusal, RefusalCause};
 use super::{Kind, OWN, Party, ScopeId, Scopes};
 use crate::memory::NIL;
 use crate::notification::{BrokerId, Text};
@@ -139,7 +139,7 @@ impl Scopes<'_> {
         if !can_apply {
             let bar = Refusal {
                 broker: self.setup.name.text(),
-                ..Refusal::new(Cause::Unsupported, path)
+                ..Refusal::new(RefusalCause::Unsupported, path)
             };
             offer.definition = Definition::stub(offer.definition);
             offer.bar = if offer.bar.is_empty() { bar.encode(buffer) } else { offer.bar };
@@ -157,7 +157,7 @@ impl Scopes<'_> {
             Some(_) => {}
             None if is_peer => self.note_overflow(party, id, Name::new(path)),
             None => {
-                let cause = if can_apply { Cause::Full } else { Cause::Unsupported };
+                let cause = if can_apply { RefusalCause::Full } else { RefusalCause::Unsupported };
                 self.parties[party].overflowed = Some((id, cause));
                 if can_apply {
                     self.note_shortage(party);
@@ -271,8 +271,10 @@ impl Scopes<'_> {
         let (definition, buffer) =
             (Definition::stub(&claim.definition), &mut [0; refusal::MOST_BYTES]);
         let broker = self.parties[party].name.text();
-        let bar =
-            bar.get_or_insert(Refusal { broker, ..Refusal::new(Cause::Unsupported, Text(&[])) });
+        let bar = bar.get_or_insert(Refusal {
+            broker,
+            ..Refusal::new(RefusalCause::Unsupported, Text(&[]))
+        });
         let room = pen.max_frame.saturating_sub(definition.len() + 24).min(buffer.len());
         let bar = Refusal { scope: Text(&[]), ..*bar }.encode(&mut buffer[..room]);
         // A neighbor that cannot even take its path does not hear of it.

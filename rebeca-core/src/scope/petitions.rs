@@ -7,7 +7,7 @@ use super::assignment::Approval;
 use super::definition::{Definition, texts};
 use super::directory::APPROVED;
 use super::frame::{Frame, Pen};
-use super::refusal::{self, Cause, Refusal};
+use super::refusal::{self, Refusal, RefusalCause};
 use super::{OWN, Scopes};
 use crate::encoding::{Reader, Writer};
 use crate::memory::Blob;
@@ -103,7 +103,7 @@ impl Petition<'_> {
     }
 
     fn refusal(&self) -> Refusal<'_> {
-        let full = Refusal::new(Cause::Full, Text(&[]));
+        let full = Refusal::new(RefusalCause::Full, Text(&[]));
         self.content.as_deref().and_then(Refusal::read).unwrap_or(full)
     }
 }
@@ -186,12 +186,12 @@ impl Scopes<'_> {
             Some(_) => self.direct(at),
             None => self.refuse_here(
                 at,
-                if applicant.is_some() { Cause::Full } else { Cause::Unsupported },
+                if applicant.is_some() { RefusalCause::Full } else { RefusalCause::Unsupported },
             ),
         }
     }
 
-    fn refuse_here(&mut self, at: u32, cause: Cause) {
+    fn refuse_here(&mut self, at: u32, cause: RefusalCause) {
         let refusal = Refusal { broker: self.setup.name.text(), ..Refusal::new(cause, Text(&[])) };
         let buffer = &mut [0; 64];
         let refusal = refusal.encode(buffer);
@@ -296,7 +296,7 @@ impl Scopes<'_> {
                         pen.send(&frame)?;
                         self.note_sent(at, party);
                     } else {
-                        self.refuse_here(at, Cause::Unsupported);
+                        self.refuse_here(at, RefusalCause::Unsupported);
                     }
                 }
                 stage @ (Stage::Approved | Stage::Refused)
@@ -346,8 +346,8 @@ impl Scopes<'_> {
     /// With a reason, it is denied.
     pub(crate) fn decide(&mut self, id: JoinRequestId, reason: Option<Text<'_>>) -> Option<()> {
         let buffer = &mut [0; refusal::MOST_BYTES];
-        let denial =
-            reason.map(|detail| Refusal { detail, ..Refusal::new(Cause::Denied, Text(&[])) });
+        let denial = reason
+            .map(|detail| Refusal { detail, ..Refusal::new(RefusalCause::Denied, Text(&[])) });
         self.answer(self.sent_to(OWN, id.0)?, denial.map_or(&[], |it| it.encode(buffer)));
         Some(())
     }

@@ -13,7 +13,7 @@ pub(super) const MOST_BYTES: usize = if cfg!(target_os = "none") { 112 } else { 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[repr(u8)]
-pub enum Cause {
+pub enum RefusalCause {
     /// One of a later version.
     Other = 0,
     /// Nobody who can be reached has announced the scope, or it was closed. If there is a `broker`,
@@ -52,12 +52,12 @@ pub enum Cause {
 #[non_exhaustive]
 pub struct Refusal<'a> {
     /// Its sort.
-    pub cause: Cause,
+    pub cause: RefusalCause,
     /// The scope's path.
     pub scope: Text<'a>,
     /// The name of the broker at which it arose, where that matters and is known.
     pub broker: Text<'a>,
-    /// More, as [`Cause`] says.
+    /// More, as [`RefusalCause`] says.
     pub detail: Text<'a>,
 }
 
@@ -68,7 +68,7 @@ fn start(text: Text<'_>, most: usize) -> &[u8] {
 }
 
 impl<'a> Refusal<'a> {
-    pub(super) const fn new(cause: Cause, scope: Text<'a>) -> Self {
+    pub(super) const fn new(cause: RefusalCause, scope: Text<'a>) -> Self {
         Self { cause, scope, broker: Text(&[]), detail: Text(&[]) }
     }
 
@@ -87,7 +87,7 @@ impl<'a> Refusal<'a> {
 
     /// `None` for no bytes.
     pub(super) fn read(bytes: &'a [u8]) -> Option<Self> {
-        use Cause::*;
+        use RefusalCause::*;
         let mut reader = Reader(bytes);
         let number = reader.byte()?;
         let causes = [
@@ -120,40 +120,44 @@ impl fmt::Display for Refusal<'_> {
         let broker = if self.broker.0.is_empty() { "on the way".into() } else { self.broker };
         write!(f, "scope {scope}: ")?;
         match self.cause {
-            Cause::Other => write!(f, "refused: {detail}"),
-            Cause::NotAnnounced if !self.broker.0.is_empty() => write!(
+            RefusalCause::Other => write!(f, "refused: {detail}"),
+            RefusalCause::NotAnnounced if !self.broker.0.is_empty() => write!(
                 f,
                 "the broker {broker} does not know it, and has reached limits.scopes or \
                  limits.scope_bytes"
             ),
-            Cause::NotAnnounced => f.write_str("nobody has announced it, or it was closed"),
-            Cause::Selector => {
+            RefusalCause::NotAnnounced => f.write_str("nobody has announced it, or it was closed"),
+            RefusalCause::Selector => {
                 f.write_str("its selector does not accept the component's attributes")
             }
-            Cause::Denied => write!(f, "its owner has denied the request: {detail}"),
-            Cause::Undecided => f.write_str("its owner has not answered the request"),
-            Cause::MissingFunction => {
+            RefusalCause::Denied => write!(f, "its owner has denied the request: {detail}"),
+            RefusalCause::Undecided => f.write_str("its owner has not answered the request"),
+            RefusalCause::MissingFunction => {
                 write!(
                     f,
                     "the broker {broker} lacks the function {detail}, which it would have to apply"
                 )
             }
-            Cause::Unsupported => {
+            RefusalCause::Unsupported => {
                 write!(
                     f,
                     "the broker {broker} is too old or too small for its definition or the request"
                 )
             }
-            Cause::TooManyMemberships => {
+            RefusalCause::TooManyMemberships => {
                 write!(f, "a component is in at most {MAX_MEMBERSHIPS} scopes")
             }
-            Cause::SecondQueue => f.write_str("a component is in at most one one-of-n scope"),
-            Cause::NoScopes => f.write_str("the neighbor is no transit broker with scopes"),
-            Cause::MissingParent => write!(f, "its parent {detail} is not announced"),
-            Cause::NotInParent => write!(f, "its owner is no member of its parent {detail}"),
-            Cause::Conflict => f.write_str("an older definition of it differs, and stays in force"),
-            Cause::Forbidden => f.write_str("the role of this identity does not allow it"),
-            Cause::Full => {
+            RefusalCause::SecondQueue => {
+                f.write_str("a component is in at most one one-of-n scope")
+            }
+            RefusalCause::NoScopes => f.write_str("the neighbor is no transit broker with scopes"),
+            RefusalCause::MissingParent => write!(f, "its parent {detail} is not announced"),
+            RefusalCause::NotInParent => write!(f, "its owner is no member of its parent {detail}"),
+            RefusalCause::Conflict => {
+                f.write_str("an older definition of it differs, and stays in force")
+            }
+            RefusalCause::Forbidden => f.write_str("the role of this identity does not allow it"),
+            RefusalCause::Full => {
                 write!(f, "the broker {broker} has reached limits.scopes or limits.scope_bytes")
             }
         }

@@ -5,7 +5,7 @@
 
 use super::directory::{NEWS, OWED};
 use super::frame::{Frame, Pen};
-use super::refusal::{Cause, Refusal};
+use super::refusal::{Refusal, RefusalCause};
 use super::{Kind, Membership, OWN, ScopeId, Scopes};
 use crate::notification::Text;
 use crate::wire::Name;
@@ -85,7 +85,7 @@ impl Scopes<'_> {
     /// A leaf has been told what its broker had no room for, and repeats no more than that.
     pub(super) fn handle_repeat(&mut self, party: usize) {
         let is_leaf = matches!(self.kind(party), Kind::Host { .. });
-        let is_full = |refusal: Refusal<'_>| refusal.cause == Cause::Full;
+        let is_full = |refusal: Refusal<'_>| refusal.cause == RefusalCause::Full;
         for slot in 0..self.directory.scopes.end() {
             let is_refused = |claim: u32| {
                 self.claims[claim].refusal.as_deref().and_then(Refusal::read).is_some_and(is_full)

@@ -2,7 +2,7 @@
 
 use super::definition::Definition;
 use super::frame::Frame;
-use super::refusal::Cause;
+use super::refusal::RefusalCause;
 use super::{Request, ScopeId, Scopes};
 use crate::access::{Patterns, Warrant};
 use crate::encoding::Reader;
@@ -68,7 +68,7 @@ impl Scopes<'_> {
                 if !may {
                     self.is_at_work = true;
                     self.parties[party].overflowed =
-                        Some((ScopeId::of_text(it.path), Cause::Forbidden));
+                        Some((ScopeId::of_text(it.path), RefusalCause::Forbidden));
                     self.tell(party);
                 }
                 (may, !may)

@@ -106,6 +106,7 @@ impl Receipt {
     }
 
     /// Whether the session is not acknowledged explicitly.
+    #[doc(hidden)]
     pub const fn is_automatic(&self) -> bool {
         self.is_automatic
     }

@@ -4,7 +4,7 @@ use core::ops::{ControlFlow, RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Key, Store, StoreState, Visitor};
+use super::{Store, StoreKey, StoreState, StoreVisitor};
 use crate::encoding::{Reader, Writer};
 
 /// The tables of a store. `docs/reference/store.md` gives their values.
@@ -47,11 +47,11 @@ pub(crate) enum Shelf {
 }
 
 impl Shelf {
-    pub(crate) const fn key(self, group: u64, position: u64) -> Key {
-        Key::new(self as u8, group, position)
+    pub(crate) const fn key(self, group: u64, position: u64) -> StoreKey {
+        StoreKey::new(self as u8, group, position)
     }
 
-    pub(crate) const fn range(self, group: u64, first: u64, last: u64) -> RangeInclusive<Key> {
+    pub(crate) const fn range(self, group: u64, first: u64, last: u64) -> RangeInclusive<StoreKey> {
         self.key(group, first)..=self.key(group, last)
     }
 }
@@ -101,12 +101,12 @@ impl<'m> Journal<'m> {
         self.store.as_ref().map_or(0, |store| store.room())
     }
 
-    pub(crate) fn put(&mut self, key: Key, parts: &[&[u8]]) {
+    pub(crate) fn put(&mut self, key: StoreKey, parts: &[&[u8]]) {
         self.is_changed = self.store.is_some();
         self.store.iter_mut().filter(|_| !self.has_failed).for_each(|store| store.put(key, parts));
     }
 
-    pub(crate) fn remove(&mut self, range: RangeInclusive<Key>) {
+    pub(crate) fn remove(&mut self, range: RangeInclusive<StoreKey>) {
         self.is_changed = self.store.is_some();
         self.store
             .iter_mut()
@@ -114,7 +114,7 @@ impl<'m> Journal<'m> {
             .for_each(|store| store.remove(range.clone()));
     }
 
-    pub(crate) fn scan(&mut self, range: RangeInclusive<Key>, visit: &mut Visitor<'_>) {
+    pub(crate) fn scan(&mut self, range: RangeInclusive<StoreKey>, visit: &mut StoreVisitor<'_>) {
         if let Some(store) = self.store.as_mut().filter(|_| !range.is_empty()) {
             store.scan(range, visit);
             self.has_failed |= store.state() == StoreState::Failed;
@@ -122,7 +122,7 @@ impl<'m> Journal<'m> {
     }
 
     /// Writes a short value.
-    pub(crate) fn set(&mut self, key: Key, value: &impl Serialize) {
+    pub(crate) fn set(&mut self, key: StoreKey, value: &impl Serialize) {
         let mut buffer = [0; MOST_BYTES];
         let mut writer = Writer::new(&mut buffer);
         writer.put(value);
@@ -130,7 +130,7 @@ impl<'m> Journal<'m> {
         self.put(key, &[writer.finish().unwrap_or_default()]);
     }
 
-    pub(crate) fn get<T: for<'a> Deserialize<'a>>(&mut self, key: Key) -> Option<T> {
+    pub(crate) fn get<T: for<'a> Deserialize<'a>>(&mut self, key: StoreKey) -> Option<T> {
         let mut found = None;
         self.scan(key..=key, &mut |_, value| {
             found = Some(Reader(value).take());
@@ -142,7 +142,7 @@ impl<'m> Journal<'m> {
     }
 
     #[cfg(feature = "sessions")]
-    pub(crate) fn first(&mut self, range: RangeInclusive<Key>) -> Option<Key> {
+    pub(crate) fn first(&mut self, range: RangeInclusive<StoreKey>) -> Option<StoreKey> {
         let mut first = None;
         self.scan(range, &mut |key, _| {
             first = Some(key);
@@ -155,7 +155,7 @@ impl<'m> Journal<'m> {
     #[cfg(feature = "sessions")]
     pub(crate) fn copy(
         &mut self,
-        key: Key,
+        key: StoreKey,
         buffer: &mut crate::memory::Bytes<'_>,
     ) -> Option<usize> {
         let mut length = None;

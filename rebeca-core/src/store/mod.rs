@@ -12,7 +12,8 @@ pub(crate) use journal::{Journal, Shelf};
 
 /// Names a value in a [`Store`]. Keys are ordered by their fields, from the first to the last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Key {
+#[expect(clippy::exhaustive_structs)]
+pub struct StoreKey {
     /// What kind of value it is.
     pub table: u8,
     /// Which of that kind, such as a session.
@@ -21,7 +22,7 @@ pub struct Key {
     pub position: u64,
 }
 
-impl Key {
+impl StoreKey {
     /// Every key.
     pub const ALL: RangeInclusive<Self> =
         Self::new(0, 0, 0)..=Self::new(u8::MAX, u64::MAX, u64::MAX);
@@ -46,7 +47,7 @@ pub enum StoreState {
 }
 
 /// What [`Store::scan`] shows its values to.
-pub type Visitor<'a> = dyn FnMut(Key, &[u8]) -> ControlFlow<()> + 'a;
+pub type StoreVisitor<'a> = dyn FnMut(StoreKey, &[u8]) -> ControlFlow<()> + 'a;
 
 /// An ordered map whose changes are made safe in groups. A broker calls it from within its own
 /// calls, so no method should wait for a disk to sync.
@@ -70,13 +71,13 @@ pub trait Store: Send {
     fn room(&self) -> usize;
 
     /// Sets a key's value to these parts, joined.
-    fn put(&mut self, key: Key, parts: &[&[u8]]);
+    fn put(&mut self, key: StoreKey, parts: &[&[u8]]);
 
     /// Removes the values in a range, which lies within one group of one table.
-    fn remove(&mut self, range: RangeInclusive<Key>);
+    fn remove(&mut self, range: RangeInclusive<StoreKey>);
 
     /// Shows `visit` the values in a range, in order, until it breaks off.
-    fn scan(&mut self, range: RangeInclusive<Key>, visit: &mut Visitor<'_>);
+    fn scan(&mut self, range: RangeInclusive<StoreKey>, visit: &mut StoreVisitor<'_>);
 
     /// Starts to make the changes so far safe. It is called only in the state `Committed`, and
     /// changes go on meanwhile.

@@ -7,7 +7,7 @@ use crate::encoding::{Reader, Writer};
 use crate::limits::Limit;
 use crate::memory::{Blob, NIL, mix};
 use crate::notification::Attributes;
-use crate::store::Key;
+use crate::store::StoreKey;
 use crate::wire::{Phase, Stamp};
 
 /// What the outbox adds to a notification, and a store to its values, with room to spare.
@@ -29,7 +29,7 @@ pub(crate) struct Parting<'m> {
     content: Blob<'m>,
     pub(crate) stamp: Option<Stamp>,
     /// What leaves the store as this enters it.
-    pub(crate) removal: Option<Key>,
+    pub(crate) removal: Option<StoreKey>,
 }
 
 impl Parting<'_> {

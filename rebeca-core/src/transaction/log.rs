@@ -9,10 +9,10 @@ use super::claim::{Case, Claim, Reaction, Vote};
 use super::{Cause, MAX_XID, Party, State, Transaction, TransactionId, items};
 use crate::encoding::{Reader, Writer};
 use crate::notification::Attributes;
-use crate::store::{Journal, Key, Shelf};
+use crate::store::{Journal, Shelf, StoreKey};
 use crate::time::Instant;
 
-const RUNS: Key = Shelf::Stages.key(0, 0);
+const RUNS: StoreKey = Shelf::Stages.key(0, 0);
 
 const PREPARED: u8 = 0;
 /// It commits as soon as its triggers allow.
@@ -55,11 +55,11 @@ impl Log<'_, '_> {
         self.0.iter_mut().for_each(|it| it.touch());
     }
 
-    fn set(&mut self, key: Key, value: &impl serde::Serialize) {
+    fn set(&mut self, key: StoreKey, value: &impl serde::Serialize) {
         self.0.iter_mut().for_each(|it| it.set(key, value));
     }
 
-    fn remove(&mut self, key: Key) {
+    fn remove(&mut self, key: StoreKey) {
         self.0.iter_mut().for_each(|it| it.remove(key..=key));
     }
 
@@ -81,7 +81,7 @@ impl Log<'_, '_> {
         self.remove(Shelf::Stages.key(0, id.0));
     }
 
-    pub(super) fn item_key(id: TransactionId, index: u32) -> Key {
+    pub(super) fn item_key(id: TransactionId, index: u32) -> StoreKey {
         Shelf::Items.key(id.0, index.into())
     }
 
@@ -119,8 +119,8 @@ impl Log<'_, '_> {
     /// Shows `take` the values in a range, until it fails.
     fn read(
         &mut self,
-        range: RangeInclusive<Key>,
-        mut take: impl FnMut(Key, &[u8]) -> Option<()>,
+        range: RangeInclusive<StoreKey>,
+        mut take: impl FnMut(StoreKey, &[u8]) -> Option<()>,
     ) -> Option<()> {
         let mut result = Some(());
         if let Some(journal) = &mut self.0 {
@@ -139,7 +139,7 @@ impl Log<'_, '_> {
     }
 }
 
-fn whole(shelf: Shelf) -> RangeInclusive<Key> {
+fn whole(shelf: Shelf) -> RangeInclusive<StoreKey> {
     shelf.key(0, 0)..=shelf.key(u64::MAX, u64::MAX)
 }
 
@@ -187,7 +187,7 @@ impl Party<'_> {
         }
     }
 
-    fn load_stage(&mut self, key: Key, value: &[u8]) -> Option<()> {
+    fn load_stage(&mut self, key: StoreKey, value: &[u8]) -> Option<()> {
         if key == RUNS {
             self.runs = Reader(value).take().filter(|&runs| runs < 1 << 23)?;
             return Some(());
@@ -209,7 +209,7 @@ impl Party<'_> {
         Some(())
     }
 
-    fn load_item(&mut self, key: Key, value: &[u8]) -> Option<()> {
+    fn load_item(&mut self, key: StoreKey, value: &[u8]) -> Option<()> {
         let (is_independent, attributes, _) = items::split(value)?;
         Attributes::check(attributes).ok()?;
         let (at, index) = (self.place(TransactionId(key.group))?, key.position.try_into().ok()?);
@@ -217,7 +217,7 @@ impl Party<'_> {
         self.append(at, index, (is_independent, true), &write).ok()
     }
 
-    fn load_claim(&mut self, key: Key, value: &[u8]) -> Option<()> {
+    fn load_claim(&mut self, key: StoreKey, value: &[u8]) -> Option<()> {
         let mut case: Case = Reader(value).take()?;
         let is_prepared = |id| self.find(id).is_ok_and(|at| self.table[at].stage == State::InDoubt);
         if matches!(case.reaction, Reaction::In(id) if !is_prepared(id)) {

@@ -11,6 +11,7 @@ pub const MAX_XID: usize = 200;
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
 )]
+#[expect(clippy::exhaustive_structs)]
 pub struct TransactionId(pub u64);
 
 /// How far a transaction is.

@@ -124,11 +124,13 @@ impl Fault {
     }
 
     /// Whether it comes of identities and roles.
+    #[doc(hidden)]
     pub const fn is_refusal(self) -> bool {
         self as u8 >= Self::Anonymous as u8 && self as u8 <= Self::Revoked as u8
     }
 
     /// The frame that tells a neighbor of it.
+    #[doc(hidden)]
     pub const fn frame(self) -> [u8; 3] {
         [2, BYE, self as u8]
     }

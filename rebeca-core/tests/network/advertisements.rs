@@ -15,7 +15,7 @@ fn advertise(net: &mut Net, node: NodeId, text: &str) -> AdvertisementId {
 
 /// The filters that a broker has from its neighbors.
 fn drawn(net: &Net, node: NodeId) -> Vec<String> {
-    let remote = net[node].broker.demand(0).filter(|demand| demand.link.is_some());
+    let remote = net[node].broker.demand().filter(|demand| demand.link.is_some());
     with(remote.map(|it| it.filter.to_string()).collect(), |texts: &mut Vec<_>| texts.sort())
 }
 

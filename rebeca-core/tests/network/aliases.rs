@@ -48,7 +48,7 @@ fn drain(node: &mut Node, seen: &mut Vec<String>) {
 
 #[test]
 fn any_notifications_arrive_as_they_would_without_aliases_whatever_room_each_end_has() {
-    let slow = with(net::Line::default(), |line| line.options.slow = true);
+    let slow = with(net::Line::default(), |line| line.options.is_slow = true);
     for (seed, near_room, far_room) in
         [(1, 4096, 4096), (2, 4096, 60), (3, 40, 4096), (4, 17, 17), (5, 4096, 0)]
     {
@@ -101,7 +101,7 @@ fn any_notifications_arrive_as_they_would_without_aliases_whatever_room_each_end
 
 #[test]
 fn damaged_short_records_break_only_their_link() {
-    let slow = with(net::Line::default(), |line| line.options.slow = true);
+    let slow = with(net::Line::default(), |line| line.options.is_slow = true);
     let mut broken = 0;
     for seed in 0..300 {
         let (mut net, [near, far]) = Net::chain_over(slow, [transit("near"), transit("far")]);

@@ -128,7 +128,7 @@ fn after_a_reset_of_either_side_at_any_moment_the_link_is_back_long_before_a_hea
             line.reset(side, &if side == HOST { host(run) } else { device() });
         }
         let ids: Vec<_> =
-            line.sides[HOST].node.broker.demand(0).filter(|demand| demand.link.is_none()).collect();
+            line.sides[HOST].node.broker.demand().filter(|demand| demand.link.is_none()).collect();
         let wanted = u32::from(!ids.is_empty());
         let millis = line
             .run_until(|line| line.is_up() && line.sides[DEVICE].info().filters_received == wanted);

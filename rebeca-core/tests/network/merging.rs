@@ -52,7 +52,7 @@ impl Scene {
     }
 
     fn filters(&self) -> Vec<Filter<'_>> {
-        self.net[self.device].broker.demand(0).map(|demand| demand.filter).collect()
+        self.net[self.device].broker.demand().map(|demand| demand.filter).collect()
     }
 
     /// Publishes at the device, and gives whether that crossed the link.

@@ -211,7 +211,7 @@ impl Node {
 
     /// The filters in its table, sorted.
     pub fn known(&self) -> Vec<String> {
-        let texts = self.broker.demand(0).map(|demand| demand.filter.to_string());
+        let texts = self.broker.demand().map(|demand| demand.filter.to_string());
         with(texts.collect(), |texts: &mut Vec<_>| texts.sort())
     }
 

@@ -24,7 +24,7 @@ const STAGES: [Stage; 3] = [Stage::In, Stage::Engine, Stage::Out];
 
 /// Which plugin saw which `x` at which stage.
 type Log = Arc<Mutex<Vec<(&'static str, Stage, i64)>>>;
-type Act = Box<dyn Fn(Stage, i64, &mut Context<'_>) -> Verdict + Send>;
+type Act = Box<dyn Fn(Stage, i64, &mut PluginContext<'_>) -> Verdict + Send>;
 
 struct Probe {
     name: &'static str,
@@ -38,7 +38,12 @@ impl Probe {
         self.log.lock().unwrap().push((self.name, stage, x));
     }
 
-    fn see(&self, stage: Stage, seen: &Notification<'_>, context: &mut Context<'_>) -> Verdict {
+    fn see(
+        &self,
+        stage: Stage,
+        seen: &Notification<'_>,
+        context: &mut PluginContext<'_>,
+    ) -> Verdict {
         self.note(stage, x_of(seen));
         (self.act)(stage, x_of(seen), context)
     }
@@ -49,23 +54,33 @@ impl Engine for Probe {
         &mut self,
         _: Option<LinkId>,
         it: &Notification<'_>,
-        cx: &mut Context<'_>,
+        cx: &mut PluginContext<'_>,
     ) -> Verdict {
         self.see(Stage::Engine, it, cx)
     }
 }
 
 impl Sink for Probe {
-    fn link_up(&mut self, _: LinkId, _: &Neighbor<'_>, _: &mut Context<'_>) {
+    fn link_up(&mut self, _: LinkId, _: &Neighbor<'_>, _: &mut PluginContext<'_>) {
         self.note(Stage::Up, 0);
     }
-    fn link_down(&mut self, _: LinkId, _: &mut Context<'_>) {
+    fn link_down(&mut self, _: LinkId, _: &mut PluginContext<'_>) {
         self.note(Stage::Down, 0);
     }
-    fn incoming(&mut self, _: LinkId, it: &Notification<'_>, cx: &mut Context<'_>) -> Verdict {
+    fn incoming(
+        &mut self,
+        _: LinkId,
+        it: &Notification<'_>,
+        cx: &mut PluginContext<'_>,
+    ) -> Verdict {
         self.see(Stage::In, it, cx)
     }
-    fn outgoing(&mut self, _: LinkId, it: &Notification<'_>, cx: &mut Context<'_>) -> Verdict {
+    fn outgoing(
+        &mut self,
+        _: LinkId,
+        it: &Notification<'_>,
+        cx: &mut PluginContext<'_>,
+    ) -> Verdict {
         self.see(Stage::Out, it, cx)
     }
 }
@@ -99,7 +114,7 @@ impl Scene {
     fn plug(
         &mut self,
         name: &'static str,
-        act: impl Fn(Stage, i64, &mut Context<'_>) -> Verdict + Send + 'static,
+        act: impl Fn(Stage, i64, &mut PluginContext<'_>) -> Verdict + Send + 'static,
     ) -> Result<(), PlugError> {
         self.plug_at(0, name, Box::new(act))
     }
@@ -136,11 +151,11 @@ impl Scene {
     }
 }
 
-fn pass(_: Stage, _: i64, _: &mut Context<'_>) -> Verdict {
+fn pass(_: Stage, _: i64, _: &mut PluginContext<'_>) -> Verdict {
     Verdict::Pass
 }
 
-fn add_one(_: Stage, x: i64, context: &mut Context<'_>) -> Verdict {
+fn add_one(_: Stage, x: i64, context: &mut PluginContext<'_>) -> Verdict {
     context.replace([Attribute::new("x", x + 1)], &[1; 50]).unwrap();
     Verdict::Pass
 }
@@ -171,7 +186,7 @@ fn a_verdict_at_each_stage_reaches_exactly_those_behind_it() {
         let mut scene = Scene::new();
         let broker = scene.nodes[1];
         let local = scene.net[broker].subscribe("x >= 0");
-        let act = move |stage, x, context: &mut Context<'_>| match (stage == at, x) {
+        let act = move |stage, x, context: &mut PluginContext<'_>| match (stage == at, x) {
             (true, 1) => Verdict::Drop,
             (true, 2) => add_one(stage, x, context),
             _ => Verdict::Pass,
@@ -196,7 +211,7 @@ fn routing_goes_by_what_the_engines_made() {
 #[test]
 fn a_replacement_that_fails_leaves_the_notification_as_it_came() {
     let mut scene = Scene::new();
-    let act = |stage, x, context: &mut Context<'_>| {
+    let act = |stage, x, context: &mut PluginContext<'_>| {
         add_one(stage, x, context);
         assert_eq!(context.replace([], &[0; 2049]), Err(ContextError::TooLarge));
         Verdict::Pass
@@ -273,7 +288,7 @@ fn a_sink_can_shrink_a_notification_to_fit_a_small_neighbor() {
     let small =
         scene.net.attach(with(leaf("small"), |it| it.limits.notification_bytes = 60), broker);
     let id = scene.net[small].subscribe("");
-    let act = |stage, x, context: &mut Context<'_>| match (stage, x) {
+    let act = |stage, x, context: &mut PluginContext<'_>| match (stage, x) {
         (Stage::Out, 1) => add_one(stage, x, context),
         _ => Verdict::Pass,
     };
@@ -302,7 +317,7 @@ fn the_order_decides_the_place_and_then_the_time_of_plugging() {
 fn a_plugin_is_found_by_its_name_by_the_program_and_by_another_plugin() {
     let mut scene = Scene::new();
     scene.plug_at(7, "seven", Box::new(pass)).unwrap();
-    let act = |stage, x, context: &mut Context<'_>| {
+    let act = |stage, x, context: &mut PluginContext<'_>| {
         assert!(context.find("eight").is_none());
         let other: &dyn Any = context.find("seven").unwrap();
         add_one(stage, x + i64::from(other.downcast_ref::<Probe>().unwrap().order), context)
@@ -320,7 +335,7 @@ fn a_plugin_is_found_by_its_name_by_the_program_and_by_another_plugin() {
 fn each_plugin_has_a_state_for_each_link_that_starts_as_zero() {
     let mut scene = Scene::new();
     let [publisher, broker, _] = scene.nodes;
-    let count = |stage, x, context: &mut Context<'_>| {
+    let count = |stage, x, context: &mut PluginContext<'_>| {
         if stage == Stage::In {
             let state = context.sink_state().unwrap();
             state[0] += 1;

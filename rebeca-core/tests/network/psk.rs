@@ -79,7 +79,7 @@ fn a_sleeping_device_gets_what_waited_for_it() {
     let mut line = linked();
     let id = line.subscribe(DEVICE, "x >= 0");
     let device = &mut line.sides[DEVICE];
-    device.node.broker.sleep(device.link, 600_000).unwrap();
+    device.node.broker.sleep_link(device.link, 600_000).unwrap();
     line.run(1000);
     line.sides[HOST].node.publish(1);
     let packets = line.sides.each_ref().map(|side| side.packets.len());

@@ -13,7 +13,7 @@ const HOUR: u32 = 3_600_000;
 fn doze(line: &mut FaultyLine, millis: u32) {
     let side = &mut line.sides[DEVICE];
     side.node.events.clear();
-    side.node.broker.sleep(side.link, millis).unwrap();
+    side.node.broker.sleep_link(side.link, millis).unwrap();
     line.run_until(|line| {
         line.sides[DEVICE].node.events.contains(&Event::Asleep(line.sides[DEVICE].link))
     });
@@ -83,7 +83,7 @@ fn a_sleeping_router_holds_up_neither_acknowledgements_nor_publishers() {
     let (mut net, [sleeper, hub, awake]) =
         Net::chain([transit("sleeper"), transit("hub"), leaf("awake")]);
     let (link, slept) = (net.link(sleeper, hub), net[sleeper].subscribe("x >= 0"));
-    net[sleeper].broker.sleep(link, HOUR).unwrap();
+    net[sleeper].broker.sleep_link(link, HOUR).unwrap();
     net.settle();
     net[sleeper].is_frozen = true;
 
@@ -98,7 +98,7 @@ fn a_sleeping_router_holds_up_neither_acknowledgements_nor_publishers() {
     net.run(200_000);
     net[sleeper].is_frozen = false;
     net.settle();
-    net[sleeper].broker.sleep(link, 0).unwrap();
+    net[sleeper].broker.sleep_link(link, 0).unwrap();
     net.run(1000);
     let got = net[sleeper].got(slept);
     assert_eq!(
@@ -113,17 +113,17 @@ fn a_sleeping_router_holds_up_neither_acknowledgements_nor_publishers() {
 fn a_sensor_filters_while_it_sleeps_and_misses_no_new_subscription_once_it_has_woken() {
     let (mut net, [device, hub]) = Net::chain([sensor("device"), transit("hub")]);
     let (link, high) = (net.link(device, hub), net[hub].subscribe("x > 100"));
-    net[device].broker.sleep(link, HOUR).unwrap();
+    net[device].broker.sleep_link(link, HOUR).unwrap();
     net.settle();
     let (low, bytes) = (net[hub].subscribe("x < 0"), net.info(device, hub).counters.bytes_sent);
     net[device].publish(50);
     net.settle();
     assert_eq!(net.info(device, hub).counters.bytes_sent, bytes);
 
-    net[device].broker.sleep(link, 0).unwrap();
+    net[device].broker.sleep_link(link, 0).unwrap();
     net[device].publish(-1);
     net.settle();
-    net[device].broker.sleep(link, HOUR).unwrap();
+    net[device].broker.sleep_link(link, HOUR).unwrap();
     net.settle();
     [50, 101].into_iter().for_each(|x| net[device].publish(x));
     net.settle();

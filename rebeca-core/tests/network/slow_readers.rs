@@ -212,7 +212,7 @@ fn a_subscription_with_its_own_queue_falls_behind_alone() {
 /// A fourth transit broker behind a thin line, with a subscriber.
 fn branch(scene: &mut Scene, slow: bool) -> (NodeId, NodeId, SubscriptionId) {
     let far = scene.net.add(transit("far"));
-    let options = with(LinkOptions::default(), |options| options.slow = slow);
+    let options = with(LinkOptions::default(), |options| options.is_slow = slow);
     scene.net.connect_over(Line { options, ..Line::default() }, scene.brokers[1], far);
     let node = scene.net.attach(leaf("behind"), far);
     let id = scene.net[node].subscribe("x >= 0");

@@ -60,7 +60,7 @@ fn a_type_covers_its_subtypes_in_routing_and_other_types_stay_at_the_source() {
     let mut sent = 0;
     let mut check = |net: &mut Net, path, count| {
         publish_all(net, source);
-        let demand = Vec::from_iter(net[source].broker.demand(0).map(|demand| demand.filter));
+        let demand = Vec::from_iter(net[source].broker.demand().map(|demand| demand.filter));
         assert_eq!(demand, [Filter::of_type(path, &mut [0; 32]).unwrap()]);
         sent += count;
         assert_eq!(net.info(source, broker).counters.sent, sent);

@@ -60,7 +60,7 @@ pub(crate) unsafe fn attach(
         Failure::new(REBECA_INVALID, "`options.flash` is for a leaf with `limits.outbox_bytes`")
     })?;
     let rebeca_flash_t { sector_bytes, sectors, program_bytes, .. } = flash;
-    let geometry = FlashGeometry { sector_bytes, sectors, program_bytes };
+    let geometry = FlashGeometry::new(sector_bytes, sectors, program_bytes);
     let padding = start.as_ptr().addr().wrapping_neg() % align_of::<Store>();
     // SAFETY: it is aligned and has room.
     let place: &'static mut MaybeUninit<Store> =

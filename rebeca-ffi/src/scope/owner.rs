@@ -302,6 +302,6 @@ pub unsafe extern "C" fn rebeca_decide_join(
             false if reason.is_null() => Err(""),
             false => Err(unsafe { argument::string(reason, "reason") }?),
         };
-        level.with(|broker| broker.decide(JoinRequestId::from_bits(id), decision))
+        level.with(|broker| broker.decide_join(JoinRequestId::from_bits(id), decision))
     })
 }

@@ -2,7 +2,7 @@
 
 use core::ffi::{c_char, c_void};
 
-use rebeca_core::{Broker, Cause, LinkId, Membership, Refusal, ScopeId, ScopeStanding};
+use rebeca_core::{Broker, LinkId, Membership, Refusal, RefusalCause, ScopeId, ScopeStanding};
 
 use crate::answer::Answer;
 use crate::event::rebeca_scope_id_t;
@@ -40,7 +40,7 @@ pub const REBECA_CAUSE_FULL: u32 = 13;
 /// The role of the component's identity may not join the scope, or may not create such a one.
 pub const REBECA_CAUSE_FORBIDDEN: u32 = 14;
 // The numbers of causes travel, so they never change.
-const _: () = assert!(REBECA_CAUSE_FORBIDDEN == Cause::Forbidden as u32);
+const _: () = assert!(REBECA_CAUSE_FORBIDDEN == RefusalCause::Forbidden as u32);
 
 /// Why a component is not in a scope, or a scope is not open. Only the library makes one, and may add
 /// fields at its end. A text that does not apply is empty.

@@ -181,7 +181,7 @@ impl rebeca_explanation_t {
         // SAFETY: it holds only numbers and pointers.
         let mut it: Self = unsafe { core::mem::zeroed() };
         match explanation {
-            Explanation::Visible { attributes, payload } => {
+            Explanation::Visible { attributes, payload, .. } => {
                 it.fate = REBECA_FATE_VISIBLE;
                 it.notification = answer.content(attributes, payload)?;
             }
@@ -191,7 +191,7 @@ impl rebeca_explanation_t {
             Explanation::SubscriberRefused(why) => {
                 (it.fate, it.refusal) = (REBECA_FATE_SUBSCRIBER_REFUSED, put_refusal(why, answer)?)
             }
-            Explanation::Stopped { scope, boundary, by } => {
+            Explanation::Stopped { scope, boundary, by, .. } => {
                 (it.is_entering, it.scope) = (boundary == Boundary::In, answer.string(scope.path)?);
                 it.fate = match by {
                     Stop::Filter => REBECA_FATE_FILTERED,

@@ -65,7 +65,7 @@ pub unsafe extern "C" fn rebeca_recover_session(
     call(|| {
         unsafe { Level::of(broker) }?.with(|broker| {
             check_held(broker, id)?;
-            broker.recover(id).map_err(Failure::from)
+            broker.recover_session(id).map_err(Failure::from)
         })
     })
 }

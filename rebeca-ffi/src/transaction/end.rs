@@ -12,7 +12,7 @@ use crate::status::*;
 
 /// Whether a transaction is prepared or has committed. With `stops_in_doubt`, that is a failure.
 fn is_through(broker: &Broker<'_>, id: TransactionId, stops_in_doubt: bool) -> Outcome<bool> {
-    match broker.transaction(id)?.state {
+    match broker.transaction_info(id)?.state {
         State::Prepared | State::Committed => Ok(true),
         state @ State::RolledBack(_) => Err(Error::State(state).into()),
         State::InDoubt if stops_in_doubt => {
@@ -28,7 +28,7 @@ fn is_through(broker: &Broker<'_>, id: TransactionId, stops_in_doubt: bool) -> O
 fn wait(level: &Level, id: TransactionId, stops_in_doubt: bool, timeout_ms: u32) -> Outcome {
     match level.wait_until(timeout_ms, |broker| is_through(broker, id, stops_in_doubt)) {
         Err(Failure(REBECA_TIMEOUT)) => level.with(|broker| {
-            let state = broker.transaction(id)?.state.message();
+            let state = broker.transaction_info(id)?.state.message();
             Err(match broker.transaction_hindrance() {
                 Some(why) => Failure::new(REBECA_TIMEOUT, format_args!("{state}: {why}")),
                 None => Failure::new(REBECA_TIMEOUT, state),
@@ -109,6 +109,6 @@ pub unsafe extern "C" fn rebeca_resolve_transaction(
 ) -> rebeca_status_t {
     call(|| {
         unsafe { Level::of(broker) }?
-            .with(|it| it.resolve(TransactionId(transaction), has_committed))
+            .with(|it| it.resolve_transaction(TransactionId(transaction), has_committed))
     })
 }

@@ -127,7 +127,9 @@ pub unsafe extern "C" fn rebeca_transaction_info(
     transaction: rebeca_transaction_t,
     info: *mut rebeca_transaction_info_t,
 ) -> rebeca_status_t {
-    call(|| unsafe { fill((broker, info), |it| Ok(it.transaction(TransactionId(transaction))?)) })
+    call(|| unsafe {
+        fill((broker, info), |it| Ok(it.transaction_info(TransactionId(transaction))?))
+    })
 }
 
 /// Walks those that have not ended, and fills `info` likewise. Right after a start these are the ones that

@@ -1,7 +1,7 @@
 //! A plugin in a node that is running.
 
 use rebeca_core::{
-    Attribute, Context, Duration, Engine, LinkId, Notification, Plugin, Sink, Verdict,
+    Attribute, Duration, Engine, LinkId, Notification, Plugin, PluginContext, Sink, Verdict,
 };
 use rebeca_host::Driver;
 
@@ -16,7 +16,12 @@ struct Shouter {
 impl Engine for Shouter {}
 
 impl Sink for Shouter {
-    fn outgoing(&mut self, link: LinkId, it: &Notification<'_>, cx: &mut Context<'_>) -> Verdict {
+    fn outgoing(
+        &mut self,
+        link: LinkId,
+        it: &Notification<'_>,
+        cx: &mut PluginContext<'_>,
+    ) -> Verdict {
         cx.replace(it.attributes, &it.payload.to_ascii_uppercase()).unwrap();
         cx.wake_at(cx.now() + Duration::from_millis(5));
         self.link = Some(link);
@@ -29,7 +34,7 @@ impl Plugin for Shouter {
         "shouter"
     }
 
-    fn wake(&mut self, context: &mut Context<'_>) {
+    fn wake(&mut self, context: &mut PluginContext<'_>) {
         if let Some(link) = self.link.take() {
             context.insert(Some(link), [Attribute::new("n", 0)], b"over").unwrap();
         }

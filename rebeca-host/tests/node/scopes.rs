@@ -1,6 +1,6 @@
 //! Waiting for scopes, and the news of them.
 
-use rebeca_core::{Cause, Component, PublishError, ScopeDefinition};
+use rebeca_core::{Component, PublishError, RefusalCause, ScopeDefinition};
 use rebeca_host::{Error, OwnedComponent};
 
 use super::*;
@@ -55,7 +55,7 @@ fn a_refusal_ends_every_wait_with_its_words() {
         stranger.node.wait_in_force(id, WAIT),
     ] {
         let Err(Error::Refused(refused)) = outcome else { panic!("{outcome:?}") };
-        assert_eq!((refused.cause, refused.to_string().as_str()), (Cause::Selector, words));
+        assert_eq!((refused.cause, refused.to_string().as_str()), (RefusalCause::Selector, words));
     }
     assert_eq!(stranger.notice("inactive"), format!("inactive: {words}"));
 }
@@ -79,7 +79,7 @@ fn a_component_is_pending_until_the_owner_has_decided() {
     let early = applicant.node.publish([], b"", Some(Duration::ZERO));
     assert!(matches!(early, Err(Error::Publish(PublishError::Inactive))), "{early:?}");
     assert!(matches!(applicant.node.wait_active(Some(Duration::ZERO)), Err(Error::TimedOut)));
-    owner.node.with(|broker| broker.decide(request, Ok(()))).unwrap().unwrap();
+    owner.node.with(|broker| broker.decide_join(request, Ok(()))).unwrap().unwrap();
     applicant.node.wait_active(WAIT).unwrap();
 }
 

@@ -30,7 +30,7 @@ fn a_session_is_changed_recovered_acknowledged_and_removed_through_the_handle() 
     let take =
         || client.receive(id, WAIT, |it| it.receipt.filter(|_| it.notification.payload == [2]));
     let first = take().unwrap().unwrap();
-    client.recover(id).unwrap();
+    client.recover_session(id).unwrap();
     assert!(!client.acknowledge(id, &first).unwrap());
     let again = take().unwrap().unwrap();
     assert_eq!((first.redeliveries(), again.redeliveries()), (0, 1));

@@ -1,7 +1,8 @@
 //! One broker of four misbehaves, through a plugin or a table that stays wrong.
 
 use rebeca_core::{
-    Attribute, Broker, Context, Engine, Event, Filter, LinkId, Notification, Plugin, Sink, Verdict,
+    Attribute, Broker, Engine, Event, Filter, LinkId, Notification, Plugin, PluginContext, Sink,
+    Verdict,
 };
 
 use super::{rules, scenario};
@@ -9,7 +10,7 @@ use crate::recorder::Recorder;
 use crate::world::World;
 use crate::{Measure, Outcome, Rule, Run};
 
-type Misdeed = fn(&Notification<'_>, &mut Context<'_>) -> Verdict;
+type Misdeed = fn(&Notification<'_>, &mut PluginContext<'_>) -> Verdict;
 
 /// Does its misdeed to the hundredth notification from a neighbor, and to no other.
 struct Saboteur(u32, Misdeed);
@@ -23,7 +24,12 @@ impl Plugin for Saboteur {
 impl Engine for Saboteur {}
 
 impl Sink for Saboteur {
-    fn incoming(&mut self, _: LinkId, it: &Notification<'_>, context: &mut Context<'_>) -> Verdict {
+    fn incoming(
+        &mut self,
+        _: LinkId,
+        it: &Notification<'_>,
+        context: &mut PluginContext<'_>,
+    ) -> Verdict {
         self.0 += 1;
         if self.0 == 100 { self.1(it, context) } else { Verdict::Pass }
     }
@@ -92,7 +98,7 @@ fn a_link_that_is_stuck_for_good_is_found() {
             &mut self,
             from: Option<LinkId>,
             _: &Notification<'_>,
-            _: &mut Context<'_>,
+            _: &mut PluginContext<'_>,
         ) -> Verdict {
             if from.is_some() { Verdict::Defer } else { Verdict::Pass }
         }

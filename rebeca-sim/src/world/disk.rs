@@ -5,17 +5,17 @@ use std::mem::take;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use rebeca_core::{Key, Store, StoreState, Visitor};
+use rebeca_core::{Store, StoreKey, StoreState, StoreVisitor};
 
 /// A key, and the value that it had before a change.
-type Undo = (Key, Option<Vec<u8>>);
+type Undo = (StoreKey, Option<Vec<u8>>);
 
 #[derive(Default)]
 pub(crate) struct Platter {
     is_durable: bool,
     capacity: usize,
     used: usize,
-    values: BTreeMap<Key, Vec<u8>>,
+    values: BTreeMap<StoreKey, Vec<u8>>,
     /// The changes since the last commit began, and those of the commit under way.
     open: Vec<Undo>,
     committing: Option<Vec<Undo>>,
@@ -27,7 +27,7 @@ pub(crate) struct Platter {
 }
 
 impl Platter {
-    fn replace(&mut self, key: Key, value: Option<Vec<u8>>) -> Undo {
+    fn replace(&mut self, key: StoreKey, value: Option<Vec<u8>>) -> Undo {
         self.used += value.as_ref().map_or(0, Vec::len);
         let old = match value {
             Some(value) => self.values.insert(key, value),
@@ -37,7 +37,7 @@ impl Platter {
         (key, old)
     }
 
-    fn change(&mut self, key: Key, value: Option<Vec<u8>>) {
+    fn change(&mut self, key: StoreKey, value: Option<Vec<u8>>) {
         let undo = self.replace(key, value);
         self.open.extend(self.is_durable.then_some(undo));
     }
@@ -90,18 +90,18 @@ impl Store for Disk {
         platter.capacity.saturating_sub(platter.used)
     }
 
-    fn put(&mut self, key: Key, parts: &[&[u8]]) {
+    fn put(&mut self, key: StoreKey, parts: &[&[u8]]) {
         self.platter().change(key, Some(parts.concat()));
     }
 
-    fn remove(&mut self, range: RangeInclusive<Key>) {
+    fn remove(&mut self, range: RangeInclusive<StoreKey>) {
         let mut platter = self.platter();
         for key in Vec::from_iter(platter.values.range(range).map(|(&key, _)| key)) {
             platter.change(key, None);
         }
     }
 
-    fn scan(&mut self, range: RangeInclusive<Key>, visit: &mut Visitor<'_>) {
+    fn scan(&mut self, range: RangeInclusive<StoreKey>, visit: &mut StoreVisitor<'_>) {
         _ = self.platter().values.range(range).try_for_each(|(&key, value)| visit(key, value));
     }
 
@@ -130,14 +130,14 @@ mod tests {
         for (is_durable, keeps_commit, left) in
             [(true, false, Some(1)), (true, true, Some(2)), (false, true, None)]
         {
-            let (mut disk, key) = (Disk::new(is_durable, 10), Key::new(0, 0, 0));
+            let (mut disk, key) = (Disk::new(is_durable, 10), StoreKey::new(0, 0, 0));
             for value in [1, 2] {
                 disk.complete();
                 disk.put(key, &[&[value]]);
                 disk.commit();
             }
             disk.remove(key..=key);
-            disk.put(Key::new(1, 0, 0), &[&[3, 3]]);
+            disk.put(StoreKey::new(1, 0, 0), &[&[3, 3]]);
             disk.crash(keeps_commit);
             let values = Vec::from_iter(disk.platter().values.values().map(|it| it[0]));
             assert_eq!((disk.room(), values), (10 - left.iter().len(), Vec::from_iter(left)));

@@ -59,7 +59,7 @@ impl Line {
         let mut options = LinkOptions::default();
         options.routing = self.routing[side];
         options.cost = if side == 0 { self.cost } else { 0 };
-        options.slow = self.is_slow;
+        options.is_slow = self.is_slow;
         options.line.medium = self.medium;
         options.line.mtu = self.mtu;
         options.line.bits_per_second = self.bandwidth;

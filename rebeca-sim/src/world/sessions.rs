@@ -150,7 +150,7 @@ impl World<'_> {
                 self.agenda.plan(self.recorder.now + SECOND, Action::Session(number, step));
             }
             (Step::Recover, Stage::Holding(id)) if is_active && delay.is_some() => {
-                self.broker(node).recover(id).expect("it holds a session");
+                self.broker(node).recover_session(id).expect("it holds a session");
                 self.holders[number].receipt = None;
                 self.observe_session(number, SessionEvent::Recovered);
             }

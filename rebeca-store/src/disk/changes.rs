@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow::{self, Continue};
 use std::ops::RangeInclusive;
 
-use rebeca_core::{Key, Visitor};
+use rebeca_core::{StoreKey, StoreVisitor};
 
 use super::pages::PAGE;
 
@@ -13,44 +13,44 @@ const OVERHEAD: usize = 64;
 
 /// Shows a visitor a range of what lies under a layer.
 pub(super) type Below<'a> =
-    dyn FnMut(RangeInclusive<Key>, &mut Visitor<'_>) -> ControlFlow<()> + 'a;
+    dyn FnMut(RangeInclusive<StoreKey>, &mut StoreVisitor<'_>) -> ControlFlow<()> + 'a;
 
 /// The removals apply first, and then the values.
 #[derive(Default)]
 pub(super) struct Changes {
     /// The first and last keys of ranges that neither overlap nor touch.
-    pub(super) removed: BTreeMap<Key, Key>,
-    pub(super) values: BTreeMap<Key, Box<[u8]>>,
+    pub(super) removed: BTreeMap<StoreKey, StoreKey>,
+    pub(super) values: BTreeMap<StoreKey, Box<[u8]>>,
     /// Of the values, with their overhead.
     pub(super) bytes: usize,
     /// How many places they and the removals are scattered over. Each dirties a page.
     places: usize,
 }
 
-pub(super) fn same_group(a: Key, b: Key) -> bool {
+pub(super) fn same_group(a: StoreKey, b: StoreKey) -> bool {
     (a.table, a.group) == (b.table, b.group)
 }
 
 /// The key that follows in the same group.
-fn next(key: Key) -> Option<Key> {
-    Some(Key { position: key.position.checked_add(1)?, ..key })
+fn next(key: StoreKey) -> Option<StoreKey> {
+    Some(StoreKey { position: key.position.checked_add(1)?, ..key })
 }
 
-fn previous(key: Key) -> Option<Key> {
-    Some(Key { position: key.position.checked_sub(1)?, ..key })
+fn previous(key: StoreKey) -> Option<StoreKey> {
+    Some(StoreKey { position: key.position.checked_sub(1)?, ..key })
 }
 
 /// The key that follows in any group.
-fn successor(key: Key) -> Option<Key> {
+fn successor(key: StoreKey) -> Option<StoreKey> {
     next(key)
-        .or_else(|| Some(Key::new(key.table, key.group.checked_add(1)?, 0)))
-        .or_else(|| Some(Key::new(key.table.checked_add(1)?, 0, 0)))
+        .or_else(|| Some(StoreKey::new(key.table, key.group.checked_add(1)?, 0)))
+        .or_else(|| Some(StoreKey::new(key.table.checked_add(1)?, 0, 0)))
 }
 
-fn predecessor(key: Key) -> Option<Key> {
+fn predecessor(key: StoreKey) -> Option<StoreKey> {
     previous(key)
-        .or_else(|| Some(Key::new(key.table, key.group.checked_sub(1)?, u64::MAX)))
-        .or_else(|| Some(Key::new(key.table.checked_sub(1)?, u64::MAX, u64::MAX)))
+        .or_else(|| Some(StoreKey::new(key.table, key.group.checked_sub(1)?, u64::MAX)))
+        .or_else(|| Some(StoreKey::new(key.table.checked_sub(1)?, u64::MAX, u64::MAX)))
 }
 
 impl Changes {
@@ -63,7 +63,7 @@ impl Changes {
         self.bytes + self.places * PAGE
     }
 
-    pub(super) fn put(&mut self, key: Key, value: Box<[u8]>) {
+    pub(super) fn put(&mut self, key: StoreKey, value: Box<[u8]>) {
         self.bytes += value.len() + OVERHEAD;
         if let Some(old) = self.values.insert(key, value) {
             self.bytes -= old.len() + OVERHEAD;
@@ -72,7 +72,7 @@ impl Changes {
         }
     }
 
-    pub(super) fn remove(&mut self, range: RangeInclusive<Key>) {
+    pub(super) fn remove(&mut self, range: RangeInclusive<StoreKey>) {
         let (mut first, mut last) = range.into_inner();
         while let Some((&key, value)) = self.values.range(first..=last).next() {
             self.bytes -= value.len() + OVERHEAD;
@@ -93,8 +93,8 @@ impl Changes {
     /// Shows `visit` a range. It asks `below` only for parts about which this layer is silent.
     pub(super) fn scan(
         &self,
-        range: RangeInclusive<Key>,
-        visit: &mut Visitor<'_>,
+        range: RangeInclusive<StoreKey>,
+        visit: &mut StoreVisitor<'_>,
         below: &mut Below<'_>,
     ) -> ControlFlow<()> {
         let (mut from, last) = range.into_inner();

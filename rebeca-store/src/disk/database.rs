@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::{fs, iter};
 
-use rebeca_core::{Key, Visitor};
+use rebeca_core::{StoreKey, StoreVisitor};
 use redb::{ReadOnlyTable, ReadableTable, Table, TableDefinition};
 
 use super::changes::{Changes, same_group};
@@ -117,8 +117,8 @@ struct Writer<'t> {
 
 impl Writer<'_> {
     /// The first and last keys of the first run in this key's group that does not end before it.
-    fn find(&self, key: Key) -> Result<Option<(Key, Key)>> {
-        let ends = [key, Key { position: u64::MAX, ..key }].map(encode_key);
+    fn find(&self, key: StoreKey) -> Result<Option<(StoreKey, StoreKey)>> {
+        let ends = [key, StoreKey { position: u64::MAX, ..key }].map(encode_key);
         let Some(entry) = self.runs.range::<&[u8; KEY_BYTES]>(&ends[0]..=&ends[1])?.next() else {
             return Ok(None);
         };
@@ -126,14 +126,14 @@ impl Writer<'_> {
         Ok(Some(verified(bytes.value())?.first).zip(run::decode_key(last.value())))
     }
 
-    fn take(&mut self, last: Key) -> Result<Vec<u8>> {
+    fn take(&mut self, last: StoreKey) -> Result<Vec<u8>> {
         let run = self.runs.remove(&encode_key(last))?;
         let bytes = run.ok_or_else(|| damaged("its keys are out of order"))?.value().to_vec();
         self.totals.bytes -= (bytes.len() + run::OVERHEAD) as u64;
         Ok(bytes)
     }
 
-    fn insert<'a>(&mut self, values: impl Iterator<Item = (Key, &'a [u8])>) -> Result<()> {
+    fn insert<'a>(&mut self, values: impl Iterator<Item = (StoreKey, &'a [u8])>) -> Result<()> {
         run::pack(self.totals.commits, values, |last, bytes| {
             self.totals.bytes += (bytes.len() + run::OVERHEAD) as u64;
             self.runs.insert(&encode_key(last), bytes)?;
@@ -141,7 +141,7 @@ impl Writer<'_> {
         })
     }
 
-    fn remove(&mut self, range: RangeInclusive<Key>) -> Result<()> {
+    fn remove(&mut self, range: RangeInclusive<StoreKey>) -> Result<()> {
         while let Some((first, last)) = self.find(*range.start())?
             && first <= *range.end()
         {
@@ -156,14 +156,14 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn put<'a>(&mut self, values: impl Iterator<Item = (Key, &'a [u8])>) -> Result<()> {
+    fn put<'a>(&mut self, values: impl Iterator<Item = (StoreKey, &'a [u8])>) -> Result<()> {
         let mut values = values.peekable();
         while let Some(&(start, _)) = values.peek() {
             match self.find(start)? {
                 Some((first, last)) if first <= start => {
                     let bytes = self.take(last)?;
                     let new = iter::from_fn(|| values.next_if(|(key, _)| *key <= last));
-                    let mut merged: Vec<(Key, &[u8])> = new.collect();
+                    let mut merged: Vec<(StoreKey, &[u8])> = new.collect();
                     merged.extend(verified(&bytes)?);
                     // The sort is stable, so of two values with one key the new one stays.
                     merged.sort_by_key(|(key, _)| *key);
@@ -186,8 +186,8 @@ pub(super) struct Snapshot(ReadOnlyTable<StoredKey, Bytes>);
 impl Snapshot {
     pub(super) fn scan(
         &self,
-        range: RangeInclusive<Key>,
-        visit: &mut Visitor<'_>,
+        range: RangeInclusive<StoreKey>,
+        visit: &mut StoreVisitor<'_>,
     ) -> Result<ControlFlow<()>> {
         let (from, to) = range.into_inner();
         let mut runs = guarded(|| Ok(self.0.range::<&[u8; KEY_BYTES]>(&encode_key(from)..)?))?;

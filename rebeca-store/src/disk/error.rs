@@ -66,6 +66,7 @@ pub(super) fn guarded<T>(use_redb: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(use_redb)).unwrap_or_else(|_| Err(damaged("a page is malformed")))
 }
 
+#[doc(hidden)]
 impl From<io::Error> for ErrorKind {
     fn from(error: io::Error) -> Self {
         match error.kind() {
@@ -78,6 +79,7 @@ impl From<io::Error> for ErrorKind {
 
 macro_rules! from_redb {
     ($($error:ident),*) => {$(
+        #[doc(hidden)]
         impl From<redb::$error> for ErrorKind {
             fn from(error: redb::$error) -> Self {
                 match redb::Error::from(error) {

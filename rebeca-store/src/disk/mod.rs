@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::{io, mem};
 
-use rebeca_core::{Key, Store, StoreState, Visitor};
+use rebeca_core::{Store, StoreKey, StoreState, StoreVisitor};
 
 use self::changes::Changes;
 use self::committer::{Committer, Shared};
@@ -102,25 +102,25 @@ impl Store for DiskStore {
         options.max_bytes.saturating_sub(held).min(in_memory as u64) as usize
     }
 
-    fn put(&mut self, key: Key, parts: &[&[u8]]) {
+    fn put(&mut self, key: StoreKey, parts: &[&[u8]]) {
         self.open.put(key, parts.concat().into());
     }
 
-    fn remove(&mut self, range: RangeInclusive<Key>) {
+    fn remove(&mut self, range: RangeInclusive<StoreKey>) {
         debug_assert!(changes::same_group(*range.start(), *range.end()));
         if !range.is_empty() {
             self.open.remove(range);
         }
     }
 
-    fn scan(&mut self, range: RangeInclusive<Key>, visit: &mut Visitor<'_>) {
+    fn scan(&mut self, range: RangeInclusive<StoreKey>, visit: &mut StoreVisitor<'_>) {
         if range.is_empty() {
             return;
         }
         let _ = self.open.scan(range, visit, &mut |range, visit| {
             let state = &mut *self.shared.state();
             let Some(stored) = &state.stored else { return Break(()) };
-            let mut on_disk = |range, visit: &mut Visitor<'_>| {
+            let mut on_disk = |range, visit: &mut StoreVisitor<'_>| {
                 stored.scan(range, visit).unwrap_or_else(|failure| {
                     state.failure.get_or_insert(failure);
                     Break(())

@@ -1,7 +1,7 @@
 //! A run: neighboring values of one group, which the database holds as one. That makes a value far
 //! cheaper to write and to remove. A run also names and checks itself, so salvage needs no index.
 
-use rebeca_core::Key;
+use rebeca_core::StoreKey;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::pages::PAGE;
@@ -20,17 +20,17 @@ pub(super) const OVERHEAD: usize = 4 + KEY_BYTES;
 const FULL: usize = PAGE - 4 - OVERHEAD;
 
 /// Sorts as the key does.
-pub(super) fn encode_key(key: Key) -> [u8; KEY_BYTES] {
+pub(super) fn encode_key(key: StoreKey) -> [u8; KEY_BYTES] {
     let mut bytes = [key.table; KEY_BYTES];
     bytes[1..9].copy_from_slice(&key.group.to_be_bytes());
     bytes[9..].copy_from_slice(&key.position.to_be_bytes());
     bytes
 }
 
-pub(super) fn decode_key(bytes: &[u8]) -> Option<Key> {
+pub(super) fn decode_key(bytes: &[u8]) -> Option<StoreKey> {
     let (&table, mut rest) = bytes.split_first()?;
     let group = u64::from_be_bytes(take(&mut rest)?);
-    Some(Key::new(table, group, u64::from_be_bytes(take(&mut rest)?)))
+    Some(StoreKey::new(table, group, u64::from_be_bytes(take(&mut rest)?)))
 }
 
 fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
@@ -44,7 +44,7 @@ fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
 pub(super) struct Run<'a> {
     /// The one that wrote it.
     pub(super) commit: u64,
-    pub(super) first: Key,
+    pub(super) first: StoreKey,
     values: &'a [u8],
 }
 
@@ -63,25 +63,25 @@ impl<'a> Run<'a> {
         let (commit, [table]) = (u64::from_le_bytes(take(&mut rest)?), take(&mut rest)?);
         let group = u64::from_le_bytes(take(&mut rest)?);
         let position = u64::from_le_bytes(*rest.first_chunk()?);
-        Some(Self { commit, first: Key::new(table, group, position), values: rest })
+        Some(Self { commit, first: StoreKey::new(table, group, position), values: rest })
     }
 }
 
 impl<'a> Iterator for Run<'a> {
-    type Item = (Key, &'a [u8]);
+    type Item = (StoreKey, &'a [u8]);
 
     fn next(&mut self) -> Option<Self::Item> {
         let position = u64::from_le_bytes(take(&mut self.values)?);
         let length = u32::from_le_bytes(take(&mut self.values)?);
-        Some((Key { position, ..self.first }, self.values.split_off(..length as usize)?))
+        Some((StoreKey { position, ..self.first }, self.values.split_off(..length as usize)?))
     }
 }
 
 /// Packs values of one group, in rising order, and hands `emit` each run with its last key.
 pub(super) fn pack<'a, E>(
     commit: u64,
-    values: impl Iterator<Item = (Key, &'a [u8])>,
-    mut emit: impl FnMut(Key, &[u8]) -> Result<(), E>,
+    values: impl Iterator<Item = (StoreKey, &'a [u8])>,
+    mut emit: impl FnMut(StoreKey, &[u8]) -> Result<(), E>,
 ) -> Result<(), E> {
     let mut values = values.peekable();
     let mut run = Vec::with_capacity(FULL);

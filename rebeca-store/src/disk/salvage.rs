@@ -7,7 +7,7 @@ use std::path::Path;
 use std::{fmt, mem};
 
 use memchr::memmem;
-use rebeca_core::Key;
+use rebeca_core::StoreKey;
 use redb::TableHandle;
 
 use super::changes::Changes;
@@ -38,9 +38,9 @@ pub struct Contents {
 #[non_exhaustive]
 pub struct Gap {
     /// They are above this one, if any.
-    pub after: Option<Key>,
+    pub after: Option<StoreKey>,
     /// They go up to this one, if any.
-    pub up_to: Option<Key>,
+    pub up_to: Option<StoreKey>,
     /// The page may have been part of the index, so the whole file was searched for them. That also
     /// brings back values that had been removed or replaced.
     pub was_searched: bool,
@@ -58,19 +58,19 @@ pub struct Salvaged {
     pub gaps: Vec<Gap>,
 }
 
-impl RangeBounds<Key> for Gap {
-    fn start_bound(&self) -> Bound<&Key> {
+impl RangeBounds<StoreKey> for Gap {
+    fn start_bound(&self) -> Bound<&StoreKey> {
         self.after.as_ref().map_or(Unbounded, Excluded)
     }
 
-    fn end_bound(&self) -> Bound<&Key> {
+    fn end_bound(&self) -> Bound<&StoreKey> {
         self.up_to.as_ref().map_or(Unbounded, Included)
     }
 }
 
 impl fmt::Display for Gap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = |key: Key| format!("{}/{:x}/{}", key.table, key.group, key.position);
+        let name = |key: StoreKey| format!("{}/{:x}/{}", key.table, key.group, key.position);
         match (self.after.map(name), self.up_to.map(name)) {
             (Some(after), Some(up_to)) => write!(f, "the keys after {after}, up to {up_to}"),
             (Some(after), None) => write!(f, "the keys after {after}"),
@@ -97,7 +97,7 @@ fn open(folder: &Folder) -> Result<Database> {
 
 fn contents(database: &Database) -> Result<Contents> {
     let mut contents = Contents { format: FORMAT, values: 0, bytes: 0 };
-    let _ = database.snapshot()?.scan(Key::ALL, &mut |_, value| {
+    let _ = database.snapshot()?.scan(StoreKey::ALL, &mut |_, value| {
         contents.values += 1;
         contents.bytes += value.len() as u64;
         Continue(())
@@ -151,7 +151,7 @@ struct Copy<'a> {
 }
 
 impl Copy<'_> {
-    fn put(&mut self, key: Key, value: &[u8]) -> Result<()> {
+    fn put(&mut self, key: StoreKey, value: &[u8]) -> Result<()> {
         self.batch.put(key, value.into());
         if self.batch.bytes >= BATCH {
             self.database.commit(&mem::take(&mut self.batch))?;
@@ -161,7 +161,7 @@ impl Copy<'_> {
 
     fn database(&mut self, source: &Database) -> Result<()> {
         let mut result = Ok(());
-        let _ = source.snapshot()?.scan(Key::ALL, &mut |key, value| {
+        let _ = source.snapshot()?.scan(StoreKey::ALL, &mut |key, value| {
             result = self.put(key, value);
             if result.is_ok() { Continue(()) } else { Break(()) }
         })?;
@@ -250,7 +250,11 @@ impl Copy<'_> {
     }
 
     /// Copies the wanted values of every run in the file, so that the last one written stays.
-    fn search(&mut self, pages: &Pages<'_>, wanted: impl Fn(&Run<'_>, Key) -> bool) -> Result<()> {
+    fn search(
+        &mut self,
+        pages: &Pages<'_>,
+        wanted: impl Fn(&Run<'_>, StoreKey) -> bool,
+    ) -> Result<()> {
         let (mut found, mut end) = (Vec::new(), 0);
         for start in (0..pages.length).step_by(BATCH) {
             let window = pages.bytes(start, (BATCH + run::FRAME) as u64);

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use rebeca_core::{Key, Store};
+use rebeca_core::{Store, StoreKey};
 use rebeca_store::{ErrorKind, check};
 
 use crate::opened::{Opened, Values, again, all, as_child, first, queue, reading, readings};
 
-const ROUND: Key = Key::new(0, 0, 0);
+const ROUND: StoreKey = StoreKey::new(0, 0, 0);
 /// Each round appends this many, and removes what is ten rounds old.
 const BATCH: u64 = 700;
 

@@ -6,7 +6,7 @@ use std::ops::RangeBounds;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use rebeca_core::{Key, Store, StoreState};
+use rebeca_core::{Store, StoreKey, StoreState};
 use rebeca_store::{ErrorKind, Salvaged, check, salvage};
 use tempfile::{TempDir, tempdir};
 
@@ -22,7 +22,7 @@ fn sample(batch: u64) -> (TempDir, Values) {
         for (key, value) in readings(round * batch..(round + 1) * batch) {
             store.put(key, &[&value]);
         }
-        store.put(Key::new(0, 0, 0), &[&[round as u8]]);
+        store.put(StoreKey::new(0, 0, 0), &[&[round as u8]]);
         store.remove(queue(0)..=queue(round * 10));
         store.sync();
     }

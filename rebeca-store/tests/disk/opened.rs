@@ -8,13 +8,13 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 use std::{env, thread};
 
-use rebeca_core::{Key, Store, StoreState};
+use rebeca_core::{Store, StoreKey, StoreState};
 use rebeca_store::{DiskOptions, DiskStore, Error};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const CHILD: &str = "REBECA_TEST_STORE";
 
-pub type Values = BTreeMap<Key, Vec<u8>>;
+pub type Values = BTreeMap<StoreKey, Vec<u8>>;
 
 pub struct Opened {
     store: DiskStore,
@@ -83,8 +83,8 @@ impl DerefMut for Opened {
     }
 }
 
-pub fn queue(position: u64) -> Key {
-    Key::new(6, 1, position)
+pub fn queue(position: u64) -> StoreKey {
+    StoreKey::new(6, 1, position)
 }
 
 pub fn reading(position: u64) -> Vec<u8> {
@@ -97,9 +97,9 @@ pub fn readings(positions: std::ops::Range<u64>) -> Values {
 
 pub fn first(
     store: &mut DiskStore,
-    range: RangeInclusive<Key>,
+    range: RangeInclusive<StoreKey>,
     most: usize,
-) -> Vec<(Key, Vec<u8>)> {
+) -> Vec<(StoreKey, Vec<u8>)> {
     let mut found = Vec::new();
     store.scan(range, &mut |key, value| {
         found.push((key, value.to_vec()));
@@ -109,7 +109,7 @@ pub fn first(
 }
 
 pub fn all(store: &mut DiskStore) -> Values {
-    first(store, Key::ALL, usize::MAX).into_iter().collect()
+    first(store, StoreKey::ALL, usize::MAX).into_iter().collect()
 }
 
 /// The command that runs the calling test again, after `wrapper`, with `as_child` giving `directory`.

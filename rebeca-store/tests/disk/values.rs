@@ -3,15 +3,15 @@
 use std::fs;
 
 use fastrand::Rng;
-use rebeca_core::{Key, Store, StoreState};
+use rebeca_core::{Store, StoreKey, StoreState};
 use rebeca_store::{ErrorKind, check};
 use tempfile::tempdir;
 
 use crate::opened::{Opened, Values, all, alone, first, options, queue, readings};
 
-fn any_key(rng: &mut Rng) -> Key {
+fn any_key(rng: &mut Rng) -> StoreKey {
     let (table, group) = ([0, 1, u8::MAX][rng.usize(..3)], [0, u64::MAX][rng.usize(..2)]);
-    Key::new(table, group, rng.u64(..120).wrapping_sub(20))
+    StoreKey::new(table, group, rng.u64(..120).wrapping_sub(20))
 }
 
 #[test]
@@ -28,12 +28,12 @@ fn it_agrees_with_a_plain_map_across_commits_and_reopening() {
                         let length = [0, 8, 100, 100, 900, 9000][rng.usize(..6)];
                         let value = vec![rng.u8(..); length];
                         let (head, tail) = value.split_at(length / 3);
-                        store.put(Key { position, ..a }, &[head, tail]);
-                        now.insert(Key { position, ..a }, value);
+                        store.put(StoreKey { position, ..a }, &[head, tail]);
+                        now.insert(StoreKey { position, ..a }, value);
                     }
                 }
                 100..125 => {
-                    let range = a..=Key { position: b.position, ..a };
+                    let range = a..=StoreKey { position: b.position, ..a };
                     now.retain(|key, _| !range.contains(key));
                     store.remove(range);
                 }

@@ -8,7 +8,9 @@ use std::ops::Range;
 
 use declaration::Declaration;
 pub use declaration::SCOPE_KEYS;
-use rebeca_core::{Broker, Cause, Limits, ScopeDefinition, ScopeError, ScopeId, ScopeStanding};
+use rebeca_core::{
+    Broker, Limits, RefusalCause, ScopeDefinition, ScopeError, ScopeId, ScopeStanding,
+};
 pub use trial::with_trial_broker;
 
 use crate::{Item, Outcome, Problem, one_or_more, problem, text};
@@ -74,7 +76,7 @@ pub fn scopes(
 fn try_out(broker: &mut Broker<'_>, path: &str, it: &Declaration) -> Result<(), ScopeError> {
     let id = it.with(path, |definition| broker.declare_scope(definition))?;
     match broker.scope_standing(id) {
-        Ok(ScopeStanding::Refused(refusal)) if refusal.cause == Cause::Full => {
+        Ok(ScopeStanding::Refused(refusal)) if refusal.cause == RefusalCause::Full => {
             Err(ScopeError::Full)
         }
         _ => Ok(()),
@@ -93,11 +95,13 @@ impl ScopeSettings {
     }
 
     /// Lends out the definition of one of those.
+    #[doc(hidden)]
     pub fn with<T>(&self, path: &str, call: impl FnOnce(&ScopeDefinition<'_>) -> T) -> Option<T> {
         Some(self.declared.get(path)?.with(path, call))
     }
 
     /// The path of a scope that both declare, and differently.
+    #[doc(hidden)]
     pub fn conflict(&self, other: &Self) -> Option<&str> {
         self.paths()
             .find(|&path| other.declared.get(path).is_some_and(|it| *it != self.declared[path]))
@@ -105,6 +109,7 @@ impl ScopeSettings {
 
     /// Takes a broker that has these settings to `new`, and leaves alone what is the same in both.
     /// What the broker does not take stays as it was, there and here. The error is the first of those.
+    #[doc(hidden)]
     pub fn change(
         &mut self,
         new: &Self,

@@ -59,6 +59,7 @@ impl Vocabulary {
     }
 
     /// Chooses the units of a table such as `{ temp = "degC" }`.
+    #[doc(hidden)]
     pub fn use_units(&mut self, table: &Item<'_>, limits: &Limits) -> Outcome<()> {
         for (name, item) in named(table, "{ temp = \"degC\" }")? {
             let unit = text(item, "degC")?;
@@ -69,10 +70,10 @@ impl Vocabulary {
     }
 
     /// Chooses the unit of one attribute.
-    pub fn use_unit(&mut self, name: &str, unit: &str, limits: &Limits) -> Result<(), String> {
+    pub fn use_unit(&mut self, name: &str, unit: &str, limits: &Limits) -> Result<(), ConfigError> {
         if self.0.iter().any(|step| matches!(step, Step::Use { name: other, .. } if other == name))
         {
-            return Err("it has a unit already; remove one".into());
+            return Err(ConfigError("it has a unit already; remove one".into()));
         }
         let step = Step::Use { name: name.into(), unit: unit.into() };
         let tried = with_trial_broker(limits, |broker| {
@@ -82,10 +83,13 @@ impl Vocabulary {
                 .try_for_each(|it| it.take(broker))
                 .map_err(|it| it.to_string())
         });
-        tried.map_err(|it| it.to_string())?.map(|()| self.0.push(step))
+        tried.unwrap_or_else(|it| Err(it.to_string())).map_err(ConfigError)?;
+        self.0.push(step);
+        Ok(())
     }
 
     /// Takes a broker that has this vocabulary to `new`. If only rates differ, nothing else is touched.
+    #[doc(hidden)]
     pub fn change(&mut self, new: &Self, broker: &mut Broker<'_>) -> Result<(), String> {
         let pairs = || self.0.iter().zip(&new.0).filter(|(old, new)| old != new);
         let is_rate = |pair: (&Step, &Step)| matches!(pair, (Step::Rate { currency: a, .. }, Step::Rate { currency: b, .. }) if a == b);

@@ -155,7 +155,7 @@ impl Question<'_> {
         let (last, answer) = match explanation.map_err(Error::new)? {
             Explanation::PublisherRefused(refusal) => return Ok(inactive(ROLES[0], refusal)),
             Explanation::SubscriberRefused(refusal) => return Ok(inactive(ROLES[1], refusal)),
-            Explanation::Stopped { scope, boundary, by } => {
+            Explanation::Stopped { scope, boundary, by, .. } => {
                 let (verb, key, filter) = match boundary {
                     Boundary::In => ("enter", "in", scope.input),
                     Boundary::Out => ("leave", "out", scope.output),

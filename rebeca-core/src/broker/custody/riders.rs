@@ -1,7 +1,7 @@
 //! What transactions need of the outbox: its journal, and changes that are safe together with a notification.
 
 use super::{Custodian, State};
-use crate::store::Key;
+use crate::store::StoreKey;
 use crate::time::Timestamp;
 use crate::transaction::Log;
 use crate::wire::{Envelope, STAMP_BYTES, Stamp};
@@ -9,7 +9,7 @@ use crate::wire::{Envelope, STAMP_BYTES, Stamp};
 /// It goes with the notification that is being published, which may stall on its way to the outbox.
 #[derive(Clone, Copy)]
 pub(in crate::broker) struct Rider {
-    pub(in crate::broker) removal: Option<Key>,
+    pub(in crate::broker) removal: Option<StoreKey>,
 }
 
 impl State<'_> {

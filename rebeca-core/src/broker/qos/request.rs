@@ -27,6 +27,7 @@ const FILTER_BYTES: usize = 64;
 
 /// Why no request was made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(clippy::exhaustive_enums)]
 pub enum RequestError {
     /// There is no subscription for its replies.
     Subscribe(SubscribeError),

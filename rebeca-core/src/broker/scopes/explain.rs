@@ -14,6 +14,7 @@ pub enum Explanation<'a> {
     /// The subscriber does.
     SubscriberRefused(Refusal<'a>),
     /// A boundary stops it.
+    #[non_exhaustive]
     Stopped {
         /// The scope whose boundary that is.
         scope: Definition<'a>,
@@ -23,6 +24,7 @@ pub enum Explanation<'a> {
         by: Stop,
     },
     /// It is, in this form.
+    #[non_exhaustive]
     Visible {
         /// Its attributes after every mapping.
         attributes: Attributes<'a>,

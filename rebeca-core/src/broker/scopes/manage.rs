@@ -203,7 +203,7 @@ impl<'m> Broker<'m> {
     }
 
     /// Approves a request, or denies it with a reason, which is cut to fit a frame.
-    pub fn decide(
+    pub fn decide_join(
         &mut self,
         id: JoinRequestId,
         decision: Result<(), &str>,
@@ -214,7 +214,8 @@ impl<'m> Broker<'m> {
     }
 
     /// A component that asks to join a scope that was opened here or, if that keeps a roster, has left
-    /// it. It is given again until [`decide`](Self::decide) or [`dismiss`](Self::dismiss) has its id.
+    /// it. It is given again until [`decide_join`](Self::decide_join) or
+    /// [`dismiss_member`](Self::dismiss_member) has its id.
     #[cfg(feature = "components")]
     pub fn poll_roster(&mut self, scope: ScopeId) -> Option<crate::RosterChange<'_>> {
         self.scoping.0.as_mut()?.scopes.poll_roster(scope)
@@ -222,7 +223,7 @@ impl<'m> Broker<'m> {
 
     /// Forgets a member that has left.
     #[cfg(feature = "components")]
-    pub fn dismiss(&mut self, id: JoinRequestId) -> Result<(), UnknownId> {
+    pub fn dismiss_member(&mut self, id: JoinRequestId) -> Result<(), UnknownId> {
         self.change_scopes(|scopes, _| scopes.forget_leaver(id).ok_or(ScopeError::Off))
             .map_err(|_| UnknownId)
     }

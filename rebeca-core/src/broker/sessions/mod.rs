@@ -188,7 +188,8 @@ impl<'m> Broker<'m> {
         self.sessions_from(0)
     }
 
-    /// Those from a cursor on, which is 0 or the [`rest`](SessionInfo::rest) of an earlier one.
+    /// Those from a cursor on, which is 0 or the `rest` of an earlier one.
+    #[doc(hidden)]
     pub fn sessions_from(&self, cursor: u32) -> impl Iterator<Item = SessionInfo<'_>> {
         self.sessions.keeper().into_iter().flat_map(move |keeper| keeper.infos(cursor))
     }

@@ -220,6 +220,7 @@ impl Broker<'_> {
     }
 
     /// The subscriptions that hold a session, or ask for one.
+    #[doc(hidden)]
     pub fn held_sessions(&self) -> impl Iterator<Item = SubscriptionId> {
         self.sessions.0.iter().flat_map(|state| state.seats.subscriptions())
     }
@@ -261,7 +262,7 @@ impl Broker<'_> {
     }
 
     /// Has a session deliver again, from the first that is not acknowledged.
-    pub fn recover(&mut self, id: SubscriptionId) -> Result<(), UnknownId> {
+    pub fn recover_session(&mut self, id: SubscriptionId) -> Result<(), UnknownId> {
         let seat = self.seat_of(id)?;
         self.sessions.0.as_mut().ok_or(UnknownId)?.seats.recover(seat);
         #[cfg(feature = "transactions")]
@@ -273,12 +274,14 @@ impl Broker<'_> {
     /// As [`poll_delivery`](Self::poll_delivery), but that of a session does not count as given to the
     /// program, and so not as a try.
     #[inline]
+    #[doc(hidden)]
     pub fn peek_delivery(&mut self, queue: QueueId) -> Result<Option<Delivery<'_>>, UnknownId> {
         self.next_delivery(queue, false)
     }
 
     /// As [`complete_delivery`](Self::complete_delivery), but never acknowledges. It is for a caller
     /// that has copied the delivery, and acknowledges when it has been dealt with.
+    #[doc(hidden)]
     pub fn release_delivery(&mut self, queue: QueueId) -> Result<(), UnknownId> {
         self.finish_delivery(self.queue_slot(queue)?);
         Ok(())

@@ -121,12 +121,16 @@ impl<'m> Broker<'m> {
 
     /// Takes the triggers that a transaction in doubt waits for as committed or aborted, for every
     /// reaction here. It is for when their producer is lost for good. A wrong guess breaks atomicity.
-    pub fn resolve(&mut self, id: TransactionId, has_committed: bool) -> Result<(), Error> {
+    pub fn resolve_transaction(
+        &mut self,
+        id: TransactionId,
+        has_committed: bool,
+    ) -> Result<(), Error> {
         self.transact(|party, _| party.resolve(id, has_committed))
     }
 
     /// A transaction as it stands. The last `limits.transactions` that have ended are still known.
-    pub fn transaction(&self, id: TransactionId) -> Result<Info<'_>, Error> {
+    pub fn transaction_info(&self, id: TransactionId) -> Result<Info<'_>, Error> {
         self.transactions.state.as_ref().ok_or(Error::UnknownId)?.party.info(id)
     }
 
@@ -137,11 +141,13 @@ impl<'m> Broker<'m> {
     }
 
     /// What has kept the last notification of a transaction from the outbox, if anything has.
+    #[doc(hidden)]
     pub fn transaction_hindrance(&self) -> Option<PublishError> {
         self.transactions.state.as_ref()?.hindrance
     }
 
     /// How many of [`Counters::published`](crate::Counters) are copies and votes of transactions.
+    #[doc(hidden)]
     pub fn published_for_transactions(&self) -> u64 {
         self.transactions.state.as_ref().map_or(0, |it| it.sent)
     }

@@ -21,8 +21,9 @@ fn copy_change<'b>(
     let size = name.len() + attributes.size();
     if size > copy.capacity() {
         let id = change.id;
-        let _ =
-            broker.decide(id, Err("its attributes are too large")).or_else(|_| broker.dismiss(id));
+        let _ = broker
+            .decide_join(id, Err("its attributes are too large"))
+            .or_else(|_| broker.dismiss_member(id));
         return None;
     }
     let (start, rest) = copy.get_mut(0..size).split_at_mut(name.len());
@@ -55,8 +56,9 @@ impl<'m> Instance<'m> {
         id: JoinRequestId,
         decision: Result<(), &str>,
     ) -> bool {
-        let is_known =
-            with_broker(work.runtime, |it| it.decide(id, decision).or_else(|_| it.dismiss(id)));
+        let is_known = with_broker(work.runtime, |it| {
+            it.decide_join(id, decision).or_else(|_| it.dismiss_member(id))
+        });
         if let Some(owned) = &mut self.scoping.owned {
             owned.untold = is_known.is_none().then_some((id, decision.is_ok()));
         }

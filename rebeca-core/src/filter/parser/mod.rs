@@ -56,6 +56,7 @@ impl<'a> Filter<'a> {
     }
 
     /// Like [`parse_with`](Self::parse_with), for values that do not lie in a slice.
+    #[doc(hidden)]
     pub fn parse_bound<'t>(
         text: &'t str,
         parameters: &'t dyn Fn(usize) -> Option<Value<'t>>,

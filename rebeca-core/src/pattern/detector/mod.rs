@@ -155,6 +155,12 @@ pub struct Detector<'m> {
     pub(super) counts: &'m mut Counts,
 }
 
+impl core::fmt::Debug for Detector<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Detector").finish_non_exhaustive()
+    }
+}
+
 impl<'m> Detector<'m> {
     /// `spare` is the least that its buffer has to hold.
     pub(super) fn size(config: &RuleConfig<'_>, spare: usize) -> Size {

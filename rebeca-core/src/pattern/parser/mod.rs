@@ -25,6 +25,7 @@ impl<'a> Pattern<'a> {
 
     /// The same with values for `%0`, `%1` and so on, as for [`Filter::parse_bound`](crate::Filter::parse_bound).
     #[inline(never)]
+    #[doc(hidden)]
     pub fn parse_bound<'t>(
         text: &'t str,
         parameters: &'t dyn Fn(usize) -> Option<Value<'t>>,

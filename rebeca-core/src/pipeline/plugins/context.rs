@@ -85,7 +85,7 @@ pub(super) struct Draft<'a> {
 }
 
 /// All that a plugin can do to its broker, under whose lock it runs.
-pub struct Context<'a> {
+pub struct PluginContext<'a> {
     pub(super) moment: &'a Moment,
     pub(super) limit: usize,
     pub(super) seat: &'a mut Seat,
@@ -96,7 +96,13 @@ pub struct Context<'a> {
     pub(super) draft: Option<Draft<'a>>,
 }
 
-impl Context<'_> {
+impl fmt::Debug for PluginContext<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PluginContext").finish_non_exhaustive()
+    }
+}
+
+impl PluginContext<'_> {
     /// The broker's monotonic time.
     pub fn now(&self) -> Instant {
         self.moment.now

@@ -10,7 +10,7 @@ mod plugin;
 use core::mem;
 
 pub(crate) use context::Moment;
-pub use context::{Context, ContextError, INSERTED_LANE};
+pub use context::{ContextError, INSERTED_LANE, PluginContext};
 pub use functions::Function;
 pub use plugin::{Engine, Neighbor, Plugin, PluginCounters, Sink, SinkState, Verdict};
 
@@ -358,7 +358,7 @@ impl<'m> Pipeline<'m> {
         at: usize,
         link: Option<LinkId>,
         moment: &Moment,
-        body: impl FnOnce(&mut dyn Plugin, &mut Context<'_>),
+        body: impl FnOnce(&mut dyn Plugin, &mut PluginContext<'_>),
     ) {
         self.lend(at, link, None, moment, body);
     }
@@ -370,13 +370,13 @@ impl<'m> Pipeline<'m> {
         link: Option<LinkId>,
         envelope: Option<&Envelope<'_>>,
         moment: &Moment,
-        body: impl FnOnce(&mut dyn Plugin, &mut Context<'_>) -> T,
+        body: impl FnOnce(&mut dyn Plugin, &mut PluginContext<'_>) -> T,
     ) -> (T, Option<usize>) {
         let (before, rest) = self.plugins.split_at_mut(at);
         let (own, behind) = rest.split_at_mut(1);
         let (Plugged { plugin, seat }, spare) = (&mut own[0], &mut self.spare);
         let slots = &mut *self.links.slots;
-        let context = &mut Context {
+        let context = &mut PluginContext {
             moment,
             limit: self.limit,
             seat,

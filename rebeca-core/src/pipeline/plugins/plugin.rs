@@ -2,7 +2,7 @@
 
 use core::any::Any;
 
-use super::Context;
+use super::PluginContext;
 use crate::filter::Filter;
 use crate::link::LinkId;
 use crate::notification::{BrokerId, Notification, Text};
@@ -12,7 +12,7 @@ use crate::wire::Role;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Verdict {
-    /// It goes on, with the content of [`Context::replace`] if that was called.
+    /// It goes on, with the content of [`PluginContext::replace`] if that was called.
     Pass,
     /// It goes no further this way, and is counted.
     Drop,
@@ -29,7 +29,7 @@ pub trait Engine {
         &mut self,
         source: Option<LinkId>,
         notification: &Notification<'_>,
-        context: &mut Context<'_>,
+        context: &mut PluginContext<'_>,
     ) -> Verdict {
         Verdict::Pass
     }
@@ -54,17 +54,17 @@ pub type SinkState = [u64; 4];
 #[allow(unused_variables)]
 pub trait Sink {
     /// Notifications start to flow on this link, or did before the sink was plugged.
-    fn link_up(&mut self, link: LinkId, neighbor: &Neighbor<'_>, context: &mut Context<'_>) {}
+    fn link_up(&mut self, link: LinkId, neighbor: &Neighbor<'_>, context: &mut PluginContext<'_>) {}
 
     /// The last call for this link: it has ended and nothing from it waits, or the sink is unplugged.
-    fn link_down(&mut self, link: LinkId, context: &mut Context<'_>) {}
+    fn link_down(&mut self, link: LinkId, context: &mut PluginContext<'_>) {}
 
     /// A notification has come in, and no engine has seen it.
     fn incoming(
         &mut self,
         link: LinkId,
         notification: &Notification<'_>,
-        context: &mut Context<'_>,
+        context: &mut PluginContext<'_>,
     ) -> Verdict {
         Verdict::Pass
     }
@@ -74,7 +74,7 @@ pub trait Sink {
         &mut self,
         link: LinkId,
         notification: &Notification<'_>,
-        context: &mut Context<'_>,
+        context: &mut PluginContext<'_>,
     ) -> Verdict {
         Verdict::Pass
     }
@@ -90,7 +90,7 @@ pub trait Sink {
 /// impl Engine for Privacy {}
 ///
 /// impl Sink for Privacy {
-///     fn outgoing(&mut self, _: LinkId, it: &Notification<'_>, _: &mut Context<'_>) -> Verdict {
+///     fn outgoing(&mut self, _: LinkId, it: &Notification<'_>, _: &mut PluginContext<'_>) -> Verdict {
 ///         if it.attributes.get("private").is_some() { Verdict::Drop } else { Verdict::Pass }
 ///     }
 /// }
@@ -123,14 +123,14 @@ pub trait Plugin: Engine + Sink + Any + Send {
     }
 
     /// The first call.
-    fn plugged(&mut self, context: &mut Context<'_>) {}
+    fn plugged(&mut self, context: &mut PluginContext<'_>) {}
 
-    /// The time of [`Context::wake_at`] has come, the program has asked for it, or there is room
+    /// The time of [`PluginContext::wake_at`] has come, the program has asked for it, or there is room
     /// again after [`ContextError::Full`](super::ContextError). What it has deferred follows.
-    fn wake(&mut self, context: &mut Context<'_>) {}
+    fn wake(&mut self, context: &mut PluginContext<'_>) {}
 
     /// The last call. What it inserts is still sent.
-    fn unplugged(&mut self, context: &mut Context<'_>) {}
+    fn unplugged(&mut self, context: &mut PluginContext<'_>) {}
 }
 
 /// What a plugin has done since it was plugged.

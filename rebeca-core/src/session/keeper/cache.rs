@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use crate::memory::{Block, Size, Table, Worklist, mix};
-use crate::store::{Journal, Key, Shelf};
+use crate::store::{Journal, Shelf, StoreKey};
 
 #[derive(Clone, Copy, Default)]
 struct Line<T> {
-    key: Option<Key>,
+    key: Option<StoreKey>,
     /// The store's clock when it was last set, and the value.
     stamped: (u64, T),
 }

@@ -73,6 +73,7 @@ pub struct SessionInfo<'a> {
     /// The notifications that were dropped for it here or, at its home, anywhere.
     pub missed: u64,
     /// The cursor for the sessions after this one.
+    #[doc(hidden)]
     pub rest: u32,
 }
 

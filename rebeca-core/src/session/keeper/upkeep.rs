@@ -7,7 +7,7 @@ use super::Keeper;
 use super::directory::read_route;
 use crate::encoding::Reader;
 use crate::session::Roads;
-use crate::store::{Key, Shelf};
+use crate::store::{Shelf, StoreKey};
 use crate::time::{Duration, Instant};
 
 /// Seconds of silence after which a subscriber counts as gone.
@@ -30,7 +30,7 @@ pub(super) struct Upkeep {
     next_look: Instant,
     next_sweep: Instant,
     /// Where the sweep that is under way goes on.
-    swept: Option<Key>,
+    swept: Option<StoreKey>,
     /// The publishers that wait for a home that is silent, and for one that is full.
     pub(super) silent_streams: u64,
     pub(super) refused_streams: u64,
@@ -118,7 +118,7 @@ impl Keeper<'_> {
         let first = self.upkeep.swept.unwrap_or(Shelf::Routes.key(0, 0));
         let (is_routes, clock) = (first.table == Shelf::Routes as u8, self.book.clock);
         let last = if is_routes { Shelf::Routes } else { Shelf::Marks }.key(u64::MAX, u64::MAX);
-        let (mut old, mut count) = (heapless::Vec::<(Key, Option<u64>), SWEEP_STEP>::new(), 0);
+        let (mut old, mut count) = (heapless::Vec::<(StoreKey, Option<u64>), SWEEP_STEP>::new(), 0);
         self.upkeep.swept = is_routes.then_some(Shelf::Cursors.key(0, 0));
         self.journal.scan(first..=last, &mut |key, value| {
             count += 1;

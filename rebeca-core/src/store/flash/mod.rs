@@ -11,13 +11,13 @@ use core::ops::{ControlFlow, RangeInclusive};
 use self::entry::{CHUNK, Result, joined_length};
 pub(crate) use self::ring::POSITION_BYTES;
 use self::ring::{Ring, Short};
-use super::{Key, Store, StoreState, Visitor};
+use super::{Store, StoreKey, StoreState, StoreVisitor};
 
 /// All that it holds: one short value, and a queue.
-const SHORT: Key = Key::new(0, 0, 0);
+const SHORT: StoreKey = StoreKey::new(0, 0, 0);
 
-const fn queued(position: u64) -> Key {
-    Key::new(1, 0, position)
+const fn queued(position: u64) -> StoreKey {
+    StoreKey::new(1, 0, position)
 }
 
 /// The sectors of NOR flash that a [`FlashStore`] has to itself. Addresses count from the first.
@@ -35,6 +35,7 @@ pub trait Flash: Send {
 
 /// How a [`Flash`] is divided. It has less than 2 GiB.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct FlashGeometry {
     /// What is erased at once: a power of two, and at least 128.
     pub sector_bytes: u32,
@@ -45,6 +46,11 @@ pub struct FlashGeometry {
 }
 
 impl FlashGeometry {
+    /// One with these fields.
+    pub const fn new(sector_bytes: u32, sectors: u32, program_bytes: u32) -> Self {
+        Self { sector_bytes, sectors, program_bytes }
+    }
+
     fn is_valid(self) -> bool {
         self.sector_bytes.is_power_of_two()
             && self.sector_bytes >= 128
@@ -102,6 +108,12 @@ pub struct FlashStore<'m, F> {
     /// Where the last scan stopped: an address, and a position that all before it are below.
     bookmark: Option<(u32, u64)>,
     failure: Option<FlashError>,
+}
+
+impl<F> fmt::Debug for FlashStore<'_, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("FlashStore").finish_non_exhaustive()
+    }
 }
 
 impl<'m, F: Flash> FlashStore<'m, F> {
@@ -179,7 +191,7 @@ impl<F: Flash> Store for FlashStore<'_, F> {
         self.ring.room().min(longest)
     }
 
-    fn put(&mut self, key: Key, parts: &[&[u8]]) {
+    fn put(&mut self, key: StoreKey, parts: &[&[u8]]) {
         self.attempt(|store| {
             let rises = store.ring.oldest.is_none() || key.position > store.last_position;
             if key == SHORT {
@@ -197,7 +209,7 @@ impl<F: Flash> Store for FlashStore<'_, F> {
         });
     }
 
-    fn remove(&mut self, range: RangeInclusive<Key>) {
+    fn remove(&mut self, range: RangeInclusive<StoreKey>) {
         let (first, last) = range.into_inner();
         self.attempt(|store| {
             let (bookmark, mut is_front) = (store.bookmark.take(), first == queued(first.position));
@@ -219,7 +231,7 @@ impl<F: Flash> Store for FlashStore<'_, F> {
         });
     }
 
-    fn scan(&mut self, range: RangeInclusive<Key>, visit: &mut Visitor<'_>) {
+    fn scan(&mut self, range: RangeInclusive<StoreKey>, visit: &mut StoreVisitor<'_>) {
         let (first, last) = range.into_inner();
         self.attempt(|store| {
             let short = store.ring.short().filter(|_| first == SHORT);

@@ -5,7 +5,7 @@ use fastrand::Rng;
 
 use super::*;
 
-type Values = BTreeMap<Key, Vec<u8>>;
+type Values = BTreeMap<StoreKey, Vec<u8>>;
 
 /// NOR flash that insists on its rules, and whose power can be cut.
 #[derive(Clone)]
@@ -106,7 +106,7 @@ impl Chip {
     }
 }
 
-fn some(store: &mut dyn Store, range: RangeInclusive<Key>, most: usize) -> Values {
+fn some(store: &mut dyn Store, range: RangeInclusive<StoreKey>, most: usize) -> Values {
     let mut found = Values::new();
     store.scan(range, &mut |key, value| {
         assert!(found.last_key_value().is_none_or(|(last, _)| *last < key));
@@ -117,7 +117,7 @@ fn some(store: &mut dyn Store, range: RangeInclusive<Key>, most: usize) -> Value
 }
 
 fn all(store: &mut dyn Store) -> Values {
-    some(store, Key::ALL, usize::MAX)
+    some(store, StoreKey::ALL, usize::MAX)
 }
 
 /// Appends until there is no room, with a commit each time, and returns the next position.
@@ -341,7 +341,7 @@ fn a_store_that_does_not_fit_what_it_is_opened_with_is_refused() {
 #[test]
 fn what_no_outbox_does_fails_it_and_changes_nothing() {
     let misuses: [fn(&mut dyn Store); 6] = [
-        |store| store.put(Key::new(2, 0, 9), &[b"a"]),
+        |store| store.put(StoreKey::new(2, 0, 9), &[b"a"]),
         |store| store.put(SHORT, &[&[0; 33]]),
         |store| store.put(queued(2), &[b"a"]),
         |store| store.put(queued(9), &[&[0; 61]]),

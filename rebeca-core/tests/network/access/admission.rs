@@ -93,7 +93,7 @@ fn two_brokers_with_roles_on_one_line_each_give_their_token_first() {
     let wire = net.connect(site, hub);
     for (side, node) in [site, hub].into_iter().enumerate() {
         let link = net.link_at(wire, side);
-        net[node].broker.set_token(link, token("site")).unwrap();
+        net[node].broker.set_link_token(link, token("site")).unwrap();
     }
     net.settle();
     assert_eq!([net.info(site, hub).state, net.info(hub, site).state], [LinkState::Up; 2]);
@@ -144,7 +144,7 @@ fn what_could_not_be_enforced_is_not_taken() {
     let broker = &mut net[hub].broker;
     for (rights, error) in [
         (with(member(), |it| it.receive = filter("x = 1")), AccessError::LimitedBroker),
-        (role("r", "f(x)", "TRUE"), AccessError::Call),
+        (role("r", "f(x)", "TRUE"), AccessError::CallsFunction),
         (with(Rights::new("r"), |it| it.create = &["a/*"]), AccessError::Pattern),
         (Rights::new(""), AccessError::Name),
         (role("r", &format!("s = '{}'", "x".repeat(5000)), "TRUE"), AccessError::Full),
@@ -152,7 +152,7 @@ fn what_could_not_be_enforced_is_not_taken() {
         assert_eq!(broker.set_role(&rights), Err(error));
     }
     let with_token = |token| with(Identity::new("bob", "ann"), |it| it.token = token);
-    assert_eq!(broker.set_identity(&Identity::new("bob", "r")), Err(AccessError::Unknown));
+    assert_eq!(broker.set_identity(&Identity::new("bob", "r")), Err(AccessError::NotFound));
     assert_eq!(broker.set_identity(&with_token(b"short")), Err(AccessError::Token));
     assert_eq!(broker.set_identity(&with_token(token("ann"))), Err(AccessError::TokenTaken));
     assert!(!format!("{:?}", with_token(b"zzzz")).contains("122"));

@@ -47,7 +47,7 @@ impl Net {
         let trusting = with(Line::default(), |it| it.options.is_trusted = true);
         let wire = self.lay_each([trusting, Line::default()], [Some(from), Some(to)]);
         let link = self.link_at(wire, 0);
-        assert_eq!(self[from].broker.set_token(link, token(identity)), Ok(true));
+        assert_eq!(self[from].broker.set_link_token(link, token(identity)), Ok(()));
         wire
     }
 

@@ -21,10 +21,10 @@ impl Net {
         node
     }
 
-    fn cause(&self, node: NodeId) -> Option<Cause> {
+    fn cause(&self, node: NodeId) -> Option<RefusalCause> {
         match self[node].broker.membership() {
             Membership::Refused(refusal) => Some(refusal.cause),
-            other => (other != Membership::Active).then_some(Cause::Undecided),
+            other => (other != Membership::Active).then_some(RefusalCause::Undecided),
         }
     }
 
@@ -47,7 +47,7 @@ fn a_client_is_only_in_the_scopes_that_its_role_names_and_learns_of_no_other() {
     for path in ["a/b", "a/missing"] {
         net[clients[2]].broker.set_component(&Component::new(&[], &[path])).unwrap();
         net.settle();
-        assert_eq!(net.cause(clients[2]), Some(Cause::Forbidden));
+        assert_eq!(net.cause(clients[2]), Some(RefusalCause::Forbidden));
     }
     assert_eq!(net[hub].broker.counters().denied, 2);
 }
@@ -60,7 +60,7 @@ fn selectors_and_owners_see_the_identity_and_not_what_the_client_says() {
     let books = with(scope("books", "division = 'finance'"), |it| it.needs_approval = true);
     net[hub].broker.declare_scope(&books).unwrap();
     let eve = net.enter("eve", hub, Component::new(&finance, &["books"]));
-    assert_eq!(net.cause(eve), Some(Cause::Selector));
+    assert_eq!(net.cause(eve), Some(RefusalCause::Selector));
 
     let ann = net.add(leaf("boss"));
     net[ann].broker.set_component(&Component::new(&[Attribute::new("x", 1)], &["books"])).unwrap();
@@ -73,7 +73,7 @@ fn selectors_and_owners_see_the_identity_and_not_what_the_client_says() {
         (request.name, request.attributes.iter().collect()),
         ("ann".into(), finance.to_vec())
     );
-    net[hub].broker.decide(id, Ok(())).unwrap();
+    net[hub].broker.decide_join(id, Ok(())).unwrap();
     net.settle();
     assert_eq!(net.cause(ann), None);
 }
@@ -91,7 +91,7 @@ fn a_client_opens_only_the_scopes_that_its_role_names_and_maps_nothing() {
         let id = net[ann].broker.open_scope(&definition).unwrap();
         net.settle();
         match net[ann].broker.scope_standing(id).unwrap() {
-            ScopeStanding::Refused(it) => assert!(!is_open && it.cause == Cause::Forbidden),
+            ScopeStanding::Refused(it) => assert!(!is_open && it.cause == RefusalCause::Forbidden),
             standing => assert!(is_open && standing == ScopeStanding::Open),
         }
         assert_eq!(net.paths(hub).len(), usize::from(is_open));

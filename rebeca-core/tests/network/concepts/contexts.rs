@@ -70,7 +70,7 @@ fn a_subscription_is_not_in_force_before_it_is_so_in_the_scopes_context() {
     while !it.net[late].events.contains(&Event::InForce(id)) {
         assert!(it.net.round());
     }
-    let demand = Vec::from_iter(it.net[it.near].broker.demand(0).map(|it| it.filter.to_string()));
+    let demand = Vec::from_iter(it.net[it.near].broker.demand().map(|it| it.filter.to_string()));
     assert!(demand.iter().any(|it| it.contains("degF")), "{demand:?}");
 }
 

@@ -63,7 +63,7 @@ fn while_rates_change_what_matches_at_all_of_them_comes_once_and_nothing_wrong_d
     }
     assert!(got.is_sorted_by(|a, b| a < b) && sure.len() > 100);
     assert_eq!(Vec::from_iter(sure.iter().filter(|n| !got.contains(n))), [&0; 0]);
-    assert_eq!(it.source().demand(0).count(), 1);
+    assert_eq!(it.source().demand().count(), 1);
 }
 
 #[test]

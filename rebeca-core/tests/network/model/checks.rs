@@ -44,7 +44,7 @@ impl World {
     fn covered_filter(&self) -> Option<[Filter<'_>; 2]> {
         (1..self.members.len()).flat_map(|at| self.ways(at)).find_map(|(from, to)| {
             let link = Some(self.net.link(to, from));
-            let sent: Vec<_> = self.net[to].broker.demand(0).filter(|it| it.link == link).collect();
+            let sent: Vec<_> = self.net[to].broker.demand().filter(|it| it.link == link).collect();
             assert_eq!(sent.len(), self.net.info(from, to).filters_sent as usize);
             let covers = self.net.info(from, to).routing == Strategy::Covering;
             let mut pairs = sent.iter().flat_map(|a| sent.iter().map(move |b| (a, b)));

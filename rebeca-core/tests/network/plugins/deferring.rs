@@ -8,10 +8,11 @@ use super::*;
 fn gate(scene: &mut Scene, name: &'static str, at: Stage) -> Arc<AtomicI64> {
     let bound = Arc::new(AtomicI64::new(0));
     let shared = bound.clone();
-    let act = move |stage, x, _: &mut Context<'_>| match stage == at && x >= shared.load(Relaxed) {
-        true => Verdict::Defer,
-        false => Verdict::Pass,
-    };
+    let act =
+        move |stage, x, _: &mut PluginContext<'_>| match stage == at && x >= shared.load(Relaxed) {
+            true => Verdict::Defer,
+            false => Verdict::Pass,
+        };
     scene.plug(name, act).unwrap();
     bound
 }
@@ -68,7 +69,7 @@ fn urgent_and_normal_ones_are_deferred_side_by_side_and_each_goes_on_in_order() 
 fn a_plugin_is_woken_at_the_time_that_it_asked_for() {
     for at in STAGES {
         let mut scene = Scene::new();
-        let act = move |stage, x, context: &mut Context<'_>| {
+        let act = move |stage, x, context: &mut PluginContext<'_>| {
             let due = Instant::from_micros((x as u64 + 1) * 7000);
             if stage != at || context.now() >= due {
                 return Verdict::Pass;
@@ -106,7 +107,7 @@ fn the_plugins_before_the_one_that_defers_do_their_work_once() {
 fn a_replacement_by_the_plugin_that_defers_does_not_count() {
     for at in STAGES {
         let mut scene = Scene::new();
-        let act = move |stage, x, context: &mut Context<'_>| match stage == at {
+        let act = move |stage, x, context: &mut PluginContext<'_>| match stage == at {
             true => with(Verdict::Defer, |_| _ = add_one(stage, x, context)),
             false => Verdict::Pass,
         };
@@ -191,7 +192,7 @@ fn what_is_held_for_a_link_that_ends_is_counted_and_does_not_go_to_the_next() {
 }
 
 /// Defers, changes the size and inserts at random. What it inserts has an `x` of 1,000,000.
-fn erratic(seed: u64) -> impl Fn(Stage, i64, &mut Context<'_>) -> Verdict + Send {
+fn erratic(seed: u64) -> impl Fn(Stage, i64, &mut PluginContext<'_>) -> Verdict + Send {
     let rng = Mutex::new(fastrand::Rng::with_seed(seed));
     move |_, x, context| {
         let rng = &mut *rng.lock().unwrap();

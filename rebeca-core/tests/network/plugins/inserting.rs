@@ -2,12 +2,16 @@
 
 use super::*;
 
-fn insert(context: &mut Context<'_>, link: Option<LinkId>, x: i64) -> Result<(), ContextError> {
+fn insert(
+    context: &mut PluginContext<'_>,
+    link: Option<LinkId>,
+    x: i64,
+) -> Result<(), ContextError> {
     context.insert(link, [Attribute::new("x", x)], &[0; 100]).map(drop)
 }
 
 /// At one stage, follows each `x` below 10,000 with `x + 10,000`, and waits for room to do so.
-fn echo(at: Stage, link: Option<LinkId>) -> impl Fn(Stage, i64, &mut Context<'_>) -> Verdict {
+fn echo(at: Stage, link: Option<LinkId>) -> impl Fn(Stage, i64, &mut PluginContext<'_>) -> Verdict {
     move |stage, x, context| match stage == at && x < 10_000 {
         true if insert(context, link, x + 10_000) == Err(ContextError::Full) => Verdict::Defer,
         _ => Verdict::Pass,
@@ -73,7 +77,7 @@ fn a_plugin_that_waits_for_room_loses_no_insertion_on_a_slow_link() {
 fn a_plugin_that_is_refused_for_lack_of_room_is_woken_when_there_is_some() {
     let mut scene = Scene::new();
     let next = Mutex::new(1);
-    let act = move |stage, x, context: &mut Context<'_>| {
+    let act = move |stage, x, context: &mut PluginContext<'_>| {
         let next = &mut *next.lock().unwrap();
         while (stage, x) == (Stage::In, 0) && *next < 500 {
             match insert(context, None, *next) {
@@ -92,11 +96,11 @@ fn a_plugin_that_is_refused_for_lack_of_room_is_woken_when_there_is_some() {
 fn an_insertion_for_a_link_does_not_overtake_an_earlier_one_that_is_held_there() {
     let mut scene = Scene::new();
     let link = scene.net.link(scene.nodes[1], scene.nodes[2]);
-    let hold = |stage, x, _: &mut Context<'_>| match (stage, x) {
+    let hold = |stage, x, _: &mut PluginContext<'_>| match (stage, x) {
         (Stage::Out, 1) => Verdict::Defer,
         _ => Verdict::Pass,
     };
-    let both = move |stage, _, context: &mut Context<'_>| match stage {
+    let both = move |stage, _, context: &mut PluginContext<'_>| match stage {
         Stage::In => with(Verdict::Drop, |_| {
             insert(context, None, 1).and(insert(context, Some(link), 2)).unwrap();
         }),
@@ -112,7 +116,7 @@ fn an_insertion_for_a_link_does_not_overtake_an_earlier_one_that_is_held_there()
 #[test]
 fn a_plugin_that_feeds_itself_does_not_keep_a_call_from_returning() {
     let mut scene = Scene::new();
-    let act = |stage, x, context: &mut Context<'_>| match stage {
+    let act = |stage, x, context: &mut PluginContext<'_>| match stage {
         Stage::Out => with(Verdict::Drop, |_| insert(context, None, x + 1).unwrap()),
         _ => Verdict::Pass,
     };
@@ -133,7 +137,7 @@ fn inserting_for_a_link_that_has_ended_is_refused() {
     let link = scene.net.link(broker, gone);
     scene.net.cut(broker, gone);
     scene.net.attach(leaf("next"), broker);
-    let act = move |_, _, context: &mut Context<'_>| {
+    let act = move |_, _, context: &mut PluginContext<'_>| {
         assert_eq!(insert(context, Some(link), 1), Err(ContextError::UnknownLink));
         Verdict::Pass
     };

@@ -81,7 +81,7 @@ fn a_batch_goes_at_once_with_a_plain_notification_a_flush_a_full_frame_or_a_wish
     let endings: [fn(&mut Node); 4] = [
         |node| {
             let link = node.broker.links().next().unwrap();
-            node.broker.sleep(link, 1000).unwrap()
+            node.broker.sleep_link(link, 1000).unwrap()
         },
         |node| node.publish(1),
         |node| node.broker.start_flush(),

@@ -106,9 +106,9 @@ fn the_owner_approves_or_denies_with_a_reason_and_sees_the_brokers_on_the_way() 
         assert_eq!((request.scope.as_str(), request.name.as_str() == "good"), ("lab", is_good));
         net[owner]
             .broker
-            .decide(id, if is_good { Ok(()) } else { Err("the badge has expired") })
+            .decide_join(id, if is_good { Ok(()) } else { Err("the badge has expired") })
             .unwrap();
-        assert_eq!(net[owner].broker.decide(id, Ok(())), Err(UnknownId));
+        assert_eq!(net[owner].broker.decide_join(id, Ok(())), Err(UnknownId));
     }
     net.settle();
     assert_eq!(net.membership(good), "Active");
@@ -128,11 +128,11 @@ fn a_request_reaches_the_owner_over_a_link_that_has_come_back() {
     net.cut(owner, home);
     net.run(6000);
     assert_eq!(net.membership(member), "scope lab: its owner has not answered the request");
-    assert_eq!(net[owner].broker.decide(lost, Ok(())), Err(UnknownId));
+    assert_eq!(net[owner].broker.decide_join(lost, Ok(())), Err(UnknownId));
     net.connect(owner, home);
     net.run(100);
     let again = asked(&mut net, owner)[0];
-    net[owner].broker.decide(again, Ok(())).unwrap();
+    net[owner].broker.decide_join(again, Ok(())).unwrap();
     net.run(100);
     assert_eq!(net.membership(member), "Active");
 }
@@ -303,7 +303,7 @@ fn explaining_names_the_boundary_that_stops_a_notification() {
         let attributes = [Attribute::new("n", n)];
         let components = [&Component::new(&[], &["a"]), &Component::new(&attributes, &["b"])];
         match net[node].broker.explain(components, notification, &[]).unwrap() {
-            Explanation::Stopped { scope, boundary, by } => {
+            Explanation::Stopped { scope, boundary, by, .. } => {
                 format!("{} {boundary:?} {by:?}", scope.path)
             }
             Explanation::SubscriberRefused(refusal) => format!("{:?}", refusal.cause),

@@ -97,7 +97,7 @@ fn damaged_bytes_make_no_broker_panic_or_spin() {
             }
             for event in std::mem::take(&mut net[owner].events) {
                 if let Event::JoinAsked(id) = event {
-                    _ = net[owner].broker.decide(id, Ok(()));
+                    _ = net[owner].broker.decide_join(id, Ok(()));
                 }
             }
             let node = rng.choice([b, near, far]).unwrap();

@@ -40,7 +40,7 @@ fn what_is_not_acknowledged_comes_again_and_says_so() {
     let (_, second) = site.take(subscriber, 2);
     let (_, fourth) = site.take(subscriber, 2);
     assert_eq!(site[subscriber].broker.acknowledge(id, &second), Ok(true));
-    site[subscriber].broker.recover(id).unwrap();
+    site[subscriber].broker.recover_session(id).unwrap();
     assert_eq!(site[subscriber].broker.acknowledge(id, &fourth), Ok(false));
     assert_eq!(site.take(subscriber, 3).0, [(2, 1), (3, 1), (4, 0)]);
 
@@ -59,7 +59,7 @@ fn a_notification_that_is_never_acknowledged_goes_to_the_dead_letters() {
     site.send_safely(a, 0..2);
     for earlier in 0..3 {
         assert_eq!(site.take(subscriber, 1).0, [(0, earlier)]);
-        site[subscriber].broker.recover(id).unwrap();
+        site[subscriber].broker.recover_session(id).unwrap();
     }
     assert_eq!(site.take(subscriber, 1).0, [(1, 0)]);
     site.run(100);
@@ -104,7 +104,7 @@ fn a_recovery_that_the_home_never_hears_of_still_marks_what_comes_again() {
     site.send_safely(a, 0..2);
     site.take(subscriber, 2);
     site.isolate(subscriber);
-    (0..2).for_each(|_| site[subscriber].broker.recover(id).unwrap());
+    (0..2).for_each(|_| site[subscriber].broker.recover_session(id).unwrap());
     site.link(subscriber, a);
     assert_eq!(site.take(subscriber, 2).0, [(0, 1), (1, 1)]);
 }
@@ -121,7 +121,7 @@ fn a_recovery_on_a_slow_link_does_not_wait_behind_a_long_backlog() {
     site.way(a, subscriber).line.pace = Pace::per_second(2000);
     site.send_safely(a, 0..2000);
     site.take(subscriber, 100);
-    site[subscriber].broker.recover(id).unwrap();
+    site[subscriber].broker.recover_session(id).unwrap();
     let start = site.now;
     assert_eq!(site.take(subscriber, 1).0, [(0, 1)]);
     assert!(site.now - start < 3_500_000, "{}", site.now - start);

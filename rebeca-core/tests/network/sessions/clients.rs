@@ -134,7 +134,7 @@ fn a_session_in_a_scope_and_its_dead_letters_and_filter_are_closed_to_outsiders(
     let id = site.open_with(ann, "s", "x >= 0 OR secret_filter", options);
     site.send_safely(mate, 0..1);
     site.expect(ann, id, &[0]);
-    site[ann].broker.recover(id).unwrap();
+    site[ann].broker.recover_session(id).unwrap();
     site.until(|site| site.waiting(home) == [("dead", 1), ("s", 0)]);
 
     let eve = site.join(with(settings("eve", Role::Leaf), |it| it.wants_demand = true), None);

@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use rebeca_core::*;
 
-type Values = BTreeMap<Key, Vec<u8>>;
+type Values = BTreeMap<StoreKey, Vec<u8>>;
 
 enum Change {
-    Put(Key, Vec<u8>),
-    Remove(RangeInclusive<Key>),
+    Put(StoreKey, Vec<u8>),
+    Remove(RangeInclusive<StoreKey>),
 }
 
 #[derive(Default)]
@@ -36,7 +36,7 @@ fn apply(values: &mut Values, change: &Change) -> usize {
     match change {
         Change::Put(key, value) => values.insert(*key, value.clone()).map_or(0, |old| old.len()),
         Change::Remove(range) => {
-            let keys: Vec<Key> = values.range(range.clone()).map(|it| *it.0).collect();
+            let keys: Vec<StoreKey> = values.range(range.clone()).map(|it| *it.0).collect();
             keys.iter().filter_map(|key| values.remove(key)).map(|old| old.len()).sum()
         }
     }
@@ -96,11 +96,11 @@ impl Store for Disk {
         platter.capacity.saturating_sub(platter.used)
     }
 
-    fn put(&mut self, key: Key, parts: &[&[u8]]) {
+    fn put(&mut self, key: StoreKey, parts: &[&[u8]]) {
         self.change(Change::Put(key, parts.concat()), parts.concat().len());
     }
 
-    fn remove(&mut self, range: RangeInclusive<Key>) {
+    fn remove(&mut self, range: RangeInclusive<StoreKey>) {
         assert_eq!(
             (range.start().table, range.start().group),
             (range.end().table, range.end().group)
@@ -108,7 +108,7 @@ impl Store for Disk {
         self.change(Change::Remove(range), 0);
     }
 
-    fn scan(&mut self, range: RangeInclusive<Key>, visit: &mut Visitor<'_>) {
+    fn scan(&mut self, range: RangeInclusive<StoreKey>, visit: &mut StoreVisitor<'_>) {
         _ = self.get().values.range(range).try_for_each(|(&key, value)| visit(key, value));
     }
 

@@ -248,7 +248,7 @@ impl Plugin for Prompter {
         "prompter"
     }
 
-    fn wake(&mut self, context: &mut Context<'_>) {
+    fn wake(&mut self, context: &mut PluginContext<'_>) {
         context.insert(Some(self.0), [Attribute::new("x", 1)], &[]).unwrap();
     }
 }

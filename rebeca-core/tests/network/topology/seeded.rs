@@ -21,7 +21,7 @@ fn for_seeds(usual: Range<u64>, run: fn(u64)) {
 struct Dawdler(Rng);
 
 impl Dawdler {
-    fn dawdle(&mut self, context: &mut Context<'_>) -> Verdict {
+    fn dawdle(&mut self, context: &mut PluginContext<'_>) -> Verdict {
         context.wake_at(context.now() + Duration::from_millis(5));
         if self.0.u8(..16) == 0 { Verdict::Defer } else { Verdict::Pass }
     }
@@ -30,11 +30,21 @@ impl Dawdler {
 impl Engine for Dawdler {}
 
 impl Sink for Dawdler {
-    fn incoming(&mut self, _: LinkId, _: &Notification<'_>, context: &mut Context<'_>) -> Verdict {
+    fn incoming(
+        &mut self,
+        _: LinkId,
+        _: &Notification<'_>,
+        context: &mut PluginContext<'_>,
+    ) -> Verdict {
         self.dawdle(context)
     }
 
-    fn outgoing(&mut self, _: LinkId, _: &Notification<'_>, context: &mut Context<'_>) -> Verdict {
+    fn outgoing(
+        &mut self,
+        _: LinkId,
+        _: &Notification<'_>,
+        context: &mut PluginContext<'_>,
+    ) -> Verdict {
         self.dawdle(context)
     }
 }

@@ -97,7 +97,7 @@ fn recovering_and_leaving_give_back_what_has_no_reaction() {
     let (mut site, _, seat) = filled(coupling, 3);
     let (node, receipts) = (seat.node, site.take_all(seat).1);
     let work = site.react(seat, &receipts[1]);
-    site[node].broker.recover(seat.id).unwrap();
+    site[node].broker.recover_session(seat.id).unwrap();
     assert_eq!(site[node].broker.react(work.id, seat.id, &receipts[0]), Err(Error::Receipt));
     assert_eq!(site.take_all(seat).0, [0, 2]);
     let broker = &mut site[node].broker;

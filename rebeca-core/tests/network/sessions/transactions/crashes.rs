@@ -56,7 +56,7 @@ fn consume_and_publish(has_manager: bool, victim: usize, blow: Blow, at: usize) 
                 for (work, _) in
                     site.unfinished(relay).into_iter().filter(|it| it.1 == State::Prepared)
                 {
-                    let xid = site[relay].broker.transaction(work.id).unwrap().xid.to_vec();
+                    let xid = site[relay].broker.transaction_info(work.id).unwrap().xid.to_vec();
                     if decided.contains(&xid) { site.commit(work) } else { site.roll_back(work) }
                 }
                 seat = site.sit(relay, "work", "x < 100", coupled(coupling));
@@ -69,7 +69,7 @@ fn consume_and_publish(has_manager: bool, victim: usize, blow: Blow, at: usize) 
             break;
         }
         for (work, _) in site.unfinished(relay).into_iter().filter(|it| it.1 == State::Prepared) {
-            decided.push(site[relay].broker.transaction(work.id).unwrap().xid.to_vec());
+            decided.push(site[relay].broker.transaction_info(work.id).unwrap().xid.to_vec());
             site.commit(work);
         }
         if site.unfinished(relay).is_empty()

@@ -45,7 +45,7 @@ fn the_store_of_the_fixture_is_taken_up() {
     let (id, mut disk) = (site.open(home, "results", "TRUE"), Disk::durable());
     for row in rows("store") {
         let [group, position] = [row[2], row[3]].map(|it| u64::from_str_radix(it, 16).unwrap());
-        disk.put(Key::new(row[1].parse().unwrap(), group, position), &[&unhex(row[4])]);
+        disk.put(StoreKey::new(row[1].parse().unwrap(), group, position), &[&unhex(row[4])]);
     }
     let node = site.client_with(party("consumer"), Some(disk), home);
     let info = site[node].broker.transactions_after(TransactionId(0)).next().unwrap();

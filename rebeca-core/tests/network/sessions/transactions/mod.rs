@@ -143,7 +143,7 @@ impl Site {
     }
 
     fn stage(&self, work: Work) -> State {
-        self[work.node].broker.transaction(work.id).unwrap().state
+        self[work.node].broker.transaction_info(work.id).unwrap().state
     }
 
     fn fate(&mut self, work: Work) -> State {

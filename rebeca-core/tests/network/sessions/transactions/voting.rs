@@ -83,7 +83,10 @@ fn a_reaction_that_has_voted_is_bound_until_its_trigger_ends_or_is_resolved() {
     let receipts = site.take_all(seat).1;
     let first = site.react(seat, &receipts[0]);
     assert_eq!(site[node].broker.react(first.id, seat.id, &receipts[1]), Err(Error::SecondTrigger));
-    assert_eq!(site[node].broker.resolve(first.id, true), Err(Error::State(State::Active)));
+    assert_eq!(
+        site[node].broker.resolve_transaction(first.id, true),
+        Err(Error::State(State::Active))
+    );
     let second = site.react(seat, &receipts[1]);
     site[node].broker.prepare(first.id, b"branch").unwrap();
     site.commit(second);
@@ -109,7 +112,7 @@ fn a_reaction_that_has_voted_is_bound_until_its_trigger_ends_or_is_resolved() {
         (State::Prepared, Err(Error::Promised))
     );
     site.commit(first);
-    site[node].broker.resolve(second.id, false).unwrap();
+    site[node].broker.resolve_transaction(second.id, false).unwrap();
     assert_eq!(
         [first, second].map(|it| site.fate(it)),
         [State::Committed, State::RolledBack(Cause::Dependency)]
