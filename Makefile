@@ -116,7 +116,7 @@ clean: ## Remove what was built, and the tools in build/tools
 
 DEBUG_TESTS := test-rust test-firmware
 RELEASE_TESTS := test-c test-c-sanitized test-memory-macro-on-host demo test-demo-sanitized test-install \
-	test-windows test-cpp test-compatibility demo-components test-instructions test-gateways demo-gateways
+	test-windows test-cpp test-compatibility demo-components test-instructions test-gateways demo-gateways test-docs
 # None of these goes by the clock.
 BACKGROUND_TESTS := test-lesser-builds \
 	$(BARE_METAL_TARGETS:%=test-core-on-%) $(BARE_METAL_TARGETS:%=test-ffi-on-%)
@@ -194,6 +194,12 @@ test-compatibility: build need-abigail need-python3 need-g++ need-openssl need-q
 baseline: build need-abigail need-python3 $(patsubst %,build/firmware/%.elf,mps2-an385/device mps2-an385/router microbit/device) ## Record what this version promises, for every later one to be tested against
 	tests/compatibility/freeze.sh $(COMMAND) $(LIBRARY_DIR) build/firmware
 
+# ONLY=TEXT picks the pages whose paths contain it. The firmware's snippets need the header with the memory macros.
+test-docs: command library gateways test-memory-macro-on-host \
+		$(addprefix need-,python3 namespaces g++ cmake pkg-config openssl jq mosquitto nats)
+	python3 -B tests/docs/run.py $(COMMAND) $(LIBRARY_DIR) --header $(HOST_WORK)/rebeca.h \
+		--gateways $(GATEWAY_DIR) --only '$(ONLY)'
+
 test-install: need-g++ need-pkg-config
 	tests/install/run.sh $(abspath $(INSTALLED))
 
@@ -248,6 +254,7 @@ lint-python: need-ruff need-mypy
 	ruff check --no-cache .
 	mypy --cache-dir build/mypy --check-untyped-defs scripts tests/windows.py tests/compatibility \
 		$(wildcard gateways/testing/*.py)
+	mypy --cache-dir build/mypy --check-untyped-defs tests/docs
 	for script in $(wildcard gateways/*/bench/*.py gateways/demo/*.py); do \
 		MYPYPATH=gateways/testing:$${script%/bench/*}/tests mypy --cache-dir build/mypy --check-untyped-defs $$script; \
 	done

@@ -3,6 +3,9 @@
 .PHONY: bench bench-docs run-benches plain-builds test-instructions instructions zenoh-library \
 	build/bench/rebeca
 
+# A file of JSON Lines for the workloads `rows` and `streams`.
+export ROWS
+
 BENCH := build/bench
 BENCH_CC = $(CC) -std=c11 -O2 -g -D_GNU_SOURCE -pthread $(C_WARNINGS) -I$(if $(INSTALLED),$(INSTALLED)/)include
 CLIENTS := benches/clients

@@ -7,7 +7,7 @@ set -euo pipefail
 readonly ALL=(cc g++ clang++ pkg-config python3 shellcheck valgrind ruff mypy rustfmt clippy cbindgen cargo-c cmake
     abigail cargo-deny openssl freertos arm-none-eabi-gcc arm-none-eabi-g++ riscv64-unknown-elf-gcc qemu thumbv6m-none-eabi thumbv7m-none-eabi
     thumbv7em-none-eabi thumbv7em-none-eabihf riscv32imac-unknown-none-elf
-    sqlite pytest bridge libmosquitto mosquitto libnats nats jms activemq cyclonedds idlc newer-cyclonedds namespaces)
+    jq sqlite pytest bridge libmosquitto mosquitto libnats nats jms activemq cyclonedds idlc newer-cyclonedds namespaces)
 # Another version lays the header out differently.
 readonly CBINDGEN_VERSION=0.29
 # Later ones need a newer Rust than the workspace does.
@@ -290,7 +290,7 @@ need_target() {
 provide() {
     case $1 in
     cc) need_program cc gcc libc6-dev ;;
-    cmake | g++ | openssl | pkg-config | python3 | shellcheck | valgrind) need_program "$1" "$1" ;;
+    cmake | g++ | jq | openssl | pkg-config | python3 | shellcheck | valgrind) need_program "$1" "$1" ;;
     abigail) need_program abidiff abigail-tools ;;
     clang++) need_program clang++ clang ;;
     ruff) need_python_program ruff $RUFF_VERSION ;;
