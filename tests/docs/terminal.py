@@ -99,8 +99,9 @@ class Terminal:
             raise Fault("\n".join([f"$ {command.text}", str(fault), *unread[-40:]])) from None
 
     def finish(self, command: Command) -> None:
-        output = self.output(is_result=command.shown is not None)
-        status = self.ask(f"{{ {command.text}\n}} >'{output.path}' 2>&1 </dev/null")
+        # They are kept apart, since two threads may write them in either order.
+        stdout, stderr = (self.output(is_result=command.shown is not None) for _ in range(2))
+        status = self.ask(f"{{ {command.text}\n}} >'{stdout.path}' 2>'{stderr.path}' </dev/null")
         # A page that shows an error need not state the status too.
         if status != (command.status() or 0) and not (command.shown and command.status() is None):
             raise Fault(f"it exits with {status}")
