@@ -736,6 +736,9 @@ struct rebeca_tls_t {
   const char *key_file;
   /// The authorities that vouch for its clients. With this, a listener demands a certificate.
   const char *client_ca_file;
+  /// Revocation lists, for clients and for the brokers which it connects to. A link whose certificate a new
+  /// one names is ended.
+  const char *revocation_file;
 };
 
 /* --- Hosted brokers ------------------------------------------------------------------------------------- */

@@ -21,6 +21,7 @@ static rebeca_tls_t read_tls(bridge_table_t *table) {
     tls.certificate_file = bridge_config_path(table, "certificate_file");
     tls.key_file = bridge_config_path(table, "key_file");
     tls.client_ca_file = bridge_config_path(table, "client_ca_file");
+    tls.revocation_file = bridge_config_path(table, "revocation_file");
     if (bridge_config_boolean(table, "client_certificate_optional", false))
         tls.flags = REBECA_TLS_CLIENT_CERTIFICATE_OPTIONAL;
     return tls;

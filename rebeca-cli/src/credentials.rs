@@ -20,6 +20,9 @@ pub(crate) struct CredentialOptions {
     /// That certificate's private key, as PEM [default: in the certificate's file]
     #[arg(long, value_name = "FILE")]
     tls_key: Option<PathBuf>,
+    /// For tls://: lists of revoked certificates, as PEM
+    #[arg(long, value_name = "FILE")]
+    tls_crl: Option<PathBuf>,
     /// For serial:// and udp:// with ?psk: pre-shared keys, with a line NAME:HEX for each
     #[arg(long, value_name = "FILE")]
     pub(crate) psk_file: Option<PathBuf>,
@@ -48,6 +51,7 @@ impl CredentialOptions {
         tls.ca_file.clone_from(&self.tls_ca);
         tls.certificate_file.clone_from(&self.tls_cert);
         tls.key_file.clone_from(&self.tls_key);
+        tls.revocation_file.clone_from(&self.tls_crl);
         tls
     }
 }

@@ -183,6 +183,7 @@ unsafe fn tls(given: *const rebeca_tls_t) -> Outcome<TlsSettings> {
         let file = |text| unsafe { path(text) }.map(Path::to_owned);
         (tls.ca_file, tls.client_ca_file) = (file(given.ca_file), file(given.client_ca_file));
         (tls.certificate_file, tls.key_file) = (file(given.certificate_file), file(given.key_file));
+        tls.revocation_file = file(given.revocation_file);
         tls.client_certificate_optional = given.flags != 0;
     }
     Ok(tls)

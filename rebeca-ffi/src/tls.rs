@@ -21,8 +21,11 @@ pub struct rebeca_tls_t {
     pub key_file: *const c_char,
     /// The authorities that vouch for its clients. With this, a listener demands a certificate.
     pub client_ca_file: *const c_char,
+    /// Revocation lists, for clients and for the brokers which it connects to. A link whose certificate
+    /// a new one names is ended.
+    pub revocation_file: *const c_char,
 }
 
 unsafe impl crate::argument::Growing for rebeca_tls_t {
-    const LEAST: usize = core::mem::offset_of!(Self, client_ca_file) + size_of::<*const c_char>();
+    const LEAST: usize = core::mem::offset_of!(Self, revocation_file) + size_of::<*const c_char>();
 }

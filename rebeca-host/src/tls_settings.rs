@@ -16,16 +16,19 @@ pub struct TlsSettings {
     pub key_file: Option<PathBuf>,
     /// The authorities that vouch for its clients. With this, a listener demands a certificate.
     pub client_ca_file: Option<PathBuf>,
+    /// Revocation lists, for clients and for the brokers which it connects to.
+    pub revocation_file: Option<PathBuf>,
     /// A client may also come without a certificate, and so prove no identity by one.
     pub client_certificate_optional: bool,
 }
 
 impl TlsSettings {
-    pub(crate) const KEYS: [&str; 5] = [
+    pub(crate) const KEYS: [&str; 6] = [
         "ca_file",
         "certificate_file",
         "key_file",
         "client_ca_file",
+        "revocation_file",
         "client_certificate_optional",
     ];
 
@@ -38,6 +41,7 @@ impl TlsSettings {
         self.certificate_file = other.certificate_file.or(self.certificate_file.take());
         self.ca_file = other.ca_file.or(self.ca_file.take());
         self.client_ca_file = other.client_ca_file.or(self.client_ca_file.take());
+        self.revocation_file = other.revocation_file.or(self.revocation_file.take());
         self.client_certificate_optional |= other.client_certificate_optional;
     }
 
@@ -52,6 +56,7 @@ impl TlsSettings {
             &mut self.certificate_file,
             &mut self.key_file,
             &mut self.client_ca_file,
+            &mut self.revocation_file,
         ]
         .into_iter()
         .flatten()
@@ -87,6 +92,7 @@ impl TlsSettings {
                 "certificate_file" => settings.certificate_file = Some(file(item)?),
                 "key_file" => settings.key_file = Some(file(item)?),
                 "client_ca_file" => settings.client_ca_file = Some(file(item)?),
+                "revocation_file" => settings.revocation_file = Some(file(item)?),
                 "client_certificate_optional" => {
                     settings.client_certificate_optional = boolean(item)?
                 }

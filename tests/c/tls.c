@@ -70,6 +70,9 @@ TEST(a_broker_does_not_start_or_listen_without_what_makes_that_safe) {
     rebeca_t *broker;
     GIVES(rebeca_open(OPTIONS(TLS(.ca_file = "missing.pem")), &broker), REBECA_BAD_CREDENTIALS);
     CONTAINS(rebeca_last_error(), "missing.pem");
+    certify("hub");
+    GIVES(rebeca_open(OPTIONS(TLS(.revocation_file = "hub.pem")), &broker), REBECA_BAD_CREDENTIALS);
+    CONTAINS(rebeca_last_error(), "X509 CRL");
     GIVES(rebeca_open(OPTIONS(TLS(.flags = 2)), &broker), REBECA_UNSUPPORTED);
 
     broker = open_broker(TRANSIT);

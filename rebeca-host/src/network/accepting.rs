@@ -15,7 +15,6 @@ use crate::connection::Connection;
 use crate::listener::{Entrance, Listener};
 use crate::transport::Transport;
 use crate::transport::datagram::{Peer, Route};
-use crate::transport::tls::Tls;
 use crate::{Error, Notice};
 
 const ACCEPTS_PER_TURN: usize = 64;
@@ -30,12 +29,6 @@ impl Network {
         self.listening.push(listener.url.clone());
         self.listeners.push(listener);
         Ok(())
-    }
-
-    /// Changes nothing if a listener would be left without its certificate, or open to all.
-    pub(crate) fn set_tls(&mut self, tls: Tls) -> Result<(), Error> {
-        let before = mem::replace(&mut self.gate.tls, tls);
-        self.check_listeners().inspect_err(|_| self.gate.tls = before)
     }
 
     pub(super) fn check_listeners(&self) -> Result<(), Error> {
@@ -95,7 +88,7 @@ impl Network {
             }
             return;
         };
-        self.notices.extend(self.gate.tls.refresh());
+        self.refresh_tls();
         let transport = match self.gate.tls.accept(socket) {
             Ok(tls) => Transport::Tls(Box::new(tls)),
             Err(error) => return self.report_failing(index, &error),

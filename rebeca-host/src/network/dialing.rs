@@ -46,9 +46,11 @@ impl Network {
 
     /// Puts TLS on a new connection, if its URL says so.
     fn protect(&mut self, index: usize, step: Step) -> Step {
+        if matches!(step, Step::Connect(_)) && self.dials[index].url().is_tls() {
+            self.refresh_tls();
+        }
         match (step, self.dials[index].url().server_name()) {
             (Step::Connect(Transport::Stream(socket)), Some(name)) => {
-                self.notices.extend(self.gate.tls.refresh());
                 let tls = self.gate.tls.connect(socket, name);
                 tls.map_or_else(Step::Fail, |tls| Step::Connect(Transport::Tls(Box::new(tls))))
             }
@@ -72,6 +74,8 @@ impl Network {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(()),
                 ended => ended?,
             }
+            // The handshake may have begun under earlier lists.
+            self.gate.tls.check_peer(tls)?;
             connection.readiness.readable = true;
         }
         let of_dial = connection.dial.map(|dial| self.dials[dial].url().options);

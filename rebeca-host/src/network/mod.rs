@@ -2,6 +2,7 @@
 
 mod accepting;
 mod access;
+mod certificates;
 mod dialing;
 mod handshakes;
 mod leaving;

@@ -28,6 +28,10 @@ impl Tls {
         Err(MISSING)
     }
 
+    pub(crate) fn check_peer(&self, stream: &TlsStream) -> io::Result<()> {
+        match stream.never {}
+    }
+
     pub(crate) fn accept(&self, _: Socket) -> io::Result<TlsStream> {
         Err(io::Error::other(MISSING))
     }

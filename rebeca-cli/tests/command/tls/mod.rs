@@ -4,4 +4,5 @@ mod exposure;
 mod files;
 mod links;
 mod refusals;
+mod revocation;
 pub mod site;

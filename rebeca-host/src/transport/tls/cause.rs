@@ -2,6 +2,7 @@
 //!
 //! They hold no time of day, because a dialer reports a reason again whenever it differs.
 
+use std::io;
 use std::time::{Duration, UNIX_EPOCH};
 
 use rustls::pki_types::UnixTime;
@@ -9,10 +10,19 @@ use rustls::{AlertDescription, CertificateError, Error, InvalidMessage};
 
 use crate::notice::printable;
 
-pub(super) fn of(error: &Error) -> String {
+pub(super) fn as_error(error: &Error) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, of(error))
+}
+
+fn of(error: &Error) -> String {
     use InvalidMessage::{InvalidContentType, UnknownProtocolVersion};
     match error {
         Error::InvalidCertificate(error) => format!("its certificate {}", of_certificate(error)),
+        Error::InvalidCertRevocationList(_) => {
+            "the revocation list for its certificate is not signed by its authority, or that one's \
+             keyUsage lacks cRLSign"
+                .to_owned()
+        }
         Error::NoCertificatesPresented => "it has no certificate, and one is required".to_owned(),
         Error::InvalidMessage(InvalidContentType | UnknownProtocolVersion) => {
             "it speaks no TLS: use tls:// at both ends, or tcp:// at both".to_owned()
@@ -31,6 +41,7 @@ fn of_alert(alert: AlertDescription) -> String {
             return "it requires a certificate, and this end has no certificate".to_owned();
         }
         AlertDescription::CertificateExpired => "expired, or not valid yet",
+        AlertDescription::CertificateRevoked => "revoked",
         AlertDescription::UnknownCA => "unknown authority",
         AlertDescription::DecryptError => "unknown authority, or a bad signature",
         AlertDescription::BadCertificate => "wrong name, or damaged",
@@ -66,6 +77,7 @@ pub(super) fn of_certificate(error: &CertificateError) -> String {
                 "has the wrong name: {expected} is not in its subjectAltName, which has {names}"
             )
         }
+        Revoked => "is revoked, or an intermediate one is".to_owned(),
         UnknownIssuer => "is from an unknown authority, or lacks an intermediate one".to_owned(),
         BadSignature => "is from an unknown authority that has the name of a known one".to_owned(),
         InvalidPurpose | InvalidPurposeContext { .. } => {

@@ -3,18 +3,21 @@
 mod cause;
 mod name;
 mod pem;
+mod revocation;
 mod stream;
 
 use std::io;
 use std::sync::Arc;
 
-use rustls::client::Resumption;
+use revocation::Revocations;
+use rustls::client::{Resumption, WebPkiServerVerifier};
 use rustls::crypto::{CryptoProvider, ring};
 use rustls::pki_types::ServerName;
 use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{
-    CipherSuite, ClientConfig, ClientConnection, RootCertStore, ServerConfig, ServerConnection,
+    CertificateError, CipherSuite, ClientConfig, ClientConnection, RootCertStore, ServerConfig,
+    ServerConnection,
 };
 use socket2::Socket;
 pub(crate) use stream::TlsStream;
@@ -32,6 +35,7 @@ pub(crate) struct Tls {
 /// No session is resumed, so every link has its certificates checked against what is in force.
 struct Loaded {
     own: Option<Arc<CertifiedKey>>,
+    revocations: Revocations,
     /// The system's authorities are read only once they are needed.
     client: Option<Arc<ClientConfig>>,
     server: Option<Arc<ServerConfig>>,
@@ -45,6 +49,7 @@ impl Tls {
             &settings.client_ca_file,
             &settings.certificate_file,
             &settings.key_file,
+            &settings.revocation_file,
         ];
         let loaded = Watched::new(files.into_iter().flatten(), || Loaded::new(&settings))?;
         Ok(Self { settings, loaded })
@@ -59,6 +64,14 @@ impl Tls {
         if listens && self.loaded.current.server.is_none() { Err(NO_CERTIFICATE) } else { Ok(()) }
     }
 
+    /// Fails if the other end has shown a certificate that is revoked by now.
+    pub(crate) fn check_peer(&self, stream: &TlsStream) -> io::Result<()> {
+        match stream.chain().iter().any(|it| self.loaded.current.revocations.contains(it)) {
+            true => Err(cause::as_error(&CertificateError::Revoked.into())),
+            false => Ok(()),
+        }
+    }
+
     pub(crate) fn accept(&self, socket: Socket) -> io::Result<TlsStream> {
         let config = self.loaded.current.server.clone();
         let connection = ServerConnection::new(config.ok_or(io::Error::other(NO_CERTIFICATE))?);
@@ -71,7 +84,7 @@ impl Tls {
         let config = match &loaded.client {
             Some(config) => config,
             None => {
-                let config = client(system_roots()?, loaded.own.clone());
+                let config = client(system_roots()?, loaded.own.clone(), &loaded.revocations);
                 loaded.client.insert(config.map_err(io::Error::other)?)
             }
         };
@@ -90,9 +103,11 @@ impl Loaded {
         let own = own.transpose()?;
         let roots = settings.ca_file.as_deref().map(pem::authorities).transpose()?;
         let clients = settings.client_ca_file.as_deref().map(pem::authorities).transpose()?;
-        let client = roots.map(|roots| client(roots, own.clone())).transpose();
-        let server = own.clone().map(|own| server(own, clients, settings)).transpose()?;
-        Ok(Self { own, client: client.map_err(|error| error.to_string())?, server })
+        let revocations = settings.revocation_file.as_deref().map(Revocations::load).transpose()?;
+        let revocations = revocations.unwrap_or_default();
+        let client = roots.map(|roots| client(roots, own.clone(), &revocations)).transpose()?;
+        let server = own.clone().map(|own| server(own, clients, &revocations, settings));
+        Ok(Self { own, client, server: server.transpose()?, revocations })
     }
 }
 
@@ -116,10 +131,16 @@ fn system_roots() -> io::Result<RootCertStore> {
 fn client(
     roots: RootCertStore,
     own: Option<Arc<CertifiedKey>>,
-) -> Result<Arc<ClientConfig>, rustls::Error> {
+    revocations: &Revocations,
+) -> Result<Arc<ClientConfig>, String> {
+    let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), provider())
+        .with_crls(revocations.encoded.iter().cloned())
+        .allow_unknown_revocation_status()
+        .build();
     let builder = ClientConfig::builder_with_provider(provider())
-        .with_safe_default_protocol_versions()?
-        .with_root_certificates(roots);
+        .with_safe_default_protocol_versions()
+        .map_err(|error| error.to_string())?
+        .with_webpki_verifier(verifier.map_err(|error| error.to_string())?);
     let mut config = match own {
         Some(own) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(own))),
         None => builder.with_no_client_auth(),
@@ -131,6 +152,7 @@ fn client(
 fn server(
     own: Arc<CertifiedKey>,
     clients: Option<RootCertStore>,
+    revocations: &Revocations,
     settings: &TlsSettings,
 ) -> Result<Arc<ServerConfig>, String> {
     let verifier = match clients {
@@ -138,7 +160,9 @@ fn server(
         Some(roots) => {
             // Anybody may call, and need not learn which authorities count here.
             let builder = WebPkiClientVerifier::builder_with_provider(roots.into(), provider())
-                .clear_root_hint_subjects();
+                .clear_root_hint_subjects()
+                .with_crls(revocations.encoded.iter().cloned())
+                .allow_unknown_revocation_status();
             let is_optional = settings.client_certificate_optional;
             let builder = if is_optional { builder.allow_unauthenticated() } else { builder };
             builder.build().map_err(|error| error.to_string())?

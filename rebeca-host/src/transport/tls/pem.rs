@@ -12,7 +12,7 @@ use super::cause;
 use crate::watched::read_lines;
 
 /// The blocks of one kind, of which there must be one at least.
-fn blocks<T: PemObject>(path: &Path, text: &str, kind: &str) -> Result<Vec<T>, String> {
+pub(super) fn blocks<T: PemObject>(path: &Path, text: &str, kind: &str) -> Result<Vec<T>, String> {
     let problem = match T::pem_slice_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>() {
         Ok(blocks) if !blocks.is_empty() => return Ok(blocks),
         Ok(_) if !text.contains("-----BEGIN ") => {
@@ -25,7 +25,7 @@ fn blocks<T: PemObject>(path: &Path, text: &str, kind: &str) -> Result<Vec<T>, S
     Err(format!("{}: {problem}", path.display()))
 }
 
-fn read(path: &Path) -> Result<String, String> {
+pub(super) fn read(path: &Path) -> Result<String, String> {
     let text = read_lines(path)?.join("\n");
     // A file without a last line break may have been joined to another.
     Ok(text.replace("----------BEGIN ", "-----\n-----BEGIN "))

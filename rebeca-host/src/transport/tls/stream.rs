@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind, IoSlice, Read, Write};
 
 use rebeca_core::Transmit;
 use rustls::Connection;
+use rustls::pki_types::CertificateDer;
 use socket2::Socket;
 
 use super::{cause, name};
@@ -64,14 +65,16 @@ impl TlsStream {
 
     /// The names in the other end's certificate, once the handshake is over.
     pub(crate) fn names(&self) -> Vec<String> {
-        self.connection.peer_certificates().and_then(<[_]>::first).map(name::of).unwrap_or_default()
+        self.chain().first().map(name::of).unwrap_or_default()
+    }
+
+    /// The certificates that the other end has shown, from its own on.
+    pub(super) fn chain(&self) -> &[CertificateDer<'static>] {
+        self.connection.peer_certificates().unwrap_or_default()
     }
 
     fn process(&mut self) -> io::Result<()> {
-        let processed = self.connection.process_new_packets();
-        processed
-            .map(drop)
-            .map_err(|error| io::Error::new(ErrorKind::InvalidData, cause::of(&error)))
+        self.connection.process_new_packets().map(drop).map_err(|error| cause::as_error(&error))
     }
 
     /// Reads the socket once, and gives what that completes, which may be nothing.
