@@ -71,7 +71,9 @@ impl Connection {
                     self.readiness.readable =
                         !self.transport.is_drained(length, buffer.len()) || self.readiness.ending;
                     if std::mem::take(&mut self.is_unheard) {
-                        stream::check_start(&buffer[..length])?;
+                        // The greeting, by which the other end would know, may not have gone out.
+                        stream::check_start(&buffer[..length])
+                            .inspect_err(|_| self.transport.say(b"This is not TLS.\n"))?;
                     }
                     broker.handle_receive(link, &buffer[..length]).map_err(io::Error::other)?;
                 }

@@ -69,6 +69,10 @@ fn both_ends_say_so_when_only_one_speaks_tls() {
     let url = hub.plain.url.replace("tcp:", "tls:");
     site.fails(&format!("status --connect {url} --tls-ca ca.pem"), "it speaks no TLS");
     hub.plain.logs("it speaks TLS");
+    // A broker with roles does not greet first.
+    let hub = site.hub(&format!("{HUB}[[role]]\nname = 'anonymous'"));
+    let url = hub.plain.url.replace("tcp:", "tls:");
+    site.fails(&format!("status --connect {url} --tls-ca ca.pem"), "it speaks no TLS");
 }
 
 #[test]
