@@ -42,23 +42,27 @@
 #![warn(missing_debug_implementations, unnameable_types, unreachable_pub)]
 #![warn(clippy::exhaustive_enums, clippy::exhaustive_structs)]
 
-// A module imports only from the groups above its own.
+// A module imports only from the groups above its own. They are the rows in docs/architecture.md.
 mod encoding;
 mod limits;
-#[allow(unsafe_code)]
-mod memory;
 #[cfg(test)]
 mod seeded;
-mod store;
 mod time;
 
-mod notification;
+#[allow(unsafe_code)]
+mod memory;
 
+mod notification;
+mod store;
+
+mod error;
 pub mod filter;
 
 mod index;
-mod port;
 mod wire;
+
+mod port;
+mod strategy;
 
 #[cfg(feature = "access")]
 mod access;
@@ -73,33 +77,38 @@ mod scope;
 
 #[cfg(feature = "concepts")]
 mod concept;
+
 mod pipeline;
 mod routing;
 #[cfg(feature = "topology")]
 mod topology;
 
-#[cfg(feature = "reliable")]
-mod reliable;
-#[cfg(feature = "sessions")]
-mod session;
-
 mod delivery;
 
 #[cfg(feature = "qos")]
 mod qos;
+
 #[cfg(feature = "transactions")]
 pub mod transaction;
+
+#[cfg(feature = "reliable")]
+mod reliable;
+
+#[cfg(feature = "sessions")]
+mod session;
 
 mod broker;
 
 #[cfg(feature = "bus")]
 mod bus;
+
+#[cfg(feature = "patterns")]
+pub mod pattern;
+
 #[cfg(feature = "components")]
 #[doc(hidden)]
 #[allow(missing_debug_implementations, clippy::exhaustive_enums, clippy::exhaustive_structs)]
 pub mod component;
-#[cfg(feature = "patterns")]
-pub mod pattern;
 
 #[cfg(feature = "access")]
 pub use access::{
@@ -112,9 +121,8 @@ pub use broker::SessionError;
 #[cfg(feature = "reliable")]
 pub use broker::SetStoreError;
 pub use broker::{
-    Broker, Config, Counters, Demand, Event, InitError, InterruptPublisher, InterruptQueue,
-    LimitReached, LinkInfo, PublishError, PublishOptions, QueueId, SubscribeError,
-    SubscribeOptions, TokenError, UnknownId, Usage,
+    Broker, Config, Counters, Demand, Event, InterruptPublisher, InterruptQueue, LinkInfo,
+    PublishOptions, QueueId, SubscribeOptions, TokenError, Usage,
 };
 #[cfg(feature = "scopes")]
 pub use broker::{Component, Explanation, ScopeError};
@@ -129,6 +137,9 @@ pub use concept::{Concept, ConceptError, ConceptFault, Conversion, MAX_CONVERSIO
 #[cfg(any(feature = "qos", feature = "sessions"))]
 pub use delivery::Overflow;
 pub use delivery::{Cookie, Delivery, Standing, SubscriptionId};
+#[cfg(feature = "sessions")]
+pub use delivery::{RECEIPT_BYTES, Receipt};
+pub use error::{InitError, LimitReached, PublishError, SubscribeError, UnknownId};
 pub use filter::Filter;
 pub use limits::{Limit, Limits};
 pub use link::{Breakage, DEFAULT_COST, LinkCounters, LinkId, LinkOptions, LinkState, Transmit};
@@ -148,7 +159,7 @@ pub use reliable::{Custody, Hindrance};
 pub use routing::AdvertisementId;
 #[cfg(feature = "tampering")]
 pub use routing::Tampering;
-pub use routing::{Strategy, UnknownStrategy, Widening};
+pub use routing::Widening;
 #[cfg(all(feature = "scopes", feature = "components"))]
 pub use scope::RosterChange;
 #[cfg(feature = "scopes")]
@@ -159,12 +170,12 @@ pub use scope::{
 };
 #[cfg(feature = "sessions")]
 pub use session::{
-    HistoryOptions, MAX_SESSION_NAME, RECEIPT_BYTES, Receipt, Replay, SessionInfo, SessionOptions,
-    SessionState,
+    HistoryOptions, MAX_SESSION_NAME, Replay, SessionInfo, SessionOptions, SessionState,
 };
 #[cfg(feature = "flash")]
 pub use store::flash::{Flash, FlashError, FlashGeometry, FlashStore};
 pub use store::{Store, StoreKey, StoreState, StoreVisitor};
+pub use strategy::{Strategy, UnknownStrategy};
 pub use time::{Duration, Instant, Timestamp};
 pub use wire::{Fault, MAX_NAME, MAX_TOKEN, Role};
 #[cfg(feature = "psk")]

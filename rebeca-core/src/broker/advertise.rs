@@ -5,7 +5,8 @@ use core::fmt;
 use super::{Broker, LimitReached, UnknownId};
 use crate::filter::Filter;
 use crate::limits::Limit;
-use crate::routing::{AdvertisementId, Strategy};
+use crate::routing::AdvertisementId;
+use crate::strategy::Strategy;
 
 /// Why an advertisement was not made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,7 +4,8 @@ use super::InitError;
 use crate::filter::Operators;
 use crate::limits::{Limit, Limits};
 use crate::notification::BrokerId;
-use crate::routing::{Setup, Strategy};
+use crate::routing::Setup;
+use crate::strategy::Strategy;
 use crate::time::Duration;
 use crate::wire::Role;
 

@@ -5,7 +5,7 @@ use crate::filter::Filter;
 use crate::limits::{Limit, Limits};
 use crate::link::{Destination, LinkCounters, LinkId, LinkState};
 use crate::notification::{BrokerId, Text};
-use crate::routing::Strategy;
+use crate::strategy::Strategy;
 use crate::wire::{Feature, Role};
 
 /// What a broker has done since it started.

@@ -10,7 +10,6 @@ mod config;
 #[cfg_attr(not(feature = "reliable"), path = "no_custody.rs")]
 mod custody;
 mod dispatch;
-mod error;
 mod events;
 mod greeting;
 mod inspect;
@@ -64,7 +63,6 @@ use custody::Custodian;
 #[cfg(feature = "reliable")]
 pub use custody::SetStoreError;
 use dispatch::Target;
-pub use error::{InitError, LimitReached, PublishError, SubscribeError, UnknownId};
 pub use events::Event;
 pub use greeting::TokenError;
 pub use inspect::{Counters, Demand, LinkInfo, Usage};
@@ -92,6 +90,7 @@ use timers::Timers;
 use tree::Tree;
 
 use crate::delivery::{Queue, SHARED, Subscriptions};
+use crate::error::{InitError, LimitReached, PublishError, SubscribeError, UnknownId};
 use crate::filter::Operators;
 use crate::limits::Limits;
 use crate::link::Link;

@@ -2,7 +2,7 @@
 
 use super::{Broker, UnknownId};
 use crate::link::LinkId;
-use crate::routing::Strategy;
+use crate::strategy::Strategy;
 
 impl Broker<'_> {
     /// Changes the strategy of one link, or for `None` of all that have none of their own.

@@ -4,7 +4,7 @@ use core::error::Error;
 use core::fmt;
 
 use super::frame::{MAX_MTU, TURN_PACKETS, turn_bytes};
-use crate::broker::LimitReached;
+use crate::error::LimitReached;
 use crate::limits::MIN_PACKET;
 use crate::link::LinkOptions;
 use crate::port::{Line, Medium};

@@ -19,7 +19,8 @@ use controller::{Controller, Member};
 use frame::{Frame, Poll, TURN_PACKETS, turn_bytes};
 use station::Station;
 
-use crate::broker::{Broker, LimitReached, UnknownId};
+use crate::broker::Broker;
+use crate::error::{LimitReached, UnknownId};
 use crate::limits::Limit;
 use crate::link::LinkId;
 use crate::memory::{Block, Bytes, Size, push_with};

@@ -3,7 +3,7 @@
 use core::fmt;
 
 use super::field::Misfit;
-use crate::broker::{PublishError, SubscribeError};
+use crate::error::{PublishError, SubscribeError};
 use crate::memory::NoRoom;
 
 /// One of the lists of a [`Deployment`](super::Deployment).

@@ -2,8 +2,9 @@
 
 use super::class::Trigger;
 use super::problem::Problem;
-use crate::broker::{Broker, PublishError};
+use crate::broker::Broker;
 use crate::delivery::Cookie;
+use crate::error::PublishError;
 use crate::notification::{Attributes, Notification, Text};
 
 const REASON_BYTES: usize = 96;

@@ -3,11 +3,15 @@
 #[cfg(any(feature = "qos", feature = "sessions"))]
 mod overflow;
 mod queue;
+#[cfg(feature = "sessions")]
+mod receipt;
 mod subscriptions;
 
 #[cfg(any(feature = "qos", feature = "sessions"))]
 pub use overflow::Overflow;
 pub use queue::Delivery;
 pub(crate) use queue::{Queue, SHARED};
+#[cfg(feature = "sessions")]
+pub use receipt::{RECEIPT_BYTES, Receipt};
 pub use subscriptions::{Cookie, Standing, SubscriptionId};
 pub(crate) use subscriptions::{Notice, Subscriptions};

@@ -5,13 +5,13 @@
 mod qos;
 
 use super::{Cookie, SubscriptionId, Subscriptions};
+#[cfg(feature = "sessions")]
+use super::{RECEIPT_BYTES, Receipt};
 use crate::encoding::{Reader, Writer};
 use crate::limits::Limits;
 use crate::link::Outlet;
 use crate::memory::{Block, Fifo, Size};
 use crate::notification::Notification;
-#[cfg(feature = "sessions")]
-use crate::session::{RECEIPT_BYTES, Receipt};
 use crate::time::{Duration, Instant};
 use crate::wire::{Carried, max_parcel};
 

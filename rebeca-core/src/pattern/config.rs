@@ -4,8 +4,9 @@ use core::fmt;
 
 use super::compiled::Pattern;
 use super::reserved::is_reserved;
-use crate::broker::{PublishOptions, SubscribeError};
+use crate::broker::PublishOptions;
 use crate::delivery::Cookie;
+use crate::error::SubscribeError;
 use crate::filter::Filter;
 use crate::notification::Attributes;
 use crate::time::Duration;

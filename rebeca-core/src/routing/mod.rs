@@ -29,6 +29,7 @@ mod leases;
 mod lensing;
 #[cfg_attr(not(feature = "merging"), path = "no_merging.rs")]
 mod merging;
+mod method;
 mod missed;
 #[cfg(feature = "advertisements")]
 mod overlap;
@@ -36,7 +37,6 @@ mod receiving;
 mod review;
 #[cfg(feature = "sessions")]
 mod sessions;
-mod strategy;
 #[cfg(feature = "merging")]
 mod summary;
 mod table;
@@ -54,9 +54,8 @@ use forest::{Forest, List};
 use grouping::Groups;
 use leases::Leases;
 use merging::Merging;
+use method::Method;
 use review::Depth;
-use strategy::Method;
-pub use strategy::{Strategy, UnknownStrategy};
 #[cfg(feature = "scopes")]
 pub(crate) use table::Entry;
 pub(crate) use table::RoutingTable;
@@ -68,6 +67,7 @@ use crate::filter::Filter;
 use crate::limits::{Limit, Limits};
 use crate::link::{Destination, Peer};
 use crate::memory::{Block, Packed, Size, Table, Worklist};
+use crate::strategy::Strategy;
 use crate::time::{Duration, Instant};
 use crate::wire::{Feature, Features, Message, Role, Room};
 

@@ -8,21 +8,22 @@ mod keeper;
 mod letter;
 mod pace;
 mod post;
-mod receipt;
 mod seat;
+mod state;
 mod terms;
 
 pub use keeper::SessionInfo;
 pub(crate) use keeper::{Keeper, OWN_INTAKE};
 pub(crate) use letter::{ANYONE, Address, Attach, Frame, Item, Letter, Parcel, Standing, Verdict};
 pub(crate) use post::{MOST_HOPS, Post, Roads, Shipping, Way};
-pub use receipt::{RECEIPT_BYTES, Receipt, SessionState};
 pub(crate) use seat::{Arrival, FIRST_PAUSE, News, Seats};
+pub use state::SessionState;
 pub use terms::{HistoryOptions, MAX_SESSION_NAME, Replay, SessionOptions};
 pub(crate) use terms::{Intent, Terms};
 #[cfg(feature = "access")]
 pub(crate) use {letter::Pull, terms::Kind};
 
+pub(crate) use crate::delivery::Receipt;
 use crate::limits::Limits;
 use crate::wire::{Carried, Passport};
 

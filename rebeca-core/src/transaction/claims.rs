@@ -8,10 +8,9 @@ use core::mem;
 
 use super::claim::{Case, Claim, Reaction, Vote, outcome_of};
 use super::{Backward, Consumption, Context, Coupling, Error, Log, TransactionId};
-use crate::delivery::SubscriptionId;
+use crate::delivery::{Receipt, SubscriptionId};
 use crate::limits::{Limit, Limits};
 use crate::memory::{Block, Size, Table};
-use crate::session::Receipt;
 use crate::wire::{Phase, Stamp};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,11 +1,12 @@
 //! The leaf that lets a component be in scopes of its own, and its link to the program's broker.
 
-use crate::broker::{Broker, Component, Config, Event, LimitReached, QueueId};
+use crate::broker::{Broker, Component, Config, Event, QueueId};
 use crate::component::container::Container;
 use crate::component::instance::{Instance, Work};
 use crate::component::port::positions_in;
 use crate::component::problem::{Cause, Outcome, Problem};
 use crate::component::runtime::with_broker;
+use crate::error::LimitReached;
 use crate::limits::Limits;
 use crate::link::{LinkId, LinkOptions, LinkState};
 use crate::memory::{Bytes, mix, mix_bytes};

@@ -66,16 +66,6 @@ impl Strategy {
     pub const fn suits_advertisements(self) -> bool {
         !matches!(self, Self::Flooding | Self::Adaptive)
     }
-
-    pub(super) const fn method(self) -> Method {
-        match self {
-            Self::Flooding => Method::Flooding,
-            Self::Simple => Method::Simple,
-            Self::Identity => Method::Identity,
-            Self::Covering | Self::Adaptive => Method::Covering,
-            Self::Merging | Self::ImperfectMerging { .. } => Method::Merging,
-        }
-    }
 }
 
 /// Its name, as [`FromStr`] reads it.
@@ -126,17 +116,6 @@ impl FromStr for Strategy {
             _ => Err(UnknownStrategy),
         }
     }
-}
-
-/// What is being done on a link at present. Each does all that the one before it does.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Method {
-    Flooding,
-    #[default]
-    Simple,
-    Identity,
-    Covering,
-    Merging,
 }
 
 #[cfg(test)]
