@@ -114,7 +114,7 @@ clean: ## Remove what was built, and the tools in build/tools
 
 # --- Tests
 
-DEBUG_TESTS := test-rust test-firmware
+DEBUG_TESTS := test-layers test-rust test-firmware
 RELEASE_TESTS := test-c test-c-sanitized test-memory-macro-on-host demo test-demo-sanitized test-install \
 	test-windows test-cpp test-compatibility demo-components test-instructions test-gateways demo-gateways test-docs
 # None of these goes by the clock.
@@ -140,6 +140,9 @@ TEST_WORKSPACE := cargo test --locked --workspace --no-fail-fast --features rebe
 
 rust-tests: need-cc
 	$(TEST_WORKSPACE) --no-run
+
+test-layers: need-python3
+	python3 -B tests/layers.py
 
 test-rust: need-cc need-openssl
 	$(TEST_WORKSPACE)
@@ -216,7 +219,7 @@ $(BARE_METAL_TARGETS:%=test-core-on-%): test-core-on-%: need-cc need-%
 
 # --- Linters
 
-LINTS := lint-format lint-clippy lint-features lint-docs lint-header lint-licenses lint-shell lint-python
+LINTS := lint-format lint-clippy lint-features lint-docs lint-rust-api lint-header lint-licenses lint-shell lint-python
 .PHONY: lint $(LINTS)
 
 lint: $(LINTS) ## Run every linter, with warnings as errors
@@ -231,7 +234,7 @@ lint-clippy: need-cc need-clippy
 	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir $(TARGET_DIR) \
 		--no-default-features --features host -- -D warnings
 
-lint-features: lint-features-of-rebeca-core lint-features-of-rebeca-store lint-features-of-rebeca-ffi
+lint-features: lint-features-of-rebeca-core lint-features-of-rebeca-store lint-features-of-rebeca-host lint-features-of-rebeca-ffi
 
 lint-features-of-%: need-cc need-clippy
 	@for feature in '' $(call features_of,$*); do (set -x; \
@@ -240,6 +243,15 @@ lint-features-of-%: need-cc need-clippy
 
 lint-docs: need-cc
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --workspace --no-deps
+
+RUST_API := python3 -B tests/compatibility/rust_api.py $(TARGET_DIR)/doc
+
+lint-rust-api: lint-docs need-python3
+	$(RUST_API) tests/compatibility/rust-api.txt
+
+.PHONY: rust-api
+rust-api: lint-docs need-python3 ## Record what the Rust crates promise
+	$(RUST_API) >tests/compatibility/rust-api.txt
 
 lint-header: need-cbindgen need-python3
 	$(PRINT_HEADER) | diff -u include/rebeca.h - || { echo 'The header is stale: run make header.'; exit 1; }
@@ -252,7 +264,7 @@ lint-shell: need-shellcheck
 
 lint-python: need-ruff need-mypy
 	ruff check --no-cache .
-	mypy --cache-dir build/mypy --check-untyped-defs scripts tests/windows.py tests/compatibility \
+	mypy --cache-dir build/mypy --check-untyped-defs scripts tests/layers.py tests/windows.py tests/compatibility \
 		$(wildcard gateways/testing/*.py)
 	mypy --cache-dir build/mypy --check-untyped-defs tests/docs
 	for script in $(wildcard gateways/*/bench/*.py gateways/demo/*.py); do \
