@@ -161,7 +161,7 @@ impl<'m> Broker<'m> {
                 state.uplink = Some(HERE);
             }
         } else {
-            let now = self.timestamp(self.now.as_micros() as i64);
+            let now = self.stamp_of_now();
             let state = self.custodian.state.as_mut().ok_or(SetStoreError::NoUse)?;
             if state.journal.has_store() {
                 return Err(SetStoreError::TooLate);

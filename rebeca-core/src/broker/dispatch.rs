@@ -7,6 +7,7 @@ use core::mem;
 use core::ops::ControlFlow;
 
 use super::Broker;
+use super::timers::Timers;
 use crate::delivery::Queue;
 use crate::encoding::{Writer, prefixed_size};
 use crate::link::{Admission, Destination, Inlet, Link, Outlet, Source, Wait};
@@ -439,13 +440,33 @@ impl<'m> Broker<'m> {
         carried: &Carried<'_>,
         length: usize,
     ) -> Admission {
+        self.send_if_admitted(
+            (source, slot),
+            carried,
+            length,
+            #[inline(always)]
+            |link, _, now| match prefixed_size(length) {
+                size if size > link.outlet.fifo.capacity() => Admission::Miss,
+                size => link.outlet.admit(source, size, now),
+            },
+        )
+    }
+
+    /// `admit` asks the link's outlet that the notification is for.
+    #[inline(always)]
+    pub(super) fn send_if_admitted(
+        &mut self,
+        (source, slot): (Source, usize),
+        carried: &Carried<'_>,
+        length: usize,
+        admit: impl FnOnce(&mut Link<'m>, &mut Timers, Instant) -> Admission,
+    ) -> Admission {
         let link = &mut self.links[slot];
         // A sink may yet make it smaller.
-        let is_too_large = self.pipeline.len() == 0 && carried.claim(length) > link.peer.max_record;
-        if is_too_large || prefixed_size(length) > link.outlet.fifo.capacity() {
+        if self.pipeline.len() == 0 && carried.claim(length) > link.peer.max_record {
             return Admission::Miss;
         }
-        let admission = link.outlet.admit(source, prefixed_size(length), self.now);
+        let admission = admit(link, &mut self.timers, self.now);
         if admission != Admission::Take {
             return admission;
         }

@@ -232,13 +232,7 @@ impl<'m> Broker<'m> {
     ) -> Result<Self, InitError> {
         let block = &mut Self::block(memory, config)?;
         let mut broker = Self::lay_out(block, config, now);
-        broker.routing.advertising.start(block, &config.limits, &config.routing_setup());
-        broker.start_scopes(block, config);
-        broker.start_custody(block, config);
-        broker.start_sessions(block, config);
-        #[cfg(feature = "transactions")]
-        broker.start_transactions(block, config);
-        broker.concepts.start(block, &config.limits);
+        broker.start_engines(block, config);
         Ok(broker)
     }
 
@@ -252,14 +246,20 @@ impl<'m> Broker<'m> {
     ) -> Result<&'p mut Self, InitError> {
         let block = &mut Self::block(memory, config)?;
         let broker = Self::lay_out_in(place, block, config, now);
-        broker.routing.advertising.start(block, &config.limits, &config.routing_setup());
-        broker.start_scopes(block, config);
-        broker.start_custody(block, config);
-        broker.start_sessions(block, config);
-        #[cfg(feature = "transactions")]
-        broker.start_transactions(block, config);
-        broker.concepts.start(block, &config.limits);
+        broker.start_engines(block, config);
         Ok(broker)
+    }
+
+    /// Those that lie in the block, and not in the broker itself.
+    #[inline(always)]
+    fn start_engines(&mut self, block: &mut Block<'m>, config: &Config<'_>) {
+        self.routing.advertising.start(block, &config.limits, &config.routing_setup());
+        self.start_scopes(block, config);
+        self.start_custody(block, config);
+        self.start_sessions(block, config);
+        #[cfg(feature = "transactions")]
+        self.start_transactions(block, config);
+        self.concepts.start(block, &config.limits);
     }
 
     fn block(

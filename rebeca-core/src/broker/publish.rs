@@ -205,6 +205,11 @@ impl Broker<'_> {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn stamp_of_now(&self) -> Timestamp {
+        self.timestamp(self.now.as_micros() as i64)
+    }
+
     pub(super) fn next_id(&self) -> NotificationId {
         let sequence = self.publisher.sequence + 1;
         let id = NotificationId::new(self.id, self.incarnation, 0, sequence);
@@ -246,7 +251,7 @@ impl Broker<'_> {
 
     #[inline(always)]
     fn envelope<'a>(&self, id: NotificationId, extensions: &'a [u8]) -> Envelope<'a> {
-        let time = self.timestamp(self.now.as_micros() as i64);
+        let time = self.stamp_of_now();
         Envelope { hops: 0, time, id, hop_extensions: &[], extensions }
     }
 

@@ -29,7 +29,7 @@ impl Broker<'_> {
     #[inline]
     #[doc(hidden)]
     pub fn clock(&self) -> (Instant, Timestamp) {
-        (self.now, self.timestamp(self.now.as_micros() as i64))
+        (self.now, self.stamp_of_now())
     }
 
     /// Puts a notification into the shared queue for one subscription, whatever its filter says.

@@ -39,14 +39,9 @@ impl Broker<'_> {
         self.clearing.insert(slot);
     }
 
-    /// Frees one thing that a closed link holds. False if it has none left.
-    fn clear_step(&mut self, slot: usize) -> bool {
-        self.routing.clear_step(slot)
-    }
-
     /// Frees all that a closed link holds.
     pub(super) fn clear_routes(&mut self, slot: usize) {
-        while self.clear_step(slot) {}
+        while self.routing.clear_step(slot) {}
         self.clearing.remove(slot);
     }
 
@@ -54,7 +49,7 @@ impl Broker<'_> {
     pub(super) fn clear_links(&mut self, steps: u32) {
         for _ in 0..steps {
             let Some(slot) = self.clearing.first() else { break };
-            if !self.clear_step(slot) {
+            if !self.routing.clear_step(slot) {
                 self.clearing.remove(slot);
             }
         }

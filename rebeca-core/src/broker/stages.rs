@@ -27,7 +27,7 @@ impl Broker<'_> {
     pub(super) fn moment(&self) -> Moment {
         Moment {
             now: self.now,
-            time: self.timestamp(self.now.as_micros() as i64),
+            time: self.stamp_of_now(),
             origin: self.id,
             incarnation: self.incarnation,
             is_cut_off: self.is_cut_off(),

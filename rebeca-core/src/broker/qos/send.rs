@@ -4,7 +4,7 @@ use core::mem;
 use core::ops::ControlFlow;
 
 use crate::broker::Broker;
-use crate::broker::dispatch::{Target, emit, hits};
+use crate::broker::dispatch::{Target, hits};
 use crate::encoding::{Reader, prefixed_size};
 use crate::link::{Admission, Destination, Source};
 use crate::notification::RELIABLE_LANE;
@@ -74,27 +74,17 @@ impl Broker<'_> {
         carried: &Carried<'_>,
         length: usize,
     ) -> Admission {
-        let (link, size) = (&mut self.links[slot], prefixed_size(length));
-        // A sink may yet make it smaller.
-        let is_too_large = self.pipeline.len() == 0 && carried.claim(length) > link.peer.max_record;
-        if is_too_large || size > link.express.outlet.fifo.capacity() {
-            return Admission::Miss;
-        }
-        link.express.outlet.follow(&link.outlet, self.now);
-        // Nothing passes a notification that a sink holds back.
-        let outlet = link.outlet_of(!link.outlet.is_barred());
-        let admission = outlet.admit(source, size, self.now);
-        self.timers.schedule(outlet.deadline());
-        if admission != Admission::Take {
-            return admission;
-        }
-        #[cfg(feature = "plugins")]
-        if self.pipeline.len() > 0 {
-            return self.send_through_sinks(source, slot, carried);
-        }
-        emit(link, source, carried, length, self.now);
-        self.routing.ready.insert(slot);
-        Admission::Take
+        self.send_if_admitted((source, slot), carried, length, |link, timers, now| {
+            if prefixed_size(length) > link.express.outlet.fifo.capacity() {
+                return Admission::Miss;
+            }
+            link.express.outlet.follow(&link.outlet, now);
+            // Nothing passes a notification that a sink holds back.
+            let outlet = link.outlet_of(!link.outlet.is_barred());
+            let admission = outlet.admit(source, prefixed_size(length), now);
+            timers.schedule(outlet.deadline());
+            admission
+        })
     }
 
     /// Ends a link's frames with its records: urgent ones first, and none that has expired.

@@ -150,7 +150,7 @@ impl<'m> Broker<'m> {
 
     /// The time of a claim that is made now. One without wall time counts as younger than any with.
     fn claim_time(&self) -> i64 {
-        match self.timestamp(self.now.as_micros() as i64) {
+        match self.stamp_of_now() {
             Timestamp::Wall(micros) => micros,
             Timestamp::Monotonic(_) => i64::MAX / 2,
         }

@@ -156,7 +156,7 @@ impl<'m> Broker<'m> {
     }
 
     fn wall_micros(&self) -> u64 {
-        match self.timestamp(self.now.as_micros() as i64) {
+        match self.stamp_of_now() {
             Timestamp::Wall(micros) => micros.try_into().unwrap_or(0),
             Timestamp::Monotonic(_) => 0,
         }

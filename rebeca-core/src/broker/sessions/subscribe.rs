@@ -415,7 +415,7 @@ impl Broker<'_> {
         (slot, position, receipt): (u32, u64, Receipt),
         carried: Option<Carried<'_>>,
     ) {
-        let now = self.timestamp(self.now.as_micros() as i64);
+        let now = self.stamp_of_now();
         #[cfg(feature = "qos")]
         let carried = carried.filter(|it| self.passes_to_session(id, it));
         let Some(State { seats, .. }) = self.sessions.0.as_deref_mut() else { return };

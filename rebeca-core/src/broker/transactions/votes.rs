@@ -77,7 +77,7 @@ impl Broker<'_> {
 
     /// True if any was due.
     pub(super) fn cast_votes(&mut self) -> bool {
-        let (time, is_writable) = (self.timestamp(self.now.as_micros() as i64), self.is_writable());
+        let (time, is_writable) = (self.stamp_of_now(), self.is_writable());
         let Some(state) = self.transactions.state.as_mut().filter(|_| is_writable) else {
             return false;
         };
