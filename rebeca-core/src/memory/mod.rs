@@ -18,6 +18,8 @@ mod hashing;
 mod heap;
 #[cfg(feature = "index")]
 mod processor;
+#[cfg(any(feature = "topology", feature = "sessions"))]
+mod recent;
 mod slab;
 #[cfg(feature = "components")]
 mod space;
@@ -45,6 +47,8 @@ pub(crate) use hashing::{Keyed, mix};
 pub(crate) use heap::{Blob, Heap};
 #[cfg(feature = "index")]
 pub(crate) use processor::{LANES, Lanes, Portable, Vectors, prefetch};
+#[cfg(any(feature = "topology", feature = "sessions"))]
+pub(crate) use recent::Recent;
 pub(crate) use slab::Slab;
 #[cfg(feature = "components")]
 pub(crate) use space::Body;

@@ -1,8 +1,10 @@
 //! The highest sequence number seen from each origin. While the tree changes, a notification can
 //! come a second time, or behind a later one. It is known by that, and goes no further.
 
+use core::mem;
+
 use crate::link::LinkId;
-use crate::memory::{Block, Buckets, Keyed, NIL, Size, Table, mix};
+use crate::memory::{Block, NIL, Recent, Size, mix};
 use crate::notification::{NotificationId, RELIABLE_LANE};
 use crate::time::Instant;
 
@@ -37,60 +39,36 @@ struct Mark {
     at: Instant,
     /// The sequence numbers between these were passed over when the link last changed.
     gap: (u64, u64),
-    hash: u32,
-    next: u32,
     is_recent: bool,
-}
-
-impl Keyed for Table<'_, Mark> {
-    fn hash(&self, slot: u32) -> u32 {
-        self[slot as usize].hash
-    }
-    fn next(&self, slot: u32) -> u32 {
-        self[slot as usize].next
-    }
-    fn set_next(&mut self, slot: u32, next: u32) {
-        self[slot as usize].next = next;
-    }
 }
 
 pub(crate) fn have_one_source(a: NotificationId, b: NotificationId) -> bool {
     (a.origin, a.incarnation, a.lane) == (b.origin, b.incarnation, b.lane)
 }
 
-/// When the table is full, an origin that has been silent for a turn of `hand` makes way.
+/// When the table is full, an origin that has been silent for a turn of its hand makes way.
 pub(crate) struct Marks<'m> {
-    marks: Table<'m, Mark>,
-    buckets: Buckets<'m>,
+    marks: Recent<'m, Mark>,
     seed: u64,
     /// Notifications come in runs from one origin.
     last_used: u32,
-    hand: usize,
 }
 
 impl<'m> Marks<'m> {
     pub(super) fn size(origins: u32) -> Size {
-        Size::table::<Mark>(origins) + Buckets::size(origins)
+        Recent::<Mark>::size(origins)
     }
 
     pub(super) fn new(block: &mut Block<'m>, origins: u32, seed: u64) -> Self {
-        let (marks, buckets) = (block.table(origins), Buckets::new(block, origins));
-        Self { marks, buckets, seed, last_used: NIL, hand: 0 }
-    }
-
-    fn len(&self) -> u32 {
-        self.marks.len() as u32
+        Self { marks: Recent::new(block, origins), seed, last_used: NIL }
     }
 
     #[inline]
     pub(crate) fn sight(&mut self, id: NotificationId, arrival: &Arrival) -> Sighting {
-        let is_at_hand = |mark: &Mark| have_one_source(mark.latest, id);
-        if !self.marks.get(self.last_used as usize).is_some_and(is_at_hand)
-            && !self.find(id, arrival)
-        {
+        if !self.is_at_hand(id) && !self.fetch(id, Some(arrival)) {
             return Sighting::New;
         }
-        let (mark, way) = (&mut self.marks[self.last_used as usize], arrival.way);
+        let (mark, way) = (self.marks.at(self.last_used), arrival.way);
         let (latest, link) = (mark.latest.sequence, mark.way.link);
         mark.is_recent = true;
         // One way keeps the order, and an origin sends nothing old over a new link. A lower number
@@ -117,53 +95,33 @@ impl<'m> Marks<'m> {
     #[cfg(all(feature = "streaks", not(target_os = "none")))]
     #[inline(always)]
     pub(crate) fn follow(&mut self, id: NotificationId, way: Way, now: Instant) -> bool {
-        let is_at_hand = |mark: &Mark| have_one_source(mark.latest, id);
-        if !self.marks.get(self.last_used as usize).is_some_and(is_at_hand) && !self.fetch(id) {
+        if !self.is_at_hand(id) && !self.fetch(id, None) {
             return false;
         }
-        let mark = &mut self.marks[self.last_used as usize];
+        let mark = self.marks.at(self.last_used);
         if mark.way == way {
             (mark.latest.sequence, mark.at, mark.is_recent) = (id.sequence, now, true);
         }
         mark.way == way
     }
 
-    fn hash(&self, id: NotificationId) -> u32 {
-        let run = u64::from(id.incarnation) << 8 | u64::from(id.lane);
-        mix(mix(self.seed, id.origin.0), run) as u32
+    #[inline(always)]
+    fn is_at_hand(&self, id: NotificationId) -> bool {
+        self.marks.get(self.last_used).is_some_and(|mark| have_one_source(mark.latest, id))
     }
 
-    /// Puts the origin's mark at hand. False if it has none.
+    /// Puts the origin's mark at hand. False if it had none. With an `arrival`, it is then given one.
     #[inline(never)]
-    fn fetch(&mut self, id: NotificationId) -> bool {
-        let is_wanted = |slot: u32| have_one_source(self.marks[slot as usize].latest, id);
-        let found = self.buckets.find(&self.marks, self.hash(id), is_wanted);
-        found.inspect(|&slot| self.last_used = slot).is_some()
-    }
-
-    /// The same, but then it is given one.
-    fn find(&mut self, id: NotificationId, &Arrival { way, at, .. }: &Arrival) -> bool {
-        if self.fetch(id) {
+    fn fetch(&mut self, id: NotificationId, arrival: Option<&Arrival>) -> bool {
+        let run = u64::from(id.incarnation) << 8 | u64::from(id.lane);
+        let hash = mix(mix(self.seed, id.origin.0), run) as u32;
+        if let Some(slot) = self.marks.find(hash, |mark| have_one_source(mark.latest, id)) {
+            self.last_used = slot;
             return true;
+        } else if let Some(&Arrival { way, at, .. }) = arrival {
+            let mark = Mark { latest: id, way, at, gap: (0, id.sequence), is_recent: false };
+            self.last_used = self.marks.insert(hash, mark, |it| mem::take(&mut it.is_recent));
         }
-        let hash = self.hash(id);
-        let mark =
-            Mark { latest: id, way, at, gap: (0, id.sequence), hash, next: NIL, is_recent: false };
-        self.last_used = match self.marks.push(mark) {
-            Ok(()) => self.len() - 1,
-            Err(_) if self.marks.is_empty() => return false,
-            Err(mark) => {
-                while core::mem::take(&mut self.marks[self.hand].is_recent) {
-                    self.hand = (self.hand + 1) % self.marks.len();
-                }
-                let slot = self.hand;
-                self.hand = (slot + 1) % self.marks.len();
-                self.buckets.remove(&mut self.marks, slot as u32);
-                self.marks[slot] = mark;
-                slot as u32
-            }
-        };
-        self.buckets.insert(&mut self.marks, self.last_used);
         false
     }
 }
@@ -206,6 +164,5 @@ mod tests {
             (0..3).for_each(|other| _ = sight(marks, sequence * 3 + other, 1, 1));
             assert_eq!(sight(marks, 0, sequence, 2), Sighting::Repeated(LinkId::from_bits(1)));
         }
-        assert_eq!(marks.len(), 8);
     }
 }
