@@ -327,6 +327,14 @@ impl<'m> Barriers<'m> {
         progress.overdue_request().filter(|_| is_due).map(|request| request.revision)
     }
 
+    /// Whether `write_answers` has anything for a link, which may never have been opened here.
+    #[cfg(feature = "sessions")]
+    pub(crate) fn has_to_tell(&self, link: usize) -> bool {
+        self.links.get(link).is_some_and(|it| {
+            it.answer.is_some() || it.trust == Trust::Outdated || self.lag_to_tell(link).is_some()
+        })
+    }
+
     /// Writes the answer that is due, and who lags if `lag_to_tell` asked for that.
     pub(crate) fn write_answers(
         &mut self,

@@ -145,9 +145,14 @@ impl Roads<'_, '_> {
         matches!(way, Way::Link(slot) if encoded_size(frame) > self.most_content(slot))
     }
 
-    /// There are routes or answers for the neighbors.
-    pub(crate) fn wake_trunks(&mut self) {
-        self.greeted.iter().for_each(|slot| self.routing.ready.insert(slot));
+    /// There are routes for the transit neighbors, or the answers that waited for those may go.
+    pub(crate) fn wake_for_routes(&mut self) {
+        let greeted = self.greeted;
+        for slot in greeted.iter() {
+            if self.is_trunk(slot) || self.routing.barriers.has_to_tell(slot) {
+                self.routing.ready.insert(slot);
+            }
+        }
     }
 
     /// False if it is dropped for lack of room.

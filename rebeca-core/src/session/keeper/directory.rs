@@ -308,7 +308,7 @@ impl<'m> Keeper<'m> {
             self.journal.remove(Shelf::Routes.range(0, old.position, old.position));
         }
         self.last_route = position;
-        roads.wake_trunks();
+        roads.wake_for_routes();
     }
 
     /// Takes a neighbor's route.

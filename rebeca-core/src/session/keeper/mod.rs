@@ -332,7 +332,7 @@ impl<'m> Keeper<'m> {
             false => Some(first),
         });
         if had_routes {
-            roads.wake_trunks();
+            roads.wake_for_routes();
         }
         while let Some(slot) = self.sealing.pop() {
             let holder = &mut self.sessions[slot as u32].holder;

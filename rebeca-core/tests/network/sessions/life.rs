@@ -242,3 +242,16 @@ fn bad_requests_are_refused_by_name() {
     let id = site.ask(other, "ninth", Some("TRUE"), SessionOptions::default());
     site.until(|site| site.state(other, id) == SessionState::TooManySessions);
 }
+
+#[test]
+fn a_new_session_gives_the_links_of_idle_clients_no_turn() {
+    let (mut site, [home]) = Site::row("D");
+    let idle = site.client("idle", home);
+    let idle = crate::net::Net::link(&site, home, idle);
+    let broker = &mut site[home].broker;
+    while broker.poll_ready().is_some() {}
+    let (session, options) = Default::default();
+    broker.open_session("jobs", Some(Filter::TRUE), &session, options).unwrap();
+    assert_eq!(broker.sessions().count(), 1);
+    assert!(std::iter::from_fn(|| broker.poll_ready()).all(|link| link != idle));
+}
