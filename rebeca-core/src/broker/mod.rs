@@ -39,7 +39,7 @@ mod stages;
 mod status;
 #[cfg(feature = "strategies")]
 mod strategy;
-#[cfg(all(feature = "streaks", not(target_os = "none")))]
+#[cfg_attr(not(all(feature = "streaks", not(target_os = "none"))), path = "no_streak.rs")]
 mod streak;
 mod subscribe;
 #[cfg(feature = "components")]

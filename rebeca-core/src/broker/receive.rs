@@ -3,6 +3,7 @@
 use core::mem;
 
 use super::dispatch::Entered;
+use super::streak::MOST_BREAKS;
 use super::{Broker, UnknownId};
 use crate::link::{Breakage, Destination, LinkId, Source, Wait};
 use crate::notification::Unreadable;
@@ -186,12 +187,11 @@ impl Broker<'_> {
         self.pause_for_admission(slot);
         let mut records = mem::take(&mut self.links[slot].inlet.records);
         let (before, mut result) = (data.len(), Ok(()));
-        #[cfg(all(feature = "streaks", not(target_os = "none")))]
-        let mut breaks = 0;
+        let mut tries = MOST_BREAKS;
         while result.is_ok() && !data.is_empty() && self.links[slot].inlet.wait.is_none() {
-            #[cfg(all(feature = "streaks", not(target_os = "none")))]
-            if breaks < super::streak::MOST_BREAKS {
-                breaks = if self.pass_streak(slot, &records, data) { 0 } else { breaks + 1 };
+            if tries > 0 {
+                tries =
+                    if self.pass_streak(slot, &records, data) { MOST_BREAKS } else { tries - 1 };
                 if data.is_empty() {
                     break;
                 }

@@ -10,11 +10,12 @@ pub(crate) enum Destination {
     Queue(u16),
 }
 
-#[allow(dead_code)]
+#[cfg(any(feature = "sessions", feature = "plugins", feature = "scopes"))]
 impl Destination {
     /// That of the entries of sessions, which is no outlet. The limits keep it free.
     pub(crate) const ROUTE: Self = Self::Queue(0xfffe);
 
+    #[cfg(any(feature = "plugins", feature = "scopes"))]
     #[inline]
     pub(crate) fn is_route(self) -> bool {
         cfg!(feature = "sessions") && self == Self::ROUTE
