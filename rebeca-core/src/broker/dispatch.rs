@@ -3,59 +3,16 @@
 //! It goes at once to every outlet that has room. If one has none, it waits in its inlet, and is
 //! matched again for the outlets that it has not reached when that one is relieved.
 
-use core::mem;
-use core::ops::ControlFlow;
-
 use super::Broker;
+use super::targets::{Target, hits};
 use super::timers::Timers;
 use crate::delivery::Queue;
 use crate::encoding::{Writer, prefixed_size};
 use crate::link::{Admission, Destination, Inlet, Link, Outlet, Source, Wait};
-use crate::memory::NIL;
 #[cfg(feature = "plugins")]
 use crate::pipeline::Place;
-use crate::routing::RoutingTable;
-use crate::time::{Instant, Timestamp};
-use crate::wire::{Assembler, Carried, Role};
-
-impl Source {
-    /// Its number in `Broker::stalled`, which never holds the inlet of the plugins.
-    pub(super) fn position(self) -> usize {
-        if let Self::Link(slot) = self { slot + 1 } else { 0 }
-    }
-
-    pub(super) fn at(position: usize) -> Self {
-        position.checked_sub(1).map_or(Self::Publisher, Self::Link)
-    }
-}
-
-/// An outlet that wants the notification at hand.
-#[derive(Clone, Copy)]
-pub(super) struct Target {
-    pub(super) destination: Destination,
-    /// The entries that matched, chained through `next_hit`. For a link that cannot miss this
-    /// notification, the search stops at one.
-    pub(super) first_hit: u32,
-    pub(super) hits: u32,
-    is_served: bool,
-    /// It gets the notification whatever its filters say.
-    #[cfg(feature = "qos")]
-    pub(super) is_blind: bool,
-}
-
-impl Target {
-    #[inline(always)]
-    pub(super) fn new(destination: Destination) -> Self {
-        Self {
-            destination,
-            first_hit: NIL,
-            hits: 0,
-            is_served: false,
-            #[cfg(feature = "qos")]
-            is_blind: false,
-        }
-    }
-}
+use crate::time::Instant;
+use crate::wire::{Assembler, Carried};
 
 /// How far a new notification got.
 pub(super) enum Entered {
@@ -64,35 +21,6 @@ pub(super) enum Entered {
     /// A plugin replaced it, and the replacement has not been routed. Another may have deferred it.
     #[cfg(feature = "plugins")]
     Replaced(Option<Place>),
-}
-
-pub(super) fn hits<'t>(table: &'t RoutingTable<'_>, first: u32) -> impl Iterator<Item = u32> + 't {
-    let some = |slot| (slot != NIL).then_some(slot);
-    core::iter::successors(some(first), move |&slot| some(table.entries()[slot].next_hit))
-}
-
-/// Makes an outlet a target, if it is none yet. With an entry, that is one more of its hits.
-#[inline(always)]
-pub(super) fn aim(
-    targets: &mut heapless::VecView<Target>,
-    outlet: &mut Outlet<'_>,
-    destination: Destination,
-    entry: Option<(u32, &mut u32)>,
-) {
-    let position = *outlet.target.get_or_insert_with(|| {
-        let pushed = targets.push(Target::new(destination));
-        debug_assert!(pushed.is_ok());
-        targets.len() as u32 - 1
-    });
-    #[cfg(feature = "qos")]
-    if entry.is_none() {
-        targets[position as usize].is_blind = true;
-    }
-    if let Some((slot, next_hit)) = entry {
-        let target = &mut targets[position as usize];
-        *next_hit = mem::replace(&mut target.first_hit, slot);
-        target.hits += 1;
-    }
 }
 
 /// Writes a notification of this `length` into a link's outlet, which has room for it.
@@ -203,70 +131,6 @@ impl<'m> Broker<'m> {
             }
             #[cfg(feature = "plugins")]
             Entered::Replaced(deferred) => self.forward_replacement(source, records, deferred),
-        }
-    }
-
-    /// Gives the inlets whose outlets are open again, or whose plugins were woken, a turn, in the
-    /// order in which they stalled. One that still cannot pass its record on keeps its place.
-    pub(super) fn resume_stalled(&mut self) {
-        self.resume_plugins();
-        self.resume_urgent();
-        let mut next = self.stalled.first();
-        while let Some(position) = next {
-            next = self.stalled.after(position);
-            let (source, mut outlet) = (Source::at(position), None);
-            let has_gone = match self.inlet(source).wait {
-                Some(Wait::Room { at, hops, time }) => {
-                    outlet = Some(at);
-                    !self.outlet(at).is_holding() && self.retry(source, hops, time)
-                }
-                #[cfg(feature = "reliable")]
-                Some(Wait::Store { hops, time }) => self.retry(source, hops, time),
-                #[cfg(feature = "plugins")]
-                Some(Wait::Plugin) => self.resume_deferred(source),
-                _ => false,
-            };
-            self.pass_inserted();
-            if has_gone {
-                self.stalled.remove(position);
-                match (source, outlet) {
-                    (Source::Link(slot), _) => self.read_backlog(slot),
-                    (_, Some(outlet)) => self.resume_publisher(outlet),
-                    _ => {}
-                }
-            }
-        }
-    }
-
-    /// Routes the record that waits in an inlet again. True if it has gone.
-    #[inline(never)]
-    pub(super) fn retry(&mut self, source: Source, hops: u8, time: Timestamp) -> bool {
-        let records = mem::take(&mut self.inlet(source).records);
-        let mut wait = None;
-        if let Source::Link(slot) = source
-            && self.is_for_sessions(slot, records.held())
-        {
-            wait = self.take_for_sessions(slot, records.held()).unwrap_or(None);
-        } else if let Some(carried) = &mut Carried::read(records.held()) {
-            (carried.envelope.hops, carried.envelope.time) = (hops, time);
-            wait = self.route(source, carried, false);
-        }
-        let inlet = self.inlet(source);
-        (inlet.records, inlet.wait) = (records, wait);
-        if wait.is_none() {
-            inlet.served.clear();
-        }
-        wait.is_none()
-    }
-
-    /// Keeps the records that wait from a new link. Its neighbor may have had them over an earlier one.
-    pub(super) fn exclude_from_stalled(&mut self, slot: usize) {
-        let number = self.outlet_number(Destination::Link(slot as u16));
-        self.exclude_from_urgent(number);
-        let mut next = self.stalled.first();
-        while let Some(position) = next {
-            next = self.stalled.after(position);
-            self.inlet(Source::at(position)).served.insert(number);
         }
     }
 
@@ -393,46 +257,6 @@ impl<'m> Broker<'m> {
     }
 
     #[cfg_attr(target_os = "none", inline(never))]
-    fn find_targets(&mut self, source: Source, carried: &Carried<'_>, claim: usize) {
-        let is_outboxed = self.is_outboxed(carried);
-        let may_leave_by = |slot: usize| match source {
-            Source::Link(from) => from != slot && self.role == Role::Transit,
-            _ => !is_outboxed,
-        };
-        let is_screened = self.pipeline.len() > 0 || self.has_quotas();
-        let (links, queues, targets) = (&mut *self.links, &mut *self.queues, &mut *self.targets);
-        self.routing.table.search(carried.attributes, |slot, entry, is_sure| {
-            let outlet = match entry.destination {
-                Destination::Queue(queue) => match queues.get_mut(usize::from(queue)) {
-                    Some(queue) => &mut queue.outlet,
-                    None => return ControlFlow::Continue(()),
-                },
-                Destination::Link(to) => {
-                    let link = &mut links[usize::from(to)];
-                    let may_miss =
-                        link.outlet.is_shedding() || claim > link.peer.max_record || is_screened;
-                    #[cfg(feature = "qos")]
-                    let may_miss =
-                        may_miss || link.express.is_thinned || carried.envelope.may_have_qos();
-                    let is_settled = link.outlet.target.is_some() && !may_miss;
-                    if is_settled || !link.is_routed() || !may_leave_by(to.into()) {
-                        return ControlFlow::Continue(());
-                    }
-                    &mut link.outlet
-                }
-            };
-            if is_sure || self.pipeline.matches(entry.filter(), carried.attributes) {
-                aim(targets, outlet, entry.destination, Some((slot, &mut entry.next_hit)));
-            }
-            ControlFlow::Continue(())
-        });
-        let flooded = self.flooded.iter().chain(self.routing.advertising.unanswered());
-        for slot in flooded.filter(|&slot| may_leave_by(slot)) {
-            aim(targets, &mut links[slot].outlet, Destination::Link(slot as u16), None);
-        }
-    }
-
-    #[cfg_attr(target_os = "none", inline(never))]
     pub(super) fn send(
         &mut self,
         source: Source,
@@ -502,54 +326,5 @@ impl<'m> Broker<'m> {
             self.counters.delivered += u64::from(target.hits);
         }
         admission
-    }
-
-    #[cold]
-    pub(super) fn miss(&mut self, target: Target) {
-        self.counters.missed += 1;
-        if let Destination::Link(slot) = target.destination {
-            self.links[usize::from(slot)].counters.missed += 1;
-            self.routing.add_missed_any(slot.into(), u32::from(target.hits == 0));
-            self.timers.schedule_missed(self.now);
-        }
-        let mut hit = target.first_hit;
-        while hit != NIL {
-            self.add_missed(hit, 1);
-            hit = self.routing.table.entries()[hit].next_hit;
-        }
-    }
-
-    /// Gives a notification up, and tells those who want it and have not had it.
-    #[cfg(feature = "topology")]
-    pub(super) fn miss_everywhere(&mut self, source: Source, carried: &Carried<'_>) {
-        self.find_targets(source, carried, usize::MAX);
-        while let Some(target) = self.targets.pop() {
-            self.outlet(target.destination).target = None;
-            let number = self.outlet_number(target.destination);
-            if !self.inlet(source).served.contains(number) {
-                self.miss(target);
-            }
-        }
-        if self.inlet(source).wait.is_some() {
-            let outlets = self.queues.capacity() + self.links.capacity();
-            (0..outlets).for_each(|number| self.inlet(source).served.insert(number));
-        }
-    }
-
-    /// Counts a notification that a link did not get, and whose entries are not known.
-    #[cfg(feature = "plugins")]
-    pub(super) fn miss_unmatched(&mut self, slot: usize) {
-        self.miss(Target::new(Destination::Link(slot as u16)));
-    }
-
-    /// Looks whether an outlet that was read from can stop holding. Behind a bar, what the plugins
-    /// hold may have waited for the room.
-    #[inline]
-    pub(super) fn relieve(&mut self, destination: Destination) {
-        let now = self.now;
-        let outlet = self.outlet(destination);
-        self.is_relieved |= outlet.relieve(now) || outlet.is_barred();
-        #[cfg(feature = "qos")]
-        self.relieve_urgent(destination);
     }
 }

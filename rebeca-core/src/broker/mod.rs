@@ -36,6 +36,7 @@ mod sleep;
 mod spare;
 #[cfg_attr(not(feature = "plugins"), path = "no_stages.rs")]
 mod stages;
+mod stalled;
 mod status;
 #[cfg(feature = "strategies")]
 mod strategy;
@@ -46,6 +47,7 @@ mod subscribe;
 mod successor;
 #[cfg(feature = "tampering")]
 mod tamper;
+mod targets;
 mod timers;
 #[cfg(feature = "transactions")]
 mod transactions;
@@ -62,7 +64,6 @@ pub use config::Config;
 use custody::Custodian;
 #[cfg(feature = "reliable")]
 pub use custody::SetStoreError;
-use dispatch::Target;
 pub use events::Event;
 pub use greeting::TokenError;
 pub use inspect::{Counters, Demand, LinkInfo, Usage};
@@ -86,6 +87,7 @@ pub use scopes::{Component, Explanation, ScopeError};
 pub use sessions::SessionError;
 use sessions::Sessions;
 pub use subscribe::{QueueId, SubscribeOptions};
+use targets::Target;
 use timers::Timers;
 use tree::Tree;
 

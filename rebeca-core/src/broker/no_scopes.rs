@@ -2,7 +2,7 @@
 
 use core::marker::PhantomData;
 
-use super::dispatch::Target;
+use super::targets::Target;
 use super::{Broker, Config, Event};
 use crate::limits::Limits;
 use crate::link::{Admission, Source, Wait};

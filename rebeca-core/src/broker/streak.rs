@@ -7,7 +7,7 @@
 use core::ops::ControlFlow;
 
 use super::Broker;
-use super::dispatch::{Target, aim, hits};
+use super::targets::{Target, aim, hits};
 use super::tree::admit::count_hop;
 use crate::delivery::Queue;
 use crate::filter::Filter;

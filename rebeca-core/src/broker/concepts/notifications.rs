@@ -2,7 +2,7 @@
 
 use super::State;
 use crate::broker::Broker;
-use crate::broker::dispatch::Target;
+use crate::broker::targets::Target;
 use crate::concept::{Holder, Originals};
 use crate::encoding::Writer;
 use crate::filter::Filter;

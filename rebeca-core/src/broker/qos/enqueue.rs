@@ -1,7 +1,7 @@
 //! Notifications on their way into the subscribers' queues, and out of them.
 
 use crate::broker::Broker;
-use crate::broker::dispatch::{Target, hits};
+use crate::broker::targets::{Target, hits};
 use crate::delivery::{Overflow, Queue, SHARED, SubscriptionId};
 use crate::link::{Admission, Destination, Source};
 use crate::memory::NIL;

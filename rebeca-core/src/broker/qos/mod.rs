@@ -13,8 +13,8 @@ mod urgent;
 
 use core::mem;
 
-use super::dispatch::Target;
 use super::publish::Publisher;
+use super::targets::Target;
 use super::{Broker, Config, Event};
 use crate::delivery::{Standing, SubscriptionId};
 use crate::limits::Limits;

@@ -4,7 +4,7 @@ use core::mem;
 use core::ops::ControlFlow;
 
 use crate::broker::Broker;
-use crate::broker::dispatch::{Target, hits};
+use crate::broker::targets::{Target, hits};
 use crate::encoding::{Reader, prefixed_size};
 use crate::link::{Admission, Destination, Source};
 use crate::notification::RELIABLE_LANE;

@@ -4,7 +4,7 @@ use core::ops::ControlFlow;
 
 use super::State;
 use crate::broker::Broker;
-use crate::broker::dispatch::{Target, aim};
+use crate::broker::targets::{Target, aim};
 use crate::encoding::Writer;
 use crate::link::{Admission, Destination, Source, Wait};
 use crate::routing::Entry;

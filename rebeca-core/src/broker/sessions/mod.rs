@@ -20,6 +20,7 @@ macro_rules! roads {
 mod carry;
 #[cfg(feature = "access")]
 mod client;
+mod deliver;
 mod keep;
 mod subscribe;
 
