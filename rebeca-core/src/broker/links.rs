@@ -16,6 +16,7 @@ impl Broker<'_> {
             return Err(LimitReached(Limit::PacketBytes));
         }
         let slot = self.free_link().ok_or(LimitReached(Limit::Links))?;
+        self.slots.note_opening(slot, self.links);
         let nonce = self.fresh_number(slot);
         self.links[slot].port.open(&options.line, self.limits.packet_bytes, nonce);
         self.links[slot].open(&options, self.timeout, self.now);
@@ -33,6 +34,7 @@ impl Broker<'_> {
     pub fn close_link(&mut self, link: LinkId) -> Result<(), UnknownId> {
         let slot = self.link_slot(link)?;
         self.end_link(slot, None);
+        self.slots.note_closed(slot);
         self.seals.close(slot);
         if self.links[slot].inlet.wait == Some(Wait::Reader) {
             self.discard_backlog(slot);
@@ -79,7 +81,7 @@ impl Broker<'_> {
 
     /// A slot that was cleared, else a new one, else one that is still being cleared.
     fn free_link(&mut self) -> Option<usize> {
-        let closed = || (0..self.links.len()).filter(|&slot| self.links[slot].state.is_none());
+        let closed = || self.slots.closed(self.links);
         let is_clear = |&slot: &usize| {
             self.links[slot].inlet.wait.is_none()
                 && !self.qos.holds(slot + 1)
@@ -152,6 +154,7 @@ impl Broker<'_> {
             return Err(Fault::SameId);
         }
         self.replace_earlier_links(slot, &peer)?;
+        self.slots.note_greeting(slot, peer.id);
         if self.incarnation == 0 {
             self.incarnation = hello.spare_incarnation;
         }
@@ -194,9 +197,11 @@ impl Broker<'_> {
     /// A new run of a neighbor replaces its old links. The same run is refused a second one, unless
     /// the tree decides between them.
     fn replace_earlier_links(&mut self, slot: usize, peer: &Peer) -> Result<(), Fault> {
-        for other in (0..self.links.len()).filter(|&other| other != slot) {
+        let mut last = None;
+        while let Some(other) = self.slots.near(peer.id, last, self.links) {
+            last = Some(other);
             let link = &mut self.links[other];
-            if link.peer.id != peer.id {
+            if other == slot || link.peer.id != peer.id {
                 continue;
             }
             if link.is_greeted()

@@ -32,6 +32,8 @@ mod scopes;
 #[cfg_attr(not(feature = "sessions"), path = "no_sessions.rs")]
 mod sessions;
 mod sleep;
+#[cfg_attr(any(target_os = "none", not(feature = "index")), path = "few_slots.rs")]
+mod slots;
 #[cfg(not(target_os = "none"))]
 mod spare;
 #[cfg_attr(not(feature = "plugins"), path = "no_stages.rs")]
@@ -86,6 +88,7 @@ pub use scopes::{Component, Explanation, ScopeError};
 #[cfg(feature = "sessions")]
 pub use sessions::SessionError;
 use sessions::Sessions;
+use slots::Slots;
 pub use subscribe::{QueueId, SubscribeOptions};
 use targets::Target;
 use timers::Timers;
@@ -137,6 +140,7 @@ pub struct Broker<'m> {
     /// Buffers are cut from this when a slot for a link or a queue is first used.
     reserve: Block<'m>,
     links: Table<'m, Link<'m>>,
+    slots: Slots<'m>,
     queues: Table<'m, Queue<'m>>,
     publisher: Publisher<'m>,
     subscriptions: Subscriptions<'m>,
@@ -197,6 +201,7 @@ impl<'m> Broker<'m> {
             + Size::table::<Target>(limits.links + limits.queues + 1)
             + Worklist::size(limits.links).times(5)
             + Worklist::size(limits.links + 1)
+            + Slots::size(limits)
             + Publisher::size(limits)
             + Subscriptions::size(limits)
             + Routing::size(limits)
@@ -317,6 +322,7 @@ impl<'m> Broker<'m> {
             targets: block.table(limits.links + limits.queues + 1),
             queues,
             links: block.table(limits.links),
+            slots: Slots::new(block, limits, config.seed),
             publisher: Publisher::new(block, limits),
             subscriptions: Subscriptions::new(block, limits),
             routing: Routing::new(block, limits, &config.routing_setup()),

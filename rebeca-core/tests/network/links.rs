@@ -3,7 +3,7 @@
 use rebeca_core::*;
 
 use crate::net::Net;
-use crate::node::{Feed, Pace, leaf, sensor, transit, with};
+use crate::node::{Feed, Pace, block, leaf, sensor, transit, with};
 use crate::script::{Hello, Script};
 
 #[test]
@@ -101,6 +101,28 @@ fn a_neighbor_that_restarts_faster_than_the_heartbeat_replaces_its_old_link() {
         (1..3).for_each(|x| net[broker].publish(x));
         net.settle();
         assert_eq!((net[client].got(id), net[broker].broker.counters().quenched), (vec![2], 1));
+    }
+}
+
+#[test]
+fn among_many_links_that_come_and_go_the_lowest_slot_is_used_and_an_earlier_one_is_found() {
+    let config = with(transit("hub"), |it| it.limits.links = 200);
+    let memory = block(Broker::bytes_needed(&config.limits).unwrap());
+    let mut hub = Broker::new(memory, &config, Instant::ZERO).unwrap();
+    let (mut random, mut open) = (fastrand::Rng::with_seed(1), Vec::<(LinkId, u64)>::new());
+    for _ in 0..3000 {
+        if open.len() == 200 || (!open.is_empty() && random.u8(..5) < 2) {
+            hub.close_link(open.swap_remove(random.usize(..open.len())).0).unwrap();
+            continue;
+        }
+        let lowest = (0..).find(|&slot| open.iter().all(|it| it.0.slot() != slot));
+        let (link, id) = (hub.open_link(LinkOptions::default()).unwrap(), random.u64(1..400));
+        assert_eq!(Some(link.slot()), lowest);
+        hub.handle_receive(link, &Hello { id, is_leaf: true, ..Hello::default() }.frame()).unwrap();
+        let state = hub.link_info(link).unwrap().state;
+        let is_doubled = matches!(state, LinkState::Broken(it) if it.fault == Fault::Doubled);
+        assert_eq!(is_doubled, open.iter().any(|it| it.1 == id));
+        if is_doubled { hub.close_link(link).unwrap() } else { open.push((link, id)) }
     }
 }
 
