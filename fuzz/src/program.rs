@@ -17,6 +17,34 @@ pub struct Program {
     transactions: Vec<TransactionId>,
 }
 
+/// Asks itself, its neighbor or a broker behind that, and drops the answers so far.
+fn ask(broker: &mut Broker<'_>, choices: &mut Choices<'_>) {
+    use management::{Question, Topic};
+    while broker.poll_answer(|it| management::Fields::new(it.page).count()).is_some() {}
+    let route = Vec::from_iter((0..choices.below(3)).map(|_| choices.below(3) as u16));
+    let id = match route[..] {
+        [_] => broker.links().find_map(|link| Some(broker.link_info(link).ok()?.neighbor)),
+        _ => None,
+    };
+    let (id, buffer) = (id.unwrap_or(BrokerId(choices.below(5) as u64)), &mut [0; 512]);
+    let size = Attributes::encode(attributes(choices), buffer).map_or(0, Attributes::size);
+    let [from, to] = [(); 2].map(|()| choices.below(4) as u32);
+    // The tag of one scope.
+    let tag = [&[0x20, 9, 1][..], &ScopeId::of(choices.pick(&SCOPES)).0.to_le_bytes()].concat();
+    let topic = match choices.below(4) {
+        0 | 1 => Topic::Report { sections: !(choices.number() as u32), party: from },
+        kind => Topic::Trace {
+            from,
+            to,
+            is_published: choices.flag(),
+            extensions: if kind == 2 { &tag } else { &[] },
+            attributes: &buffer[..size],
+        },
+    };
+    let cursor = if choices.rarely(4) { choices.number() } else { 0 };
+    broker.ask(id, &route, choices.byte().into(), &Question::new(topic, cursor));
+}
+
 fn span(choices: &mut Choices<'_>) -> Option<Duration> {
     choices.rarely(4).then(|| Duration::from_millis(choices.pick(&[1, 100, 3000, u32::MAX])))
 }
@@ -91,7 +119,8 @@ impl Program {
             14..18 => self.act_on_scopes(node, choices),
             24..30 => self.act_on_transactions(node, choices),
             18..22 => self.act_on_sessions(node, choices),
-            _ => match choices.below(7) {
+            _ => match choices.below(10) {
+                7..10 => ask(broker, choices),
                 0 => _ = link.map(|link| broker.ask_status(link)),
                 1 => _ = link.map(|link| broker.answer_status(link, b"{}")),
                 2 => _ = link.map(|link| broker.sleep_link(link, choices.pick(&[0, 50, 60_000]))),

@@ -66,6 +66,9 @@ mod strategy;
 
 #[cfg(feature = "access")]
 mod access;
+#[cfg(feature = "management")]
+#[doc(hidden)]
+pub mod management;
 
 mod link;
 

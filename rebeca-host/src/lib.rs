@@ -73,6 +73,10 @@ mod node;
 mod session;
 mod shared;
 
+#[doc(hidden)]
+#[allow(missing_debug_implementations)]
+pub mod survey;
+
 pub use dispatch::Handler;
 pub use error::{Error, Refused};
 pub use handle::{DialId, Handle};

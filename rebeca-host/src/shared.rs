@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 use std::os::fd::{AsRawFd, RawFd};
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
@@ -68,6 +68,7 @@ pub(crate) struct Shared {
     pub(crate) calling: AtomicU64,
     /// Counts unsubscribing and stopping, after which deliveries that were taken may be stale.
     pub(crate) endings: AtomicU64,
+    pub(crate) is_surveying: AtomicBool,
 }
 
 impl Shared {
@@ -103,6 +104,7 @@ impl Shared {
             process: Process::current(),
             calling: AtomicU64::new(0),
             endings: AtomicU64::new(0),
+            is_surveying: AtomicBool::new(false),
         })
     }
 

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use rebeca_fuzz::{Choices, varint};
 
 const DATA: u8 = 2;
-const LAST_KIND: usize = 0x17;
+const LAST_KIND: usize = 0x18;
 
 fn framed(content: &[u8]) -> Vec<u8> {
     [&varint(content.len() as u64), content].concat()

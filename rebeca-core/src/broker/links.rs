@@ -19,6 +19,7 @@ impl Broker<'_> {
         self.slots.note_opening(slot, self.links);
         let nonce = self.fresh_number(slot);
         self.links[slot].port.open(&options.line, self.limits.packet_bytes, nonce);
+        self.open_for_management(slot);
         self.links[slot].open(&options, self.timeout, self.now);
         self.post_guard(slot);
         #[cfg(feature = "strategies")]
@@ -135,6 +136,8 @@ impl Broker<'_> {
         let offered = self.routing.offered();
         #[cfg(feature = "qos")]
         let offered = offered.with(Feature::Urgent, self.limits.urgent_bytes > 0);
+        #[cfg(feature = "management")]
+        let offered = offered.with(Feature::Management, true);
         offered
             .with(Feature::Tree, cfg!(feature = "topology"))
             .with(Feature::Scopes, self.scoping.is_offered())
@@ -161,7 +164,7 @@ impl Broker<'_> {
         let link = &mut self.links[slot];
         let offered = find_extension(extensions, ALIAS_EXTENSION)
             .and_then(|mut content| content.take::<u32>());
-        let alias_bytes = offered.filter(|_| link.wants_aliases()).unwrap_or(0) as usize;
+        let alias_bytes = offered.filter(|_| link.is_narrow()).unwrap_or(0) as usize;
         link.aliases_in.reset(alias_bytes);
         link.aliases_out.reset(alias_bytes);
         // Acknowledgements answer every heartbeat here, so the more patient side sets the pace.
@@ -266,6 +269,7 @@ impl Broker<'_> {
         link.outlet.set_patience(Duration::ZERO, self.now);
         self.is_relieved = true;
         self.greeted.remove(slot);
+        self.close_for_management(slot);
         self.leave_tree(slot);
         self.tell_plugins(slot, false);
     }

@@ -16,6 +16,8 @@ mod inspect;
 mod interrupts;
 mod links;
 mod lossy;
+#[cfg_attr(not(feature = "management"), path = "no_management.rs")]
+mod management;
 #[cfg(feature = "plugins")]
 mod plugging;
 #[cfg_attr(not(feature = "psk"), path = "no_psk.rs")]
@@ -157,6 +159,8 @@ pub struct Broker<'m> {
     access: crate::access::Access<'m>,
     #[cfg(feature = "transactions")]
     transactions: transactions::Transactions<'m>,
+    #[cfg(feature = "management")]
+    management: management::Management<'m>,
 
     /// The links that have been greeted, and have not ended.
     greeted: Worklist<'m>,
@@ -219,6 +223,8 @@ impl<'m> Broker<'m> {
         let size = size + crate::access::Access::size(limits);
         #[cfg(feature = "transactions")]
         let size = size + transactions::Transactions::size(limits);
+        #[cfg(feature = "management")]
+        let size = size + management::Management::size(limits);
         size.with_alignment().ok_or(InitError::TooLarge)
     }
 
@@ -338,6 +344,8 @@ impl<'m> Broker<'m> {
             access: crate::access::Access::new(block, limits, config.seed),
             #[cfg(feature = "transactions")]
             transactions: transactions::Transactions::NONE,
+            #[cfg(feature = "management")]
+            management: management::Management::new(block, limits, now),
             expanded: Bytes::new(block, Self::expanded_bytes(limits)),
             reserve,
             is_relieved: false,

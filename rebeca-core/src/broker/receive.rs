@@ -74,6 +74,11 @@ impl Broker<'_> {
                 Feature::Tree => self.handle_tree_frame(slot, content),
                 #[cfg(feature = "qos")]
                 Feature::Urgent => self.handle_urgent_frame(slot, content),
+                #[cfg(feature = "management")]
+                Feature::Management => {
+                    self.handle_letter(slot, content);
+                    Ok(())
+                }
                 _ if cfg!(feature = "topology") && !self.links[slot].is_routed() => Ok(()),
                 Feature::Advertisements => {
                     self.routing.handle_advertising(slot, self.links[slot].peer.features, content)

@@ -173,6 +173,7 @@ impl Broker<'_> {
             later if later > self.now => self.timers.schedule(later),
             _ => self.schedule_heartbeat(slot),
         }
+        self.wake_letters(slot);
         self.handle_patience(Destination::Link(slot as u16));
     }
 

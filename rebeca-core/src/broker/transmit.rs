@@ -65,6 +65,7 @@ impl Broker<'_> {
                     || self.write_scopes(slot)
                         && self.write_sessions(slot)
                         && self.write_routing(slot));
+            self.write_letters(slot);
             if is_up_to_date {
                 self.write_resting(slot);
             }
@@ -86,7 +87,7 @@ impl Broker<'_> {
         let link = &mut self.links[slot];
         let mut buffer = [0; 5];
         let mut extension = Writer::new(&mut buffer);
-        if link.wants_aliases() {
+        if link.is_narrow() {
             extension.bytes(&[ALIAS_EXTENSION, varint_size(self.limits.alias_bytes.into()) as u8]);
             extension.varint(self.limits.alias_bytes.into());
         }

@@ -337,7 +337,10 @@ impl Subscriptions<'_> {
     pub(crate) fn end(&self) -> u32 {
         self.slots.slab.end()
     }
+}
 
+#[cfg(any(feature = "concepts", feature = "management"))]
+impl Subscriptions<'_> {
     pub(crate) fn in_slot(&self, slot: u32) -> Option<SubscriptionId> {
         self.slots.slab.get(slot).map(|it| SubscriptionId { slot, serial: it.serial })
     }

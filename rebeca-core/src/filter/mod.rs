@@ -11,6 +11,8 @@ mod composition;
 #[cfg(feature = "scopes")]
 mod conjunction;
 mod evaluate;
+#[cfg(feature = "printer")]
+mod failures;
 #[cfg(feature = "patterns")]
 pub(crate) mod lookup;
 mod operators;

@@ -29,6 +29,11 @@ impl Outflow {
         self.in_flight().saturating_sub(self.window as usize / 4)
     }
 
+    #[cfg(feature = "management")]
+    pub(crate) fn position(&self) -> u64 {
+        self.sent
+    }
+
     pub(crate) fn credit(&self) -> usize {
         self.window as usize - self.in_flight()
     }

@@ -167,6 +167,16 @@ pub(crate) struct Untold {
     pub(crate) status_answered: bool,
 }
 
+/// What management keeps for a link.
+#[cfg(feature = "management")]
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Post {
+    /// The mailbox may hold some for it.
+    pub(crate) has_letters: bool,
+    pub(crate) owed_answers: u8,
+    pub(crate) pace: crate::management::Pace,
+}
+
 /// A slot for a link. Its buffers stay with the slot when the link goes.
 pub(crate) struct Link<'m> {
     pub(crate) serial: u32,
@@ -216,6 +226,8 @@ pub(crate) struct Link<'m> {
     pub(crate) own_prefix: crate::wire::IdPrefix,
     #[cfg(feature = "access")]
     pub(crate) guard: crate::access::Guard,
+    #[cfg(feature = "management")]
+    pub(crate) post: Post,
 }
 
 impl<'m> Link<'m> {
@@ -284,6 +296,8 @@ impl<'m> Link<'m> {
             own_prefix: Default::default(),
             #[cfg(feature = "access")]
             guard: Default::default(),
+            #[cfg(feature = "management")]
+            post: Post::default(),
         }
     }
 
@@ -352,8 +366,8 @@ impl<'m> Link<'m> {
         }
     }
 
-    /// Whether it is worth the work of shortening notifications.
-    pub(crate) fn wants_aliases(&self) -> bool {
+    /// Whether its bytes are scarce, so that notifications are shortened and management yields to them.
+    pub(crate) fn is_narrow(&self) -> bool {
         self.is_slow || self.port.is_in_use()
     }
 

@@ -71,6 +71,13 @@ impl<'a> Attributes<'a> {
         writer.length()
     }
 
+    /// Reads what [`encode`](Self::encode) has written, unless the bytes are not that.
+    #[cfg(feature = "management")]
+    #[doc(hidden)]
+    pub fn from_encoded(bytes: &'a [u8]) -> Option<Self> {
+        Self::check(bytes).ok()
+    }
+
     /// Encodes attributes, in their order, at the start of `buffer`.
     pub fn encode<'v>(
         attributes: impl IntoIterator<Item = Attribute<'v>>,

@@ -75,7 +75,7 @@ impl<'m> Workbench<'m> {
         })
     }
 
-    pub(super) fn current<'a>(&'a self, original: Content<'a>) -> Content<'a> {
+    pub(crate) fn current<'a>(&'a self, original: Content<'a>) -> Content<'a> {
         Self::content(self.held, &self.buffers[0], original)
     }
 

@@ -24,6 +24,8 @@ mod passport;
 mod petitions;
 mod queues;
 mod refusal;
+#[cfg(feature = "management")]
+mod report;
 #[cfg(feature = "components")]
 mod roster;
 mod shortage;

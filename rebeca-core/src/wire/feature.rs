@@ -17,6 +17,8 @@ pub(crate) enum Feature {
     Sessions,
     #[cfg(feature = "qos")]
     Urgent,
+    #[cfg(feature = "management")]
+    Management = 7,
 }
 
 impl Feature {
@@ -50,7 +52,11 @@ impl Features {
             #[cfg(feature = "qos")]
             Feature::Urgent,
         ];
-        let feature = *all.get(usize::from(kind.checked_sub(KINDS)?))?;
+        let number = kind.checked_sub(KINDS)?;
+        let feature = all.get(usize::from(number)).copied();
+        #[cfg(feature = "management")]
+        let feature = feature.or(Some(Feature::Management).filter(|&it| it as u8 == number));
+        let feature = feature?;
         self.has(feature).then_some((feature, content))
     }
 }

@@ -31,6 +31,9 @@ mod later_versions;
 mod leases;
 mod links;
 mod lossy;
+#[cfg(all(feature = "management", feature = "access", feature = "qos"))]
+#[cfg(all(feature = "topology", feature = "advertisements", feature = "names"))]
+mod management;
 mod merging;
 mod model;
 mod overload;

@@ -67,7 +67,8 @@ impl Default for Hello {
 
 impl Hello {
     pub fn frame(&self) -> Vec<u8> {
-        let start = [&b"RBCA"[..], &self.versions, &[self.offered, self.required]].concat();
+        let start =
+            [&b"RBCA"[..], &self.versions, &varint(self.offered.into()), &[self.required]].concat();
         // Incarnations, role, demand, timeout, clock, frame, record, window; room and operators.
         let numbers = [1, 1, (!self.is_leaf).into(), 1, 10_000, 0, 1024, 4096, self.window]
             .map(varint)

@@ -16,6 +16,8 @@ const FOR_CLIENTS: Features = {
         .with(Feature::Sessions, true);
     #[cfg(feature = "qos")]
     let features = features.with(Feature::Urgent, true);
+    #[cfg(feature = "management")]
+    let features = features.with(Feature::Management, true);
     features
 };
 

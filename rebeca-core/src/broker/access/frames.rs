@@ -79,15 +79,22 @@ impl Broker<'_> {
                     false => self.subscribe_client(slot, message),
                 }
             }
-            Message::AskStatus => {
-                self.count_request(slot)?;
-                if self.warrant(slot).is_some_and(|it| it.may_manage()) {
-                    return self.handle_frame(slot, frame);
-                }
-                self.deny(slot, Denial::Status);
-                Ok(())
-            }
+            Message::AskStatus => self.handle_manager_frame(slot, frame),
         }
+    }
+
+    /// Takes a question that only a role with `manage` may ask.
+    fn handle_manager_frame(&mut self, slot: usize, frame: &[u8]) -> Result<(), Fault> {
+        self.count_request(slot)?;
+        if self.may_see_answers(slot) {
+            return self.handle_frame(slot, frame);
+        }
+        self.deny(slot, Denial::Status);
+        Ok(())
+    }
+
+    pub(in crate::broker) fn may_see_answers(&self, slot: usize) -> bool {
+        !self.links[slot].guard.is_on() || self.warrant(slot).is_some_and(|it| it.may_manage())
     }
 
     fn handle_client_feature(
@@ -103,6 +110,13 @@ impl Broker<'_> {
             #[cfg(feature = "qos")]
             Feature::Urgent => self.handle_frame(slot, frame),
             Feature::Advertisements => self.advertise_for_client(slot, frame, content),
+            // It is taken only if one is owed, and then counts as the client's own.
+            #[cfg(feature = "management")]
+            Feature::Management if crate::management::Letter::is_answer(content) => {
+                self.handle_frame(slot, frame)
+            }
+            #[cfg(feature = "management")]
+            Feature::Management => self.handle_manager_frame(slot, frame),
             _ if self.role == Role::Leaf => Err(Fault::Forbidden),
             // Terms, Stance, Join and Close, which from a leaf open and close its own link alone.
             Feature::Tree if matches!(content, [0 | 1 | 2 | 6, ..]) => {

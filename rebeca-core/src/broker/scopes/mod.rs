@@ -5,6 +5,8 @@ mod explain;
 mod manage;
 #[cfg(feature = "sessions")]
 mod sessions;
+#[cfg(feature = "management")]
+mod trace;
 
 pub use explain::Explanation;
 pub use manage::{Component, ScopeError};

@@ -163,7 +163,7 @@ fn what_could_not_be_enforced_is_not_taken() {
 fn a_client_is_told_its_prefix_before_the_greeting_and_then_each_denial() {
     let (mut net, hub) = guarded(&[role("ann", "x > 5", "FALSE")]);
     let script = Script::sign_in(&mut net, "ann", hub, 1);
-    assert_eq!(script.take(&mut net)[..8], [0x05, 0x81, 0x32, 0xfd, 0xc0, 0xf3, 0x2d, 0x00]);
+    assert_eq!(script.take(&mut net)[..8], [0x05, 0x81, 0x32, 0xfd, 0xc0, 0xf3, 0x2e, 0x00]);
     script.send(&mut net, &[Record::of(1).frame(), Record::of(2).frame()].concat());
     assert_eq!(script.take(&mut net), [0x03, DENIED, 0x01, 0x02]);
 }
