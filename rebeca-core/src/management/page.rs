@@ -162,12 +162,6 @@ impl<'a> Field<'a> {
         self.tag == tag as u64
     }
 
-    /// Its bytes as those of [`Tag::Refusal`].
-    #[cfg(feature = "scopes")]
-    pub fn refusal(&self) -> Option<crate::Refusal<'a>> {
-        crate::Refusal::read(self.bytes)
-    }
-
     /// Its number as that of [`Tag::Fault`].
     pub fn fault(&self) -> Fault {
         Fault::from_byte(self.number.try_into().unwrap_or(0))

@@ -86,7 +86,7 @@ impl<'a> Refusal<'a> {
     }
 
     /// `None` for no bytes.
-    pub(crate) fn read(bytes: &'a [u8]) -> Option<Self> {
+    pub(super) fn read(bytes: &'a [u8]) -> Option<Self> {
         use RefusalCause::*;
         let mut reader = Reader(bytes);
         let number = reader.byte()?;

@@ -1,8 +1,15 @@
 //! What a broker tells management of its scopes. A scope's number is 1 more than its slot.
 
-use super::refusal::MOST_BYTES;
+use super::refusal::{MOST_BYTES, Refusal};
 use super::{Kind, Membership, Scopes};
-use crate::management::{Page, Section, Tag};
+use crate::management::{Field, Page, Section, Tag};
+
+impl<'a> Field<'a> {
+    /// Its bytes as those of [`Tag::Refusal`].
+    pub fn refusal(&self) -> Option<Refusal<'a>> {
+        Refusal::read(self.bytes)
+    }
+}
 
 impl Scopes<'_> {
     /// No scope has this number, or a higher one.
