@@ -67,6 +67,10 @@ enum Command {
     Store(commands::store::Arguments),
     /// Simulate a network of brokers in virtual time, and check what it delivers
     Sim(commands::sim::Arguments),
+    /// Print a script with which a shell completes these commands
+    Completions(commands::completions::Arguments),
+    /// Write the man pages into a directory
+    Man(commands::man::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -92,6 +96,8 @@ fn main() -> ExitCode {
         Command::Compile(arguments) => commands::compile::run(arguments),
         Command::Store(arguments) => commands::store::run(arguments),
         Command::Sim(arguments) => commands::sim::run(arguments),
+        Command::Completions(arguments) => commands::completions::run(arguments),
+        Command::Man(arguments) => commands::man::run(arguments),
     };
     result.unwrap_or_else(|error| {
         error.report();

@@ -2,8 +2,10 @@
 
 pub(crate) mod bench;
 pub(crate) mod compile;
+pub(crate) mod completions;
 pub(crate) mod explain;
 pub(crate) mod history;
+pub(crate) mod man;
 pub(crate) mod matching;
 pub(crate) mod publish;
 pub(crate) mod request;
