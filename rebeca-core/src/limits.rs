@@ -90,6 +90,11 @@ pub struct Limits {
 const KIB: u32 = 1 << 10;
 const MIB: u32 = 1 << 20;
 
+/// A host's default, which is less where all of a program's brokers share 2 GiB of addresses.
+const fn cut(default: u32, divisor: u32) -> u32 {
+    if usize::BITS < 64 { default / divisor } else { default }
+}
+
 impl Limits {
     /// For a microcontroller with two links.
     pub const DEVICE: Self = Self {
@@ -128,12 +133,12 @@ impl Limits {
     /// attributes.
     pub const CLIENT: Self = Self {
         links: 8,
-        subscriptions: 256 * KIB,
-        queues: 32,
-        entries: 256 * KIB,
-        relays: 512 * KIB,
-        postings: MIB,
-        filter_bytes: 64 * MIB,
+        subscriptions: cut(256 * KIB, 16),
+        queues: cut(32, 4),
+        entries: cut(256 * KIB, 16),
+        relays: cut(512 * KIB, 16),
+        postings: cut(MIB, 16),
+        filter_bytes: cut(64 * MIB, 16),
         frame_bytes: 64 * KIB,
         notification_bytes: MIB + 4 * KIB,
         send_bytes: 2 * MIB,
@@ -142,31 +147,31 @@ impl Limits {
         plugins: 32,
         packet_bytes: 1200,
         alias_bytes: 4 * KIB,
-        advertisements: 16 * KIB,
+        advertisements: cut(16 * KIB, 16),
         origins: 64 * KIB,
         scopes: 4 * KIB,
-        scope_bytes: 16 * MIB,
-        sessions: KIB,
+        scope_bytes: cut(16 * MIB, 4),
+        sessions: cut(KIB, 16),
         outbox_bytes: 4 * MIB,
-        keys: MIB,
+        keys: cut(MIB, 16),
         urgent_bytes: 256 * KIB,
         identities: 16 * KIB,
         access_bytes: 4 * MIB,
         transactions: KIB,
         transaction_items: 4 * KIB,
-        transaction_bytes: 16 * MIB,
-        concept_bytes: 16 * MIB,
+        transaction_bytes: cut(16 * MIB, 4),
+        concept_bytes: cut(16 * MIB, 4),
     };
 
     /// For a broker on a host. It is meant for memory that costs nothing until it is touched.
     pub const SERVER: Self = Self {
-        links: if usize::BITS < 64 { 64 } else { 1024 },
-        entries: MIB,
-        relays: 4 * MIB,
-        postings: 4 * MIB,
-        filter_bytes: 256 * MIB,
-        advertisements: 64 * KIB,
-        sessions: 64 * KIB,
+        links: cut(1024, 16),
+        entries: cut(MIB, 16),
+        relays: cut(4 * MIB, 16),
+        postings: cut(4 * MIB, 16),
+        filter_bytes: cut(256 * MIB, 16),
+        advertisements: cut(64 * KIB, 16),
+        sessions: cut(64 * KIB, 16),
         transactions: 0,
         ..Self::CLIENT
     };

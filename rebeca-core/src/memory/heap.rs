@@ -10,11 +10,11 @@ use super::Block;
 #[cfg(any(feature = "access", feature = "transactions", feature = "concepts"))]
 use crate::encoding::Writer;
 
-// The size classes cost RAM, so small machines get few: up to 4 GiB here, and 16 KiB below. A
-// larger pool is managed as several.
-#[cfg(target_pointer_width = "64")]
+// The size classes cost RAM, so firmware gets few: up to 16 KiB, and a host up to 2 GiB or more. No
+// blob can be larger, and a larger pool is managed as several.
+#[cfg(not(target_os = "none"))]
 type Pool<'m> = rlsf::Tlsf<'m, u32, u8, 27, 8>;
-#[cfg(not(target_pointer_width = "64"))]
+#[cfg(target_os = "none")]
 type Pool<'m> = rlsf::Tlsf<'m, u16, u8, 10, 2>;
 
 /// Bytes that a `Heap` holds until they are given back to it.
