@@ -14,6 +14,8 @@ TOOLS := build/tools
 export PATH := $(CURDIR)/$(TOOLS)/bin:$(PATH)
 
 PREFIX ?= /usr/local
+# Not every shell expands the tilde of PREFIX=~/.local.
+INSTALL_ROOT = $(DESTDIR)$(shell realpath --canonicalize-missing --no-symlinks '$(patsubst ~/%,$(HOME)/%,$(PREFIX))')
 
 TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 RELEASE := $(TARGET_DIR)/release
@@ -37,7 +39,7 @@ features_of = $(filter-out default,$(shell \
 # The host's RUSTFLAGS would replace the flags that say where the target is.
 cross_cargo = env -u RUSTFLAGS cargo $(1) --locked --target $(2) --config $(TOOLS)/$(2).toml
 
-.PHONY: help setup build command library install header examples demo demo-components quick soak fuzz experiments clean
+.PHONY: help setup build command library header examples demo demo-components quick soak fuzz experiments clean
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' $(MAKEFILE_LIST) | \
@@ -57,14 +59,16 @@ ifeq ($(COMMAND),$(RELEASE)/rebeca)
 	cargo build --locked --release -p rebeca-cli
 endif
 
+# The ABI never breaks, so the SONAME stays.
+SONAME := librebeca.so.0
+LINK_ON_Linux := -C link-arg=-Wl,-soname,$(SONAME)
+LIBRARY_OPTIONS := -p rebeca-ffi --crate-type cdylib,staticlib -- $(LINK_ON_$(shell uname))
+
 library: need-cc
 ifndef INSTALLED
-	cargo rustc --locked --release -p rebeca-ffi --crate-type cdylib
+	cargo rustc --locked --release $(LIBRARY_OPTIONS)
+	@ln -sf librebeca.so $(RELEASE)/$(SONAME)
 endif
-
-install: command need-cargo-c ## Install the header, libraries, command and gateways under PREFIX, and DESTDIR
-	DESTDIR='$(DESTDIR)' scripts/install.sh '$(PREFIX)' $(COMMAND)
-	@$(MAKE) install-gateways
 
 header: need-cbindgen need-python3 ## Write include/rebeca.h from rebeca-ffi
 	@mkdir -p build
@@ -203,9 +207,6 @@ test-docs: command library gateways test-memory-macro-on-host \
 	python3 -B tests/docs/run.py $(COMMAND) $(LIBRARY_DIR) --header $(HOST_WORK)/rebeca.h \
 		--gateways $(GATEWAY_DIR) --only '$(ONLY)'
 
-test-install: need-g++ need-pkg-config
-	tests/install/run.sh $(abspath $(INSTALLED))
-
 $(BARE_METAL_TARGETS:%=test-ffi-on-%): test-ffi-on-%: need-cc need-%
 	for features in '' 'wildcards parser covering'; do \
 		$(call cross_cargo,rustc,$*) $(UNOPTIMIZED) -p rebeca-ffi --crate-type staticlib \
@@ -272,5 +273,6 @@ lint-python: need-ruff need-mypy
 	done
 
 include firmware.mk
+include packaging/dist.mk
 include gateways/gateways.mk
 include benches/benches.mk

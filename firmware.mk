@@ -17,7 +17,8 @@ board.thumbv7em-none-eabihf := mps2-an386
 board.riscv32imac-unknown-none-elf := virt
 
 # $(call library,SET,TARGET)
-library = $(addprefix $(FIRMWARE)/lib/$(1)/$(2)/,librebeca.a rebeca.h rebeca.hpp rebeca.cmake)
+library = $(addprefix $(FIRMWARE)/lib/$(1)/$(2)/,librebeca.a rebeca.h rebeca.hpp \
+	rebeca.pc rebeca.cmake rebeca-config.cmake rebeca-config-version.cmake)
 # $(call image,BOARD,APP,SET,TARGET), followed by more variables for the examples' Makefile
 image = $(MAKE) -s -C c-examples/firmware BOARD=$(1) APP=$(2) TARGET=$(4) REBECA=$(DEBUG_REBECA) \
 	REBECA_LIB=../../$(FIRMWARE)/lib/$(3)/$(4)
@@ -83,8 +84,19 @@ $(FIRMWARE)/lib/%/rebeca.h: $(FIRMWARE)/work/%/rebeca.h rebeca-ffi/firmware/prin
 $(FIRMWARE)/lib/%/rebeca.hpp: include/rebeca.hpp
 	@mkdir -p $(@D) && cp $< $@
 
+fill_in = mkdir -p $(@D) && sed 's/@VERSION@/$(VERSION)/' $< >$@
+
+$(FIRMWARE)/lib/%/rebeca.pc: rebeca-ffi/firmware/rebeca.pc Cargo.toml
+	@$(fill_in)
+
 $(FIRMWARE)/lib/%/rebeca.cmake: rebeca-ffi/firmware/rebeca.cmake
-	@mkdir -p $(@D) && cp $< $@
+	@$(fill_in)
+
+$(FIRMWARE)/lib/%/rebeca-config.cmake: rebeca-ffi/firmware/rebeca-config.cmake
+	@$(fill_in)
+
+$(FIRMWARE)/lib/%/rebeca-config-version.cmake: packaging/rebeca-config-version.cmake Cargo.toml
+	@$(fill_in)
 
 # --- Images. Here the stem is BOARD/APP.
 
@@ -130,7 +142,7 @@ footprint-docs: $(MEASURED) ## Write those figures into docs/firmware.md
 # `device` for every target, `router` where an image needs it, and sessions and keys for their memory macro.
 TESTED := $(TARGETS:%=device/%) router/thumbv7m-none-eabi device+sessions/thumbv7m-none-eabi \
 	device+psk/thumbv6m-none-eabi
-FIRMWARE_TESTS := $(TESTED:%=test-archive/%) test-cmake test-images demo-firmware test-footprint
+FIRMWARE_TESTS := $(TESTED:%=test-archive/%) test-firmware-dist test-images demo-firmware test-footprint
 .PHONY: $(FIRMWARE_TESTS)
 
 test-firmware: $(FIRMWARE_TESTS)
@@ -154,14 +166,6 @@ test-memory-macro-on-host: library
 	$(HOST_WORK)/macros | cat include/rebeca.h - >$(HOST_WORK)/rebeca.h
 	@$(HOST_CC) -I$(HOST_WORK) $(MEMORY_TEST_FLAGS) tests/firmware/memory.c -o $(HOST_WORK)/memory $(LINK_REBECA)
 	$(HOST_WORK)/memory
-
-# With a copy of the archive's folder, as a user gets it.
-test-cmake: $(call library,device,thumbv7em-none-eabihf) debug-command need-cmake
-	rm -rf build/$@ && mkdir -p build/$@ && cp -r $(<D) 'build/$@/third party'
-	$(DEBUG_REBECA) compile --name warm 'temp > 20.25' >build/$@/warm.h
-	cmake -S tests/firmware/cmake -B build/$@ -DREBECA_DIR='$(CURDIR)/build/$@/third party' >/dev/null
-	cmake --build build/$@ >/dev/null
-	@$(call run,mps2-an386,build/$@/thermostat)
 
 # ONLY=TEXT picks the tests whose names contain it.
 test-images: $(IMAGES) $(M3)/freertos.elf

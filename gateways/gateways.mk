@@ -12,7 +12,6 @@ INSTALLABLE_GATEWAYS =
 
 # The library that gateways are built and tested with.
 REBECA_INCLUDE := $(if $(INSTALLED),$(abspath $(INSTALLED))/include,include)
-INSTALL_ROOT = $(DESTDIR)$(abspath $(patsubst ~/%,$(HOME)/%,$(PREFIX)))
 
 # With SANITIZED=1, the C code runs under ASan and UBSan.
 ifdef SANITIZED

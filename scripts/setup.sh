@@ -3,19 +3,22 @@
 # Debian packages go to the system, and everything else to build/tools.
 set -euo pipefail
 
-# Each has a case in `provide`. So has cargo-fuzz, which is installed only by name.
-readonly ALL=(cc g++ clang++ pkg-config python3 shellcheck valgrind ruff mypy rustfmt clippy cbindgen cargo-c cmake
-    abigail cargo-deny openssl freertos arm-none-eabi-gcc arm-none-eabi-g++ riscv64-unknown-elf-gcc qemu thumbv6m-none-eabi thumbv7m-none-eabi
+# Each has a case in `provide`. So have those that are installed only by name: for fuzzing, for a release,
+# and cargo-deny, which no test needs and which may take many minutes to build.
+readonly ALL=(cc g++ clang++ pkg-config python3 shellcheck valgrind ruff mypy rustfmt clippy cbindgen cmake groff systemd-analyze
+    abigail openssl freertos arm-none-eabi-gcc arm-none-eabi-g++ riscv64-unknown-elf-gcc qemu thumbv6m-none-eabi thumbv7m-none-eabi
     thumbv7em-none-eabi thumbv7em-none-eabihf riscv32imac-unknown-none-elf
     jq sqlite pytest bridge libmosquitto mosquitto libnats nats jms activemq cyclonedds idlc newer-cyclonedds namespaces)
 # Another version lays the header out differently.
 readonly CBINDGEN_VERSION=0.29
 # Later ones need a newer Rust than the workspace does.
-readonly CARGO_C_VERSION=0.10.15 CARGO_DENY_VERSION=0.19.0 CARGO_FUZZ_VERSION=0.13.2
+readonly CARGO_DENY_VERSION=0.19.0 CARGO_FUZZ_VERSION=0.13.2
 # Other versions have other rules.
 readonly RUFF_VERSION=0.17.8 MYPY_VERSION=2.5.0 PYTEST_VERSION=9.2.0
 # A peer for the DDS gateway, with kinds of members that Debian's version lacks.
 readonly NEWER_CYCLONEDDS_VERSION=11.0.1
+# Each cargo-zigbuild knows the options of only some versions of Zig.
+readonly ZIG_VERSION=0.15.2 CARGO_ZIGBUILD_VERSION=0.24.0
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 readonly TOOLS=$PWD/build/tools
@@ -76,7 +79,7 @@ need_component() {
         fail "$1 is missing. Install the one that belongs to $(rustc --version), then try again."
 }
 
-# need_python_program PROGRAM VERSION
+# need_python_program PROGRAM VERSION [PACKAGE==VERSION]...
 need_python_program() {
     local venv=$TOOLS/python
     [[ -x $TOOLS/bin/$1 && -d $(echo "$venv"/lib/*/site-packages/"$1-$2.dist-info") ]] && return
@@ -85,7 +88,7 @@ need_python_program() {
         fail "Python's venv is missing. Install it, then try again."
     say "installing $1 with pip"
     [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
-    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile "$1==$2" ||
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile "$1==$2" "${@:3}" ||
         fail "pip could not install $1 $2 into $venv."
     mkdir -p "$TOOLS/bin"
     ln -sf "../python/bin/$1" "$TOOLS/bin/"
@@ -108,22 +111,6 @@ need_cbindgen() {
     fi
     from_cargo cbindgen --version "~$CBINDGEN_VERSION" ||
         fail "cbindgen $CBINDGEN_VERSION is missing. Install it, then try again."
-}
-
-need_cargo_c() {
-    # Debian 12's 0.9 cannot read this workspace's manifests.
-    has cargo-cinstall && [[ $(cargo-cinstall --version) != *" 0.9."* ]] && return
-    if from_conda "$TOOLS/cargo-c" 'cargo-c>=0.10.15'; then
-        # That folder also has a pkg-config and an openssl, which must not hide the system's.
-        mkdir -p "$TOOLS/bin"
-        ln -sf ../cargo-c/bin/cargo-{capi,cbuild,cinstall,ctest} "$TOOLS/bin/"
-        return
-    fi
-    need_program pkg-config pkg-config
-    pkg-config --exists openssl || from_apt libssl-dev ||
-        fail "building cargo-c needs OpenSSL's headers. Install them or cargo-c, then try again."
-    from_cargo cargo-c --version "$CARGO_C_VERSION" ||
-        fail "cargo-c is missing. Install $CARGO_C_VERSION or later, then try again."
 }
 
 need_cargo_deny() {
@@ -287,6 +274,28 @@ need_target() {
     mv "$TOOLS/$1.$$" "$TOOLS/$1.toml"
 }
 
+# --- The archives for Linux
+
+need_zig() {
+    need_python_program cargo-zigbuild $CARGO_ZIGBUILD_VERSION ziglang==$ZIG_VERSION
+    ln -sfnr "$TOOLS"/python/lib/*/site-packages/ziglang "$TOOLS/zig"
+    ln -sf ../zig/zig "$TOOLS/bin/"
+}
+
+need_linux_target() {
+    has_target "$(rustc --print sysroot)" "$1" || { has rustup && rustup target add "$1"; } ||
+        fail "Rust's target $1 is missing. Run 'rustup target add $1', then try again."
+}
+
+# need_old_glibc PROCESSOR. Only conda-forge has a real 2.17, and none for armv7. The test says if it goes without.
+need_old_glibc() {
+    local package=sysroot_linux-${1/x86_64/64}=2.17 work=$TOOLS/work-glibc-$1
+    [[ ! -d $TOOLS/glibc-$1 && $1 != armv7 ]] && has micromamba || return 0
+    from_conda "$work" --no-deps "$package" || fail "conda-forge has not provided $package."
+    mv "$work/$1-conda-linux-gnu/sysroot" "$TOOLS/glibc-$1"
+    rm -rf "$work"
+}
+
 provide() {
     case $1 in
     cc) need_program cc gcc libc6-dev ;;
@@ -303,7 +312,8 @@ provide() {
     rustfmt) need_component rustfmt fmt ;;
     clippy) need_component clippy clippy ;;
     cbindgen) need_cbindgen ;;
-    cargo-c) need_cargo_c ;;
+    groff) need_program groff groff-base ;;
+    systemd-analyze) need_program systemd-analyze systemd ;;
     cargo-deny) need_cargo_deny ;;
     cargo-fuzz) need_cargo_fuzz ;;
     arm-none-eabi-gcc) need_program "$1" gcc-arm-none-eabi libnewlib-arm-none-eabi ;;
@@ -319,6 +329,15 @@ provide() {
     newer-cyclonedds) need_python_program cyclonedds $NEWER_CYCLONEDDS_VERSION ;;
     namespaces) need_namespaces ;;
     freertos) need_freertos ;;
+    git) need_program git git ;;
+    debootstrap) PATH=$PATH:/usr/sbin:/sbin need_program debootstrap debootstrap ;;
+    zig) need_zig ;;
+    qemu-user) need_program qemu-arm qemu-user ;;
+    aarch64-linux-gnu-gcc) need_program "$1" gcc-aarch64-linux-gnu libc6-dev-arm64-cross ;;
+    arm-linux-gnueabihf-gcc) need_program "$1" gcc-arm-linux-gnueabihf libc6-dev-armhf-cross ;;
+    x86_64-linux-gnu-gcc) need_program "$1" gcc-x86-64-linux-gnu libc6-dev-amd64-cross ;;
+    old-glibc-*) need_old_glibc "${1#old-glibc-}" ;;
+    *-unknown-linux-*) need_linux_target "$1" ;;
     *-none-*) need_target "$1" ;;
     *) fail "'$1' is not known. Name any bare-metal Rust target, or some of: ${ALL[*]}" ;;
     esac

@@ -8,8 +8,9 @@ include targets.mk
 BOARD ?= mps2-an385
 APP ?= device
 TARGET ?= $(or $(target.$(BOARD)),$(error BOARD is microbit, mps2-an385, mps2-an386 or virt))
-# The folder of librebeca.a and its rebeca.h.
-REBECA_LIB ?= ../../build/firmware/lib/$(or $(set.$(APP)),device)/$(TARGET)
+SET := $(or $(set.$(APP)),device)
+# The folder of librebeca.a and its rebeca.h: in a release's archive, or else in the checkout.
+REBECA_LIB ?= $(or $(wildcard ../../$(SET)),../../build/firmware/lib/$(SET)/$(TARGET))
 # The command, which compiles the filters.
 REBECA ?= rebeca
 OUT ?= ../../build/firmware/$(BOARD)

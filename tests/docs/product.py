@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -44,6 +45,8 @@ class Product:
         if not (libraries / "pkgconfig").exists():
             (self.prefix / "lib/pkgconfig").mkdir()
             (self.prefix / "lib/pkgconfig/rebeca.pc").write_text(PKG_CONFIG.format(self.prefix))
+            (self.prefix / "lib/cmake/rebeca").mkdir(parents=True)
+            shutil.copy(ROOT / "packaging/rebeca-config.cmake", self.prefix / "lib/cmake/rebeca")
 
         self.link_flags = [f"-L{self.prefix}/lib", "-lrebeca", f"-Wl,-rpath,{self.prefix}/lib"]
         self.environment = {

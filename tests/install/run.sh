@@ -1,48 +1,44 @@
 #!/usr/bin/env bash
-# Uses an installed tree from outside the checkout, as a user would.
+# Unpacks an archive for Linux outside the checkout, moves it, and uses it as a user would.
 #
-#     run.sh [PREFIX]
-#
-# Without a PREFIX it installs one there. cargo-c compiles anew for each, so it pays to use the last.
+#     run.sh ARCHIVE
 set -euo pipefail
 
-checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work"
-cp "$checkout"/c-examples/{hello.c,hello.cpp,poll_broker.c} "$checkout"/tests/install/{client.cpp,neighbor.c,neighbor.rs} .
+# shellcheck source=tests/install/harness.sh
+source "$(dirname "${BASH_SOURCE[0]}")/harness.sh"
+unpack "$1"
+cp "$prefix"/share/doc/rebeca/c-examples/{hello.c,hello.cpp,poll_broker.c} "$checkout"/tests/install/{*.c,*.cpp,*.rs,CMakeLists.txt} .
 
-prefix=${1:-$work/prefix}
-[[ -n ${1:-} ]] || make -C "$checkout" --no-print-directory install PREFIX="$prefix" DESTDIR=
 export PKG_CONFIG_LIBDIR=$prefix/lib/pkgconfig
+cflags=() shared=() static=()
+version=$(pkg-config --modversion rebeca)
 warnings=(-Wall -Wextra -Wpedantic -Werror)
-read -ra cflags < <(pkg-config --cflags rebeca)
-read -ra shared < <(pkg-config --libs rebeca)
-read -ra static < <(pkg-config --static --libs rebeca)
+ask_pkg_config cflags --cflags
+ask_pkg_config shared --libs
+ask_pkg_config static --static --libs
 
 says_hello() {
     [[ $(LD_LIBRARY_PATH=$prefix/lib timeout 30 "$1") == 'It is hot in the attic.' ]]
 }
 
 test_these_files_are_installed_and_no_others() {
-    diff <(cd "$prefix" && find . ! -type d ! -path './bin/rebeca-*' ! -path './libexec/*' | LC_ALL=C sort) <(printf './%s\n' bin/rebeca \
-        include/rebeca.h{,pp} lib/librebeca.{a,so,so.0,"so.$(pkg-config --modversion rebeca)"} \
-        lib/pkgconfig/rebeca.pc)
+    diff <(cd "$prefix" && find . ! -type d ! -path './bin/rebeca-*' ! -path './libexec/*' \
+        ! -path './share/doc/rebeca/*/*' ! -path './share/man/man1/rebeca-*.1' | sort) \
+        <(printf './%s\n' bin/rebeca include/rebeca.h{,pp} lib/librebeca.{a,so,so.0,"so.$version"} \
+            lib/{pkgconfig/rebeca.pc,cmake/rebeca/rebeca-config{,-version}.cmake,systemd/system/rebeca.service} \
+            share/{bash-completion/completions/rebeca,fish/vendor_completions.d/rebeca.fish,zsh/site-functions/_rebeca} \
+            share/doc/rebeca/{LICENSE-APACHE,LICENSE-MIT,README.md,RUST-NOTICES.html,THIRD-PARTY-NOTICES.txt} \
+            share/man/man1/rebeca.1 share/rebeca/rebeca.toml | sort)
     cmp "$prefix/include/rebeca.h" "$checkout/include/rebeca.h"
     cmp "$prefix/include/rebeca.hpp" "$checkout/include/rebeca.hpp"
-    [[ $("$prefix/bin/rebeca" --version) == "rebeca $(pkg-config --modversion rebeca)" ]]
+    [[ $("$prefix/bin/rebeca" --version) == "rebeca $version" ]]
 }
 
 test_each_installed_gateway_finds_its_libraries() {
     local gateway
     for gateway in "$prefix"/bin/rebeca-*; do
-        [[ ! -e $gateway || $("$gateway" --version) == "${gateway##*/} $(pkg-config --modversion rebeca)" ]]
+        [[ ! -e $gateway || $("$gateway" --version) == "${gateway##*/} $version" ]]
     done
-}
-
-test_destdir_stages_the_same_files_and_is_named_in_none() {
-    env -u PKG_CONFIG_LIBDIR make -C "$checkout" --no-print-directory install PREFIX="$prefix" DESTDIR="$work/a stage"
-    diff -r --no-dereference "$prefix" "$work/a stage$prefix"
 }
 
 test_both_libraries_export_the_headers_functions_and_nothing_else() {
@@ -110,17 +106,92 @@ test_the_header_compiles_alone_in_each_language_with_any_features() {
     done
 }
 
-passed=0 failed=0
-for name in $(compgen -A function test_); do
-    # In the background, because `set -e` does not hold within a condition.
-    (set -x && "$name") &>log &
-    if wait $!; then
-        passed=$((passed + 1))
-    else
-        failed=$((failed + 1))
-        tail -n 30 log >&2
-        echo "FAILED ${name#test_}" >&2
-    fi
-done
-echo "$passed passed, $failed failed"
-((failed == 0))
+test_cmake_finds_the_shared_and_the_static_library() {
+    cmake -S . -B cmake -DCMAKE_PREFIX_PATH="$prefix" -DWANTED=0.1 -Werror=dev
+    cmake --build cmake
+    [[ $(readelf --dynamic cmake/shared) == *'[librebeca.so.0]'* && $(readelf --dynamic cmake/static) != *librebeca* ]]
+    [[ $(timeout 30 cmake/shared) == 'It is hot in the attic.' ]]
+    says_hello cmake/static
+}
+
+test_cmake_takes_this_version_for_an_earlier_one_and_not_for_a_later() {
+    local wanted
+    mkdir versions
+    # shellcheck disable=SC2016
+    echo 'cmake_minimum_required(VERSION 3.19)
+        project(versions NONE)
+        find_package(rebeca ${WANTED} REQUIRED)' >versions/CMakeLists.txt
+    ask() { cmake -S versions -B versions/out -DCMAKE_PREFIX_PATH="$prefix" -DWANTED="$1" 2>&1; }
+    for wanted in '' 0.0.1 "$version;EXACT" "0...$version" '0...<99'; do
+        ask "$wanted"
+    done
+    for wanted in 99 '0.0.1;EXACT' "0...<$version" 0...0.0.1; do
+        [[ $(ask "$wanted") == *"rebeca-config.cmake, version: $version"* ]]
+    done
+}
+
+# What `rebeca [COMMAND]... --help` lists.
+subcommands() { "$prefix/bin/rebeca" "$@" --help | sed -n '/^Commands:/,/^$/{/^  help /d;s/^  \([a-z-]\+\) .*/\1/p}'; }
+options() { "$prefix/bin/rebeca" "$@" --help | sed -n 's/^ \+\(-., \)\?\(--[a-z-]\+\).*/\2/p'; }
+
+# has_man_pages [COMMAND]...
+has_man_pages() {
+    local IFS=- text name
+    text=$(groff -man -ww -K utf8 -T ascii -P -cbou -rHY=0 "$prefix/share/man/man1/rebeca${1:+-}$*.1" 2>warnings)
+    IFS=$'\n'
+    diff /dev/null warnings
+    for name in $(options "$@"); do
+        [[ $text == *"$name"* ]]
+    done
+    for name in $(subcommands "$@"); do
+        has_man_pages "$@" "$name"
+    done
+}
+
+test_every_command_has_a_man_page_with_its_options() {
+    [[ $(subcommands store) == *salvage* && $(options run) == *--listen* ]]
+    has_man_pages
+}
+
+test_bash_completes_commands_and_options() {
+    # shellcheck disable=SC2016
+    complete_line() {
+        bash -c 'source "$0"; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _rebeca rebeca "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[*]}"' \
+            "$prefix/share/bash-completion/completions/rebeca" rebeca "$@"
+    }
+    [[ $(complete_line stat) == status && $(complete_line run --lis) == --listen && $(complete_line store sal) == salvage ]]
+    grep -e '--listen' "$prefix/share/zsh/site-functions/_rebeca"
+    grep -e '-l listen' "$prefix/share/fish/vendor_completions.d/rebeca.fish"
+}
+
+test_systemd_finds_no_fault_in_the_unit_and_little_exposure() {
+    local unit=root/usr/local/lib/systemd/system/rebeca.service
+    install -D -m 644 "$prefix/lib/systemd/system/rebeca.service" $unit
+    install -D "$prefix/bin/rebeca" root/usr/local/bin/rebeca
+    install -D /bin/sh root/bin/sh
+    # Some faults are only warnings.
+    systemd-analyze verify --root root --man=no --recursive-errors=no rebeca.service 2>&1 | diff /dev/null -
+    systemd-analyze security --offline=yes --threshold=20 $unit
+}
+
+test_the_units_configuration_starts_a_broker_with_a_store() {
+    sed "s|/run/rebeca/||; s|/var/lib/rebeca|state|; s|:7322\", |:0\", |" "$prefix/share/rebeca/rebeca.toml" >rebeca.toml
+    timeout 30 "$prefix/bin/rebeca" run rebeca.toml &
+    "$prefix/bin/rebeca" pub --connect unix://rebeca.sock --wait 20 --reliable n=1
+    kill $!
+    wait $!
+    "$prefix/bin/rebeca" store check state
+    # What is commented out has to be right too. Only its files are missing.
+    sed 's/^#\([a-z[]\)/\1/; s|/etc/rebeca/|missing/|; s/hub.example/127.0.0.1/' rebeca.toml >whole.toml
+    [[ $(timeout 30 "$prefix/bin/rebeca" run whole.toml 2>&1) == *missing/*'No such file'* ]]
+}
+
+test_the_notices_have_what_is_linked_and_not_what_only_builds_or_tests() {
+    local notices=$prefix/share/doc/rebeca/THIRD-PARTY-NOTICES.txt
+    has_notices_for "$notices" "$prefix/bin/rebeca" "$prefix/lib/librebeca.so"
+    grep 'Brian Smith' "$notices"
+    grep 'UNICODE LICENSE' "$notices"
+    [[ $(grep -c '^\(proptest\|syn\|windows-sys\) v' "$notices") == 0 ]]
+}
+
+run_tests

@@ -6,12 +6,11 @@ set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
 set(CMAKE_C_FLAGS_INIT "-mthumb -mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16 -Os")
 project(thermostat C)
 
-set(BSP ${PROJECT_SOURCE_DIR}/../../../c-examples/firmware)
 add_executable(thermostat main.c ${BSP}/boards/mps2.c ${BSP}/platform/cortex_m.c
     ${BSP}/platform/start.c ${BSP}/platform/clock.c ${BSP}/platform/serial.c)
-target_include_directories(thermostat PRIVATE ${BSP}/platform ${PROJECT_BINARY_DIR})
+target_include_directories(thermostat PRIVATE ${BSP}/platform ${PROJECT_SOURCE_DIR})
 target_link_options(thermostat PRIVATE -nostartfiles --specs=nano.specs -L${BSP}/platform
     -T${BSP}/boards/mps2.ld -Wl,--gc-sections,--fatal-warnings)
 
-include(${REBECA_DIR}/rebeca.cmake)
+find_package(rebeca 0.1 REQUIRED)
 target_link_libraries(thermostat PRIVATE rebeca::rebeca)
