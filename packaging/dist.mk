@@ -1,4 +1,4 @@
-# Installing, the archives of a release, and their tests. See docs/installing.md.
+# Installing, the archives of a release, and their tests. See docs/reference/installing.md.
 
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 DIST := build/dist
