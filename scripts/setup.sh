@@ -82,7 +82,7 @@ need_component() {
 # need_python_program PROGRAM VERSION [PACKAGE==VERSION]...
 need_python_program() {
     local venv=$TOOLS/python
-    [[ -x $TOOLS/bin/$1 && -d $(echo "$venv"/lib/*/site-packages/"$1-$2.dist-info") ]] && return
+    [[ -x $TOOLS/bin/$1 && -d $(echo "$venv"/lib/*/site-packages/"${1//-/_}-$2.dist-info") ]] && return
     need_program python3 python3
     python3 -c 'import ensurepip' 2>/dev/null || from_apt python3-venv ||
         fail "Python's venv is missing. Install it, then try again."
