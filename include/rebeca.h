@@ -159,6 +159,7 @@ typedef struct rebeca_session_options_t rebeca_session_options_t;
 typedef struct rebeca_station_info_t rebeca_station_info_t;
 typedef struct rebeca_subscribe_options_t rebeca_subscribe_options_t;
 typedef struct rebeca_t rebeca_t;
+typedef struct rebeca_table_info_t rebeca_table_info_t;
 typedef struct rebeca_text_t rebeca_text_t;
 typedef struct rebeca_tls_t rebeca_tls_t;
 typedef struct rebeca_transaction_info_t rebeca_transaction_info_t;
@@ -1049,6 +1050,11 @@ rebeca_status_t rebeca_missed(rebeca_t *broker, rebeca_subscription_t subscripti
 /// vocabulary. `reason` is a status, and `count` how many notifications have had such a value in all. For
 /// values it comes at most once in 10 s.
 #define REBECA_EVENT_CONCEPT_TROUBLE 35
+/// A hosted broker accepts links, or serves its metrics, at the URL that `message` names.
+#define REBECA_EVENT_LISTENING 36
+/// A notification has come to a hosted broker round a cycle through one that was built without `topology`.
+/// Remove a link. It comes once.
+#define REBECA_EVENT_CYCLE 37
 
 /// The other end does not speak Rebeca's protocol.
 #define REBECA_DOWN_NOT_REBECA 1
@@ -1121,7 +1127,9 @@ typedef uint64_t rebeca_link_t;
 struct rebeca_event_t {
   /// One of the `REBECA_EVENT_` kinds. Ignore those that you do not know.
   uint32_t kind;
-  /// The event in words, for a log. It is empty in a build without `names`.
+  /// One of `REBECA_LOG_`.
+  uint32_t level;
+  /// The event in words, as one line for a log. It is empty in a build without `names`.
   const char *message;
   /// The link that it is about.
   rebeca_link_t link;
@@ -1148,6 +1156,15 @@ struct rebeca_event_t {
   /// The transaction that it is about.
   rebeca_transaction_t transaction;
 };
+
+/// Something does not work until somebody acts.
+#define REBECA_LOG_ERROR 1
+/// Something was lost, refused or held up.
+#define REBECA_LOG_WARNING 2
+/// The usual course of things. `rebeca run` logs this level and those before it.
+#define REBECA_LOG_INFO 3
+/// News for the program, and not for people.
+#define REBECA_LOG_DEBUG 4
 
 /* --- Watching a broker ---------------------------------------------------------------------------------- */
 
@@ -1189,6 +1206,15 @@ struct rebeca_counters_t {
   uint64_t denied_by_neighbors;
   /// Links that were refused or ended for their identity, their role or its quotas.
   uint64_t refused_links;
+  /// Notifications queued for a neighbor, once for each. This and the next three are sums over all links,
+  /// also those that have ended. Firmware leaves them 0.
+  uint64_t sent;
+  /// Notifications from neighbors.
+  uint64_t received;
+  /// Bytes transmitted, control messages included.
+  uint64_t bytes_sent;
+  /// Bytes received, control messages included.
+  uint64_t bytes_received;
 };
 
 /// The neighbor's greeting has not come yet.
@@ -1224,6 +1250,10 @@ struct rebeca_link_info_t {
   uint32_t repairs;
   /// The cost that its two ends have agreed on.
   uint32_t cost;
+  /// Filters that it has no room for, and that a few wider ones among `filters_sent` stand for.
+  uint32_t filters_merged;
+  /// The neighbor has fallen behind, and misses what does not fit.
+  bool is_shedding;
   /// The neighbor's name, which may hold any character.
   char name[52];
   /// The neighbor's id.
@@ -1242,6 +1272,8 @@ struct rebeca_link_info_t {
   uint64_t updates;
   /// Messages sent about scopes: announcements, presence, requests and verdicts.
   uint64_t scope_messages;
+  /// Bytes of notifications that wait to be sent.
+  uint64_t queued_bytes;
   /// Packets that were sent again.
   uint32_t resent;
   /// Packets that came damaged, or out of their time.
@@ -1251,8 +1283,41 @@ struct rebeca_link_info_t {
 /// Fills `counters`, whose `size` must be set.
 rebeca_status_t rebeca_counters(rebeca_t *broker, rebeca_counters_t *counters);
 
+/// Walks the links that are open, on either level. Each call puts one into `link`, for `rebeca_link_info`.
+rebeca_status_t rebeca_next_link(rebeca_t *broker, rebeca_cursor_t *cursor, rebeca_link_t *link);
+
 /// Fills `info`, whose `size` must be set, for a link of either level.
 rebeca_status_t rebeca_link_info(rebeca_t *broker, rebeca_link_t link, rebeca_link_info_t *info);
+
+/// A table, and its limit.
+struct rebeca_table_info_t {
+  /// The struct's sizeof.
+  uint32_t size;
+  /// That of its field in `rebeca_limits_t`, such as "links". A hosted broker's store is "store_bytes".
+  char name[28];
+  /// What is in use.
+  uint64_t used;
+  /// The most that it holds, or `UINT64_MAX` for a store that only its disk bounds.
+  uint64_t limit;
+};
+
+/// Walks the tables that can fill up, on either level. Each call fills `info`, whose `size` must be set.
+rebeca_status_t rebeca_next_table(rebeca_t *broker, rebeca_cursor_t *cursor, rebeca_table_info_t *info);
+
+#if defined(REBECA_HAS_HOST)
+/// Makes a hosted broker serve its metrics to Prometheus, at the path /metrics of `url`: "http://HOST:PORT",
+/// or NULL for "http://127.0.0.1:7323". Unless `port` is NULL it gets the port, which is of use if the URL
+/// asked for port 0. Nobody has to prove who they are there, so beyond loopback it gives `REBECA_EXPOSED`,
+/// unless the URL ends in "?allow_anonymous".
+///
+/// It starts no thread. With `REBECA_OPTION_NO_THREADS`, scrapes are answered wherever the broker does its
+/// other I/O.
+rebeca_status_t rebeca_serve_metrics(rebeca_t *broker, const char *url, uint16_t *port);
+
+/// The text that `rebeca_serve_metrics` would serve now, for a program with an HTTP server of its own. Unless
+/// `needed` is NULL it gets the bytes that the text and its closing zero take.
+rebeca_status_t rebeca_metrics_text(rebeca_t *broker, char *buffer, size_t capacity, size_t *needed);
+#endif
 
 /* --- Routing and advertisements ------------------------------------------------------------------------- */
 

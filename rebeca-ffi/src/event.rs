@@ -93,6 +93,11 @@ pub const REBECA_EVENT_TRANSACTION_LIMIT: u32 = 34;
 /// vocabulary. `reason` is a status, and `count` how many notifications have had such a value in all. For
 /// values it comes at most once in 10 s.
 pub const REBECA_EVENT_CONCEPT_TROUBLE: u32 = 35;
+/// A hosted broker accepts links, or serves its metrics, at the URL that `message` names.
+pub const REBECA_EVENT_LISTENING: u32 = 36;
+/// A notification has come to a hosted broker round a cycle through one that was built without
+/// `topology`. Remove a link. It comes once.
+pub const REBECA_EVENT_CYCLE: u32 = 37;
 
 /// The other end does not speak Rebeca's protocol.
 pub const REBECA_DOWN_NOT_REBECA: u32 = 1;
@@ -164,7 +169,9 @@ pub type rebeca_transaction_t = u64;
 pub struct rebeca_event_t {
     /// One of the `REBECA_EVENT_` kinds. Ignore those that you do not know.
     pub kind: u32,
-    /// The event in words, for a log. It is empty in a build without `names`.
+    /// One of `REBECA_LOG_`.
+    pub level: u32,
+    /// The event in words, as one line for a log. It is empty in a build without `names`.
     pub message: *const c_char,
     /// The link that it is about.
     pub link: rebeca_link_t,
@@ -201,6 +208,7 @@ impl rebeca_event_t {
     pub(crate) fn new(kind: u32) -> Self {
         Self {
             kind,
+            level: 0,
             message: core::ptr::null(),
             link: 0,
             subscription: 0,
@@ -374,7 +382,9 @@ impl Events {
         message: *const c_char,
     ) {
         if let Some(callback) = self.callback {
-            unsafe { callback(broker, &rebeca_event_t { message, ..event }, self.user) };
+            let is_rated = cfg!(feature = "host") && event.level != 0;
+            let level = if is_rated { event.level } else { crate::log::level_of(event.kind) };
+            unsafe { callback(broker, &rebeca_event_t { level, message, ..event }, self.user) };
         }
     }
 }

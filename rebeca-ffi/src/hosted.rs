@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use rebeca_core::{BrokerId, Delivery, Role};
 use rebeca_host::{
-    Driver, Error, Handle, Handler, Node, Notice, Secret, Settings, TlsSettings, Url,
+    Driver, Error, Handle, Handler, Logbook, Node, Notice, Secret, Settings, TlsSettings, Url,
 };
 
 use crate::argument::{self, TextOutput};
@@ -30,6 +30,7 @@ const LINGER: Duration = Duration::from_secs(2);
 struct Callbacks {
     broker: *mut rebeca_t,
     events: Events,
+    logbook: Logbook,
     hosting: Arc<Hosting>,
 }
 
@@ -48,10 +49,16 @@ impl Handler for Callbacks {
         self.hosting.turn(node, had_notices);
     }
 
-    fn notice(&mut self, _: &Handle, notice: &Notice) {
+    fn notice(&mut self, node: &Handle, notice: &Notice) {
+        if self.events.callback.is_none() {
+            return;
+        }
+        let (level, line) = self.logbook.entry(node, notice);
+        let message = CString::new(line).unwrap_or_default();
         let new = rebeca_event_t::new;
         let event = match *notice {
-            _ if self.events.callback.is_none() => return,
+            Notice::Listening(_) | Notice::ServingMetrics(_) => new(REBECA_EVENT_LISTENING),
+            Notice::Cycle => new(REBECA_EVENT_CYCLE),
             Notice::LinkUp { link, .. } => new(REBECA_EVENT_LINK_UP).of_link(link),
             Notice::LinkDown { link, breakage, .. } => {
                 let told = new(REBECA_EVENT_LINK_DOWN).of_link(link);
@@ -107,16 +114,10 @@ impl Handler for Callbacks {
             Notice::StoreFailed(_) => new(REBECA_EVENT_STORE_FAILED),
             Notice::Reloaded(_) => new(REBECA_EVENT_RELOADED),
             Notice::NotReloaded(_) => new(REBECA_EVENT_NOT_RELOADED),
-            Notice::Rule { id, concern, count, ref source, ref words, .. } => {
-                let (told, words) =
-                    ((id, concern as u32, count), CString::new(&**words).unwrap_or_default());
+            Notice::Rule { id, concern, count, ref source, .. } => {
+                let (told, source) = ((id, concern as u32, count), source.as_str().into());
                 return unsafe {
-                    self.events.tell_of_rule(
-                        self.broker,
-                        told,
-                        source.as_str().into(),
-                        words.as_ptr(),
-                    )
+                    self.events.tell_of_rule(self.broker, told, source, message.as_ptr())
                 };
             }
             Notice::DemandChanged => new(REBECA_EVENT_DEMAND_CHANGED),
@@ -126,7 +127,7 @@ impl Handler for Callbacks {
             }
             _ => return,
         };
-        let message = CString::new(notice.to_string()).unwrap_or_default();
+        let event = rebeca_event_t { level: level as u32, ..event };
         if let Notice::DeadlineMissed(_, key) = notice {
             return unsafe { self.events.tell_with_key(self.broker, event, key, message.as_ptr()) };
         }
@@ -239,7 +240,12 @@ pub unsafe extern "C" fn rebeca_open(
         let hosting = Arc::<Hosting>::default();
         let broker =
             Box::into_raw(Box::new(rebeca_t(Kind::Hosted(OnceLock::new(), hosting.clone()))));
-        let callbacks = Callbacks { broker, events: Events::new(&options), hosting };
+        let callbacks = Callbacks {
+            broker,
+            events: Events::new(&options),
+            logbook: Logbook::default(),
+            hosting,
+        };
         match Node::start(&settings, driver, callbacks) {
             Ok(started) => {
                 *result = broker;

@@ -3,9 +3,10 @@
 use core::ffi::c_char;
 use core::mem::MaybeUninit;
 
-use rebeca_core::{LinkId, LinkState, Role};
+use rebeca_core::{Broker, LinkId, LinkState, Role};
 
 use crate::argument::{self, Growing, TextOutput};
+use crate::cursor::{self, rebeca_cursor_t};
 use crate::handle::{Level, rebeca_t};
 use crate::link::rebeca_link_t;
 use crate::options::{REBECA_LEAF, REBECA_TRANSIT};
@@ -51,10 +52,19 @@ pub struct rebeca_counters_t {
     pub denied_by_neighbors: u64,
     /// Links that were refused or ended for their identity, their role or its quotas.
     pub refused_links: u64,
+    /// Notifications queued for a neighbor, once for each. This and the next three are sums over all
+    /// links, also those that have ended. Firmware leaves them 0.
+    pub sent: u64,
+    /// Notifications from neighbors.
+    pub received: u64,
+    /// Bytes transmitted, control messages included.
+    pub bytes_sent: u64,
+    /// Bytes received, control messages included.
+    pub bytes_received: u64,
 }
 
 unsafe impl Growing for rebeca_counters_t {
-    const LEAST: usize = core::mem::offset_of!(Self, refused_links) + size_of::<u64>();
+    const LEAST: usize = core::mem::offset_of!(Self, bytes_received) + size_of::<u64>();
 }
 
 /// The neighbor's greeting has not come yet.
@@ -91,6 +101,10 @@ pub struct rebeca_link_info_t {
     pub repairs: u32,
     /// The cost that its two ends have agreed on.
     pub cost: u32,
+    /// Filters that it has no room for, and that a few wider ones among `filters_sent` stand for.
+    pub filters_merged: u32,
+    /// The neighbor has fallen behind, and misses what does not fit.
+    pub is_shedding: bool,
     /// The neighbor's name, which may hold any character.
     pub name: [c_char; 52],
     /// The neighbor's id.
@@ -109,6 +123,8 @@ pub struct rebeca_link_info_t {
     pub updates: u64,
     /// Messages sent about scopes: announcements, presence, requests and verdicts.
     pub scope_messages: u64,
+    /// Bytes of notifications that wait to be sent.
+    pub queued_bytes: u64,
     /// Packets that were sent again.
     pub resent: u32,
     /// Packets that came damaged, or out of their time.
@@ -126,8 +142,8 @@ pub unsafe extern "C" fn rebeca_counters(
     counters: *mut rebeca_counters_t,
 ) -> rebeca_status_t {
     call(|| {
-        let all =
-            unsafe { Level::of(broker) }?.with(|broker| Ok::<_, Failure>(broker.counters()))?;
+        let (all, [sent, received, bytes_sent, bytes_received]) = unsafe { Level::of(broker) }?
+            .with(|broker| Ok::<_, Failure>((broker.counters(), traffic(broker))))?;
         let filled = rebeca_counters_t {
             size: 0,
             published: all.published,
@@ -153,6 +169,10 @@ pub unsafe extern "C" fn rebeca_counters(
             denied: 0,
             denied_by_neighbors: 0,
             refused_links: 0,
+            sent,
+            received,
+            bytes_sent,
+            bytes_received,
         };
         #[cfg(feature = "access")]
         let filled = rebeca_counters_t {
@@ -172,6 +192,45 @@ pub unsafe extern "C" fn rebeca_counters(
     })
 }
 
+#[cfg(not(target_os = "none"))]
+fn traffic(broker: &Broker<'_>) -> [u64; 4] {
+    let it = broker.traffic();
+    [it.sent, it.received, it.bytes_sent, it.bytes_received]
+}
+
+#[cfg(target_os = "none")]
+fn traffic(_: &Broker<'_>) -> [u64; 4] {
+    [0; 4]
+}
+
+/// Walks the links that are open, on either level. Each call puts one into `link`, for `rebeca_link_info`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rebeca_next_link(
+    broker: *mut rebeca_t,
+    cursor: *mut rebeca_cursor_t,
+    link: *mut rebeca_link_t,
+) -> rebeca_status_t {
+    call(|| unsafe {
+        let (level, result) = (Level::of(broker)?, argument::output(link, "link")?);
+        cursor::step(cursor, |first: &mut u32| {
+            let next = level.with(|broker| {
+                broker.links_from(*first as usize).next().ok_or_else(cursor::at_end)
+            })?;
+            *first = next.slot() as u32 + 1;
+            result.write(next.to_bits());
+            Ok(())
+        })
+    })
+}
+
+/// Text that a zero byte ends, in an array.
+pub(crate) fn name_field<const BYTES: usize>(text: &[u8]) -> [c_char; BYTES] {
+    let mut name = [MaybeUninit::new(0); BYTES];
+    TextOutput::new(&mut name).push(text);
+    // SAFETY: every byte was zero to begin with.
+    name.map(|byte| unsafe { byte.assume_init() } as c_char)
+}
+
 /// Fills `info`, whose `size` must be set, for a link of either level.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_link_info(
@@ -179,42 +238,40 @@ pub unsafe extern "C" fn rebeca_link_info(
     link: rebeca_link_t,
     info: *mut rebeca_link_info_t,
 ) -> rebeca_status_t {
-    let describe = |link: rebeca_core::LinkInfo<'_>| {
-        let mut name = [MaybeUninit::new(0); 52];
-        TextOutput::new(&mut name).push(link.name.as_bytes());
-        rebeca_link_info_t {
-            size: 0,
-            state: match link.state {
-                LinkState::Greeting => REBECA_LINK_STATE_GREETING,
-                LinkState::Syncing => REBECA_LINK_STATE_SYNCING,
-                LinkState::Up if link.is_standby => REBECA_LINK_STATE_STANDBY,
-                LinkState::Up => REBECA_LINK_STATE_UP,
-                _ => REBECA_LINK_STATE_BROKEN,
-            },
-            role: if link.role == Role::Leaf { REBECA_LEAF } else { REBECA_TRANSIT },
-            filters_received: link.filters_received,
-            filters_sent: link.filters_sent,
-            routing: crate::routing::to_c(link.routing),
-            advertisements_received: link.advertisements_received.unwrap_or(u32::MAX),
-            advertisements_sent: link.advertisements_sent,
-            repairs: link.repairs,
-            cost: link.cost,
-            // SAFETY: every byte was zero to begin with.
-            name: name.map(|byte| unsafe { byte.assume_init() } as c_char),
-            neighbor: link.neighbor.0,
-            sent: link.counters.sent,
-            received: link.counters.received,
-            missed: link.counters.missed,
-            bytes_sent: link.counters.bytes_sent,
-            bytes_received: link.counters.bytes_received,
-            updates: link.counters.updates,
-            #[cfg(feature = "scopes")]
-            scope_messages: link.counters.scope_messages,
-            #[cfg(not(feature = "scopes"))]
-            scope_messages: 0,
-            resent: link.counters.resent,
-            damaged: link.counters.damaged,
-        }
+    let describe = |link: rebeca_core::LinkInfo<'_>| rebeca_link_info_t {
+        size: 0,
+        state: match link.state {
+            LinkState::Greeting => REBECA_LINK_STATE_GREETING,
+            LinkState::Syncing => REBECA_LINK_STATE_SYNCING,
+            LinkState::Up if link.is_standby => REBECA_LINK_STATE_STANDBY,
+            LinkState::Up => REBECA_LINK_STATE_UP,
+            _ => REBECA_LINK_STATE_BROKEN,
+        },
+        role: if link.role == Role::Leaf { REBECA_LEAF } else { REBECA_TRANSIT },
+        filters_received: link.filters_received,
+        filters_sent: link.filters_sent,
+        routing: crate::routing::to_c(link.routing),
+        advertisements_received: link.advertisements_received.unwrap_or(u32::MAX),
+        advertisements_sent: link.advertisements_sent,
+        repairs: link.repairs,
+        cost: link.cost,
+        filters_merged: link.filters_merged,
+        is_shedding: link.is_shedding,
+        name: name_field(link.name.as_bytes()),
+        neighbor: link.neighbor.0,
+        sent: link.counters.sent,
+        received: link.counters.received,
+        missed: link.counters.missed,
+        bytes_sent: link.counters.bytes_sent,
+        bytes_received: link.counters.bytes_received,
+        updates: link.counters.updates,
+        #[cfg(feature = "scopes")]
+        scope_messages: link.counters.scope_messages,
+        #[cfg(not(feature = "scopes"))]
+        scope_messages: 0,
+        queued_bytes: link.queued_bytes as u64,
+        resent: link.counters.resent,
+        damaged: link.counters.damaged,
     };
     call(|| unsafe {
         let filled = Level::of(broker)?

@@ -62,10 +62,16 @@ pub mod subscribe;
 
 pub mod event;
 
+pub mod log;
+
 // --- Watching a broker
 
 pub mod cursor;
 pub mod inspect;
+pub mod tables;
+
+#[cfg(feature = "host")]
+pub mod metrics;
 
 // --- Routing and advertisements
 

@@ -444,7 +444,7 @@ impl From<rebeca_host::Error> for Failure {
             Error::Store(_) => REBECA_BAD_STORE,
             Error::Credentials(_) => REBECA_BAD_CREDENTIALS,
             Error::Untrusted(_) => REBECA_UNTRUSTED,
-            Error::Exposed(_) => REBECA_EXPOSED,
+            Error::Exposed(_) | Error::ExposedMetrics(_) => REBECA_EXPOSED,
             Error::SetStore(rebeca_core::SetStoreError::Transactions) => REBECA_BAD_STORE,
             Error::SetStore(_) => REBECA_INVALID,
             Error::NotSafe(_) => REBECA_TIMEOUT,

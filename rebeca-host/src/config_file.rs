@@ -10,7 +10,7 @@ use rebeca_toml::{
 };
 
 use crate::tls_settings::file;
-use crate::{Settings, TlsSettings, Url, Vocabulary};
+use crate::{MetricsUrl, Settings, TlsSettings, Url, Vocabulary};
 
 impl Settings {
     /// Changes what the file at `path` sets, and nothing after an error. An empty file is valid.
@@ -36,11 +36,12 @@ impl Settings {
 
 type Setter = fn(&mut Settings, &Item<'_>) -> Outcome<()>;
 
-const KEYS: [(&str, Setter); 29] = [
+const KEYS: [(&str, Setter); 30] = [
     ("name", |settings, item| name(item).map(|name| settings.name = name)),
     ("id", |settings, item| id(item).map(|id| settings.id = Some(id))),
     ("listen", |settings, item| urls(item).map(|urls| settings.listen = urls)),
     ("connect", |settings, item| urls(item).map(|urls| settings.connect = urls)),
+    ("metrics", |settings, item| metrics(item).map(|url| settings.metrics = Some(url))),
     ("allow_anonymous", |settings, item| boolean(item).map(|may| settings.allow_anonymous = may)),
     ("psk_file", |settings, item| file(item).map(|path| settings.psk_file = Some(path))),
     ("tls", |settings, item| {
@@ -205,6 +206,10 @@ fn urls(item: &Item<'_>) -> Outcome<Vec<Url>> {
     let url =
         |item| text(item, "tcp://127.0.0.1:7322")?.parse().map_err(|error| problem(item, error));
     rebeca_toml::one_or_more(item).iter().map(url).collect()
+}
+
+fn metrics(item: &Item<'_>) -> Outcome<MetricsUrl> {
+    text(item, "http://127.0.0.1:7323")?.parse().map_err(|error| problem(item, error))
 }
 
 #[cfg(test)]

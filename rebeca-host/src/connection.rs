@@ -20,6 +20,8 @@ pub(crate) struct Connection {
     /// The neighbor's name while the link is up. A link that starts over forgets it at once.
     pub(crate) neighbor: Option<String>,
     pub(crate) was_ever_up: bool,
+    /// The neighbor is a leaf that has dialed this node.
+    pub(crate) is_client: bool,
     /// It is a stream without TLS on which nothing has come yet.
     is_unheard: bool,
     /// It ends because one end does not accept the other's credentials.
@@ -51,6 +53,7 @@ impl Connection {
             dial,
             neighbor,
             was_ever_up: false,
+            is_client: false,
             is_distrusted: false,
             breakage,
             is_listed: false,
@@ -148,7 +151,9 @@ impl Connection {
         of_dial: Option<Option<Notice>>,
     ) -> Option<Notice> {
         match self.link.zip(self.neighbor.take()) {
-            Some((link, name)) => Some(Notice::LinkDown { link, name, reason, breakage }),
+            Some((link, name)) => {
+                Some(Notice::LinkDown { link, name, reason, breakage, is_client: self.is_client })
+            }
             None => of_dial.unwrap_or_else(|| {
                 let notice = Notice::LinkFailed { address: self.address.clone(), reason };
                 self.breakage.is_none().then_some(notice)

@@ -48,6 +48,8 @@ pub enum Error {
     Credentials(String),
     /// Anybody could link to a listener at this URL, from beyond this machine.
     Exposed(String),
+    /// Anybody could read the metrics at this URL, from beyond this machine.
+    ExposedMetrics(String),
     /// A role, an identity or a token was not taken.
     Access(AccessError),
     /// The neighbor has denied this node something.
@@ -133,6 +135,11 @@ impl fmt::Display for Error {
                 f,
                 "will not listen on {url}, where anybody beyond this machine could link: require \
                  certificates, tokens or keys, or else set allow_anonymous (--allow-anonymous, REBECA_OPTION_ALLOW_ANONYMOUS)"
+            ),
+            Self::ExposedMetrics(url) => write!(
+                f,
+                "will not serve metrics on {url}, where anybody beyond this machine could read \
+                 them: add ?allow_anonymous to the URL if they may"
             ),
             Self::Access(error) => error.fmt(f),
             Self::Denied(denial) => write!(f, "denied by the broker: {denial}"),

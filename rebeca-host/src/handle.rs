@@ -17,7 +17,7 @@ use crate::guest::Thread;
 use crate::listener::Listener;
 use crate::shared::{Shared, State, deadline_after, time_left};
 use crate::transport::tls::Tls;
-use crate::{AccessSettings, Driver, Error, RuleSettings, Secret, TlsSettings, Url};
+use crate::{AccessSettings, Driver, Error, MetricsUrl, RuleSettings, Secret, TlsSettings, Url};
 
 /// Names what one call of [`Handle::connect`] started.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,8 +79,10 @@ impl Handle {
     pub fn listen(&self, url: &Url) -> Result<Url, Error> {
         if url.is_serial() {
             self.connect(std::slice::from_ref(url))?;
-            self.shared.lock()?.network.listening.push(url.clone());
-            return Ok(url.clone());
+            return self.change(|state| {
+                state.network.announce_listening(url);
+                Ok(url.clone())
+            });
         }
         let may_be_remote = self.change(|state| {
             let network = &state.network;
@@ -365,6 +367,31 @@ impl Handle {
     /// This node's status, as a JSON object.
     pub fn status(&self) -> Result<String, Error> {
         Ok(self.shared.lock()?.network.status(usize::MAX))
+    }
+
+    /// This node's metrics, in the text format of Prometheus.
+    pub fn metrics(&self) -> Result<String, Error> {
+        Ok(self.shared.lock()?.network.metrics())
+    }
+
+    /// Serves them at `url` from now on. Gives it back with the port that was chosen, if it asked for 0.
+    pub fn serve_metrics(&self, url: &MetricsUrl) -> Result<MetricsUrl, Error> {
+        // A node that has stopped, or is a parent's, binds nothing.
+        drop(self.shared.lock()?);
+        let failed = || Error::io(format!("serve metrics on {url}"));
+        let listener = Listener::bind(&url.socket, url.allow_anonymous).map_err(failed())?;
+        let listener = listener.ok_or_else(|| Error::ExposedMetrics(url.to_string()))?;
+        let bound = MetricsUrl { socket: listener.url.clone(), ..*url };
+        self.change(|state| {
+            state.network.serve_metrics(listener, bound.clone()).map_err(failed())
+        })?;
+        Ok(bound)
+    }
+
+    /// The bytes of the values in its store, if it has one, and their limit, if they have one.
+    #[doc(hidden)]
+    pub fn store_usage(&self) -> Result<Option<(u64, Option<u64>)>, Error> {
+        Ok(self.shared.lock()?.network.store_usage())
     }
 
     /// The status of the neighbor at the end of a dial's link, as the JSON object that it sent.

@@ -7,7 +7,7 @@ use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use mio::unix::SourceFd;
 use mio::{Interest, Registry, Token};
@@ -21,6 +21,8 @@ use crate::url::Place;
 
 /// The kernel cuts this down to what it allows.
 const BACKLOG: i32 = 4096;
+/// How long a listener rests when, for example, the process has no descriptor left.
+pub(crate) const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 pub(crate) enum Entrance {
     Stream(Socket),

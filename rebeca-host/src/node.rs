@@ -67,6 +67,9 @@ impl Node {
         for url in &settings.listen {
             node.listen(url)?;
         }
+        if let Some(url) = &settings.metrics {
+            node.serve_metrics(url)?;
+        }
         for url in &settings.connect {
             node.connect(std::slice::from_ref(url))?;
         }

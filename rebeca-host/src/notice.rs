@@ -11,12 +11,16 @@ use rebeca_core::{
     Value, Widening, transaction,
 };
 
-use crate::Refused;
+use crate::{MetricsUrl, Refused, Url};
 
-/// News from a node. It displays as a line for a log.
+/// News from a node. It displays in words, and [`Logbook`](crate::Logbook) makes a log of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Notice {
+    /// It accepts links here.
+    Listening(Url),
+    /// It serves its metrics here.
+    ServingMetrics(MetricsUrl),
     /// A link is up. The neighbor's subscriptions are all here, or else `LinkStandby` follows.
     #[non_exhaustive]
     LinkUp {
@@ -58,6 +62,8 @@ pub enum Notice {
         reason: String,
         /// The same, if it lies in the protocol and not in the connection below.
         breakage: Option<Breakage>,
+        /// The neighbor was a leaf that had dialed this node, and so may just have finished.
+        is_client: bool,
     },
     /// A connection did not become a link. For an address that is dialed again and again, this
     /// comes only when the reason changes.
@@ -224,6 +230,8 @@ impl Notice {
 impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Listening(url) => write!(f, "listening on {url}"),
+            Self::ServingMetrics(url) => write!(f, "serving metrics on {url}"),
             Self::LinkUp { name, address, .. } => write!(f, "link up: {name} ({address})"),
             Self::LinkStandby { name, address, .. } => {
                 write!(f, "link on standby: {name} ({address})")
@@ -325,8 +333,16 @@ impl fmt::Display for Notice {
 
 /// A neighbor's name, which cannot break the line that it is written into or steer a terminal.
 pub(crate) fn printable(name: Text<'_>) -> String {
-    let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
-    name.as_str().chars().map(escape).collect()
+    let mut safe = String::with_capacity(name.as_bytes().len());
+    for character in name.as_str().chars() {
+        let lays_out = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if character.is_control() || lays_out || character == '\u{feff}' {
+            safe.extend(character.escape_default());
+        } else {
+            safe.push(character);
+        }
+    }
+    safe
 }
 
 /// The notices that the handler has not seen.

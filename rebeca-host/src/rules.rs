@@ -63,8 +63,12 @@ impl Rules {
         at.map(|at| self.running.remove(at).rule.close(broker)).is_some()
     }
 
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Rule<'static>> {
+        self.running.iter().map(|it| &it.rule)
+    }
+
     pub(crate) fn get(&self, id: SubscriptionId) -> Option<&Rule<'static>> {
-        self.running.iter().map(|it| &it.rule).find(|rule| rule.subscription() == id)
+        self.iter().find(|rule| rule.subscription() == id)
     }
 
     /// Those that are the same as before go on with what they hold, unless they have stopped.

@@ -7,8 +7,8 @@ use rebeca_core::{Broker, BrokerId, Config, Limits, Role, Strategy};
 use rustix::process::{Resource, getrlimit};
 
 use crate::{
-    AccessSettings, OwnedComponent, RuleSettings, ScopeSettings, Secret, TlsSettings, Url,
-    Vocabulary,
+    AccessSettings, MetricsUrl, OwnedComponent, RuleSettings, ScopeSettings, Secret, TlsSettings,
+    Url, Vocabulary,
 };
 
 /// A node's settings. Start from [`Settings::new`].
@@ -27,6 +27,8 @@ pub struct Settings {
     pub listen: Vec<Url>,
     /// Where it connects to from the start, with one link for each.
     pub connect: Vec<Url>,
+    /// Where it serves its metrics from the start.
+    pub metrics: Option<MetricsUrl>,
     /// It may listen beyond loopback although it lets in those who prove no identity.
     pub allow_anonymous: bool,
     /// The files for `tls://` links.
@@ -91,6 +93,7 @@ impl Settings {
             wants_demand: defaults.wants_demand,
             listen: Vec::new(),
             connect: Vec::new(),
+            metrics: None,
             allow_anonymous: false,
             tls: TlsSettings::default(),
             psk_file: None,

@@ -67,7 +67,12 @@ impl StoreWatch {
         }
     }
 
-    fn trouble(&self) -> Option<Notice> {
+    /// The bytes of its values, and their limit if there is one.
+    pub(crate) fn usage(&self) -> (u64, Option<u64>) {
+        (self.bytes(), self.limit)
+    }
+
+    pub(crate) fn trouble(&self) -> Option<Notice> {
         match &self.place {
             Place::Disk(_, monitor) => monitor.trouble().map(|error| match error.kind() {
                 ErrorKind::DiskFull | ErrorKind::AtLimit => Notice::StoreFull(error.to_string()),

@@ -131,12 +131,19 @@ impl FromStr for Url {
     type Err = UrlError;
 
     fn from_str(text: &str) -> Result<Self, UrlError> {
-        if let Some(start) = secret_in(text) {
-            let problem = "a URL holds no password, token or key; they come from files";
-            return Err(UrlError { text: format!("{}...", &text[..start]), problem });
-        }
-        parse(text.trim()).map_err(|problem| UrlError { text: text.to_owned(), problem })
+        parse_with(text, parse)
     }
+}
+
+pub(crate) fn parse_with<T>(
+    text: &str,
+    parse: fn(&str) -> Result<T, &'static str>,
+) -> Result<T, UrlError> {
+    if let Some(start) = secret_in(text) {
+        let problem = "a URL holds no password, token or key; they come from files";
+        return Err(UrlError { text: format!("{}...", &text[..start]), problem });
+    }
+    parse(text.trim()).map_err(|problem| UrlError { text: text.to_owned(), problem })
 }
 
 /// Where something starts that looks like a secret, which an error must not show.
@@ -160,14 +167,14 @@ fn parse(text: &str) -> Result<Url, &'static str> {
     let (address, query) = rest.split_once('?').unwrap_or((rest, ""));
     let (mut options, mut protection) = (LinkOptions::default(), Protection::None);
     let place = match scheme.to_ascii_lowercase().as_str() {
-        "tcp" => parse_ip(address)?,
+        "tcp" => parse_ip(address, DEFAULT_PORT)?,
         "tls" => {
             protection = Protection::Tls { server_name: None };
-            parse_ip(address)?
+            parse_ip(address, DEFAULT_PORT)?
         }
         "udp" => {
             options.line.medium = Medium::Datagram;
-            parse_ip(address)?
+            parse_ip(address, DEFAULT_PORT)?
         }
         "unix" | "serial" if address.is_empty() => return Err("the path is missing"),
         "unix" => Place::Unix(address.into()),
@@ -247,13 +254,13 @@ fn is_name(host: &str) -> bool {
     host.chars().all(|c| c.is_alphanumeric() || "-._".contains(c))
 }
 
-fn parse_ip(address: &str) -> Result<Place, &'static str> {
+pub(crate) fn parse_ip(address: &str, default_port: u16) -> Result<Place, &'static str> {
     let address = address.strip_suffix('/').unwrap_or(address);
     let (host, port) = match address.rsplit_once(':') {
         Some((host, port)) if !address.ends_with(']') => {
             (host, port.parse().map_err(|_| "the port must be a number up to 65535")?)
         }
-        _ => (address, DEFAULT_PORT),
+        _ => (address, default_port),
     };
     let host = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
         Some(inner) if inner.parse::<IpAddr>().is_ok() => inner,

@@ -1,14 +1,14 @@
 //! `rebeca run`: a broker.
 
-use std::collections::HashSet;
 use std::mem;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use rebeca_core::{MAX_NAME, RefusalCause, Role, ScopeId, Strategy};
+use rebeca_core::{MAX_NAME, RefusalCause, Role, Strategy};
 use rebeca_host::{
-    Driver, Handle, Handler, Node, Notice, ScopeSettings, Settings, Url, Vocabulary,
+    Driver, Handle, Handler, LogLevel, Logbook, MetricsUrl, Node, Notice, ScopeSettings, Settings,
+    Url, Vocabulary,
 };
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -33,6 +33,10 @@ pub(crate) struct Arguments {
     /// Keep a link to another broker. Of links that form a cycle, the one with the highest ?cost=N stands by
     #[arg(long, value_name = "URL")]
     connect: Vec<Url>,
+    /// Serve metrics for Prometheus, as at http://127.0.0.1:7323
+    #[arg(long, value_name = "URL")]
+    #[allow(rustdoc::bare_urls, reason = "it is the help")]
+    metrics: Option<MetricsUrl>,
     /// What its neighbors call this broker [default: HOST:PORT]
     #[arg(long, value_parser = name)]
     name: Option<String>,
@@ -83,6 +87,7 @@ impl Arguments {
             settings.listen.push(Url::default());
         }
         settings.name = self.name.clone().unwrap_or(settings.name);
+        settings.metrics = self.metrics.clone().or(settings.metrics);
         settings.routing = self.routing.unwrap_or(settings.routing);
         settings.store = self.store.clone().or(settings.store);
         settings.adaptive_tree |= self.adaptive_tree;
@@ -135,16 +140,16 @@ fn serve(
     let mut scopes = mem::take(&mut first.scopes);
     let mut vocabulary = mem::take(&mut first.vocabulary);
     let (listen, connect) = (mem::take(&mut settings.listen), mem::take(&mut settings.connect));
-    let node = Node::start(
-        &settings,
-        Driver::Caller,
-        Logger { log: log.clone(), refused: HashSet::new() },
-    )?;
+    let metrics = settings.metrics.take();
+    let logger = Logger { log: log.clone(), logbook: Logbook::default() };
+    let node = Node::start(&settings, Driver::Caller, logger)?;
     let hangups =
         arguments.config.as_ref().map(|_| Hangups::install(Handle::clone(&node))).transpose()?;
     // Nothing is announced unless all of it works.
     let bound: Vec<_> = listen.iter().map(|url| Ok(node.listen(url)?)).collect::<Result<_>>()?;
-    bound.iter().for_each(|url| log.line(format_args!("listening on {url}")));
+    let metrics = metrics.map(|url| node.serve_metrics(&url)).transpose()?;
+    let addresses = bound.into_iter().map(Notice::Listening);
+    addresses.chain(metrics.map(Notice::ServingMetrics)).for_each(|notice| log.line(notice));
     for url in connect {
         node.connect(&[url])?;
     }
@@ -196,36 +201,25 @@ fn reload(
 
 struct Logger {
     log: Log,
-    /// The scopes that it has logged as not in force.
-    refused: HashSet<ScopeId>,
+    logbook: Logbook,
 }
 
 impl Handler for Logger {
     fn notice(&mut self, node: &Handle, notice: &Notice) {
+        let (level, line) = self.logbook.entry(node, notice);
         match notice {
-            Notice::DemandChanged | Notice::Writable => {}
-            // Its only subscriptions are its rules, which report what they miss themselves.
-            Notice::Missed(..) => {}
-            Notice::Custody(custody) if custody.hindrance.is_none() => {}
-            Notice::InForce(id) | Notice::Partial(id, _) => {
-                if let Ok(name) = node.with_rule(*id, |rule| rule.name().to_string()) {
-                    self.log.line(format_args!("rule {name}: {notice}"));
-                }
-            }
+            // They were the first lines, where scripts look for the ports.
+            Notice::Listening(_) | Notice::ServingMetrics(_) => {}
             // The broker has no program of its own. But where a default scope is refused for another
             // cause than a component's attributes, it is refused to the clients too.
-            Notice::Joining | Notice::Active(_) => {}
+            Notice::Active(_) => {}
             Notice::Inactive(it)
                 if matches!(it.cause, RefusalCause::Selector | RefusalCause::Denied) => {}
             Notice::Inactive(refused) => {
                 self.log.line(format_args!("default_scopes keeps clients inactive: {refused}"));
             }
-            Notice::ScopeOpen(id, _) if !self.refused.remove(id) => {}
-            Notice::ScopeRefused(id, _) => {
-                self.refused.insert(*id);
-                self.log.line(notice);
-            }
-            _ => self.log.line(notice),
+            _ if level <= LogLevel::Info => self.log.line(line),
+            _ => {}
         }
     }
 }

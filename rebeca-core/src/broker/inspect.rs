@@ -209,7 +209,13 @@ impl Broker<'_> {
 
     /// The links that are open.
     pub fn links(&self) -> impl Iterator<Item = LinkId> {
-        (0..self.links.len())
+        self.links_from(0)
+    }
+
+    /// Those of them whose [`slot`](LinkId::slot) is at least this one.
+    #[doc(hidden)]
+    pub fn links_from(&self, first: usize) -> impl Iterator<Item = LinkId> {
+        (first..self.links.len())
             .filter(|&slot| self.links[slot].state.is_some())
             .map(|slot| self.link_id(slot))
     }

@@ -20,6 +20,10 @@ impl Broker<'_> {
         let nonce = self.fresh_number(slot);
         self.links[slot].port.open(&options.line, self.limits.packet_bytes, nonce);
         self.open_for_management(slot);
+        #[cfg(not(target_os = "none"))]
+        {
+            self.earlier_traffic = self.earlier_traffic.with(&self.links[slot].counters);
+        }
         self.links[slot].open(&options, self.timeout, self.now);
         self.post_guard(slot);
         #[cfg(feature = "strategies")]

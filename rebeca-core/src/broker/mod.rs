@@ -53,6 +53,8 @@ mod successor;
 mod tamper;
 mod targets;
 mod timers;
+#[cfg(not(target_os = "none"))]
+mod traffic;
 #[cfg(feature = "transactions")]
 mod transactions;
 mod transmit;
@@ -94,6 +96,8 @@ use slots::Slots;
 pub use subscribe::{QueueId, SubscribeOptions};
 use targets::Target;
 use timers::Timers;
+#[cfg(not(target_os = "none"))]
+pub use traffic::Traffic;
 use tree::Tree;
 
 use crate::delivery::{Queue, SHARED, Subscriptions};
@@ -185,6 +189,9 @@ pub struct Broker<'m> {
     /// A short record from a neighbor, written out in full.
     expanded: Bytes<'m>,
     counters: Counters,
+    /// Of the links whose slots have been used again.
+    #[cfg(not(target_os = "none"))]
+    earlier_traffic: Traffic,
 }
 
 impl core::fmt::Debug for Broker<'_> {
@@ -353,6 +360,8 @@ impl<'m> Broker<'m> {
             last_written: 0,
             expects_link: false,
             counters: Counters::default(),
+            #[cfg(not(target_os = "none"))]
+            earlier_traffic: Traffic::default(),
         }
     }
 

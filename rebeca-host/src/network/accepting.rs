@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind};
 use std::mem;
 use std::net::SocketAddr;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use mio::Token;
 use rebeca_core::Knock;
@@ -12,23 +12,26 @@ use socket2::Socket;
 
 use super::{FIRST_LISTENER, Network};
 use crate::connection::Connection;
-use crate::listener::{Entrance, Listener};
+use crate::listener::{ACCEPT_PAUSE, Entrance, Listener};
 use crate::transport::Transport;
 use crate::transport::datagram::{Peer, Route};
-use crate::{Error, Notice};
+use crate::{Error, Notice, Url};
 
 const ACCEPTS_PER_TURN: usize = 64;
 const DATAGRAMS_PER_TURN: usize = 256;
-/// How long a listener rests when, for example, the process has no descriptor left.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 const CROWDED: &str = "too many TLS handshakes are unfinished, and this one makes room";
 
 impl Network {
     pub(crate) fn add_listener(&mut self, listener: Listener) -> io::Result<()> {
         listener.register(&self.registry, Token(FIRST_LISTENER + self.listeners.len()))?;
-        self.listening.push(listener.url.clone());
+        self.announce_listening(&listener.url);
         self.listeners.push(listener);
         Ok(())
+    }
+
+    pub(crate) fn announce_listening(&mut self, url: &Url) {
+        self.listening.push(url.clone());
+        self.notices.push(Notice::Listening(url.clone()));
     }
 
     pub(super) fn check_listeners(&self) -> Result<(), Error> {

@@ -52,6 +52,7 @@ impl Network {
         for listener in self.listeners.drain(..) {
             listener.end(&self.registry);
         }
+        mem::take(&mut self.endpoint).end(&self.registry);
         self.store.take().into_iter().for_each(|store| store.close(&mut self.broker));
         mem::take(&mut self.dials)
     }
@@ -60,5 +61,6 @@ impl Network {
     pub(crate) fn forget_sockets(&mut self) {
         self.connections.clear();
         self.listeners.clear();
+        self.endpoint = Default::default();
     }
 }

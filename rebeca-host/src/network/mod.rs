@@ -6,6 +6,7 @@ mod certificates;
 mod dialing;
 mod handshakes;
 mod leaving;
+mod metrics;
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::ErrorKind;
@@ -15,7 +16,7 @@ use std::time::Instant;
 
 use mio::{Events, Registry, Token, Waker};
 use rebeca_core::{
-    Breakage, Event, Fault, LimitReached, LinkId, LinkState, Priority, SubscriptionId,
+    Breakage, Event, Fault, LimitReached, LinkId, LinkState, Priority, Role, SubscriptionId,
 };
 use slab::Slab;
 
@@ -25,6 +26,7 @@ use crate::dial::Dial;
 use crate::gate::Gate;
 use crate::listener::Listener;
 use crate::mapped::MappedBroker;
+use crate::metrics::Endpoint;
 use crate::notice::{Notices, printable};
 use crate::pace::{Pace, Writer};
 use crate::rules::Rules;
@@ -58,8 +60,9 @@ pub(crate) struct Network {
     pub(crate) access: access::Access,
     listeners: Vec<Listener>,
     handshakes: Handshakes,
+    endpoint: Endpoint,
     /// What it was told to listen on. A serial port among them has a dial, and no listener.
-    pub(crate) listening: Vec<Url>,
+    listening: Vec<Url>,
     connections: Slab<Connection>,
     /// The key of each link's connection, by the link's slot.
     keys: Vec<usize>,
@@ -96,6 +99,7 @@ impl Network {
             store: None,
             dials: Vec::new(),
             listeners: Vec::new(),
+            endpoint: Endpoint::default(),
             listening: Vec::new(),
             connections: Slab::new(),
             keys: Vec::new(),
@@ -134,6 +138,7 @@ impl Network {
             .chain(self.broker.deadline(self.rules.deadline(self.broker.get())))
             .chain(self.sweep.deadline())
             .chain(self.alarm)
+            .chain(self.endpoint.due)
             .min()
     }
 
@@ -154,6 +159,8 @@ impl Network {
                 self.listeners.get_mut(token.wrapping_sub(FIRST_LISTENER))
             {
                 listener.due.get_or_insert(now);
+            } else if event.token() == Endpoint::TOKEN {
+                self.endpoint.due = Some(now);
             }
         }
     }
@@ -178,6 +185,7 @@ impl Network {
         (0..self.dials.len()).for_each(|dial| self.dial(dial, now));
         self.collect();
         self.sweep.turn(&mut self.broker, self.keys.len(), now);
+        self.serve_scrapes(now);
     }
 
     /// Those that have more to do are listed again.
@@ -255,6 +263,8 @@ impl Network {
                 let connection = &mut self.connections[key];
                 (connection.neighbor, connection.breakage) = (Some(name.clone()), None);
                 connection.was_ever_up = true;
+                connection.is_client = connection.dial.is_none()
+                    && self.broker.get().link_info(link).is_ok_and(|it| it.role == Role::Leaf);
                 connection.dial.into_iter().for_each(|dial| self.dials[dial].link_up());
                 Notice::LinkUp { link, address: connection.address.clone(), name }
             }

@@ -1,16 +1,18 @@
 //! A node's status as JSON. `docs/reference/command-line.md` lists the fields.
 
+mod counters;
 mod scopes;
 mod sessions;
 
 use rebeca_core::{Broker, LinkInfo, LinkState, PluginInfo, Role};
 use serde_json::{Map, Value, json};
 
+pub(crate) use self::counters::counters;
 use crate::connection::Connection;
 use crate::mapped::MappedBroker;
 use crate::store::StoreWatch;
 
-fn role(role: Role) -> &'static str {
+pub(crate) fn role(role: Role) -> &'static str {
     if role == Role::Leaf { "leaf" } else { "transit" }
 }
 
@@ -90,7 +92,7 @@ pub(crate) fn status<'a>(
     most: usize,
 ) -> String {
     let broker = mapped.get();
-    let counters = broker.counters();
+    let counter = |(name, _, count): (&str, _, u64)| (name.to_owned(), count.into());
     let table = |usage: rebeca_core::Usage| {
         (usage.limit.name().to_owned(), json!({ "used": usage.used, "limit": usage.capacity }))
     };
@@ -106,25 +108,7 @@ pub(crate) fn status<'a>(
         "uptime_seconds": mapped.uptime().as_secs(),
         "listening": listening,
         "store": store.map(StoreWatch::status),
-        "counters": {
-            "published": counters.published,
-            "quenched": counters.quenched,
-            "delivered": counters.delivered,
-            "missed": counters.missed,
-            "expired": counters.expired,
-            "thinned": counters.thinned,
-            "keys_forgotten": counters.keys_forgotten,
-            "dropped_by_plugins": counters.dropped_by_plugins,
-            "unreadable": counters.unreadable,
-            "circled": counters.circled,
-            "duplicates": counters.duplicates,
-            "out_of_scope": counters.out_of_scope,
-            "denied": counters.denied,
-            "denied_by_neighbors": counters.denied_by_neighbors,
-            "refused_links": counters.refused_links,
-            "unconfirmed_bytes": counters.unconfirmed_bytes,
-            "discarded_bytes": counters.discarded_bytes,
-        },
+        "counters": counters(broker).into_iter().map(counter).collect::<Map<_, _>>(),
         "tables": broker.usage().map(table).collect::<Map<_, _>>(),
         "plugins": broker.plugins().map(plugin).collect::<Value>(),
         "functions": broker.functions().map(|function| function.name()).collect::<Value>(),
