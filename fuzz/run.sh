@@ -31,6 +31,7 @@ seed() {
     rows)
         printf '%s\n' '{"a":1,"b":{"c":[2.5,"é",null]},"$payload":"x"}' '[{"a":true},{}]' | lines json
         printf 'a,b\n1,"x ""y"""\n2.5,\n' >"$corpus/commas"
+        cp rebeca-cli/tests/recordings/*.jsonl "$corpus"
         printf 'Title\r\nsep=;\r\na;b\r\n1,5;x\r\n' >"$corpus/semicolons"
         ;;
     settings)

@@ -1,5 +1,5 @@
 //! The command's input. What it reads from JSON or CSV comes back exactly from the JSON that it
-//! writes, and a file in UTF-16 gives the same rows.
+//! writes, and a file in UTF-16 gives the same rows. A recording's marks and `$meta` are read too.
 
 #![no_main]
 // The command has no library, so its modules are compiled in here, and only partly used.
@@ -53,6 +53,7 @@ fn read(bytes: &[u8], options: &InputOptions) -> (Vec<String>, Vec<u8>, bool) {
     let has_failed = loop {
         match rows.poll() {
             Ok(Next::Row(row)) => {
+                _ = row.meta().map(|meta| meta.qos.offer());
                 held.push(format!("{:?} {:?}", row.attributes, row.payload));
                 output.notification(row.attributes, row.payload).unwrap();
             }

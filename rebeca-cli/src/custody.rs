@@ -7,11 +7,11 @@ use rebeca_core::{Broker, Hindrance, Membership};
 use crate::client::{self, LASTING};
 use crate::message::{Error, Result};
 
-/// The options of `pub` for reliable publishing.
+/// The options for reliable publishing.
 #[derive(clap::Args)]
 pub(crate) struct ReliableOptions {
     /// Keep each notification until it is in a store for every session that wants it, across restarts of brokers
-    #[arg(long, conflicts_with = "quench")]
+    #[arg(long)]
     pub(crate) reliable: bool,
     /// With --reliable: give up when none has become safe for this long [default: forever]
     #[arg(long, value_name = "TIME", value_parser = client::time, requires = "reliable")]

@@ -30,6 +30,11 @@ impl FilterOptions {
         self.load_with(argument, false)
     }
 
+    /// The same, with `TRUE` if neither was.
+    pub(crate) fn load_or_all(&self, argument: Option<&str>) -> Result<Filters> {
+        self.load(argument.or(self.filters.is_none().then_some("TRUE")))
+    }
+
     fn load_with(&self, argument: Option<&str>, may_call: bool) -> Result<Filters> {
         let mut compiler = Compiler {
             may_call,

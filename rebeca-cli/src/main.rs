@@ -20,10 +20,14 @@ mod output;
 mod pattern;
 mod progress;
 mod qos;
+mod recording;
 mod replay;
+mod row_publishing;
 mod row_time;
+mod schedule;
 mod session;
 mod stdout;
+mod subscriptions;
 mod typing;
 mod uplink;
 mod voice;
@@ -47,6 +51,10 @@ enum Command {
     Sub(Box<commands::subscribe::Arguments>),
     /// Publish a request, and print its reply
     Request(commands::request::Arguments),
+    /// Write notifications into a file, with their times and quality of service
+    Record(commands::record::Arguments),
+    /// Publish a recording again, with its timing or at full speed
+    Replay(commands::replay::Arguments),
     /// Show a broker's links, scopes, sessions, counters and tables
     Status(commands::status::Arguments),
     /// Measure round trips and throughput through a broker
@@ -87,6 +95,8 @@ fn main() -> ExitCode {
         Command::Pub(arguments) => commands::publish::run(arguments),
         Command::Sub(arguments) => commands::subscribe::run(*arguments),
         Command::Request(arguments) => commands::request::run(arguments),
+        Command::Record(arguments) => commands::record::run(arguments),
+        Command::Replay(arguments) => commands::replay::run(arguments),
         Command::Status(arguments) => commands::status::run(arguments),
         Command::Bench(arguments) => commands::bench::run(arguments),
         Command::Session(arguments) => commands::session::run(arguments),

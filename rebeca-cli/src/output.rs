@@ -1,12 +1,15 @@
 //! Writes notifications as JSON Lines, in the form that `input` reads back exactly.
 
+use std::fmt;
 use std::io::{self, ErrorKind, Write};
 use std::time::{Duration, SystemTime};
 
 use base64::Engine;
 use rebeca_core::{Attributes, Notification, NotificationId, Text, Timestamp, Value};
 
-use crate::json_form::{BASE64, META, PAYLOAD, Tagged, looks_reserved};
+use crate::json_form::{
+    BASE64, MARK, META, Mark, PAYLOAD, Qos, Tagged, is_default, looks_reserved,
+};
 use crate::message::{Error, Result};
 
 /// Lines are gathered up to this many bytes before they are written.
@@ -32,20 +35,37 @@ impl<W: Write> Output<W> {
         self.end_line()
     }
 
-    /// Adds one notification as one line that also has its id and time.
+    /// Adds one notification as one line that also has its id, time and quality of service.
     pub(crate) fn with_meta(&mut self, notification: &Notification) -> Result<()> {
+        self.recorded(notification, None)
+    }
+
+    /// The same, with the time at which it was `received`, in microseconds since 1970.
+    pub(crate) fn recorded(
+        &mut self,
+        notification: &Notification,
+        received: Option<i64>,
+    ) -> Result<()> {
         self.object(notification.attributes, notification.payload)
-            .and_then(|()| self.add_meta(Some(notification.id), notification.time))
+            .and_then(|()| self.add_meta(notification, received))
             .map_err(Error::new)?;
         self.end_line()
     }
 
-    /// Adds attributes as one line that also has a time, in microseconds since 1970.
+    /// Adds attributes as one line that also has such a time.
     pub(crate) fn with_time(&mut self, attributes: Attributes, time: i64) -> Result<()> {
         self.object(attributes, &[])
-            .and_then(|()| self.add_meta(None, Timestamp::Wall(time)))
+            .and_then(|()| self.open_meta())
+            .and_then(|()| write!(self.lines, r#""time":{}}}}}"#, Time(Timestamp::Wall(time))))
             .map_err(Error::new)?;
         self.end_line()
+    }
+
+    /// Adds a recording's mark, with such a time.
+    pub(crate) fn mark(&mut self, mark: &Mark, time: i64) -> Result<()> {
+        let members = serde_json::to_string(mark).map_err(Error::new)?;
+        let (members, time) = (&members[..members.len() - 1], Time(Timestamp::Wall(time)));
+        self.line(&format!(r#"{{"{MARK}":{members},"time":{time}}}}}"#))
     }
 
     /// Adds a line of the command's own.
@@ -106,24 +126,28 @@ impl<W: Write> Output<W> {
     }
 
     /// Reopens the object that was written last.
-    fn add_meta(&mut self, id: Option<NotificationId>, time: Timestamp) -> io::Result<()> {
-        const YEAR_10000: i64 = 253_402_300_800_000_000;
+    fn open_meta(&mut self) -> io::Result<()> {
         self.lines.pop();
         if self.lines.last() != Some(&b'{') {
             self.lines.push(b',');
         }
-        write!(self.lines, r#""{META}":{{"#)?;
-        if let Some(NotificationId { origin, incarnation, lane, sequence, .. }) = id {
-            write!(self.lines, r#""id":"{origin}-{incarnation:08x}-{lane}-{sequence}","#)?;
+        write!(self.lines, r#""{META}":{{"#)
+    }
+
+    fn add_meta(&mut self, notification: &Notification, received: Option<i64>) -> io::Result<()> {
+        let NotificationId { origin, incarnation, lane, sequence, .. } = notification.id;
+        self.open_meta()?;
+        write!(self.lines, r#""id":"{origin}-{incarnation:08x}-{lane}-{sequence}","#)?;
+        write!(self.lines, r#""time":{}"#, Time(notification.time))?;
+        if let Some(received) = received {
+            write!(self.lines, r#","received":{}"#, Time(Timestamp::Wall(received)))?;
         }
-        self.lines.extend_from_slice(br#""time":"#);
-        match time {
-            Timestamp::Wall(micros @ 0..YEAR_10000) => {
-                let time = SystemTime::UNIX_EPOCH + Duration::from_micros(micros as u64);
-                write!(self.lines, r#""{}"}}}}"#, humantime::format_rfc3339_micros(time))
-            }
-            _ => write!(self.lines, "null}}}}"),
+        let qos = Qos::of(notification);
+        if !is_default(&qos) {
+            self.lines.extend_from_slice(br#","qos":"#);
+            serde_json::to_writer(&mut self.lines, &qos)?;
         }
+        self.lines.write_all(b"}}")
     }
 
     fn after_key(&mut self, value: Value) -> io::Result<()> {
@@ -160,5 +184,17 @@ impl<W: Write> Output<W> {
         self.lines.extend_from_slice(text.as_bytes());
         self.lines.push(b'"');
         Ok(())
+    }
+}
+
+/// It displays as a JSON value.
+struct Time(Timestamp);
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const YEAR_10000: i64 = 253_402_300_800_000_000;
+        let Timestamp::Wall(micros @ 0..YEAR_10000) = self.0 else { return f.write_str("null") };
+        let time = SystemTime::UNIX_EPOCH + Duration::from_micros(micros as u64);
+        write!(f, r#""{}""#, humantime::format_rfc3339_micros(time))
     }
 }

@@ -4,11 +4,10 @@ use std::io::Write;
 use std::time::Duration;
 
 use rebeca_core::pattern::{Concern, Detector, RuleConfig};
-use rebeca_core::{Attributes, Value};
 
 use crate::input::{Next, Row, Rows};
 use crate::interrupt::Interrupt;
-use crate::json_form::{META_ID, META_TIME};
+use crate::json_form::Meta;
 use crate::message::{Error, Result};
 use crate::output::Output;
 use crate::progress::Progress;
@@ -41,8 +40,9 @@ impl Replay<'_> {
         })?;
         let mut first = None;
         self.each_row(&mut rows, output, |row, _| {
-            let name = self.time.name(row.attributes, config.pattern.measures_time());
-            first = Some((self.time_of(row, name.as_deref(), 0)?, name));
+            let meta = row.meta()?;
+            let name = self.time.name(row.attributes, &meta, config.pattern.measures_time());
+            first = Some((self.time_of(row, &meta, name.as_deref(), 0)?, name));
             Ok(false)
         })?;
         let Some((start, name)) = &first else { return Ok(0) };
@@ -53,10 +53,10 @@ impl Replay<'_> {
         }
         let mut detector =
             Detector::new(memory.spare_capacity_mut(), &config, start).map_err(Error::new)?;
-        let (mut seen, mut buffer) = (0, Vec::new());
+        let mut seen = 0;
         let outcome = self.each_row(&mut rows, output, |row, output| {
-            let (time, (attributes, publisher)) =
-                (self.time_of(row, name, seen)?, without_meta(row, &mut buffer));
+            let (attributes, meta) = (row.attributes, row.meta()?);
+            let (time, publisher) = (self.time_of(row, &meta, name, seen)?, publisher(&meta));
             seen += 1;
             self.progress.set_rows(seen);
             detector.set_time(time);
@@ -81,8 +81,9 @@ impl Replay<'_> {
     }
 
     /// Without the `name` of an attribute, it is the row's `number`.
-    fn time_of(&self, row: &Row<'_>, name: Option<&str>, number: u64) -> Result<i64> {
-        let time = name.map_or(Ok(number as i64), |name| self.time.read(row.attributes, name));
+    fn time_of(&self, row: &Row<'_>, meta: &Meta, name: Option<&str>, number: u64) -> Result<i64> {
+        let time =
+            name.map_or(Ok(number as i64), |name| self.time.read(row.attributes, meta, name));
         time.map_err(|what| row.place.error(what))
     }
 
@@ -121,16 +122,8 @@ impl Replay<'_> {
     }
 }
 
-/// The row's own attributes, and the publisher that its id names. Rows without one have the same.
-fn without_meta<'b>(row: &'b Row<'_>, buffer: &'b mut Vec<u8>) -> (Attributes<'b>, u64) {
-    let publisher = match row.attributes.get(META_ID) {
-        Some(Value::Text(id)) => {
-            crate::qos::notification_id(id.as_str()).map_or(0, |id| id.origin.0)
-        }
-        _ if row.attributes.get(META_TIME).is_none() => return (row.attributes, 0),
-        _ => 0,
-    };
-    buffer.resize(row.attributes.size(), 0);
-    let own = row.attributes.iter().filter(|it| ![META_ID, META_TIME].contains(&it.name.as_str()));
-    (Attributes::encode(own, buffer).unwrap_or(row.attributes), publisher)
+/// The one that a row's id names. Rows without one have the same.
+fn publisher(meta: &Meta) -> u64 {
+    let id = meta.id.as_deref().and_then(|id| crate::qos::notification_id(id).ok());
+    id.map_or(0, |id| id.origin.0)
 }

@@ -1,23 +1,26 @@
-//! The time of a row in a file, for `rebeca match --pattern`.
+//! The time of a row in a file, for `rebeca match --pattern` and `rebeca replay`.
 
 use std::time::SystemTime;
 
 use rebeca_core::{Attributes, Value};
 
-use crate::json_form::META_TIME;
+use crate::json_form::Meta;
 use crate::message::quoted;
-use crate::pattern::HEADING;
+
+/// The names by which `--time` picks the members of `$meta`.
+const META_TIME: &str = "$meta.time";
+const META_RECEIVED: &str = "$meta.received";
 
 /// A greater number of seconds is past the year 5000, and so surely in another unit.
 const MOST_SECONDS: f64 = 1e11;
 
 #[derive(clap::Args)]
 pub(crate) struct TimeOptions {
-    /// The attribute with a row's time: a number, or text such as 2027-03-01T08:00:00Z [default: what `sub --meta` wrote, or else time]
-    #[arg(long, value_name = "NAME", requires = "pattern", help_heading = HEADING)]
+    /// The attribute with a row's time: a number, or text such as 2027-03-01T08:00:00Z [default: what `record` or `sub --meta` wrote, or else time]
+    #[arg(long, value_name = "NAME")]
     time: Option<String>,
     /// The unit of such a number
-    #[arg(long, value_name = "UNIT", default_value = "s", ignore_case = true, requires = "pattern", help_heading = HEADING)]
+    #[arg(long, value_name = "UNIT", default_value = "s", ignore_case = true)]
     time_unit: Unit,
 }
 
@@ -31,8 +34,13 @@ enum Unit {
 
 impl TimeOptions {
     /// The attribute that has the time, going by the first row. `None` if the order of the rows will do.
-    pub(crate) fn name(&self, first: Attributes<'_>, is_needed: bool) -> Option<String> {
-        let recorded = first.get(META_TIME).map(|_| META_TIME);
+    pub(crate) fn name(
+        &self,
+        first: Attributes<'_>,
+        meta: &Meta,
+        is_needed: bool,
+    ) -> Option<String> {
+        let recorded = meta.time.as_ref().map(|_| META_TIME);
         let mut names = first.iter().map(|it| it.name.as_str());
         let usual = names
             .find(|it| it.eq_ignore_ascii_case("time"))
@@ -41,8 +49,16 @@ impl TimeOptions {
         self.time.as_deref().or(recorded).or(usual).map(str::to_owned)
     }
 
+    /// The same for a replay. The recorder's one clock is a safer guide than those of many publishers.
+    pub(crate) fn name_for_replay(&self, first: Attributes<'_>, meta: &Meta) -> String {
+        match (&self.time, &meta.received) {
+            (None, Some(_)) => META_RECEIVED.to_owned(),
+            _ => self.name(first, meta, true).unwrap_or_default(),
+        }
+    }
+
     /// In microseconds.
-    pub(crate) fn read(&self, row: Attributes<'_>, name: &str) -> Result<i64, String> {
+    pub(crate) fn read(&self, row: Attributes<'_>, meta: &Meta, name: &str) -> Result<i64, String> {
         let (factor, divisor) = match self.time_unit {
             Unit::S => (1_000_000, 1),
             Unit::Ms => (1000, 1),
@@ -52,7 +68,12 @@ impl TimeOptions {
         let scaled = |number: f64| number * factor as f64 / divisor as f64;
         let is_near = |number: f64| scaled(number).abs() < MOST_SECONDS * 1e6;
         let wrong = |what: &str| format!("the time in {} {what}", quoted(name));
-        match row.get(name) {
+        let recorded = match name {
+            META_TIME => meta.time.as_deref(),
+            META_RECEIVED => meta.received.as_deref(),
+            _ => None,
+        };
+        match recorded.map(Value::from).or_else(|| row.get(name)) {
             None => Err(wrong("is missing; name the attribute that has it with --time")),
             Some(Value::Integer(number)) if is_near(number as f64) => Ok(number * factor / divisor),
             Some(Value::Double(number)) if is_near(number) => Ok(scaled(number).round() as i64),

@@ -1,9 +1,11 @@
-//! How `rebeca pub` publishes: with which options, as a reply or not, and with signs of life while
+//! How a command publishes: with which options, as a reply or not, and with signs of life while
 //! its input is silent.
 
 use std::time::{Duration, Instant};
 
-use rebeca_core::{Attribute, Broker, NotificationId, PublishError, PublishOptions, Value};
+use rebeca_core::{
+    Attribute, Broker, NotificationId, OfferedQos, PublishError, PublishOptions, Value,
+};
 
 use crate::client::GLANCE;
 
@@ -45,6 +47,11 @@ pub(crate) struct Voice {
 impl Voice {
     pub(crate) fn new(options: PublishOptions, reply_to: Option<NotificationId>) -> Self {
         Self { options, reply_to, last: None }
+    }
+
+    /// For what is published from now on.
+    pub(crate) fn offer(&mut self, qos: OfferedQos) {
+        self.options.qos = qos;
     }
 
     #[inline]

@@ -25,7 +25,8 @@ const GRACE: Duration = Duration::from_secs(2);
     override_usage = "rebeca match [OPTIONS] FILTER [PATH]\n       \
                       rebeca match [OPTIONS] --filters PATH [PATH]\n       \
                       rebeca match [OPTIONS] --pattern PATTERN [PATH]",
-    after_help = "Exits with 0 if any row matched, 1 if none did, and 2 on an error."
+    after_help = "Exits with 0 if any row matched, 1 if none did, and 2 on an error.",
+    mut_args(times_for_patterns)
 )]
 pub(crate) struct Arguments {
     /// A JMS selector, such as "room = 'lab' AND temp > 25"
@@ -49,6 +50,14 @@ pub(crate) struct Arguments {
     input: InputOptions,
 }
 
+/// Here the options for a row's time serve only patterns.
+fn times_for_patterns(argument: clap::Arg) -> clap::Arg {
+    match argument.get_id().as_str() {
+        "time" | "time_unit" => argument.requires("pattern").help_heading(crate::pattern::HEADING),
+        _ => argument,
+    }
+}
+
 impl Arguments {
     /// With `--filters`, the first argument is the path, as with `grep -f`.
     fn filters_and_path(&self) -> Result<(Filters, &Path)> {
@@ -68,7 +77,7 @@ impl Arguments {
     }
 }
 
-pub(crate) fn run(mut arguments: Arguments) -> Result<ExitCode> {
+pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     let prints = !arguments.count;
     if !arguments.pattern.is_given() {
         let (filters, path) = arguments.filters_and_path()?;
@@ -79,7 +88,6 @@ pub(crate) fn run(mut arguments: Arguments) -> Result<ExitCode> {
     } else if arguments.path.is_some() {
         return Err(Error::new("give either a FILTER or --pattern PATTERN"));
     }
-    arguments.input.keeps_meta = true;
     let Arguments { pattern, time, meta, filter_options, filter: path, .. } = &arguments;
     pattern.with(&filter_options.parameters, |config| {
         search(

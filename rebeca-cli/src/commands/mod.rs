@@ -8,6 +8,8 @@ pub(crate) mod history;
 pub(crate) mod man;
 pub(crate) mod matching;
 pub(crate) mod publish;
+pub(crate) mod record;
+pub(crate) mod replay;
 pub(crate) mod request;
 pub(crate) mod run;
 pub(crate) mod session;

@@ -4,28 +4,23 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use rebeca_core::{Attribute, AttributeError, Attributes, NotificationId, PublishError};
 
-use crate::client::{self, ClientOptions, GLANCE};
+use crate::client::{ClientOptions, GLANCE};
 use crate::component::ComponentOptions;
 use crate::context::ContextOptions;
 use crate::custody::{CustodyWatch, ReliableOptions};
 use crate::filters;
-use crate::input::{self, InputOptions, Next, Rows};
+use crate::input::{self, InputOptions, Rows};
 use crate::interrupt::Interrupt;
 use crate::message::{Error, Result, counted, quoted, say};
 use crate::progress::Progress;
 use crate::qos::{self, OfferOptions};
+use crate::row_publishing::{self, GRACE, Step, is_stdin};
 use crate::typing;
 use crate::uplink::Uplink;
 use crate::voice::Voice;
-
-/// More than the uplink waits for its last confirmation.
-const GRACE: Duration = Duration::from_secs(3);
-/// Rows that are published between two looks at the socket.
-const BATCH: usize = 2048;
 
 #[derive(clap::Args)]
 #[command(
@@ -47,7 +42,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "PATH", conflicts_with = "payload")]
     payload_file: Option<PathBuf>,
     /// Learn the network's filters, send only what somebody wants, and say how much that saved
-    #[arg(long)]
+    #[arg(long, conflicts_with = "reliable")]
     quench: bool,
     /// Say that everything published matches this filter, or one of several, and refuse what does not
     #[arg(long, value_name = "FILTER")]
@@ -114,21 +109,14 @@ impl Arguments {
         interrupt: &Interrupt,
         progress: &Progress,
     ) -> Result<Option<Uplink>> {
-        let mut settings = client::settings("pub");
+        let mut settings = row_publishing::settings("pub", &self.input.size);
         settings.component = self.component.load()?;
         settings.vocabulary = self.context.load(&settings.limits)?;
         settings.wants_demand = self.quench;
-        settings.limits.notification_bytes = self.input.size.max_size;
         settings.advertising.take_if(|_| advertised.is_empty());
-        let outbox_bytes = &mut settings.limits.outbox_bytes;
-        *outbox_bytes = (2 * self.input.size.max_size).max(*outbox_bytes);
         let custody = CustodyWatch::new(&self.reliable, self.client.wait, progress.warner());
         Uplink::connect(&settings, advertised, &self.client, custody, interrupt)
     }
-}
-
-fn is_stdin(path: &Path) -> bool {
-    path == Path::new("-")
 }
 
 fn read_payload(path: &Path, most: u64) -> Result<Vec<u8>> {
@@ -149,7 +137,9 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     let path = arguments.file.as_deref();
     let progress =
         if path.is_none_or(input::is_typed_in) { Progress::default() } else { Progress::start() };
-    let rows = path.map(|path| open(path, &arguments.input, &interrupt, &progress)).transpose()?;
+    let open =
+        |path| row_publishing::open((path, &arguments.input), &interrupt, &progress, |_| Ok(()));
+    let rows = path.map(open).transpose()?;
     let Some(mut uplink) = arguments.connect(&advertised, &interrupt, &progress)? else {
         return Ok(interrupt.exit_code().unwrap_or_default());
     };
@@ -158,55 +148,14 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
         Some(rows) => given.publish_rows(rows, &mut uplink, &interrupt, &progress),
         None => given.publish_alone(&mut uplink, &interrupt),
     };
-    // What came before a bad row is flushed too.
-    let outcome = uplink.flush(&interrupt).and(sent);
-    drop(progress);
-    let extent = uplink.extent(if path.is_some() { "row" } else { "notification" });
-    outcome.map_err(|error| error.followed_by(&extent))?;
-    if interrupt.requested() {
-        say(&format!("interrupted: {extent}"));
-    } else if uplink.published() == 0 {
-        say("published nothing: the input has no rows");
-    }
-    if let expired @ 1.. = uplink.expired()? {
-        say(&format!("{} expired before leaving", counted(expired, "notification")));
-    }
+    let noun = if path.is_some() { "row" } else { "notification" };
+    row_publishing::conclude(&mut uplink, (sent, noun), &interrupt, progress)?;
     if arguments.quench {
         let (quenched, all) = uplink.quenched()?;
         let all = counted(all, "notification");
         say(&format!("quenched {quenched} of {all}: nobody wanted them, so they never left"));
     }
     Ok(interrupt.exit_code().unwrap_or_default())
-}
-
-/// Reads a file's first row, so that the wrong file is refused without a broker. Stdin may be
-/// silent for long, and then a missing broker is the more urgent news.
-fn open(
-    path: &Path,
-    options: &InputOptions,
-    interrupt: &Interrupt,
-    progress: &Progress,
-) -> Result<Rows> {
-    let mut rows = Rows::open(path, options, interrupt, progress)?;
-    while !is_stdin(path) && !interrupt.requested() {
-        match rows.poll()? {
-            Next::Pending => rows.wait(Duration::MAX),
-            Next::Row(_) => {
-                rows.put_back();
-                break;
-            }
-            Next::End => break,
-        }
-    }
-    Ok(rows)
-}
-
-/// Why a batch has ended.
-enum Pause {
-    BatchDone,
-    LinkFull,
-    NoRow,
-    End,
 }
 
 impl Given<'_> {
@@ -226,61 +175,25 @@ impl Given<'_> {
 
     fn publish_rows(
         &mut self,
-        mut rows: Rows,
+        rows: Rows,
         uplink: &mut Uplink,
         interrupt: &Interrupt,
         progress: &Progress,
     ) -> Result<()> {
-        while !interrupt.requested() {
-            let pause = uplink.batch(|broker| self.publish_batch(&mut rows, broker))?;
-            progress.set_rows(uplink.published());
-            match pause {
-                Pause::BatchDone => uplink.turn(Duration::ZERO)?,
-                Pause::LinkFull => uplink.turn(GLANCE)?,
-                // New rows would only queue behind those that wait for the socket.
-                Pause::NoRow if uplink.has_unsent()? => uplink.turn(GLANCE)?,
-                Pause::NoRow => {
-                    rows.wait(self.voice.pause());
-                    uplink.turn(Duration::ZERO)?;
-                }
-                Pause::End => break,
-            }
-        }
-        Ok(())
-    }
-
-    fn publish_batch(
-        &mut self,
-        rows: &mut Rows,
-        broker: &mut rebeca_core::Broker,
-    ) -> Result<Pause> {
-        for _ in 0..BATCH {
-            let row = match rows.poll()? {
-                Next::Row(row) => row,
-                Next::Pending => {
-                    self.voice.renew(broker);
-                    return Ok(Pause::NoRow);
-                }
-                Next::End => return Ok(Pause::End),
-            };
+        let publisher = (uplink, &mut self.voice);
+        row_publishing::publish_rows(rows, publisher, interrupt, progress, |row, voice, broker| {
             let attributes = row.attributes.iter().chain(self.attributes.iter().copied());
             let payload = if row.payload.is_empty() { &self.payload } else { row.payload };
-            match self.voice.publish(broker, attributes.clone(), payload) {
-                Ok(()) => {}
-                Err(PublishError::Full | PublishError::Inactive) => {
-                    rows.put_back();
-                    return Ok(Pause::LinkFull);
-                }
+            match voice.publish(broker, attributes.clone(), payload) {
                 Err(PublishError::Attribute(AttributeError::Duplicate(at))) => {
                     let name = attributes.clone().nth(at).map_or("", |twice| twice.name.as_str());
-                    return Err(row.place.error(format_args!(
+                    Err(row.place.error(format_args!(
                         "the name {} is in the row and on the command line; remove one",
                         quoted(name)
-                    )));
+                    )))
                 }
-                Err(error) => return Err(row.place.error(error)),
+                published => Step::of(published, row),
             }
-        }
-        Ok(Pause::BatchDone)
+        })
     }
 }

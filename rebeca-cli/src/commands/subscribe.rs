@@ -1,38 +1,31 @@
 //! `rebeca sub`: prints the notifications that match.
 
-use std::mem;
 use std::process::ExitCode;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::time::{Duration, Instant};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::time::Duration;
 
-use rebeca_core::pattern::Concern;
-use rebeca_core::{
-    Broker, Delivery, Filter, RequestedQos, Standing, SubscribeError, SubscribeOptions,
-    SubscriptionId,
-};
+use rebeca_core::{Delivery, Filter, RequestedQos, SubscriptionId};
 use rebeca_host::{Driver, Handle, Handler, Node, Notice, Settings};
 
 use crate::client::{self, ClientOptions, GLANCE};
 use crate::component::ComponentOptions;
 use crate::context::ContextOptions;
-use crate::filters::{FilterOptions, Filters};
+use crate::filters::FilterOptions;
 use crate::follow::FollowOptions;
 use crate::input::SizeOption;
 use crate::interrupt::Interrupt;
-use crate::log::Log;
-use crate::message::{Error, Result, counted};
+use crate::message::{Error, Result};
 use crate::output::Output;
 use crate::pattern::PatternOptions;
 use crate::qos::RequestOptions;
 use crate::session::{self, Request, SessionArguments};
 use crate::stdout::{self, Stdout};
+use crate::subscriptions::{Event, Watch, subscribe};
 
 /// More than the last waits for stdout and stderr together.
 const GRACE: Duration = Duration::from_secs(3);
 /// How long stdout's reader has after an interrupt to take the last lines.
 const LAST_WAIT: Duration = Duration::from_secs(1);
-/// Misses are told at most this often.
-const MISSED_PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 #[command(
@@ -48,7 +41,7 @@ pub(crate) struct Arguments {
     /// Exit after this many notifications; with 0, once the filters are in force
     #[arg(long, value_name = "N")]
     count: Option<u64>,
-    /// Add each notification's id and time, under $meta
+    /// Add each notification's id, time and quality of service, under $meta
     #[arg(long)]
     meta: bool,
     #[command(flatten)]
@@ -67,13 +60,6 @@ pub(crate) struct Arguments {
     qos: RequestOptions,
     #[command(flatten)]
     session: SessionArguments,
-}
-
-enum Event {
-    Notice(Notice),
-    /// There is nothing more to print, or no way to.
-    Done(Result<()>),
-    Interrupt,
 }
 
 impl Arguments {
@@ -154,30 +140,6 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     outcome.map(|()| ExitCode::SUCCESS)
 }
 
-fn subscribe(
-    node: &Handle,
-    filters: &Filters,
-    qos: &RequestedQos<'_>,
-) -> Result<Vec<SubscriptionId>> {
-    let subscribed = node.with(|broker| {
-        broker.expect_link();
-        let each = filters
-            .iter()
-            .map(|filter| broker.subscribe_with(filter, SubscribeOptions::default(), qos));
-        each.collect::<std::result::Result<_, _>>()
-    });
-    subscribed?.map_err(|error| {
-        let SubscribeError::Limit(limit) = error else { return Error::new(error) };
-        if limit == rebeca_core::Limit::FrameBytes {
-            return Error::new(
-                "a filter is too long or too deep once it has every synonym and unit; \
-                 simplify it, or list the `expected` units in a vocabulary",
-            );
-        }
-        Error::new(format_args!("the filters are past {limit}; share them among several commands"))
-    })
-}
-
 /// Stopping waits for the printer, which may be blocked for good.
 fn stop(node: Node) {
     let (stopping, stopped) = mpsc::channel::<()>();
@@ -234,163 +196,5 @@ impl Handler for Printer {
 impl Drop for Printer {
     fn drop(&mut self) {
         let _ = self.output.flush();
-    }
-}
-
-/// Tells the user how the subscriptions stand.
-struct Watch {
-    node: Handle,
-    log: Log,
-    subscriptions: Vec<SubscriptionId>,
-    /// Matches nothing. It is made after all the others on each new link, so they are in force
-    /// there when it is.
-    marker: Option<SubscriptionId>,
-    was_in_force: bool,
-    ends_in_force: bool,
-    tells_moves: bool,
-    was_down: bool,
-    is_linked: bool,
-    /// The last `Active` or `Inactive` while there was a link.
-    membership: Notice,
-    missed: u64,
-    /// When to tell of new misses.
-    missed_due: Option<Instant>,
-}
-
-impl Watch {
-    fn new(node: &Handle, subscriptions: Vec<SubscriptionId>, ends_in_force: bool) -> Self {
-        Self {
-            node: node.clone(),
-            log: Log::start(),
-            marker: None,
-            was_in_force: false,
-            subscriptions,
-            ends_in_force,
-            tells_moves: false,
-            was_down: false,
-            is_linked: false,
-            membership: Notice::Active(Vec::new()),
-            missed: 0,
-            missed_due: None,
-        }
-    }
-
-    fn follow(&mut self, events: &Receiver<Event>) -> Result<()> {
-        while !(self.ends_in_force && self.was_in_force) {
-            let now = Instant::now();
-            if self.missed_due.take_if(|due| *due <= now).is_some() {
-                self.tell_missed();
-            }
-            match events.recv_timeout(self.missed_due.map_or(Duration::MAX, |due| due - now)) {
-                Ok(Event::Notice(notice)) => self.notice(notice)?,
-                Ok(Event::Done(result)) => return result,
-                Ok(Event::Interrupt) => break,
-                Err(_) => {}
-            }
-        }
-        Ok(())
-    }
-
-    fn notice(&mut self, notice: Notice) -> Result<()> {
-        match notice {
-            Notice::LinkUp { .. } => {
-                self.is_linked = true;
-                if self.was_down {
-                    self.log.line(notice);
-                }
-                self.set_marker()?;
-            }
-            Notice::InForce(id) if self.marker == Some(id) => {
-                self.remove_marker()?;
-                // The context of its scopes has come since, and has moved the filters.
-                if !self.tells_moves && self.is_moving()? {
-                    return self.set_marker();
-                }
-                self.was_in_force = true;
-                self.log.line("subscribed");
-            }
-            Notice::InForce(id)
-                if self.tells_moves
-                    && self.was_in_force
-                    && self.marker.is_none()
-                    && self.subscriptions == [id] =>
-            {
-                self.log.line("moved")
-            }
-            Notice::Partial(id, _) if self.marker == Some(id) => self.log.line(notice),
-            Notice::LinkDown { .. } => {
-                self.remove_marker()?;
-                (self.was_down, self.is_linked) = (true, false);
-                self.log.line(format_args!("{notice}; dialing again, and there may be a gap"));
-            }
-            Notice::Denied { .. } => return Err(Error::new(notice)),
-            Notice::LinkFailed { .. } if self.was_down => self.log.line(notice),
-            Notice::Active(_) | Notice::Inactive(_) if self.is_linked => self.membership(notice)?,
-            Notice::Rule { concern: Concern::Missed, .. } => {}
-            Notice::Widened { .. }
-            | Notice::Rule { .. }
-            | Notice::ConceptTrouble { .. }
-            | Notice::DeadlineMissed(..)
-            | Notice::PublisherAlive(..)
-            | Notice::PublisherLost(..)
-            | Notice::QosMismatch(..) => self.log.line(notice),
-            Notice::Missed(..) => {
-                self.missed_due.get_or_insert_with(|| Instant::now() + MISSED_PAUSE);
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn membership(&mut self, notice: Notice) -> Result<()> {
-        let before = mem::replace(&mut self.membership, notice.clone());
-        match (before, &notice) {
-            // It may be a refusal that has passed since.
-            (_, Notice::Inactive(_)) if !self.was_in_force => {
-                if let Err(error @ rebeca_host::Error::Refused(_)) =
-                    self.node.wait_active(Some(Duration::ZERO))
-                {
-                    return Err(error.into());
-                }
-            }
-            (before, _) if before == notice || !self.was_in_force => {}
-            (_, Notice::Inactive(_)) => {
-                self.log.line(format_args!("{notice}; nothing arrives meanwhile"))
-            }
-            _ => self.log.line(notice),
-        }
-        Ok(())
-    }
-
-    fn is_moving(&self) -> Result<bool> {
-        let is_pending = |broker: &Broker, id| broker.standing(id) == Ok(Standing::Pending);
-        Ok(self.node.with(|broker| self.subscriptions.iter().any(|&id| is_pending(broker, id)))?)
-    }
-
-    fn set_marker(&mut self) -> Result<()> {
-        self.marker = Some(self.node.subscribe(Filter::FALSE, SubscribeOptions::default())?);
-        Ok(())
-    }
-
-    fn remove_marker(&mut self) -> Result<()> {
-        Ok(self.marker.take().map_or(Ok(()), |marker| self.node.unsubscribe(marker))?)
-    }
-
-    fn tell_missed(&mut self) {
-        let total = self.node.with(|broker| {
-            self.subscriptions.iter().filter_map(|&id| broker.missed(id).ok()).sum::<u64>()
-        });
-        let Ok(total) = total else { return };
-        if let new @ 1.. = total - mem::replace(&mut self.missed, total) {
-            // Each filter counts its own, and one notification can match several.
-            let bound = if self.subscriptions.len() > 1 { "up to " } else { "" };
-            let new = counted(new, "notification");
-            self.log.line(format_args!("missed {bound}{new} ({total} in all)"));
-        }
-    }
-
-    fn finish(mut self) {
-        self.tell_missed();
-        self.log.flush();
     }
 }

@@ -19,6 +19,7 @@ struct StoredRow {
     position: Position,
     attributes: Range<usize>,
     payload: Range<usize>,
+    meta: Range<usize>,
 }
 
 /// Rows in a few buffers that are used again and again. Attributes are pushed, then the row is
@@ -29,8 +30,9 @@ pub(super) struct Batch {
     bytes: Vec<u8>,
     attributes: Vec<(Range<usize>, Stored)>,
     rows: Vec<StoredRow>,
-    /// The payload of the row that is not yet ended.
+    /// These two are of the row that is not yet ended.
     payload: Range<usize>,
+    meta: Range<usize>,
 }
 
 impl Batch {
@@ -52,9 +54,14 @@ impl Batch {
         self.payload = self.store_bytes(payload);
     }
 
+    pub(super) fn set_meta(&mut self, json: &str) {
+        self.meta = self.store_text(json);
+    }
+
     pub(super) fn end_row(&mut self, position: Position) {
         let attributes = self.row_start()..self.attributes.len();
-        self.rows.push(StoredRow { position, attributes, payload: mem::take(&mut self.payload) });
+        let (payload, meta) = (mem::take(&mut self.payload), mem::take(&mut self.meta));
+        self.rows.push(StoredRow { position, attributes, payload, meta });
     }
 
     /// The names in the row that is not yet ended.
@@ -93,7 +100,9 @@ impl Batch {
         let room = limit.checked_sub(payload.len()).ok_or_else(|| place.error(too_large(limit)))?;
         let attributes = stored.iter().map(|(name, value)| self.attribute(name, value));
         match Attributes::encode(attributes, &mut buffer[..room]) {
-            Ok(attributes) => Ok(Row { place, attributes, payload }),
+            Ok(attributes) => {
+                Ok(Row { place, attributes, payload, meta: &self.text[row.meta.clone()] })
+            }
             Err(AttributeError::Duplicate(at)) => {
                 Err(place.error(duplicate(&self.text[stored[at].0.clone()])))
             }

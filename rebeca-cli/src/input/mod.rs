@@ -25,6 +25,7 @@ use self::feed::{Event, Feed};
 use self::source::Filled;
 pub(crate) use self::source::{Place, Source, is_typed_in};
 use crate::interrupt::Interrupt;
+use crate::json_form::{META, Meta};
 use crate::message::{Error, Result};
 use crate::progress::Progress;
 
@@ -54,9 +55,6 @@ pub(crate) struct InputOptions {
     csv: csv::CsvOptions,
     #[command(flatten)]
     pub(crate) size: SizeOption,
-    /// What stands under `$meta` becomes attributes too.
-    #[arg(skip)]
-    pub(crate) keeps_meta: bool,
 }
 
 /// The limit on a notification's size, for every command that handles notifications.
@@ -87,6 +85,19 @@ pub(crate) struct Row<'a> {
     /// In the file's order.
     pub(crate) attributes: Attributes<'a>,
     pub(crate) payload: &'a [u8],
+    /// The JSON under `$meta`, or nothing.
+    meta: &'a str,
+}
+
+impl Row<'_> {
+    /// It is read only here, so that a command which needs none of it takes any.
+    pub(crate) fn meta(&self) -> Result<Meta> {
+        if self.meta.is_empty() {
+            return Ok(Meta::default());
+        }
+        let read = serde_json::from_str::<Option<Meta>>(self.meta).map(Option::unwrap_or_default);
+        read.map_err(|error| self.place.error(format_args!("bad {META}: {}", json::cause(&error))))
+    }
 }
 
 /// What [`Rows::poll`] found.
@@ -194,7 +205,7 @@ impl Rows {
 fn read(feed: &mut Feed, options: &InputOptions) -> Result<()> {
     let stated = options.format.or(options.csv.any_given().then_some(Format::Csv));
     match stated.map_or_else(|| detect(&mut feed.source), Ok)? {
-        Format::Json => json::read(feed, options.size.max_size as usize, options.keeps_meta),
+        Format::Json => json::read(feed, options.size.max_size as usize),
         Format::Csv => csv::read(feed, &options.csv, stated.is_some()),
     }
 }

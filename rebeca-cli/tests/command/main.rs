@@ -14,6 +14,7 @@ mod process;
 mod psk;
 mod publish;
 mod qos;
+mod recording;
 mod relay;
 mod routing;
 mod scopes;

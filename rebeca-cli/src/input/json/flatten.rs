@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 use std::fmt;
+use std::ops::Range;
 
 use base64::Engine;
 use rebeca_core::{MAX_ATTRIBUTES, Value};
@@ -14,7 +15,7 @@ use serde_json::Deserializer;
 use serde_json::value::RawValue;
 
 use crate::input::batch::{self, Batch};
-use crate::json_form::{BASE64, META, PAYLOAD, Tagged, looks_reserved};
+use crate::json_form::{BASE64, MARK, META, Mark, PAYLOAD, Tagged, looks_reserved};
 use crate::message::quoted;
 use crate::typing;
 
@@ -38,17 +39,20 @@ impl Fault {
         } else {
             ""
         };
-        let message = error.to_string();
-        let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-        Self { offset, what: format!("bad JSON: {cause}{advice}") }
+        Self { offset, what: format!("bad JSON: {}{advice}", cause(error)) }
     }
+}
+
+/// Without its place in the part that was parsed.
+pub(in crate::input) fn cause(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).to_owned()
 }
 
 /// The buffers that one row after another is flattened with.
 #[derive(Default)]
 pub(super) struct Flattener {
     max_size: usize,
-    keeps_meta: bool,
     /// The dotted name of the value at hand.
     name: String,
     text: String,
@@ -58,21 +62,29 @@ pub(super) struct Flattener {
 }
 
 impl Flattener {
-    pub(super) fn new(max_size: usize, keeps_meta: bool) -> Self {
-        Self { max_size, keeps_meta, ..Self::default() }
+    pub(super) fn new(max_size: usize) -> Self {
+        Self { max_size, ..Self::default() }
     }
 
-    /// Pushes what `text` holds to the batch's open row.
-    pub(super) fn row(&mut self, text: &str, batch: &mut Batch) -> Result<(), Fault> {
+    /// Pushes what `text` holds to the batch's open row, unless it is a recording's mark.
+    pub(super) fn row(&mut self, text: &str, batch: &mut Batch) -> Result<Option<Mark>, Fault> {
         self.name.clear();
         self.nulls.0.clear();
         self.nulls.1.clear();
-        let size_before = batch.size();
-        let mut walk = Walk { buffers: self, batch, row: text, size_before, has_payload: false };
+        let (size_before, meta, mark) = (batch.size(), 0..0, None);
+        let mut walk =
+            Walk { buffers: self, batch, row: text, size_before, has_payload: false, meta, mark };
         walk.object(text, 1)?;
+        let Walk { has_payload, meta, mark, .. } = walk;
+        if mark.is_some() && (has_payload || batch.names().len() > 0) {
+            let what = format!("{MARK} stands alone in its row; for an attribute, write ${MARK}");
+            return Err(Fault { offset: 0, what });
+        } else if mark.is_none() {
+            batch.set_meta(&text[meta]);
+        }
         match self.null_with_a_value(batch) {
             Some(name) => Err(Fault { offset: 0, what: batch::duplicate(name) }),
-            None => Ok(()),
+            None => Ok(mark),
         }
     }
 
@@ -97,6 +109,9 @@ struct Walk<'a> {
     row: &'a str,
     size_before: usize,
     has_payload: bool,
+    /// Where in `row` the value of `$meta` stands.
+    meta: Range<usize>,
+    mark: Option<Mark>,
 }
 
 impl Walk<'_> {
@@ -113,8 +128,11 @@ impl Walk<'_> {
     fn member(&mut self, raw: &str, depth: usize) -> Result<(), Fault> {
         if depth == 1 && looks_reserved(self.buffers.name.as_bytes()) {
             match self.buffers.name.as_str() {
-                META if self.buffers.keeps_meta => return self.value(raw, depth),
-                META => return Ok(()),
+                META => {
+                    self.meta = self.offset(raw)..self.offset(raw) + raw.len();
+                    return Ok(());
+                }
+                MARK => return self.mark(raw),
                 PAYLOAD => return self.payload(raw),
                 _ => self.buffers.name.remove(0),
             };
@@ -202,6 +220,15 @@ impl Walk<'_> {
             return Err(self.fault(raw, r#"$payload takes a string or {"$bytes":"BASE64"}"#));
         }
         Ok(())
+    }
+
+    fn mark(&mut self, raw: &str) -> Result<(), Fault> {
+        let bad = |error| self.fault(raw, format!("bad {MARK}: {}", cause(&error)));
+        let mark = serde_json::from_str(raw).map_err(bad)?;
+        match self.mark.replace(mark) {
+            Some(_) => Err(self.fault(raw, batch::duplicate(MARK))),
+            None => Ok(()),
+        }
     }
 
     fn decode(&mut self, raw: &str, base64: &str) -> Result<(), Fault> {

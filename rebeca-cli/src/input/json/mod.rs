@@ -1,10 +1,13 @@
 //! Finds the objects in a stream of JSON, be they bare or the elements of an array.
 
 mod flatten;
+mod marks;
 
 use serde::de::IgnoredAny;
 
+pub(super) use self::flatten::cause;
 use self::flatten::{Fault, Flattener};
+use self::marks::Marks;
 use super::feed::Feed;
 use super::source::{Filled, Source};
 use crate::message::{Error, Result, quoted};
@@ -17,16 +20,21 @@ enum Between {
     CommaAndRow,
 }
 
-pub(super) fn read(feed: &mut Feed, max_size: usize, keeps_meta: bool) -> Result<()> {
-    let mut flattener = Flattener::new(max_size, keeps_meta);
+pub(super) fn read(feed: &mut Feed, max_size: usize) -> Result<()> {
+    let (mut flattener, mut marks) = (Flattener::new(max_size), Marks::default());
     let mut state = Between::Rows;
     while let Some(byte) = next_token(feed)? {
         state = match (state, byte) {
             (Between::Rows | Between::BracketAndRow | Between::CommaAndRow, b'{') => {
                 let length = object_length(feed)?;
                 let text = feed.source.text(0..length)?;
-                flattener.row(text, &mut feed.batch).map_err(|fault| place(&feed.source, fault))?;
-                feed.end_row(length)?;
+                let mark = flattener.row(text, &mut feed.batch);
+                if let Some(mark) = mark.map_err(|fault| place(&feed.source, fault))? {
+                    marks.follow(mark, feed)?;
+                    feed.source.consume(length);
+                } else {
+                    feed.end_row(length)?;
+                }
                 state = if state == Between::Rows { state } else { Between::RowAndComma };
                 continue;
             }
@@ -38,7 +46,10 @@ pub(super) fn read(feed: &mut Feed, max_size: usize, keeps_meta: bool) -> Result
         feed.source.consume(1);
     }
     match state {
-        Between::Rows => Ok(()),
+        Between::Rows => {
+            marks.finish(feed);
+            Ok(())
+        }
         _ => {
             Err(feed.source.place(0).error("the array has no closing `]`; is the file cut short?"))
         }
