@@ -120,7 +120,8 @@ clean: ## Remove what was built, and the tools in build/tools
 
 DEBUG_TESTS := test-layers test-rust test-firmware
 RELEASE_TESTS := test-c test-c-sanitized test-memory-macro-on-host demo test-demo-sanitized test-install \
-	test-windows test-cpp test-compatibility demo-components test-instructions test-gateways demo-gateways test-docs
+	test-windows test-cpp test-compatibility demo-components test-instructions test-gateways demo-gateways test-docs \
+	test-observers
 # None of these goes by the clock.
 BACKGROUND_TESTS := test-lesser-builds \
 	$(BARE_METAL_TARGETS:%=test-core-on-%) $(BARE_METAL_TARGETS:%=test-ffi-on-%)
@@ -191,6 +192,10 @@ test-demo-sanitized: build need-sqlite
 test-windows: command need-python3
 	python3 -B tests/windows.py $(COMMAND)
 
+# ONLY=TEXT picks the tests whose names contain it.
+test-observers: command need-pytest need-namespaces need-prometheus need-tshark
+	$(GATEWAY_ENV) gateways/dds/tests/isolate.sh pytest -c gateways/pytest.ini tests/observers $(if $(ONLY),-k '$(ONLY)')
+
 test-cpp: library need-g++ need-clang++ need-arm-none-eabi-g++
 	tests/cpp/run.sh build/$@ $(LINK_REBECA)
 
@@ -203,7 +208,7 @@ baseline: build need-abigail need-python3 $(patsubst %,build/firmware/%.elf,mps2
 
 # ONLY=TEXT picks the pages whose paths contain it. The firmware's snippets need the header with the memory macros.
 test-docs: command library gateways test-memory-macro-on-host \
-		$(addprefix need-,python3 namespaces g++ cmake pkg-config openssl jq mosquitto nats)
+		$(addprefix need-,python3 namespaces g++ cmake pkg-config openssl jq curl mosquitto nats)
 	python3 -B tests/docs/run.py $(COMMAND) $(LIBRARY_DIR) --header $(HOST_WORK)/rebeca.h \
 		--gateways $(GATEWAY_DIR) --only '$(ONLY)'
 
@@ -220,7 +225,8 @@ $(BARE_METAL_TARGETS:%=test-core-on-%): test-core-on-%: need-cc need-%
 
 # --- Linters
 
-LINTS := lint-format lint-clippy lint-features lint-docs lint-rust-api lint-header lint-licenses lint-shell lint-python
+LINTS := lint-format lint-clippy lint-features lint-docs lint-rust-api lint-header lint-licenses lint-shell lint-python \
+	lint-lua
 .PHONY: lint $(LINTS)
 
 lint: $(LINTS) ## Run every linter, with warnings as errors
@@ -262,6 +268,9 @@ lint-licenses: need-cargo-deny
 
 lint-shell: need-shellcheck
 	shellcheck --external-sources $(SHELL_SCRIPTS)
+
+lint-lua: need-luacheck
+	luacheck --quiet --config tools/wireshark/.luacheckrc tools/wireshark
 
 lint-python: need-ruff need-mypy
 	ruff check --no-cache .

@@ -8,7 +8,8 @@ set -euo pipefail
 readonly ALL=(cc g++ clang++ pkg-config python3 shellcheck valgrind ruff mypy rustfmt clippy cbindgen cmake groff systemd-analyze
     abigail openssl freertos arm-none-eabi-gcc arm-none-eabi-g++ riscv64-unknown-elf-gcc qemu thumbv6m-none-eabi thumbv7m-none-eabi
     thumbv7em-none-eabi thumbv7em-none-eabihf riscv32imac-unknown-none-elf
-    jq sqlite pytest bridge libmosquitto mosquitto libnats nats jms activemq cyclonedds idlc newer-cyclonedds namespaces)
+    jq sqlite pytest bridge libmosquitto mosquitto libnats nats jms activemq cyclonedds idlc newer-cyclonedds namespaces
+    prometheus tshark luacheck curl)
 # Another version lays the header out differently.
 readonly CBINDGEN_VERSION=0.29
 # Later ones need a newer Rust than the workspace does.
@@ -205,18 +206,27 @@ need_mosquitto() {
     rm -rf "$TOOLS/mosquitto"
 }
 
+# unpack_server PACKAGE PROGRAM... Installing it would start a server that listens on every interface.
+unpack_server() {
+    local work=$TOOLS/work-$1
+    say "unpacking $1 into $TOOLS"
+    mkdir -p "$work" "$TOOLS/bin"
+    { prepare_apt && (cd "$work" && apt-get -qq download "$1"); } ||
+        fail "$1 is missing. Put it on the PATH, then try again."
+    dpkg-deb --extract "$work"/*.deb "$work"
+    (cd "$work" && mv "${@:2}" "$TOOLS/bin/")
+    rm -rf "$work"
+}
+
 need_nats() {
     need_library libnats libnats-dev
     need_program openssl openssl
     has nats-server && return
-    # Installing the package would start a server that listens on every interface.
-    say "unpacking nats-server into $TOOLS"
-    mkdir -p "$TOOLS/nats" "$TOOLS/bin"
-    { prepare_apt && (cd "$TOOLS/nats" && apt-get -qq download nats-server); } ||
-        fail "nats-server is missing. Put it on the PATH, then try again."
-    dpkg-deb --extract "$TOOLS"/nats/*.deb "$TOOLS/nats"
-    mv "$TOOLS/nats/usr/sbin/nats-server" "$TOOLS/bin/"
-    rm -rf "$TOOLS/nats"
+    unpack_server nats-server usr/sbin/nats-server
+}
+
+need_prometheus() {
+    { has prometheus && has promtool; } || unpack_server prometheus usr/bin/{prometheus,promtool}
 }
 
 need_namespaces() {
@@ -299,7 +309,7 @@ need_old_glibc() {
 provide() {
     case $1 in
     cc) need_program cc gcc libc6-dev ;;
-    cmake | g++ | jq | openssl | pkg-config | python3 | shellcheck | valgrind) need_program "$1" "$1" ;;
+    cmake | curl | g++ | jq | openssl | pkg-config | python3 | shellcheck | valgrind) need_program "$1" "$1" ;;
     abigail) need_program abidiff abigail-tools ;;
     clang++) need_program clang++ clang ;;
     ruff) need_python_program ruff $RUFF_VERSION ;;
@@ -328,6 +338,9 @@ provide() {
     idlc) need_library CycloneDDS cyclonedds-dev && need_program idlc cyclonedds-tools ;;
     newer-cyclonedds) need_python_program cyclonedds $NEWER_CYCLONEDDS_VERSION ;;
     namespaces) need_namespaces ;;
+    prometheus) need_prometheus ;;
+    tshark) need_program tshark tshark ;;
+    luacheck) need_program luacheck lua-check ;;
     freertos) need_freertos ;;
     git) need_program git git ;;
     debootstrap) PATH=$PATH:/usr/sbin:/sbin need_program debootstrap debootstrap ;;
