@@ -123,7 +123,7 @@ pub use broker::AdvertiseError;
 pub use broker::SessionError;
 #[cfg(feature = "reliable")]
 pub use broker::SetStoreError;
-#[cfg(not(target_os = "none"))]
+#[cfg(any(feature = "management", not(target_os = "none")))]
 pub use broker::Traffic;
 pub use broker::{
     Broker, Config, Counters, Demand, Event, InterruptPublisher, InterruptQueue, LinkInfo,

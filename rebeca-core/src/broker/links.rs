@@ -19,8 +19,7 @@ impl Broker<'_> {
         self.slots.note_opening(slot, self.links);
         let nonce = self.fresh_number(slot);
         self.links[slot].port.open(&options.line, self.limits.packet_bytes, nonce);
-        self.open_for_management(slot);
-        #[cfg(not(target_os = "none"))]
+        #[cfg(any(feature = "management", not(target_os = "none")))]
         {
             self.earlier_traffic = self.earlier_traffic.with(&self.links[slot].counters);
         }

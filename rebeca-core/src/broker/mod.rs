@@ -53,7 +53,7 @@ mod successor;
 mod tamper;
 mod targets;
 mod timers;
-#[cfg(not(target_os = "none"))]
+#[cfg(any(feature = "management", not(target_os = "none")))]
 mod traffic;
 #[cfg(feature = "transactions")]
 mod transactions;
@@ -96,7 +96,7 @@ use slots::Slots;
 pub use subscribe::{QueueId, SubscribeOptions};
 use targets::Target;
 use timers::Timers;
-#[cfg(not(target_os = "none"))]
+#[cfg(any(feature = "management", not(target_os = "none")))]
 pub use traffic::Traffic;
 use tree::Tree;
 
@@ -190,7 +190,7 @@ pub struct Broker<'m> {
     expanded: Bytes<'m>,
     counters: Counters,
     /// Of the links whose slots have been used again.
-    #[cfg(not(target_os = "none"))]
+    #[cfg(any(feature = "management", not(target_os = "none")))]
     earlier_traffic: Traffic,
 }
 
@@ -360,7 +360,7 @@ impl<'m> Broker<'m> {
             last_written: 0,
             expects_link: false,
             counters: Counters::default(),
-            #[cfg(not(target_os = "none"))]
+            #[cfg(any(feature = "management", not(target_os = "none")))]
             earlier_traffic: Traffic::default(),
         }
     }

@@ -7,9 +7,6 @@ impl Broker<'_> {
     pub(super) fn write_letters(&mut self, _slot: usize) {}
 
     #[inline(always)]
-    pub(super) fn open_for_management(&mut self, _slot: usize) {}
-
-    #[inline(always)]
     pub(super) fn close_for_management(&mut self, _slot: usize) {}
 
     #[inline(always)]

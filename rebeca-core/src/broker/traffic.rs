@@ -1,4 +1,5 @@
-//! What has crossed all of a broker's links, also those that have ended. Firmware does not count it.
+//! What has crossed all of a broker's links, also those that have ended. Firmware counts it only for
+//! `management`.
 
 use super::Broker;
 use crate::link::LinkCounters;

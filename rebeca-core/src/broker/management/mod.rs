@@ -29,8 +29,6 @@ pub(super) struct Management<'m> {
     mailbox: Mailbox<'m>,
     losses: Losses<'m>,
     started: Instant,
-    /// The notifications that were sent and received on links whose slots have been used again.
-    retired: [u64; 2],
 }
 
 impl<'m> Management<'m> {
@@ -40,7 +38,7 @@ impl<'m> Management<'m> {
 
     pub(super) fn new(block: &mut Block<'m>, limits: &Limits, now: Instant) -> Self {
         let (mailbox, losses) = (Mailbox::new(block, limits), Losses::new(block));
-        Self { mailbox, losses, started: now, retired: [0; 2] }
+        Self { mailbox, losses, started: now }
     }
 }
 
@@ -241,13 +239,6 @@ impl Broker<'_> {
         if self.links[slot].post.has_letters {
             self.routing.ready.insert(slot);
         }
-    }
-
-    /// A slot is about to get a new link, and new counters.
-    pub(super) fn open_for_management(&mut self, slot: usize) {
-        let (counters, [sent, received]) =
-            (&self.links[slot].counters, &mut self.management.retired);
-        (*sent, *received) = (*sent + counters.sent, *received + counters.received);
     }
 
     /// A link that was greeted has ended.

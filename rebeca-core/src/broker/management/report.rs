@@ -64,10 +64,8 @@ impl Broker<'_> {
 
     #[cfg_attr(not(feature = "scopes"), expect(unused_variables))]
     fn report_self(&self, has_scopes: bool, page: &mut Page<'_>) {
-        let ([mut sent, mut received], mut queued) = (self.management.retired, self.queued_bytes());
-        for link in self.links.iter() {
-            (sent, received) = (sent + link.counters.sent, received + link.counters.received);
-        }
+        let (crate::Traffic { sent, received, .. }, mut queued) =
+            (self.traffic(), self.queued_bytes());
         for queue in self.queues.iter().filter(|it| it.is_in_use) {
             queued += queue.outlet.fifo.len();
         }
