@@ -8,6 +8,7 @@ from capture import CLIENT, ROOT, Script, dissect, from_port, marks, shown, with
 from wire import hello, prefixed
 
 PORT = 7322
+ANSWER = "18 01" + "00" * 13
 ENVELOPE = "00 00 01 00 00 0100000000000000 01 00 01"
 
 # The core's enums of messages, by their name and their first variant: the field that names a variant,
@@ -27,6 +28,11 @@ MESSAGES = {
     "Phase::Closed": ("kept.phase", "15 00"),
     "Fault::Other": ("bye.fault", "01"),
     "Denial::Other": ("denied.sort", "82"),
+    "Sort::Question": ("management.kind", "18"),
+    "Topic::Report": ("topic.kind", "18" + "00" * 16),
+    "Outcome::Page": ("outcome.kind", ANSWER),
+    "Section::Broker": ("page.section", f"{ANSWER} 00 00"),
+    "Obstacle::Other": ("page.obstacle", f"{ANSWER} 00 64"),
 }
 # Those that `serde` also encodes, and that are plain values of a field or are only stored.
 NO_MESSAGES = {"Role", "Overflow", "Hindrance", "Kind"}
@@ -73,9 +79,19 @@ def test_it_has_every_message_of_the_core(tmp_path):
         elif key == "Feature::Advertisements":
             cases += [(prefixed(f"{0x11 + number:02x} 05"), "frame.kind", "") for number in variants]
             found.add(key)
+        elif key == "Tag::Item":
+            tags = variants
+            found.add(key)
         else:
             assert not is_encoded or name in NO_MESSAGES, f"add {key} to the dissector, and to MESSAGES"
-    assert found == MESSAGES.keys() | {"Feature::Advertisements"}
+    assert found == MESSAGES.keys() | {"Feature::Advertisements", "Tag::Item"}
+
+    # Each tag of a page is tried with a number and with bytes, and has to be known as one of them.
+    for number, name in list(tags.items())[1:]:
+        both = f"{2 * number:02x} 01 {2 * number + 1:02x}"
+        content = {"Refusal": "04 01000000", "Code": "02 0100", "Extensions": "02 2100", "Attributes": "03 016101"}
+        field = {"Extensions": "extension", "Attributes": "attribute"}.get(name, "page" + re.sub("([A-Z])", r"_\1", name))
+        cases.append((prefixed(f"{ANSWER} 00 {both} {content.get(name, '01 61')}"), field.replace("_", ".", 1).lower(), ""))
 
     for path in (ROOT / "rebeca-core/src/wire").rglob("*.rs"):
         for name, value in re.findall(r"const (\w+): u8 = (.*);", path.read_text()):
@@ -90,9 +106,9 @@ def test_it_has_every_message_of_the_core(tmp_path):
                     cases.append((prefixed(f"{number:02x}"), "frame.kind", word))
 
     for packet, (stream, field, name) in zip(each_alone(tmp_path, [it[0] for it in cases]), cases, strict=True):
-        label = within([packet], f"rebeca.{field}")[0].get("showname")
+        label = next((it.get("showname") + ": " for it in within([packet], f"rebeca.{field}")), "")
         is_known = f": {name}".lower() in label.lower() and ("Unknown" in name or "Unknown" not in label)
-        assert is_known, f"the dissector lacks {name}, as in {stream.hex(' ')}"
+        assert is_known, f"the dissector lacks {name or field}, as in {stream.hex(' ')}"
 
 
 def test_the_fields_of_rarer_messages_and_the_marks_of_bad_ones(tmp_path):
@@ -124,6 +140,7 @@ def test_the_fields_of_rarer_messages_and_the_marks_of_bad_ones(tmp_path):
         (prefixed("09 07 f0 00"), "sync.token", ["7"], "ignorable"),
         (prefixed("09" + "ff" * 10), "sync.token", [], "malformed"),
         (prefixed("08 02"), "widen.wide", [], "malformed"),
+        (prefixed(f"{ANSWER} 00 0022 0b0173 fe0107 0f0131"), "page.version", ["1"], "ignorable"),
         (prefixed("13 7f"), "tree.kind", ["127"], "unknown"),
         (prefixed("06 01 02 bf00"), "filter", ["TRUE"], "ignorable"),
         (prefixed("06 01" + prefixed(nested).hex()), "filter", [], "malformed"),

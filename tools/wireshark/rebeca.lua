@@ -666,6 +666,7 @@ local function envelope(family, specs)
         tree:add(message_field, reader:since(start), name):set_hidden()
         summarize(name)
         if names[kind] then return dissectors[kind](reader, tree, side, memo, kind) end
+        if is_guessing then fail(("Unknown %s kind %02x"):format(family, kind)) end
         mark_unknown(tree, family .. " kind", kind)
         reader:rest()
     end
@@ -732,7 +733,7 @@ types.fault = enum([[Other, NotRebeca, Incompatible, Malformed, FrameTooLarge, U
     Replaced, NoRoom, Stopping, Anonymous, UnknownToken, UnknownName, NoBroker, TooManyLinks, TooManyRequests,
     Forbidden, Revoked, 0x18=OneSidedKey, WrongKey, Forged]])
 
-local FEATURES = { "Advertisements", "Leases", "Tree", "Scopes", "Custody", "Sessions", "Urgent" }
+local FEATURES = { "Advertisements", "Leases", "Tree", "Scopes", "Custody", "Sessions", "Urgent", "Management" }
 
 function types.features(name)
     local dissect = scalar(Reader.u32, "uint32", base.HEX)(name)
@@ -886,6 +887,56 @@ types.session = messages("session", {
     { "Letter", "to:id from:id hops:u32 floods:bool letter:letter" },
 })
 
+local SECTIONS = numbered([[Broker, Tables, TransitLinks, LeafLinks, Losses, Scopes, Subscriptions, Filters, Sessions,
+    Trace]])
+local OBSTACLES = numbered([[1=Other, Closed, PublisherInactive, MayNotPublish, NotAdvertised, SubscriberInactive,
+    MayNotLeave, MayNotEnter, Function, TooLarge, MayNotReceive]])
+types.obstacle = scalar(Reader.u32, "uint32", base.DEC, OBSTACLES)
+
+-- The fields of a page, by their tags. One without a type is a u64.
+local page_fields = {}
+for tag, spec in pairs(numbered([[item, more, left_out, clock, id:short_id, name:text, is_transit, version:text, scope,
+    is_inactive, refusal:[refusal], path:text, sent, received, missed, queued_bytes, denied, published, quenched,
+    delivered, dropped_by_plugins, unreadable, out_of_scope, expired, used, capacity, state, is_standby, is_asleep,
+    is_narrow, is_shedding, has_management, cost, bytes_sent, bytes_received, filters_received, filters_sent, gets_all,
+    resent, damaged, role:text, age, fault:fault, code:[filter], link, standing, is_home, is_held, is_history, waiting,
+    obstacle:obstacle, extensions:[extension*], attributes:[attribute*], matches, is_one_of_n, is_advertising,
+    is_mapped, own_id:short_id]])) do
+    local has_bytes = spec:find(":text") ~= nil or spec:find("%[") ~= nil
+    page_fields[tag * 2 + (has_bytes and 1 or 0)] = struct("page", spec:find(":") and spec or spec .. ":u64")
+end
+local section_field = field("page.section", "uint8", base.DEC, SECTIONS)
+local number_in_section = field("page.number", "uint32")
+
+function types.page()
+    return function(reader, page)
+        local tree = page
+        while reader:left() > 0 do
+            local start, head = reader.at, reader:u32()
+            if head == 0 then
+                local key = reader:u64()
+                tree = page:add(section_field, reader:since(start), key:lower() % 32)
+                tree:add(number_in_section, reader:since(start), key:rshift(5):lower())
+            elseif page_fields[head] then
+                page_fields[head](reader, tree)
+            else
+                if head % 2 == 1 then reader:prefixed() else reader:u64() end
+                mark(tree, "ignorable", ("Unknown tag %d, which is ignorable"):format(math.floor(head / 2)))
+            end
+        end
+    end
+end
+
+types.topic = messages("topic", {
+    [0] = { "Report", "cursor:u64 sections:u32 party:u32 later:rest" },
+    { "Trace", "cursor:u64 from:u32 to:u32 is_published:bool hop:[extension*] attributes:[attribute*] later:rest" },
+})
+types.outcome = messages("outcome", { [0] = { "Page", "it:page" }, { "Gone" }, { "TooLarge" }, { "Unknown" } })
+types.management = messages("management", {
+    [0] = { "Question", "serial:le32 broker:id ahead:[u32*] room:u32 behind:[u32*] it:topic" },
+    { "Answer", "serial:le32 broker:id ahead:[u32*] it:outcome" },
+})
+
 types.denial = enum("Other, Publish, TooLarge, Extension, Receive, Status, Scope, Session")
 
 local frame_content
@@ -944,6 +995,7 @@ frame_content = envelope("frame", {
     [0x15] = { "Kept", "serial:u32 phase:custody_phase keeper:short_id safe:u64 hindrance:hindrance" },
     [0x16] = { "Session", "it:session" },
     [0x17] = { "Urgent", nested("urgent") },
+    [0x18] = { "Management", "it:management" },
     [0x7f] = { "Keyed", keyed },
     [0x80] = { "Token", token },
     [0x81] = { "Prefix", "prefix:le32" },
