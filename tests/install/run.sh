@@ -28,7 +28,7 @@ test_these_files_are_installed_and_no_others() {
             lib/{pkgconfig/rebeca.pc,cmake/rebeca/rebeca-config{,-version}.cmake,systemd/system/rebeca.service} \
             share/{bash-completion/completions/rebeca,fish/vendor_completions.d/rebeca.fish,zsh/site-functions/_rebeca} \
             share/doc/rebeca/{LICENSE-APACHE,LICENSE-MIT,README.md,RUST-NOTICES.html,THIRD-PARTY-NOTICES.txt} \
-            share/man/man1/rebeca.1 share/rebeca/rebeca.toml | sort)
+            share/man/man1/rebeca.1 share/rebeca/rebeca.{lua,toml} | sort)
     cmp "$prefix/include/rebeca.h" "$checkout/include/rebeca.h"
     cmp "$prefix/include/rebeca.hpp" "$checkout/include/rebeca.hpp"
     [[ $("$prefix/bin/rebeca" --version) == "rebeca $version" ]]
