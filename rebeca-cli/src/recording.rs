@@ -14,6 +14,8 @@ use crate::output::Output;
 
 /// Lines are gathered up to this many bytes before they are written.
 const BATCH: usize = 64 << 10;
+/// Longer filters are left out of the first line, which would be past what a reader takes.
+const MAX_FILTER_BYTES: usize = 4 << 10;
 
 /// Only whole lines stay in the file. Once a write has failed, nothing more is written.
 pub(crate) struct Recording {
@@ -37,7 +39,10 @@ pub(crate) struct Recording {
 
 impl Recording {
     /// `-` is stdout.
-    pub(crate) fn open(path: &Path, may_replace: bool, filters: Vec<String>) -> Result<Self> {
+    pub(crate) fn open(path: &Path, may_replace: bool, mut filters: Vec<String>) -> Result<Self> {
+        if filters.iter().map(String::len).sum::<usize>() > MAX_FILTER_BYTES {
+            filters.clear();
+        }
         let is_stdout = path == Path::new("-");
         let name = if is_stdout { "stdout".to_owned() } else { path.display().to_string() };
         let opened = match is_stdout {

@@ -181,6 +181,16 @@ fn a_file_is_replaced_only_when_asked_and_only_once_there_is_a_broker() {
     assert_eq!((tape.read(), tape.marks("end").len()), ((0, String::new()), 1));
 }
 
+#[test]
+fn many_filters_do_not_make_the_first_line_too_long_to_read() {
+    let (broker, tape) = (Broker::start(), Tape::new());
+    let filters = File::with((0..500).map(|n| format!("number = {n}\n")).collect::<String>());
+    let mut recorder = tape.record(&broker, &["--filters", filters.path(), "--count", "1"]);
+    broker.publish(&["number=499"]);
+    assert_eq!(recorder.finish().0, 0);
+    assert_eq!((tape.read().0, &tape.marks("start")[0]["filters"]), (1, &json!([])));
+}
+
 /// Has a frozen recorder get `count` rows of 10 KB, and a signal before it can take any.
 fn record_behind(config: &str, count: usize) -> (Tape, String) {
     let (broker, tape) = (Broker::with(config, ANY_PORT, &[]), Tape::new());
