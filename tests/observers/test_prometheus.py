@@ -18,6 +18,7 @@ ANY_PORT = "metrics = 'http://127.0.0.1:0'\n"
 RULE = "[[rule]]\nname = 'twice'\nwhen = 'a(n = 1) THEN b(n = 2) WITHIN 1h'\npublish = true\n"
 ODD_NAME, ODD_LABEL = 'a"}\\ 1\nb\x1b[2Jé', 'a"}\\ 1\\nb\\u{1b}[2Jé'
 LINKS = 10_000
+ALERTED = {"rebeca_missed_total", "rebeca_table_used", "rebeca_table_limit", "rebeca_dials_down", "rebeca_store_trouble"}
 PAGE = Path(__file__).parents[2] / "docs/reference/metrics.md"
 
 
@@ -92,7 +93,8 @@ def test_prometheus_scrapes_what_the_status_says_with_names_as_text(lab):
     assert query("sum by (session) (rebeca_session_waiting)") == [({"session": 'bill"s'}, 5)]
     assert query("sum by (rule) (rebeca_rule_results_total)") == [({"rule": "twice"}, 1)]
     alerts = re.findall(r"^\| `([^`]*rebeca_[^`]* > [^`]*)` \|", PAGE.read_text(), re.MULTILINE)
-    assert len(alerts) >= 4 and [query(alert) for alert in alerts] == [[]] * len(alerts)
+    assert set(re.findall(r"rebeca_\w+", " ".join(alerts))) == ALERTED and all(map(query, ALERTED))
+    assert [query(alert) for alert in alerts] == [[]] * len(alerts)
 
 
 def test_ten_thousand_links_make_no_more_series_than_a_hundred(lab):
