@@ -88,16 +88,7 @@ pub(crate) fn say(line: &str) {
 
 /// `text` with whatever could break its line or steer a terminal spelled out.
 pub(crate) fn printable(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for character in text.chars() {
-        let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if character.is_control() || reorders || character == '\u{feff}' {
-            safe.extend(character.escape_default());
-        } else {
-            safe.push(character);
-        }
-    }
-    safe
+    rebeca_host::printable(text.into())
 }
 
 #[cfg(test)]

@@ -86,6 +86,8 @@ pub use logbook::{LogLevel, Logbook};
 pub use metrics::MetricsUrl;
 pub use node::{Driver, Node};
 pub use notice::Notice;
+#[doc(hidden)]
+pub use notice::printable;
 #[doc(inline)]
 pub use rebeca_store::{Error as StoreError, ErrorKind as StoreErrorKind};
 #[doc(hidden)]

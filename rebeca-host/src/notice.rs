@@ -332,7 +332,7 @@ impl fmt::Display for Notice {
 }
 
 /// A neighbor's name, which cannot break the line that it is written into or steer a terminal.
-pub(crate) fn printable(name: Text<'_>) -> String {
+pub fn printable(name: Text<'_>) -> String {
     let mut safe = String::with_capacity(name.as_bytes().len());
     for character in name.as_str().chars() {
         let lays_out = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
