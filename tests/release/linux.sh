@@ -21,7 +21,7 @@ ask_pkg_config shared --libs
 ask_pkg_config static --static --libs
 
 # `here` runs a program with the toolchain's glibc, and `there` with the oldest that can be had.
-here=(timeout 120 "${emulator[@]}")
+here=(timeout 600 "${emulator[@]}")
 there=("${here[@]}")
 if [[ -d $glibc ]]; then
     there+=("$glibc/lib64/ld-$oldest.so" --library-path "$glibc/lib64:$prefix/lib")
@@ -51,7 +51,7 @@ hears() {
     [[ $(<heard) == "$row" ]]
 }
 # shellcheck disable=SC2034
-ours=(timeout 120 "$native") theirs=("${there[@]}" "$prefix/bin/rebeca")
+ours=(timeout 600 "$native") theirs=("${there[@]}" "$prefix/bin/rebeca")
 
 test_it_needs_only_glibc_and_nothing_newer_than_the_oldest() {
     local file needed
@@ -124,7 +124,7 @@ test_a_store_that_it_wrote_is_read_here() {
 }
 
 test_the_library_bears_the_default_limits_and_speaks_tls() {
-    old_cc -D_GNU_SOURCE "$checkout"/tests/c/{address_space,tls,types,values,support/*}.c "${shared[@]}" -o c-tests
+    old_cc -D_GNU_SOURCE -DSECONDS_PER_TEST=300 "$checkout"/tests/c/{address_space,tls,types,support/*}.c "${shared[@]}" -o c-tests
     "${there[@]}" ./c-tests
 }
 

@@ -8,7 +8,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_TESTS = 1024, SECONDS_PER_TEST = 30 };
+enum { MOST_TESTS = 1024 };
+
+#ifndef SECONDS_PER_TEST
+#define SECONDS_PER_TEST 30
+#endif
 
 static struct {
     const char *name;
