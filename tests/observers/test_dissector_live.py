@@ -204,6 +204,7 @@ def test_the_other_messages_have_what_the_commands_were_given(live):
         "token.length": str(len(TOKEN)), "denied.count": "1", "tree.terms.cost": "900",
     }.items():  # fmt: skip
         assert value in shown(live.packets, name), name
+    assert set(shown(within(live.packets, "rebeca.definition.leaving"), "step.remove.name")) == {"c"}
     parcels = [it for it in within(live.packets, "rebeca.record") if shown([it], "parcel.to")]
     assert "bill = 12" in shown(parcels, "attribute") and shown(from_port(live.packets, SEALED, "dstport"), "sealed")
     assert within(live.packets, "tls.handshake")

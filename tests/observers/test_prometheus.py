@@ -137,10 +137,11 @@ def test_scrapers_that_stall_hold_up_nobody_and_are_ended(lab):
     def descriptors():
         return len(list(Path(f"/proc/{hub.child.pid}/fd").iterdir()))
 
-    before, started = descriptors(), time.monotonic()
+    before = descriptors()
     with contextlib.ExitStack() as stack:
-        stalled = [dial(stack, port, it) for it in [b"GET /metrics HTTP/1.1\r\n\r\n", b"", b"GET /met"] * 100]
-        eventually(lambda: get(port)[0] == 200)
+        for sent in [b"GET /metrics HTTP/1.1\r\n\r\n", b"", b"GET /met"] * 100:
+            dial(stack, port, sent)
+        assert get(port)[0] == 200
         assert descriptors() <= before + 16
         hub.publish([{"n": 1}])
         assert subscriber.next() == {"n": 1} and samples(port)["received_total"] == 1
@@ -149,7 +150,8 @@ def test_scrapers_that_stall_hold_up_nobody_and_are_ended(lab):
         with contextlib.suppress(ConnectionError):
             endless.sendall(b"x" * (100 << 20))
             raise AssertionError("it has read a request without end")
-        assert rest_of(stalled[-1]) == b"" and time.monotonic() - started > 9
+        started = time.monotonic()
+        assert rest_of(dial(stack, port, b"GET /met")) == b"" and time.monotonic() - started > 9
         eventually(lambda: descriptors() == before)
 
 

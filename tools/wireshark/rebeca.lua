@@ -818,8 +818,9 @@ types.step = union("step", {
     { "Remove", "name:text" },
     { "Call", "name:text" },
 })
+types.steps = group("steps", "step:step*")
 local definition_rest = struct("definition", [[flags:flags selector:[filter] in:[filter] out:[filter]
-    attributes:[attribute*] attach:[text*] entering:[step*] leaving:[step*] ]])
+    attributes:[attribute*] attach:[text*] entering:[steps] leaving:[steps] ]])
 -- The path may be all that there is.
 function types.after_path()
     return function(reader, tree)
