@@ -154,6 +154,20 @@ def test_the_fields_of_rarer_messages_and_the_marks_of_bad_ones(tmp_path):
         assert (shown([packet], field), marks([packet])) == (values, expected), stream[:40].hex(" ")
 
 
+def test_the_examples_of_the_wire_format_read_as_their_remarks_say(tmp_path):
+    streams = defaultdict(bytes)
+    for sender, data in re.findall(r"^(\w*[<>]) (.*?)(?:  |$)", (ROOT / "docs/wire-format.md").read_text(), re.MULTILINE):
+        streams[sender] += bytes.fromhex(data)
+    packets = dict(zip(streams, each_alone(tmp_path, list(streams.values())), strict=True))
+    assert not marks(packets.values())
+    for sender, field, value in [
+        (">", "subscribe.filter", "t > 25"), ("<", "attribute", "t = 30"), ("<", "hello.name", "b"),
+        ("1>", "tree.terms.cost", "5"), ("q>", "qos.lease", "4000"), ("m>", "management.question.room", "1024"),
+        ("m>", "management.question.ahead", "1"), ("m<", "page.clock", "1000"), ("m<", "page.name", "s"),
+    ]:  # fmt: skip
+        assert shown([packets[sender]], field) == [value], field
+
+
 def fixture_links():
     """For each link of the core's capture: who sends what, in order."""
     links = defaultdict(list)
