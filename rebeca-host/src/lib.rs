@@ -74,6 +74,7 @@ mod logbook;
 mod node;
 mod session;
 mod shared;
+mod wall_offset;
 
 #[doc(hidden)]
 #[allow(missing_debug_implementations)]

@@ -10,6 +10,7 @@ use rebeca_core::{Broker, Config, Instant, LinkId, SetStoreError, Store};
 
 use crate::Error;
 use crate::key_file::KeyFile;
+use crate::wall_offset::WallOffset;
 
 pub(crate) struct MappedBroker {
     /// It borrows `memory`, `store` and `keys`, so this lifetime must never reach code that could move it out.
@@ -21,8 +22,7 @@ pub(crate) struct MappedBroker {
     tokens: Vec<Arc<[u8]>>,
     started: std::time::Instant,
     last_read: std::time::Duration,
-    /// The wall time less the uptime, in microseconds, as the broker was last told.
-    wall_offset: Option<i64>,
+    wall_offset: WallOffset,
 }
 
 /// Owns a store that a broker borrows. A `Box` would claim that nobody else uses it.
@@ -60,7 +60,7 @@ impl MappedBroker {
             tokens: Vec::new(),
             started,
             last_read: Default::default(),
-            wall_offset: None,
+            wall_offset: WallOffset::default(),
         };
         mapped.read_wall_clock();
         Ok(mapped)
@@ -136,20 +136,13 @@ impl MappedBroker {
         self.last_read
     }
 
-    /// Reads both clocks, because the wall clock may have been set. The two are never read at quite the
-    /// same moment, and following each difference would let a later notification get an earlier time.
+    /// Reads both clocks, because the wall clock may have been set.
     pub(crate) fn read_wall_clock(&mut self) {
-        const JITTER: std::time::Duration = std::time::Duration::from_micros(500);
         self.read_clock();
         let Ok(since_1970) = SystemTime::UNIX_EPOCH.elapsed() else { return };
         let wall = since_1970.as_micros() as i64;
         let offset = wall - self.last_read.as_micros() as i64;
-        let is_set = |known: i64| {
-            u128::from(offset.abs_diff(known)) > 2 * JITTER.as_micros()
-                && self.uptime() - self.last_read < JITTER
-        };
-        if self.wall_offset.is_none_or(is_set) {
-            self.wall_offset = Some(offset);
+        if self.wall_offset.follow(offset, || self.started.elapsed() - self.last_read) {
             self.broker.set_wall_time(wall);
         }
     }
