@@ -21,7 +21,7 @@ pub(super) struct Cache<'m, T> {
 
 impl<'m, T: Copy + Default + Serialize + for<'a> Deserialize<'a>> Cache<'m, T> {
     fn lines(sessions: u32) -> u32 {
-        (4 * sessions).min(if cfg!(target_os = "none") { u32::MAX } else { 1024 })
+        4 * if cfg!(target_os = "none") { sessions } else { sessions.min(256) }
     }
 
     pub(super) fn size(sessions: u32) -> Size {
