@@ -2260,8 +2260,8 @@ rebeca_status_t rebeca_explain(rebeca_t *broker, const rebeca_component_t *publi
 #define REBECA_RULE_ACCEPT_LATE 4
 /// An uncertain result is dropped. Otherwise it has the attribute `$uncertain`.
 #define REBECA_RULE_DROP_UNCERTAIN 8
-/// When it is fed what it has caused, it leaves that out and goes on. Otherwise it stops.
-#define REBECA_RULE_IGNORE_FEEDBACK 16
+/// When it is fed what it has caused, it stops for good. Otherwise it leaves that out, and goes on.
+#define REBECA_RULE_STOP_ON_FEEDBACK 16
 
 /// Only for `rebeca_rule_count`: its results.
 #define REBECA_REPORT_RESULTS 0
@@ -2301,8 +2301,10 @@ rebeca_status_t rebeca_explain(rebeca_t *broker, const rebeca_component_t *publi
 #define REBECA_REPORT_MATCHES 17
 /// The same for its `bytes`.
 #define REBECA_REPORT_BYTES 18
-/// A result is past its `result_bytes`, and was dropped.
+/// A result is past its `result_bytes` or 1,024 attributes, and was dropped.
 #define REBECA_REPORT_RESULT_BYTES 19
+/// A key holds too much to be dealt again, so a match that ran out of time was given up whole.
+#define REBECA_REPORT_CROWDED 20
 
 /// A rule. It needs a `pattern`, and `REBECA_RULE_PUBLISH`, a `callback` or both. Any other field that is
 /// zero has its default.
@@ -2433,8 +2435,8 @@ rebeca_status_t rebeca_define_unit(rebeca_t *broker, const char *name, const cha
 /// broker from now on, and overrides the rate of a scope.
 rebeca_status_t rebeca_set_rate(rebeca_t *broker, const char *currency, double rate);
 
-/// Gives a value in another unit, or NaN. The result must follow from the value alone. It runs inside the
-/// broker's lock, so it must not call a function that takes a broker.
+/// Gives a value in another unit, or NaN. The result must follow from the value alone. It may run on several
+/// threads at once, and inside the broker's lock, so it must not call a function that takes a broker.
 typedef double (*rebeca_conversion_fn)(double value, void *user);
 
 /// A unit that functions relate to another one, such as dBm to mW.
@@ -2459,7 +2461,7 @@ struct rebeca_conversion_t {
 };
 
 /// Defines a unit by functions: at most 64, and in firmware 4. The struct and its texts are NOT copied, and
-/// must last unchanged until the vocabulary is cleared or the broker is closed.
+/// must last unchanged until the broker is closed.
 rebeca_status_t rebeca_add_conversion(rebeca_t *broker, const rebeca_conversion_t *conversion);
 
 /// Forgets all that these calls and the configuration file have said. The context of the program's scopes

@@ -1,5 +1,6 @@
 //! Runs a file's rows through a detector, in the rows' own time.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use rebeca_core::pattern::{Concern, Detector, RuleConfig};
 use crate::input::{Next, Row, Rows};
 use crate::interrupt::Interrupt;
 use crate::json_form::Meta;
-use crate::message::{Error, Result};
+use crate::message::{Error, Result, quoted};
 use crate::output::Output;
 use crate::progress::Progress;
 use crate::row_time::TimeOptions;
@@ -38,11 +39,12 @@ impl Replay<'_> {
                 needed >> 20
             ))
         })?;
-        let mut first = None;
+        let (mut first, mut columns) = (None, Vec::new());
         self.each_row(&mut rows, output, |row, _| {
             let meta = row.meta()?;
             let name = self.time.name(row.attributes, &meta, config.pattern.measures_time());
             first = Some((self.time_of(row, &meta, name.as_deref(), 0)?, name));
+            columns.extend(row.attributes.iter().map(|it| it.name.to_string()));
             Ok(false)
         })?;
         let Some((start, name)) = &first else { return Ok(0) };
@@ -54,10 +56,13 @@ impl Replay<'_> {
         let mut detector =
             Detector::new(memory.spare_capacity_mut(), &config, start).map_err(Error::new)?;
         let mut seen = 0;
+        let mut unseen =
+            BTreeSet::from_iter(config.pattern.attribute_names().map(|it| it.as_str()));
         let outcome = self.each_row(&mut rows, output, |row, output| {
             let (attributes, meta) = (row.attributes, row.meta()?);
             let (time, publisher) = (self.time_of(row, &meta, name, seen)?, publisher(&meta));
             seen += 1;
+            unseen.retain(|name| attributes.get(name).is_none());
             self.progress.set_rows(seen);
             detector.set_time(time);
             while !detector.push(attributes, time, publisher) {
@@ -70,6 +75,7 @@ impl Replay<'_> {
             self.print(&mut detector, output)?;
         }
         let warn = self.progress.warner();
+        unseen.iter().filter(|_| outcome.is_ok()).for_each(|name| warn(lack(name, &columns)));
         for &concern in Concern::ALL {
             match detector.count(concern) {
                 0 => {}
@@ -120,6 +126,13 @@ impl Replay<'_> {
         }
         Ok(())
     }
+}
+
+/// A misspelled name gives no error, and under `NOT` it even gives results.
+fn lack(name: &str, columns: &[String]) -> Error {
+    let like = columns.iter().find(|it| it.trim().eq_ignore_ascii_case(name));
+    let hint = like.map_or(String::new(), |it| format!(", but there is {}", quoted(it)));
+    Error::new(format_args!("no row has the attribute {}{hint}", quoted(name)))
 }
 
 /// The one that a row's id names. Rows without one have the same.

@@ -33,7 +33,8 @@ enum Unit {
 }
 
 impl TimeOptions {
-    /// The attribute that has the time, going by the first row. `None` if the order of the rows will do.
+    /// The attribute that has the time, going by the first row. `None` if that has no time, and the order
+    /// of the rows will do.
     pub(crate) fn name(
         &self,
         first: Attributes<'_>,
@@ -45,7 +46,8 @@ impl TimeOptions {
         let usual = names
             .find(|it| it.eq_ignore_ascii_case("time"))
             .filter(|_| first.get("time").is_none());
-        let usual = is_needed.then_some(usual.unwrap_or("time"));
+        let usual = Some(usual.unwrap_or("time"));
+        let usual = usual.filter(|name| is_needed || self.read(first, meta, name).is_ok());
         self.time.as_deref().or(recorded).or(usual).map(str::to_owned)
     }
 
@@ -92,26 +94,37 @@ impl TimeOptions {
 }
 
 /// RFC 3339, from whose end the zone, the seconds or the time of day may be missing. It is then UTC.
+/// Other marks and fewer zeros will do, since the year is first.
 fn date(text: &str) -> Option<i64> {
     let text = text.trim().to_ascii_uppercase();
-    let zone = text.rfind(['+', '-']).filter(|&at| at > 10).unwrap_or(text.len());
-    let (local, zone) = text.split_at(zone);
-    let local = local.trim_end_matches(['Z', ' ']);
-    let whole = format!("{local}{}", "0000-00-00T00:00:00".get(local.len()..).unwrap_or_default());
-    let is_whole_field = matches!(local.len(), 10 | 16 | 19..);
-    let time = humantime::parse_rfc3339_weak(&whole).ok().filter(|_| is_whole_field)?;
-    let minutes = match zone.replace(':', "") {
-        zone if zone.is_empty() => 0,
-        zone if zone.len() == 3 => zone.parse::<i64>().ok()? * 60,
-        zone => zone
-            .parse::<i64>()
-            .ok()
-            .filter(|_| zone.len() == 5)
-            .map(|it| it / 100 * 60 + it % 100)?,
+    let (day, rest) = text.split_once([' ', 'T']).unwrap_or((&text, ""));
+    let (rest, is_clock) =
+        (rest.trim_start(), |it: char| it.is_ascii_digit() || ":.,".contains(it));
+    let zone = rest.trim_start_matches(is_clock);
+    let [year, month, day] = Vec::from_iter(day.split(['-', '/', '.']))[..] else { return None };
+    let [hour, minute, second] = match Vec::from_iter(rest.strip_suffix(zone)?.split(':'))[..] {
+        [""] => ["00"; 3],
+        [hour, minute] => [hour, minute, "00"],
+        [hour, minute, second] => [hour, minute, second],
+        _ => return None,
     };
-    Some(
-        time.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_micros() as i64 - minutes * 60_000_000,
-    )
+    let whole = format!("{year}-{month:0>2}-{day:0>2}T{hour:0>2}:{minute}:{second}");
+    let time = humantime::parse_rfc3339_weak(&whole.replace(',', ".")).ok()?;
+    let micros = time.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_micros() as i64;
+    Some(micros - minutes_ahead(zone.trim_start())? * 60_000_000)
+}
+
+/// Of a zone such as `Z`, `UTC`, `+05:30`, `-0500` or `+02`.
+fn minutes_ahead(zone: &str) -> Option<i64> {
+    if ["", "Z", "UTC", "GMT"].contains(&zone) {
+        return Some(0);
+    }
+    let digits = zone.strip_prefix(['+', '-'])?.replace(':', "");
+    let is_number = matches!(digits.len(), 2 | 4) && digits.bytes().all(|it| it.is_ascii_digit());
+    let number: i64 = format!("{digits:0<4}").parse().ok().filter(|_| is_number)?;
+    let (sign, hours, minutes) =
+        (if zone.starts_with('-') { -1 } else { 1 }, number / 100, number % 100);
+    (hours < 24 && minutes < 60).then_some(sign * (hours * 60 + minutes))
 }
 
 #[cfg(test)]
@@ -126,6 +139,7 @@ mod tests {
             "1970-01-02 05:30:00 +05:30",
             "1970-01-01T19:00:00.000-0500",
             "1970-01-02T02:00+02",
+            "1970/1/2 0:00:00,0 UTC",
         ] {
             assert_eq!(date(text), Some(86_400_000_000), "{text}");
         }
@@ -139,6 +153,9 @@ mod tests {
             "1970-01-02T00:00+5",
             "1970-01-02T00:00:00 CET",
             "1970-01-0ü",
+            "1970-01-02T00:00+25:99",
+            "1970-01-02 8:00:00 PM",
+            "70-01-02 00:00:00.00",
         ] {
             assert_eq!(date(text), None, "{text}");
         }

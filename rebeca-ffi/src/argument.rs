@@ -95,6 +95,15 @@ pub(crate) unsafe fn string<'a>(pointer: *const c_char, what: &'static str) -> O
     text.map_err(|_| Failure::new(REBECA_INVALID, format_args!("`{what}` is not UTF-8")))
 }
 
+/// The same, and empty for NULL.
+#[cfg(any(feature = "patterns", feature = "components"))]
+pub(crate) unsafe fn string_or_empty<'a>(
+    pointer: *const c_char,
+    what: &'static str,
+) -> Outcome<&'a str> {
+    if pointer.is_null() { Ok("") } else { unsafe { string(pointer, what) } }
+}
+
 pub(crate) fn check_flags(flags: u32, known: u32) -> Outcome {
     match flags & !known {
         0 => Ok(()),

@@ -25,8 +25,8 @@ pub const REBECA_RULE_NO_DELAY: u32 = 2;
 pub const REBECA_RULE_ACCEPT_LATE: u32 = 4;
 /// An uncertain result is dropped. Otherwise it has the attribute `$uncertain`.
 pub const REBECA_RULE_DROP_UNCERTAIN: u32 = 8;
-/// When it is fed what it has caused, it leaves that out and goes on. Otherwise it stops.
-pub const REBECA_RULE_IGNORE_FEEDBACK: u32 = 16;
+/// When it is fed what it has caused, it stops for good. Otherwise it leaves that out, and goes on.
+pub const REBECA_RULE_STOP_ON_FEEDBACK: u32 = 16;
 
 /// Only for `rebeca_rule_count`: its results.
 pub const REBECA_REPORT_RESULTS: u32 = 0;
@@ -66,9 +66,11 @@ pub const REBECA_REPORT_NOTIFICATIONS: u32 = 16;
 pub const REBECA_REPORT_MATCHES: u32 = 17;
 /// The same for its `bytes`.
 pub const REBECA_REPORT_BYTES: u32 = 18;
-/// A result is past its `result_bytes`, and was dropped.
+/// A result is past its `result_bytes` or 1,024 attributes, and was dropped.
 pub const REBECA_REPORT_RESULT_BYTES: u32 = 19;
-const _: () = assert!(REBECA_REPORT_RESULT_BYTES as usize == Concern::ALL.len());
+/// A key holds too much to be dealt again, so a match that ran out of time was given up whole.
+pub const REBECA_REPORT_CROWDED: u32 = 20;
+const _: () = assert!(REBECA_REPORT_CROWDED as usize == Concern::ALL.len());
 
 /// A rule. It needs a `pattern`, and `REBECA_RULE_PUBLISH`, a `callback` or both. Any other field
 /// that is zero has its default.
@@ -184,10 +186,6 @@ impl Uncompiled {
 
 type Body<'b> = &'b mut dyn FnMut(&RuleConfig<'_>) -> Outcome;
 
-unsafe fn text<'a>(pointer: *const c_char, what: &'static str) -> Outcome<&'a str> {
-    if pointer.is_null() { Ok("") } else { unsafe { argument::string(pointer, what) } }
-}
-
 impl rebeca_rule_t {
     /// Shows `body` the rule as the core takes it.
     unsafe fn with(
@@ -231,7 +229,7 @@ impl rebeca_rule_t {
             .map_err(|&error| Uncompiled::Text(REBECA_BAD_PATTERN, "pattern", error))?;
         let mut config = RuleConfig::new(pattern, limits);
         config.condition = Filter::parse_bound(
-            unsafe { text(self.condition, "rule.condition") }?,
+            unsafe { argument::string_or_empty(self.condition, "rule.condition") }?,
             &parameter,
             condition,
         )
@@ -244,10 +242,10 @@ impl rebeca_rule_t {
     }
 
     unsafe fn fill(&self, config: &mut RuleConfig<'_>) -> Outcome {
-        argument::check_flags(self.flags, 2 * REBECA_RULE_IGNORE_FEEDBACK - 1)?;
+        argument::check_flags(self.flags, 2 * REBECA_RULE_STOP_ON_FEEDBACK - 1)?;
         let has = |flag| self.flags & flag != 0;
-        config.name = unsafe { text(self.name, "rule.name") }?;
-        config.sources = unsafe { text(self.sources, "rule.sources") }?;
+        config.name = unsafe { argument::string_or_empty(self.name, "rule.name") }?;
+        config.sources = unsafe { argument::string_or_empty(self.sources, "rule.sources") }?;
         let options = unsafe { rebeca_publish_options_t::read(self.publish_options) }?;
         config.publish = has(REBECA_RULE_PUBLISH).then_some(options);
         config.deliver = self.callback.map(|_| Call::cookie(self.callback, self.user));
@@ -262,7 +260,7 @@ impl rebeca_rule_t {
         timing.uncertain =
             if has(REBECA_RULE_DROP_UNCERTAIN) { Uncertain::Drop } else { Uncertain::Mark };
         *feedback =
-            if has(REBECA_RULE_IGNORE_FEEDBACK) { Feedback::Ignore } else { Feedback::Stop };
+            if has(REBECA_RULE_STOP_ON_FEEDBACK) { Feedback::Stop } else { Feedback::Ignore };
         for (limit, given) in [
             (&mut limits.keys, self.keys),
             (&mut limits.notifications, self.notifications),

@@ -124,7 +124,7 @@ impl RuleSettings {
                 "uncertain" => choice(item, [("mark", Uncertain::Mark), ("drop", Uncertain::Drop)])
                     .map(|chosen| timing.uncertain = chosen),
                 "feedback" => {
-                    choice(item, [("stop", Feedback::Stop), ("ignore", Feedback::Ignore)])
+                    choice(item, [("ignore", Feedback::Ignore), ("stop", Feedback::Stop)])
                         .map(|chosen| it.feedback = chosen)
                 }
                 "limits" => limits(item, &mut it.limits),

@@ -134,18 +134,21 @@ TEST(a_hosted_rule_takes_a_flood_from_a_neighbor_in_order) {
 }
 
 TEST(a_rule_that_feeds_itself_is_stopped_and_reported) {
-    static events_t events;
-    rebeca_t *broker = open_broker(OPTIONS(RECORDED(events)));
-    rebeca_subscription_t id =
-        add(broker, RULE(.name = "loop", .pattern = "n > 0 SELECT n + 1 AS n", .flags = REBECA_RULE_PUBLISH));
-    publish(broker, 1);
-    const rebeca_event_t *event = await_event(events, REBECA_EVENT_RULE);
-    CHECK(event->subscription == id && event->reason == REBECA_REPORT_STOPPED);
-    CONTAINS(event->message, "rule loop: the rule feeds itself");
-    EQUAL(count_of(broker, id, REBECA_REPORT_RESULTS), 1);
-    EQUAL(count_of(broker, id, REBECA_REPORT_STOPPED), 1);
-    GIVES(rebeca_rule_count(broker, id, 99, &(uint64_t){0}), REBECA_UNSUPPORTED);
-    OK(rebeca_close(broker));
+    static events_t events[2];
+    for (int stops = 0; stops < 2; stops++) {
+        rebeca_t *broker = open_broker(OPTIONS(RECORDED(events[stops])));
+        uint32_t flags = REBECA_RULE_PUBLISH | (stops ? REBECA_RULE_STOP_ON_FEEDBACK : 0);
+        uint32_t report = stops ? REBECA_REPORT_STOPPED : REBECA_REPORT_FEEDBACK;
+        rebeca_subscription_t id = add(broker, RULE(.name = "loop", .pattern = "n > 0 SELECT n + 1 AS n", .flags = flags));
+        publish(broker, 1);
+        const rebeca_event_t *event = await_event(events[stops], REBECA_EVENT_RULE);
+        CHECK(event->subscription == id && event->reason == report);
+        CONTAINS(event->message, "rule loop: the rule feeds itself");
+        EQUAL(count_of(broker, id, REBECA_REPORT_RESULTS), 1);
+        EQUAL(count_of(broker, id, report), 1);
+        GIVES(rebeca_rule_count(broker, id, 99, &(uint64_t){0}), REBECA_UNSUPPORTED);
+        OK(rebeca_close(broker));
+    }
 }
 
 TEST(a_rule_of_the_file_starts_when_its_function_is_added) {

@@ -52,7 +52,7 @@ fn a_door_that_gets_no_badge_raises_an_alarm_in_a_running_broker() {
 #[test]
 fn sighup_adds_removes_and_restarts_rules_and_keeps_what_the_others_hold() {
     let pairs = rule("pairs", "a(n = 1) THEN b(n = 2) SELECT a.n + b.n AS total", "publish = true");
-    let echo = rule("echo", "n = 7", "publish = { total = 7 }");
+    let echo = rule("echo", "n = 7", "publish = { total = 7 }\nfeedback = 'stop'");
     let file = File::with(format!(
         "{pairs}{echo}{}",
         rule("old", "n = 3 SELECT 0 AS total", "publish = true")
@@ -145,10 +145,18 @@ fn match_goes_by_the_rows_own_times_in_whatever_order_they_stand() {
     assert!(status == 0 && stderr.contains("raise the delay"), "{stderr}");
     let (_, _, stderr) = matched(pattern, &["--limit", "keys=1"], rows);
     assert!(stderr.contains("limits.keys is reached"), "{stderr}");
-    assert_eq!(
-        matched("a(door = 3) THEN b(door = 1)", &[], rows),
-        (1, String::new(), String::new())
-    );
+    let pair = "a(kind = 'badge') THEN b(kind = 'door') BY door";
+    assert_eq!(matched(pair, &[], rows), (1, String::new(), String::new()));
+    assert_eq!(matched(pair, &["--count"], &rows.replace("time", "at")).1, "1\n");
+}
+
+#[test]
+fn match_names_the_attributes_that_no_row_has() {
+    let pattern = "a(kind = 'door') THEN NOT b(badge AND n > a.n) WITHIN 1s \
+                   SELECT max(a.x), max - n AS gap, y HAVING gap > 0 OR Gap > 0";
+    let (_, _, stderr) = matched(pattern, &[], "kind,Badge,n,time\ndoor,false,1,0\n");
+    let names = ["`Gap`", "`badge`, but there is `Badge`", "`x`", "`y`"];
+    assert_eq!(stderr, names.map(|it| format!("rebeca: no row has the attribute {it}\n")).concat());
 }
 
 #[test]

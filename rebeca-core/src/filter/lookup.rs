@@ -28,6 +28,11 @@ pub(crate) fn names_in_terms(terms: &[u8]) -> impl Iterator<Item = &[u8]> {
         .filter_map(|term| if let Term::Attribute(name) = term { Some(name.0) } else { None })
 }
 
+/// The name that is all of these terms, if one is.
+pub(crate) fn lone_name(terms: &[u8]) -> Option<&[u8]> {
+    names_in_terms(terms).next().filter(|_| Terms(Reader(terms)).count() == 1)
+}
+
 /// Every name that a filter tests, as often as it does.
 pub(crate) fn names(filter: Filter<'_>) -> impl Iterator<Item = &[u8]> {
     let mut reader = Reader(filter.0);

@@ -2,8 +2,10 @@
 
 use heapless::Vec;
 
+use super::reserved::BOUNDS;
 use crate::encoding::Reader;
-use crate::filter::Filter;
+use crate::filter::{Filter, lookup};
+use crate::notification::Text;
 
 /// The most parts that a pattern may have.
 pub const MAX_PARTS: usize = 16;
@@ -123,6 +125,13 @@ pub(super) struct Item<'a> {
     pub(super) name: &'a [u8],
 }
 
+impl<'a> Item<'a> {
+    /// The attribute that it only repeats, if it does.
+    pub(super) fn lone_name(&self) -> Option<&'a [u8]> {
+        self.function.is_none().then(|| lookup::lone_name(self.argument))?
+    }
+}
+
 /// All of a pattern but its code.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Plan {
@@ -156,8 +165,26 @@ pub struct Pattern<'a> {
 impl<'a> Pattern<'a> {
     /// Whether it has a span of time. Otherwise only the order of notifications matters.
     pub fn measures_time(&self) -> bool {
-        let Plan { within, window, .. } = self.plan;
-        within.is_some() || matches!(window, Some(Window::Stepping { .. } | Window::Sliding { .. }))
+        self.plan.span().is_some()
+    }
+
+    /// The names of the attributes that it reads from notifications. One may come again.
+    pub fn attribute_names(&self) -> impl Iterator<Item = Text<'a>> {
+        let of_filter = |piece| lookup::names(self.filter(piece));
+        let [summed, computed] =
+            [true, false].map(|is| self.items().filter(move |it| it.function.is_some() == is));
+        let is_made = |name: &[u8]| {
+            let makes = |it: Item<'_>| it.name == name && it.lone_name() != Some(name);
+            BOUNDS.contains(&name) || self.items().any(makes)
+        };
+        let later = computed.flat_map(|it| lookup::names_in_terms(it.argument));
+        let later = later.chain(of_filter(self.plan.having)).filter(move |name| !is_made(name));
+        let all = self.plan.parts.iter().flat_map(move |it| of_filter(it.filter)).chain(later);
+        let summed = summed.map(|it| it.argument).filter(|name| !name.is_empty());
+        all.map(|name| self.plan.without_part(self.code, name))
+            .chain(self.key())
+            .chain(summed)
+            .map(Text)
     }
 
     #[inline]
@@ -167,13 +194,19 @@ impl<'a> Pattern<'a> {
 
     #[inline]
     pub(super) fn key(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
-        let mut reader = Reader(self.plan.key.of(self.code));
-        core::iter::from_fn(move || reader.prefixed())
+        names(self.plan.key.of(self.code))
     }
 
     pub(super) fn items(&self) -> impl Iterator<Item = Item<'a>> + use<'a> {
         items(self.plan.items.of(self.code))
     }
+}
+
+/// Each is behind its length.
+#[inline]
+pub(super) fn names(code: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut reader = Reader(code);
+    core::iter::from_fn(move || reader.prefixed())
 }
 
 pub(super) fn items(code: &[u8]) -> impl Iterator<Item = Item<'_>> {
@@ -194,8 +227,20 @@ impl Plan {
         Some((self.part_named(code, &name[..dot])?, &name[dot + 1..]))
     }
 
+    pub(super) fn without_part<'n>(&self, code: &[u8], name: &'n [u8]) -> &'n [u8] {
+        self.split(code, name).map_or(name, |(_, rest)| rest)
+    }
+
     pub(super) fn part_named(&self, code: &[u8], name: &[u8]) -> Option<usize> {
         self.parts.iter().position(|part| part.name.of(code) == name)
+    }
+
+    /// The longest that a match or a window lasts, if that is a time.
+    pub(super) fn span(&self) -> Option<i64> {
+        match self.window {
+            Some(Window::Stepping { span, .. } | Window::Sliding { span }) => Some(span),
+            _ => self.within,
+        }
     }
 
     /// The negated parts at its end.

@@ -12,9 +12,9 @@ use crate::notification::Attributes;
 use crate::time::Duration;
 
 /// The most bytes in the name of a rule or of a source.
-pub const MAX_RULE_NAME: usize = 64;
+const MAX_RULE_NAME: usize = 64;
 /// The most sources that a rule may wait for.
-pub const MAX_SOURCES: usize = 256;
+const MAX_SOURCES: usize = 256;
 
 /// What one rule has room for. On a microcontroller the counts are at most 8,192, and else 2^27.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,11 +89,11 @@ pub enum Uncertain {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Feedback {
-    /// The rule stops for good.
-    #[default]
-    Stop,
     /// The notification is left out, which ends the loop, and the rule goes on.
+    #[default]
     Ignore,
+    /// The rule stops for good. Whoever sees a result and may publish can bring that about.
+    Stop,
 }
 
 /// When the past is stable, and what is done where order is in doubt.

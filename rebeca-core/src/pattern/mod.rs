@@ -36,10 +36,7 @@ mod interest;
 mod rule;
 
 pub use compiled::{MAX_PARTS, Pattern};
-pub use config::{
-    Feedback, Late, MAX_RULE_NAME, MAX_SOURCES, RuleConfig, RuleError, RuleLimits, Timing,
-    Uncertain,
-};
+pub use config::{Feedback, Late, RuleConfig, RuleError, RuleLimits, Timing, Uncertain};
 pub use detector::{Detection, Detector};
 pub use report::{Concern, Report};
 pub use reserved::{ACCURACY, AGE, HEARTBEAT, RULES, UNCERTAIN};

@@ -40,7 +40,7 @@ concerns! {
     Keyless = 7, "keyless", "a notification lacks an attribute of the key, and was left out";
     Untimed = 8, "untimed", "this broker has no wall time, so it takes the time of arrival";
     Missed = 9, "missed", "a notification was lost on its way to the rule";
-    Feedback = 10, "feedback", "the rule was fed a notification that it had caused";
+    Feedback = 10, "feedback", "the rule feeds itself: what it had caused was left out, which stops the loop";
     Stopped = 11, "stopped", "the rule feeds itself, and is stopped";
     LongChain = 12, "long_chain", "a result was not published, since 16 rules have led to it";
     Unpublished = 13, "unpublished", "a result was not published: it is too large, or there is no outbox";
@@ -49,7 +49,8 @@ concerns! {
     Notifications = 16, "notifications", "the rule's limits.notifications is reached: the oldest made way";
     Matches = 17, "matches", "the rule's limits.matches is reached: the oldest made way";
     Bytes = 18, "bytes", "the rule's limits.bytes is reached: the oldest made way";
-    ResultBytes = 19, "result_bytes", "a result is past the rule's limits.result_bytes, and was dropped";
+    ResultBytes = 19, "result_bytes", "a result is past limits.result_bytes or 1,024 attributes, and was dropped";
+    Crowded = 20, "crowded", "a key holds too much to be dealt again, so a whole match was given up";
 }
 
 /// News from a rule. It displays as a line for a log.

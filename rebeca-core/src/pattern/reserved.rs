@@ -13,6 +13,9 @@ pub const UNCERTAIN: &str = "$uncertain";
 /// A mark for each of the rules that have led to it, between blanks.
 pub const RULES: &str = "$rules";
 
+/// Where a window that steps starts and ends, in its result.
+pub(super) const BOUNDS: [&[u8]; 2] = [b"window.start", b"window.end"];
+
 /// The longest span, in microseconds: 142 years. Sums of a few spans and a time cannot overflow.
 pub(super) const LONGEST: i64 = 1 << 52;
 

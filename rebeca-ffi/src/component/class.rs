@@ -9,8 +9,9 @@ use rebeca_core::component::{
 
 use super::occasion::{TRIGGERS, rebeca_handler_fn};
 use super::running::callee;
-use super::table::{growing, list, text};
+use super::table::{growing, list};
 use crate::argument;
+use crate::argument::string_or_empty as text;
 use crate::status::*;
 
 /// A `bool`.

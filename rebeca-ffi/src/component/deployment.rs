@@ -9,8 +9,9 @@ use rebeca_core::component::{
 
 use super::class::rebeca_class_t;
 use super::problem::rebeca_problem_fn;
-use super::table::{attributes, growing, list, text};
+use super::table::{attributes, growing, list};
 use crate::argument;
+use crate::argument::string_or_empty as text;
 use crate::status::*;
 use crate::value::rebeca_attribute_t;
 

@@ -4,8 +4,8 @@ use core::ffi::{c_char, c_void};
 
 use rebeca_core::component::{Abort, Trigger};
 
-use super::table::text;
 use crate::argument;
+use crate::argument::string_or_empty as text;
 use crate::handle::rebeca_t;
 use crate::notification::rebeca_notification_t;
 use crate::status::*;

@@ -1,7 +1,5 @@
 //! Reads the static tables of C.
 
-use core::ffi::c_char;
-
 use rebeca_core::Attribute;
 use rebeca_core::component::{NoRoom, Space};
 
@@ -13,11 +11,6 @@ impl From<NoRoom> for Failure {
     fn from(_: NoRoom) -> Self {
         Self::new(REBECA_BUFFER_TOO_SMALL, "`deployment.memory` is too small")
     }
-}
-
-/// Empty for NULL.
-pub(super) unsafe fn text(pointer: *const c_char, what: &'static str) -> Outcome<&'static str> {
-    if pointer.is_null() { Ok("") } else { unsafe { argument::string(pointer, what) } }
 }
 
 /// Keeps what `read` makes of each item of an array, whose items are as long as the first says.

@@ -2,6 +2,7 @@
 
 use super::list::Link;
 use super::state::Held;
+use super::vagueness::Vagueness;
 use super::{Detector, NEVER, bounded};
 use crate::memory::{Blob, NIL, mix};
 use crate::notification::{Attributes, Value, mix_value};
@@ -147,24 +148,37 @@ impl<'m> Detector<'m> {
     /// Applies the policy for what is late or early. False if the notification is dropped.
     #[inline]
     fn place_in_time(&mut self, held: &mut Held<'_>) -> bool {
-        if held.time < self.frontier || held.time - held.accuracy > self.now + MOST_AHEAD {
+        let margin = held.accuracy.min(self.accuracy.max(MOST_REACH));
+        if held.time < self.frontier || held.time - margin > self.now + MOST_AHEAD {
             let is_late = held.time < self.frontier;
             self.counts.note(if is_late { Concern::Late } else { Concern::Early });
             held.time = if is_late { self.frontier } else { self.now.max(self.frontier) };
             held.is_doubtful = true;
             return self.late == Late::Accept;
         }
-        if self.state.held.len() == 0 {
-            self.reach = self.accuracy;
+        if self.reach > self.accuracy {
+            self.narrow_reach();
         }
         // What it overlaps has been evaluated already, or will be without a look at it.
         let (evaluated, clock) = self.evaluated;
         let overlaps = held.time - held.accuracy - self.reach <= evaluated && held.clock != clock;
-        self.reach = self.reach.max(held.accuracy.min(MOST_REACH));
+        if margin > self.accuracy {
+            let span = self.pattern.plan.span().unwrap_or(0);
+            self.vagueness.add(margin, held.time + span + 2 * margin);
+            self.reach = self.reach.max(margin);
+        }
         if overlaps || held.accuracy > self.reach {
             held.is_doubtful = true;
             self.counts.note(Concern::Undecided);
         }
         true
+    }
+
+    #[inline(never)]
+    fn narrow_reach(&mut self) {
+        if self.state.held.len() == 0 {
+            self.vagueness = Vagueness::NONE;
+        }
+        self.reach = self.accuracy.max(self.vagueness.worst_from(self.evaluated.0));
     }
 }

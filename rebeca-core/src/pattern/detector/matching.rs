@@ -1,10 +1,16 @@
 //! Deals a key's notifications to its matches, as the consumption mode says.
 
+use core::iter::successors;
+
 use super::{Detector, NEVER};
 use crate::filter::lookup;
 use crate::memory::NIL;
 use crate::pattern::compiled::{Consumption, Parts, each};
 use crate::pattern::report::Concern;
+
+/// Dealing again offers each notification of a key to each of its matches, and may be due as often as
+/// notifications come. This bounds the product of the two.
+const MOST_OFFERS: usize = 100_000;
 
 impl Detector<'_> {
     /// The first moment at which a match that this notification starts is over.
@@ -220,7 +226,7 @@ impl Detector<'_> {
         let (matches, takes, it) =
             (&self.state.matches, &self.state.takes, &self.state.matches[slot]);
         let first = if it.is_fresh { it.link.next() } else { self.state.keys[key].matches.first() };
-        core::iter::successors(first, |&other| matches[other].link.next()).any(|other| {
+        successors(first, |&other| matches[other].link.next()).any(|other| {
             matches[other].is_fresh
                 && matches[other].open == it.open
                 && each(it.open)
@@ -247,9 +253,14 @@ impl Detector<'_> {
             } else if it.is_whole {
                 self.make_ready(key, slot);
                 continue;
-            } else {
-                deals_anew =
-                    it.taken > 1 || self.pattern.plan.consumption == Consumption::Cumulative;
+            } else if self.traits.keeps_history
+                && (it.taken > 1 || self.pattern.plan.consumption == Consumption::Cumulative)
+            {
+                deals_anew = !self.is_crowded(key);
+                if !deals_anew {
+                    self.counts.note(Concern::Crowded);
+                    self.consume(key, slot);
+                }
             }
             self.state.remove_match(key, slot);
         }
@@ -259,6 +270,15 @@ impl Detector<'_> {
                 self.deal_anew(key);
             }
         }
+    }
+
+    /// Each match holds a notification at least, so neither list has to be walked far.
+    fn is_crowded(&self, key: u32) -> bool {
+        let (it, state) = (&self.state.keys[key], &self.state);
+        let matches = successors(it.matches.first(), |&slot| state.matches[slot].link.next());
+        let count = matches.take(const { MOST_OFFERS.isqrt() + 1 }).count().max(1);
+        let mut history = successors(it.history.first(), |&held| state.held[held].in_key.next());
+        history.nth(MOST_OFFERS / count).is_some()
     }
 
     /// The rest of a match that has run out of time may yet belong to another.

@@ -5,9 +5,11 @@
 //! end by the same clock, so the results do not depend on when anything has arrived.
 
 mod list;
+mod rows;
 mod sources;
 mod state;
 mod tally;
+mod vagueness;
 mod waiting;
 
 #[cfg(feature = "index")]
@@ -25,6 +27,7 @@ pub use self::result::Detection;
 use self::result::Finished;
 use self::sources::Sources;
 use self::state::{IN_KEY, IN_TIME, State};
+use self::vagueness::Vagueness;
 use self::waiting::Waiting;
 use super::compiled::{Consumption, Operator, Parts, Pattern};
 use super::config::{Feedback, Late, RuleConfig, RuleError, RuleLimits, Uncertain};
@@ -133,8 +136,9 @@ pub struct Detector<'m> {
     frontier: i64,
     /// The time of what was evaluated last, and the clock of the last notification.
     evaluated: (i64, u64),
-    /// The worst accuracy among the notifications that it holds, or a worse one.
+    /// The worst accuracy among the notifications whose times still matter, or a worse one.
     reach: i64,
+    vagueness: Vagueness,
     /// Something may have been lost up to then, so what has started by then is uncertain.
     gap: i64,
     is_stopped: bool,
@@ -229,6 +233,7 @@ impl<'m> Detector<'m> {
             frontier: EARLIEST,
             evaluated: (EARLIEST, 0),
             reach: accuracy,
+            vagueness: Vagueness::NONE,
             gap: EARLIEST,
             is_stopped: false,
             sources: Sources::new(block, sources, micros(timing.silence), now),

@@ -5,10 +5,10 @@ use super::tally::Tally;
 use crate::encoding::{Writer, are_same, varint_size};
 use crate::filter::{Filter, lookup};
 use crate::memory::Bytes;
-use crate::notification::{Attributes, Value};
+use crate::notification::{Attributes, MAX_ATTRIBUTES, Value};
 use crate::pattern::config::Uncertain;
 use crate::pattern::report::Concern;
-use crate::pattern::reserved::{Remarks, UNCERTAIN, is_reserved, pieces};
+use crate::pattern::reserved::{BOUNDS, Remarks, UNCERTAIN, is_reserved, pieces};
 use crate::time::Duration;
 
 /// A result of a pattern.
@@ -79,13 +79,14 @@ impl Draft<'_> {
         Attributes(&self.buffer[..self.length])
     }
 
-    fn remove(&mut self, name: &[u8]) {
-        let mut start = 0;
-        let found = pieces(self.attributes()).find_map(|(other, bytes)| {
-            let length = varint_size(other.len() as u64) + bytes.len();
-            start += length;
-            (other == name).then_some(start - length..start)
-        });
+    /// Removes the attribute of this name among those from byte `start` on.
+    fn remove(&mut self, name: &[u8], mut start: usize) {
+        let found =
+            pieces(Attributes(&self.buffer[start..self.length])).find_map(|(other, bytes)| {
+                let length = varint_size(other.len() as u64) + bytes.len();
+                start += length;
+                (other == name).then_some(start - length..start)
+            });
         if let Some(range) = found {
             self.buffer.copy_within(range.end..self.length, range.start);
             self.length -= range.len();
@@ -183,13 +184,19 @@ impl Detector<'_> {
             self.pattern.key().for_each(|it| write(it, last.find(it), writer))
         })?;
         if let Some([start, end]) = origin.bounds {
-            draft.add(b"window.start", Value::Integer(start - self.epoch))?;
-            draft.add(b"window.end", Value::Integer(end - self.epoch))?;
+            draft.add(BOUNDS[0], Value::Integer(start - self.epoch))?;
+            draft.add(BOUNDS[1], Value::Integer(end - self.epoch))?;
         }
-        match self.pattern.plan.items.is_empty() {
-            true => draft.append(|_, writer| self.write_parts(origin.slot, writer)),
-            false => self.write_items(origin, draft),
+        if !self.pattern.plan.items.is_empty() {
+            return self.write_items(origin, draft);
         }
+        let parts = draft.length;
+        draft.append(|_, writer| self.write_parts(origin.slot, writer))?;
+        // The last notification may be the result of another window.
+        if origin.bounds.is_some() {
+            BOUNDS.into_iter().for_each(|name| draft.remove(name, parts));
+        }
+        Some(())
     }
 
     #[inline]
@@ -235,11 +242,16 @@ impl Detector<'_> {
     #[inline]
     fn write_rest(&self, origin: &Origin, draft: &mut Draft<'_>) -> Option<Finished> {
         if !self.attributes.0.is_empty() {
-            pieces(self.attributes).for_each(|(name, _)| draft.remove(name));
+            pieces(self.attributes).for_each(|(name, _)| draft.remove(name, 0));
             draft.append(|_, writer| writer.bytes(self.attributes.0))?;
         }
         if origin.is_uncertain {
             draft.add(UNCERTAIN.as_bytes(), Value::Boolean(true))?;
+        }
+        // Each takes two bytes at least.
+        if draft.length > 2 * MAX_ATTRIBUTES && pieces(draft.attributes()).count() > MAX_ATTRIBUTES
+        {
+            return None;
         }
         let (attributes, last) = (draft.length, self.state.matches[origin.slot].last);
         if self.state.held[last].is_derived {

@@ -1,9 +1,10 @@
 //! What a detector holds: notifications, keys and matches, and who keeps which of them alive.
 
 use super::list::{Link, Linked, List};
+use super::rows::Rows;
 use super::tally::Tally;
 use super::{EARLIEST, NEVER};
-use crate::memory::{Blob, Block, Buckets, Heap, Keyed, NIL, Size, Slab, Table};
+use crate::memory::{Blob, Block, Buckets, Heap, Keyed, NIL, Size, Slab};
 use crate::notification::Attributes;
 use crate::pattern::compiled::{Parts, Pattern};
 use crate::pattern::config::RuleLimits;
@@ -138,46 +139,6 @@ pub(super) struct Take {
 
 impl Take {
     const NONE: Self = Self { held: NIL, count: 0 };
-}
-
-/// So many items for each match.
-pub(super) struct Rows<'m, T> {
-    items: Table<'m, T>,
-    width: usize,
-}
-
-impl<'m, T: Copy> Rows<'m, T> {
-    fn size(rows: u32, width: usize) -> Size {
-        (rows.checked_mul(width as u32)).map_or(Size::bytes(usize::MAX), Size::table::<T>)
-    }
-
-    fn new(block: &mut Block<'m>, rows: u32, width: usize) -> Self {
-        Self { items: block.table(rows * width as u32), width }
-    }
-
-    #[inline]
-    pub(super) fn row(&self, slot: u32) -> &[T] {
-        &self.items[slot as usize * self.width..][..self.width]
-    }
-
-    #[inline]
-    pub(super) fn row_mut(&mut self, slot: u32) -> &mut [T] {
-        &mut self.items[slot as usize * self.width..][..self.width]
-    }
-
-    #[inline]
-    pub(super) fn reset(&mut self, slot: u32, item: T) {
-        let end = (slot as usize + 1) * self.width;
-        if self.items.len() < end {
-            let _ = self.items.resize(end, item);
-        }
-        self.row_mut(slot).fill(item);
-    }
-
-    fn copy(&mut self, from: u32, to: u32) {
-        let start = from as usize * self.width;
-        self.items.copy_within(start..start + self.width, to as usize * self.width);
-    }
 }
 
 pub(super) struct State<'m> {

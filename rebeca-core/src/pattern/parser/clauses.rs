@@ -3,7 +3,8 @@
 use super::span::span;
 use super::{Parsed, Parser};
 use crate::filter::{Filter, Symbol, lookup};
-use crate::pattern::compiled::{Consumption, MAX_PARTS, Operator, Window};
+use crate::pattern::compiled::{Consumption, MAX_PARTS, Operator, Window, items, names};
+use crate::pattern::reserved::BOUNDS;
 
 const MOST_KEY_NAMES: usize = 8;
 /// Each notification is in so many windows at most.
@@ -56,7 +57,7 @@ impl Parser<'_, '_> {
                 Clause::Consume => self.consumption()?,
             }
         }
-        self.check(&places, step).map_err(|(clause, expected)| {
+        self.check(&places, step).and_then(|()| self.check_names()).map_err(|(clause, expected)| {
             self.cursor.back_to(places[clause as usize].unwrap_or(0)).error(expected)
         })
     }
@@ -76,13 +77,12 @@ impl Parser<'_, '_> {
         for _ in 0..MOST_KEY_NAMES {
             let earlier = self.since(start);
             let name = self.name("expected the name of an attribute")?;
-            let mut earlier = crate::encoding::Reader(earlier.of(self.code));
             let name = name.of(self.code);
             if self.plan.split(self.code, name).is_some() {
                 return Err(self
                     .cursor
                     .error("expected an attribute of all parts, without a part's name"));
-            } else if core::iter::from_fn(|| earlier.prefixed()).any(|it| it == name) {
+            } else if names(earlier.of(self.code)).any(|it| it == name) {
                 return Err(self.cursor.error("expected each name only once"));
             }
             self.check_result_name(name)?;
@@ -173,6 +173,26 @@ impl Parser<'_, '_> {
             Clause::Consume,
             "expected fewer parts or TIMES: RECENT keeps at most 64 matches of a key",
         )
+    }
+
+    /// No two attributes of a result may have one name. An item that only repeats the key is left out.
+    fn check_names(&self) -> Result<(), (Clause, &'static str)> {
+        const TAKEN: &str =
+            "expected other names than window.start and window.end, which EVERY sets";
+        let has_bounds = matches!(self.plan.window, Some(Window::Stepping { .. }));
+        let key = || names(self.plan.key.of(self.code));
+        if has_bounds && key().any(|name| BOUNDS.contains(&name)) {
+            return Err((Clause::By, TAKEN));
+        }
+        items(self.plan.items.of(self.code)).try_for_each(|item| {
+            let is_copy =
+                item.lone_name().map(|it| self.plan.without_part(self.code, it)) == Some(item.name);
+            match key().any(|name| name == item.name) {
+                _ if has_bounds && BOUNDS.contains(&item.name) => Err((Clause::Select, TAKEN)),
+                true if !is_copy => Err((Clause::Select, "expected no name of the key after AS")),
+                _ => Ok(()),
+            }
+        })
     }
 
     /// In how many ways a match can be unfinished, before its first notification included.

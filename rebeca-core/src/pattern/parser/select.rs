@@ -113,7 +113,7 @@ impl<'t> Parser<'t, '_> {
     }
 
     pub(super) fn check_result_name(&self, name: &[u8]) -> Parsed {
-        match is_reserved(name) || matches!(name, b"window.start" | b"window.end") {
+        match is_reserved(name) {
             true => {
                 Err(self.cursor.error("expected another name: rules set this attribute themselves"))
             }

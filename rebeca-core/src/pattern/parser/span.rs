@@ -31,7 +31,8 @@ pub(super) fn span(cursor: &mut Cursor<'_>) -> Parsed<i64> {
         unit = cursor.word().as_bytes();
     }
     cursor.advance();
-    let is_unit = |name: &&str| name.as_bytes().eq_ignore_ascii_case(unit);
+    // That may mean a month.
+    let is_unit = |name: &&str| unit != b"M" && name.as_bytes().eq_ignore_ascii_case(unit);
     let unit = UNITS.iter().find(|(names, _)| names.iter().any(is_unit));
     let (Symbol::Number, Some(&(_, unit))) = (start.symbol(), unit) else {
         return Err(start.error("expected a time such as 30s, in one of us, ms, s, min, h and d"));

@@ -64,3 +64,26 @@ fn a_result_that_is_too_large_and_a_missing_key_are_reported() {
     );
     assert_eq!(trial.reports(), [(Concern::Keyless, 2), (Concern::ResultBytes, 1)]);
 }
+
+#[test]
+fn a_key_that_holds_too_much_is_not_dealt_again_and_still_gives_its_results() {
+    // 547 notifications make 183 matches, and that is 100,101 offers.
+    for (count, expected, reports) in [(546, 2, vec![]), (547, 4, vec![(Concern::Crowded, 1)])] {
+        let mut trial = trial("A TIMES 3 THEN B WITHIN 1000s SELECT min(a.n)", |it| {
+            (it.limits.notifications, it.limits.bytes) = (1024, 1 << 17);
+        });
+        (1..=count).for_each(|n| _ = trial.play(&format!("{n} a n={n}")));
+        assert_eq!(trial.play("1001.5 b").at(1001.6).results, [format!("1001.5: min={expected}")]);
+        assert_eq!(trial.reports(), reports);
+    }
+}
+
+#[test]
+fn a_result_has_no_more_attributes_than_a_notification_may() {
+    for (count, reports) in [(511, vec![]), (512, vec![(Concern::ResultBytes, 1)])] {
+        let mut trial = trial("A THEN B", |it| it.limits.result_bytes = 1 << 16);
+        let many = Vec::from_iter((0..count).map(|n| format!("x{n}=1"))).join(" ");
+        let results = trial.play(&format!("0 a {many}; 1 b {many}")).finish();
+        assert_eq!((results.len(), trial.reports()), (1 - reports.len(), reports));
+    }
+}

@@ -113,6 +113,13 @@ fn windows_tumble_hop_and_slide() {
 }
 
 #[test]
+fn the_results_of_windows_can_be_joined_by_their_bounds_and_put_into_other_windows() {
+    let script = "1 a window.end=1 x=2; 1 b window.end=1 x=3";
+    check("A AND B BY window.end SELECT a.x + b.x AS x", script, &["1: window.end=1 x=5"]);
+    check("x > 0 EVERY 2s", script, &["2: window.start=0 window.end=2000000 kind=b x=3"]);
+}
+
+#[test]
 fn functions_pass_by_what_is_no_number_and_sums_outgrow_integers() {
     let text = "A TIMES 3 SELECT count(x) AS n, sum(x) AS x HAVING x IS NULL OR x > 1";
     check(text, "0 a x=text; 1 a; 2 a x=true", &["2: n=2"]);

@@ -169,6 +169,24 @@ fn a_rule_that_feeds_itself_through_another_broker_is_stopped_and_no_other_is() 
 }
 
 #[test]
+fn a_publisher_that_copies_a_rules_mark_does_not_stop_it() {
+    let (mut site, [edge, hub]) = Site::new([leaf("edge"), transit("hub")]);
+    site.add(hub, "alarm", "A SELECT x", |_| {});
+    let own = with(rebeca_core::SubscribeOptions::default(), |it| it.own_queue = true);
+    let seen = site.net[edge].broker.subscribe(crate::node::filter("kind = 'alarm'"), own).unwrap();
+    let alarms = site.subscribe(hub, "kind = 'alarm'");
+    site.publish(edge, "a x=1");
+    let broker = &mut site.net[edge].broker;
+    let alarm = broker.poll_delivery(QueueId::Own(seen)).unwrap().unwrap().notification;
+    let Some(Value::Text(mark)) = alarm.attributes.get(RULES) else { panic!() };
+    let mark = mark.to_string();
+    broker.publish(attributes("a x=2").iter().chain([Attribute::new(RULES, &*mark)]), b"").unwrap();
+    site.publish(edge, "a x=3");
+    assert_eq!(site.net[hub].got(alarms), [1, 3]);
+    assert_eq!(site.concerns(), [("alarm", Concern::Feedback)]);
+}
+
+#[test]
 fn a_rules_own_results_neither_end_its_matches_nor_stop_it_through_a_negated_part() {
     let (mut site, [hub]) = Site::new([transit("hub")]);
     let alarms = site.subscribe(hub, "kind = 'b'");

@@ -113,3 +113,24 @@ fn a_notification_near_the_end_of_a_span_is_undecided_on_either_side() {
         [true, true, false]
     );
 }
+
+#[test]
+fn one_vague_notification_holds_the_others_up_only_while_it_matters() {
+    for own in ["", "$accuracy=1000"] {
+        let mut trial = trial("A OVER 5s SELECT count()", |_| {});
+        trial.play("0 a $accuracy=10000000");
+        let lags = Vec::from_iter((1..=60).map(|second: usize| {
+            trial.play(&format!("{second} a {own}")).at(second as f64 + 0.5);
+            second + 1 - trial.results.len()
+        }));
+        assert_eq!((lags[30], lags[59]), (20, 0));
+    }
+}
+
+#[test]
+fn no_accuracy_lets_a_time_be_far_ahead() {
+    let mut trial = trial("A THEN B SELECT b.n", |it| it.limits.notifications = 2);
+    (0..3).for_each(|_| _ = trial.push(9000.0, 2, "a $accuracy=9000000000"));
+    assert_eq!(trial.play("1 a; 2 b n=1").at(3.0).results, ["2: b.n=1"]);
+    assert_eq!(trial.reports(), [(Concern::Early, 3)]);
+}
