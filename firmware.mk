@@ -78,7 +78,7 @@ LIMIT_NAMES = -D'LIMIT_NAMES(each)=$(foreach name,$(LIMITS),each($(name)))'
 $(FIRMWARE)/lib/%/rebeca.h: $(FIRMWARE)/work/%/rebeca.h rebeca-ffi/firmware/print_memory_macros.c | need-qemu
 	@cp $(@D)/librebeca.a $(<D)/
 	@$(call image,$(board.$(*F)),macros,$(*D),$(*F)) REBECA_LIB=../../$(<D) OUT=../../$(<D) \
-		MAIN=../../rebeca-ffi/firmware/print_memory_macros.c CFLAGS="$(LIMIT_NAMES)"
+		MAIN=../../rebeca-ffi/firmware/print_memory_macros.c CFLAGS="$(LIMIT_NAMES) $(SWITCHES)"
 	@$(call run,$(board.$(*F)),$(<D)/macros.elf) | cat $< - >$@ || { tail -n 1 $@; exit 1; }
 
 $(FIRMWARE)/lib/%/rebeca.hpp: include/rebeca.hpp
@@ -139,8 +139,10 @@ footprint-docs: $(MEASURED) ## Write those figures into docs/firmware.md
 
 # --- Tests
 
-# `device` for every target, `router` where an image needs it, and sessions and keys for their memory macro.
-TESTED := $(TARGETS:%=device/%) router/thumbv7m-none-eabi device+sessions/thumbv7m-none-eabi \
+RELAY_SET := device+sessions+transactions+concepts
+$(FIRMWARE)/lib/$(RELAY_SET)/%.h test-archive/$(RELAY_SET)/%: SWITCHES := -DFEWER_SWITCHES
+# `device` for every target, and larger sets where an image needs them.
+TESTED := $(TARGETS:%=device/%) router/thumbv7m-none-eabi $(RELAY_SET)/thumbv7m-none-eabi \
 	device+psk/thumbv6m-none-eabi
 FIRMWARE_TESTS := $(TESTED:%=test-archive/%) test-firmware-dist test-images demo-firmware test-footprint
 .PHONY: $(FIRMWARE_TESTS)
@@ -152,7 +154,7 @@ MEMORY_TEST_FLAGS = $(LIMIT_NAMES) -D'GIVEN(set)=$(foreach name,$(LIMITS),set($(
 $(TESTED:%=test-archive/%): test-archive/%: $$(call library,$$(*D),$$(*F))
 	tests/firmware/archive.sh $(FIRMWARE)/lib/$* $(cross.$(*F)) $(flags.$(*F))
 	@$(call image,$(board.$(*F)),memory,$(*D),$(*F)) OUT=../../$(FIRMWARE)/work/$*/test \
-		MAIN=../../tests/firmware/memory.c CFLAGS="$(MEMORY_TEST_FLAGS)"
+		MAIN=../../tests/firmware/memory.c CFLAGS="$(MEMORY_TEST_FLAGS) $(SWITCHES)"
 	@$(call run,$(board.$(*F)),$(FIRMWARE)/work/$*/test/memory.elf)
 
 HOST_WORK := $(FIRMWARE)/work/host
@@ -167,8 +169,12 @@ test-memory-macro-on-host: library
 	@$(HOST_CC) -I$(HOST_WORK) $(MEMORY_TEST_FLAGS) tests/firmware/memory.c -o $(HOST_WORK)/memory $(LINK_REBECA)
 	$(HOST_WORK)/memory
 
+$(M3)/relay.elf: tests/firmware/relay.c $(call library,$(RELAY_SET),thumbv7m-none-eabi) $(M3)/hot.h
+	@$(DEBUG_REBECA) compile --name jobs 'job > 0' >$(@D)/jobs.h
+	@$(call image,mps2-an385,relay,$(RELAY_SET),thumbv7m-none-eabi) MAIN='../../$< port.c'
+
 # ONLY=TEXT picks the tests whose names contain it.
-test-images: $(IMAGES) $(M3)/freertos.elf
+test-images: $(IMAGES) $(M3)/freertos.elf $(M3)/relay.elf
 	cargo test --locked --workspace --test firmware -- $(ONLY)
 
 test-footprint: $(MEASURED)

@@ -18,8 +18,12 @@ static const char *const names[] = {LIMIT_NAMES(NAME)};
 static const int raised[] = {send_bytes_, queue_bytes_};
 /* Limits that take a buffer with them when they are 0. */
 static const int switches[] = {subscriptions_, plugins_, alias_bytes_, advertisements_, scopes_,
-                               sessions_, outbox_bytes_, keys_, urgent_bytes_, identities_,
-                               transactions_, concept_bytes_};
+                               sessions_, outbox_bytes_, identities_,
+/* Each doubles the time that this takes. Without these, the macros ask too much where one is 0. */
+#ifndef FEWER_SWITCHES
+                               keys_, urgent_bytes_, transactions_, concept_bytes_
+#endif
+};
 
 #define COUNT(array) (int)(sizeof(array) / sizeof *(array))
 /* Factors are in 256ths. */

@@ -13,7 +13,7 @@ use crate::status::*;
 
 const MOST_EXPECTED: usize = if cfg!(target_os = "none") { 8 } else { 256 };
 
-fn status(fault: ConceptFault) -> rebeca_status_t {
+pub(crate) fn status(fault: ConceptFault) -> rebeca_status_t {
     use ConceptFault::*;
     match fault {
         UnknownUnit | OtherDimension | BadNumber | BadBase | NoRate | OutOfRange => REBECA_BAD_UNIT,
@@ -168,8 +168,8 @@ pub unsafe extern "C" fn rebeca_set_rate(
     })
 }
 
-/// Gives a value in another unit, or NaN. The result must follow from the value alone. It runs inside the
-/// broker's lock, so it must not call a function that takes a broker.
+/// Gives a value in another unit, or NaN. The result must follow from the value alone. It may run on several
+/// threads at once, and inside the broker's lock, so it must not call a function that takes a broker.
 pub type rebeca_conversion_fn = Option<unsafe extern "C" fn(value: f64, user: *mut c_void) -> f64>;
 
 /// A unit that functions relate to another one, such as dBm to mW.
@@ -204,7 +204,7 @@ struct Adapter;
 impl Adapter {
     fn given(&self) -> Option<rebeca_conversion_t> {
         let address = ptr::with_exposed_provenance(ptr::from_ref(self).addr());
-        // SAFETY: the header asks that the struct last until the vocabulary is cleared.
+        // SAFETY: the header asks that the struct last until the broker is closed.
         unsafe { argument::growing_input(address, "conversion") }.ok()
     }
 
@@ -247,7 +247,7 @@ impl Conversion for Adapter {
 }
 
 /// Defines a unit by functions: at most 64, and in firmware 4. The struct and its texts are NOT copied,
-/// and must last unchanged until the vocabulary is cleared or the broker is closed.
+/// and must last unchanged until the broker is closed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_add_conversion(
     broker: *mut rebeca_t,

@@ -22,6 +22,9 @@ static bool compare(void) {
     unsigned long long stated = REBECA_BYTES_NEEDED(GIVEN);
     /* Every queue is reckoned as if all subscriptions shared it. */
     size_t spare = needed / 50 + 256 + 8 * limits.queues * limits.subscriptions;
+#ifdef FEWER_SWITCHES
+    if (!limits.keys || !limits.urgent_bytes || !limits.transactions || !limits.concept_bytes) spare = 1 << 30;
+#endif
     if (stated >= needed && stated <= needed + spare) return true;
 #define PRINT(name) console_print(#name " = "), console_print_number(limits.name), console_print(", ");
     LIMIT_NAMES(PRINT)

@@ -14,4 +14,5 @@ mod recovery;
 mod rules;
 mod scopes;
 mod traffic;
+mod transactions;
 mod wire;

@@ -34,6 +34,24 @@ impl Broker<'_> {
         Ok(self.link_id(slot))
     }
 
+    /// Starts a link to the leaf of one of the program's components.
+    #[cfg(all(feature = "components", feature = "scopes"))]
+    pub(crate) fn open_inner_link(&mut self) -> Result<LinkId, LimitReached> {
+        let link = self.open_link(LinkOptions {
+            #[cfg(feature = "access")]
+            is_trusted: true,
+            ..LinkOptions::default()
+        })?;
+        self.links[link.slot()].is_inner = true;
+        Ok(link)
+    }
+
+    /// Counts what such a leaf has published since the last call as the program's own.
+    #[cfg(all(feature = "components", feature = "scopes"))]
+    pub(crate) fn count_published_by(&mut self, leaf: &mut Broker<'_>) {
+        self.counters.published += core::mem::take(&mut leaf.counters.published);
+    }
+
     /// Ends a link, broken or not, and its id with it. What it has received is still delivered.
     pub fn close_link(&mut self, link: LinkId) -> Result<(), UnknownId> {
         let slot = self.link_slot(link)?;

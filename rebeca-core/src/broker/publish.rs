@@ -55,6 +55,15 @@ impl<'m> Publisher<'m> {
     }
 }
 
+/// A record that has been left in the inlet.
+#[derive(Clone, Copy)]
+pub(super) enum Encoded {
+    /// With the least `max_record` that takes it.
+    Measured(usize),
+    #[cfg(not(target_os = "none"))]
+    Drafted(Draft),
+}
+
 impl Broker<'_> {
     /// Publishes a notification to every subscription that matches, those here included.
     #[inline]
@@ -90,19 +99,8 @@ impl Broker<'_> {
         extensions: &[u8],
     ) -> Result<NotificationId, PublishError> {
         let id = self.check_publishing(is_reliable)?;
-        #[cfg(not(target_os = "none"))]
-        if !self.concepts.is_on()
-            && let envelope = &self.envelope(id, extensions)
-            && let Some(limit) = self.room_beside(extensions)
-            && let records = &mut self.publisher.inlet.records
-            && let Some(it) = Draft::encode(envelope, attributes.clone(), payload, limit, records)
-        {
-            let published =
-                self.publish_encoded(id, it.claim, |record| Some(it.carried(envelope, record)));
-            return published.map(|()| id);
-        }
-        let claim = self.encode(id, attributes, payload, extensions)?;
-        self.publish_encoded(id, claim, |record| Carried::read(record)).map(|()| id)
+        let encoded = self.encode(id, attributes, payload, extensions)?;
+        self.publish_encoded(id, extensions, encoded).map(|()| id)
     }
 
     /// Gives the id of the next notification, unless none can be published now.
@@ -164,6 +162,11 @@ impl Broker<'_> {
     pub fn start_flush(&mut self) {
         self.publisher.is_flush_due = self.holds_published();
         for slot in self.greeted.iter() {
+            // It is served where callbacks run, and those may be what waits.
+            #[cfg(all(feature = "components", feature = "scopes"))]
+            if self.links[slot].is_inner {
+                continue;
+            }
             self.links[slot].flush();
             self.routing.ready.insert(slot);
         }
@@ -218,7 +221,6 @@ impl Broker<'_> {
         id
     }
 
-    /// Leaves the record in the inlet, and gives the least `max_record` that takes it.
     #[inline(always)]
     fn encode<'v>(
         &mut self,
@@ -226,27 +228,48 @@ impl Broker<'_> {
         attributes: impl Iterator<Item = Attribute<'v>> + Clone,
         payload: &[u8],
         extensions: &[u8],
-    ) -> Result<usize, AttributeError> {
+    ) -> Result<Encoded, AttributeError> {
         #[cfg(feature = "concepts")]
         if self.concepts.is_on() {
-            return self.encode_with_labels(id, attributes, payload, extensions);
+            return self.with_labels(attributes, |broker, all| {
+                broker.encode_labeled(id, all, payload, extensions)
+            });
         }
         self.encode_as_given(id, attributes, payload, extensions)
     }
 
+    /// For attributes that have all the units that they are to have.
+    #[cfg(any(feature = "concepts", feature = "transactions"))]
+    #[inline(never)]
+    pub(super) fn encode_labeled(
+        &mut self,
+        id: NotificationId,
+        attributes: crate::Attributes<'_>,
+        payload: &[u8],
+        extensions: &[u8],
+    ) -> Result<Encoded, AttributeError> {
+        self.encode_as_given(id, attributes.iter(), payload, extensions)
+    }
+
     #[cfg_attr(target_os = "none", inline(never))]
     #[cfg_attr(not(target_os = "none"), inline(always))]
-    pub(super) fn encode_as_given<'v>(
+    fn encode_as_given<'v>(
         &mut self,
         id: NotificationId,
         attributes: impl Iterator<Item = Attribute<'v>> + Clone,
         payload: &[u8],
         extensions: &[u8],
-    ) -> Result<usize, AttributeError> {
+    ) -> Result<Encoded, AttributeError> {
         let envelope = self.envelope(id, extensions);
-        let limit = self.room_beside(extensions).ok_or(AttributeError::TooLarge)?;
+        let limit = (self.limits.notification_bytes as usize).checked_sub(extensions.len());
+        let limit = limit.ok_or(AttributeError::TooLarge)?;
         let records = &mut self.publisher.inlet.records;
-        envelope.encode(attributes, payload, limit, |length| Some(records.hold(length)))
+        #[cfg(not(target_os = "none"))]
+        if let Some(it) = Draft::encode(&envelope, attributes.clone(), payload, limit, records) {
+            return Ok(Encoded::Drafted(it));
+        }
+        let claim = envelope.encode(attributes, payload, limit, |it| Some(records.hold(it)));
+        claim.map(Encoded::Measured)
     }
 
     #[inline(always)]
@@ -255,13 +278,25 @@ impl Broker<'_> {
         Envelope { hops: 0, time, id, hop_extensions: &[], extensions }
     }
 
-    /// The bytes that are left for attributes and a payload.
     #[inline(always)]
-    fn room_beside(&self, extensions: &[u8]) -> Option<usize> {
-        (self.limits.notification_bytes as usize).checked_sub(extensions.len())
+    #[cfg_attr(target_os = "none", expect(unused_variables))]
+    pub(super) fn publish_encoded(
+        &mut self,
+        id: NotificationId,
+        extensions: &[u8],
+        encoded: Encoded,
+    ) -> Result<(), PublishError> {
+        match encoded {
+            Encoded::Measured(claim) => self.publish_held(id, claim, |it| Carried::read(it)),
+            #[cfg(not(target_os = "none"))]
+            Encoded::Drafted(draft) => {
+                let envelope = &self.envelope(id, extensions);
+                self.publish_held(id, draft.claim, |it| Some(draft.carried(envelope, it)))
+            }
+        }
     }
 
-    fn publish_encoded(
+    fn publish_held(
         &mut self,
         id: NotificationId,
         claim: usize,

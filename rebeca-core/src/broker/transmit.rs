@@ -22,13 +22,13 @@ impl Broker<'_> {
         let slot = self.link_slot(link)?;
         if self.links[slot].port.is_in_use() {
             self.prepare_packet(slot);
-            self.settle();
+            self.settle_link(|it| !it.links[slot].port.transmit().is_empty());
             let head = self.links[slot].port.transmit();
             return Ok((!head.is_empty()).then_some(Transmit { head, body: &[] }));
         }
         if self.links[slot].transmit().is_none() {
             self.write_frames(slot);
-            self.settle();
+            self.settle_link(|it| it.links[slot].transmit().is_some());
         }
         Ok(self.links[slot].transmit())
     }
@@ -44,8 +44,19 @@ impl Broker<'_> {
         link.counters.bytes_sent += bytes as u64;
         self.relieve(Destination::Link(slot as u16));
         self.sessions.note_room();
-        self.settle();
+        self.settle_link(|_| bytes > 0);
         Ok(())
+    }
+
+    /// A loop polls its links in every turn, and must be able to sleep if they have had no bytes.
+    #[inline(always)]
+    #[cfg_attr(not(feature = "transactions"), expect(unused_variables))]
+    fn settle_link(&mut self, has_bytes: impl FnOnce(&Self) -> bool) {
+        #[cfg(feature = "transactions")]
+        if self.transactions.is_resting() && !has_bytes(self) {
+            return self.settle_in_rest();
+        }
+        self.settle();
     }
 
     pub(super) fn write_frames(&mut self, slot: usize) {

@@ -88,7 +88,7 @@ impl<'m> Container<'m> {
                     .map_err(|it| it.at(List::Components, position, ""))?;
             }
         }
-        container.lay_out_scopes()?;
+        container.lay_out_scopes(broker)?;
         Ok(container)
     }
 
@@ -164,6 +164,8 @@ impl<'m> Container<'m> {
         let at = self.position_of(name)?;
         let (instance, work) =
             (&mut self.instances[at], &mut Work { runtime, bench: &mut self.bench });
+        // The program may just have chosen another unit.
+        let _ = instance.exchange(work);
         if instance.is_behind {
             instance.publish_due(work);
         }

@@ -274,8 +274,7 @@ impl<'m> PortState<'m> {
         let own = values.filter_map(|(name, value)| Some(Attribute::new(name, value.ok()?)));
         let added = channel.flow.map_or(&[][..], |it| it.1.set).iter().copied();
         let all = own.chain(added).chain([Attribute::new(PORT, self.id)]);
-        let size = Attributes::encoded_size(all.clone()).min(scratch.capacity());
-        let attributes = Attributes::encode(all, scratch.get_mut(0..size))
+        let attributes = Attributes::encode_in(all, scratch)
             .map_err(|error| Cause::Unpublished(error.into()))?;
         match &self.code.0[..self.code.1] {
             code if code.is_empty() || Filter(code).matches(attributes) => Ok(attributes),

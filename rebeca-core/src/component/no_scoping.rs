@@ -73,7 +73,7 @@ impl<'m> Instance<'m> {
 
 impl<'m> Container<'m> {
     /// Refuses whatever here needs scopes.
-    pub(super) fn lay_out_scopes(&mut self) -> Outcome<'m> {
+    pub(super) fn lay_out_scopes(&mut self, _: &Broker<'_>) -> Outcome<'m> {
         let (deployment, Shared(_)) = (&self.bench.deployment, &self.shared);
         let needs_scopes = |it: &Instance<'_>| {
             it.class.scope.is_some()

@@ -67,6 +67,9 @@ pub enum Cause<'a> {
     /// A component misses a mandatory scope, or its own is not in force.
     #[cfg(feature = "scopes")]
     Refused(&'a crate::Refusal<'a>),
+    /// A component's unit is not valid, or its leaf has trouble with concepts.
+    #[cfg(feature = "concepts")]
+    Concept(crate::ConceptFault),
     /// `max_created` is reached.
     TooMany,
     /// The container's memory has run out.
@@ -169,6 +172,8 @@ impl fmt::Display for Problem<'_> {
             Cause::Scope(error) => error.fmt(f),
             #[cfg(feature = "scopes")]
             Cause::Refused(refusal) => refusal.fmt(f),
+            #[cfg(feature = "concepts")]
+            Cause::Concept(fault) => fault.of(name.as_bytes()).fmt(f),
             Cause::TooMany => write!(f, "{name:?} would be one more than max_created"),
             Cause::NoRoom => f.write_str("the container's memory has run out"),
             Cause::Busy => f.write_str("the broker is busy, or has stopped"),

@@ -43,6 +43,7 @@ impl<'m> Instance<'m> {
                     round |= 1 << at;
                 }
             }
+            let _ = self.exchange(work);
             if self.is_behind {
                 self.publish_due(work);
             }

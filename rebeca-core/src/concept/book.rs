@@ -150,13 +150,41 @@ impl<'m> Book<'m> {
         }
     }
 
-    /// Removes the lines of a kind, and of all kinds behind it.
-    pub(super) fn remove_from(&mut self, kind: Kind) {
-        let (Ok(kept) | Err(kept)) = self.search((kind, b"", b""));
+    /// How many lines come before those of a kind.
+    fn count_before(&self, kind: Kind) -> usize {
+        let (Ok(count) | Err(count)) = self.search((kind, b"", b""));
+        count
+    }
+
+    fn truncate(&mut self, kept: usize) {
         while self.lines.len() > kept
             && let Some(line) = self.lines.pop()
         {
             self.heap.free(line);
         }
+    }
+
+    /// Removes what the program's scopes have said.
+    #[cfg(feature = "scopes")]
+    pub(super) fn remove_context(&mut self) {
+        self.truncate(self.count_before(Kind::ScopeRate));
+    }
+
+    /// Removes all else.
+    pub(super) fn remove_own(&mut self) {
+        let (own, all) = (self.count_before(Kind::ScopeRate), self.lines.len());
+        (own..all).for_each(|at| self.lines.swap(at - own, at));
+        self.truncate(all - own);
+    }
+
+    /// Takes the lines of another program in the place of its own. `None` if only some have fitted.
+    #[cfg(all(feature = "components", feature = "scopes"))]
+    pub(super) fn copy_own(&mut self, other: &Book<'_>) -> Option<()> {
+        self.remove_own();
+        let mut lines = other.lines[..other.count_before(Kind::ScopeRate)].iter().enumerate();
+        lines.try_for_each(|(at, line)| {
+            let copy = self.heap.store(line)?;
+            self.lines.insert(at, copy).map_err(|it| self.heap.free(it)).ok()
+        })
     }
 }

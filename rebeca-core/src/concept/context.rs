@@ -1,4 +1,4 @@
-//! The context that a program's scopes give it: their attributes `NAME.unit` and `CURRENCY.rate`.
+//! The contexts that attributes give: `NAME.unit` of a scope or a component, and `CURRENCY.rate` of a scope.
 
 use super::ConceptError;
 use super::ConceptFault::{Ambiguous, BadNumber, UnknownUnit};
@@ -12,7 +12,7 @@ const RATE: &[u8] = b".rate";
 impl Vocabulary<'_> {
     /// Forgets the context of the scopes.
     pub(crate) fn leave_context(&mut self) {
-        self.book.remove_from(Kind::ScopeRate);
+        self.book.remove_context();
     }
 
     /// Takes that of these scopes. What is wrong with it is left out, and shown to `report`.
@@ -44,6 +44,28 @@ impl Vocabulary<'_> {
                 taken.unwrap_or_else(&mut *report);
             }
         }
+    }
+
+    /// Takes what another program has been told, in the place of what this one has.
+    #[cfg(feature = "components")]
+    pub(crate) fn copy(&mut self, other: &Vocabulary<'_>) -> Result<(), ConceptError<'static>> {
+        self.conversions.clone_from(&other.conversions);
+        self.book.copy_own(&other.book).ok_or(super::ConceptFault::Full.of(b""))
+    }
+
+    /// Chooses the units that a component's attributes name. An error has the attribute's name.
+    #[cfg(feature = "components")]
+    pub(crate) fn use_units<'a>(
+        &mut self,
+        attributes: &[crate::Attribute<'a>],
+    ) -> Result<(), ConceptError<'a>> {
+        attributes.iter().try_for_each(|it| match (self.chosen_by(it.name.0), it.value) {
+            (Some(name), Value::Text(unit)) => {
+                self.choose(Kind::Choice, &name, unit.0).map_err(|error| error.fault.of(it.name.0))
+            }
+            (Some(_), _) => Err(UnknownUnit.of(it.name.0)),
+            (None, _) => Ok(()),
+        })
     }
 
     /// A concept whose unit an attribute of this name chooses.

@@ -44,7 +44,7 @@ fn is_scale(number: f64) -> bool {
     number.is_normal() && number > 0.0
 }
 
-impl<'m> Vocabulary<'m> {
+impl Vocabulary<'_> {
     /// A name that can have a meaning, since it is no label.
     fn check_name<'a>(&self, name: &'a [u8]) -> Outcome<'a> {
         check_word(name)?;
@@ -126,7 +126,10 @@ impl<'m> Vocabulary<'m> {
         self.put_rate(Kind::Rate, currency, rate)
     }
 
-    pub(crate) fn add_conversion(&mut self, conversion: &'m dyn Conversion) -> Outcome<'m> {
+    pub(crate) fn add_conversion(
+        &mut self,
+        conversion: &'static dyn Conversion,
+    ) -> Outcome<'static> {
         let name = conversion.unit().as_bytes();
         self.check_new_unit(name)?;
         self.check_base(name, conversion.base().as_bytes())?;
@@ -239,7 +242,7 @@ impl<'m> Vocabulary<'m> {
     }
 
     pub(crate) fn clear(&mut self) {
-        self.book.remove_from(Kind::Concept);
+        self.book.remove_own();
         self.conversions.clear();
     }
 }

@@ -101,13 +101,19 @@ impl Outside {
         let Some([one, other]) = ends else {
             return if self == Self::Nearest { f64::NAN } else { value };
         };
-        let nearest = value.max(one.min(other)).min(one.max(other));
-        if nearest == value || (self == Self::Nearest && !value.is_nan()) {
-            nearest
-        } else {
-            f64::NAN
+        let [least, most] = if one < other { [one, other] } else { [other, one] };
+        match self {
+            _ if (least..=most).contains(&value) => value,
+            Self::Nearest if value < least => least,
+            Self::Nearest if value > most => most,
+            _ => f64::NAN,
         }
     }
+}
+
+/// `f64::max` would have firmware link `fmax` from a C library.
+fn larger(one: f64, other: f64) -> f64 {
+    if one > other { one } else { other }
 }
 
 fn ends(function: &dyn Conversion) -> Option<[f64; 2]> {
@@ -128,7 +134,7 @@ impl Measure<'_> {
     pub(super) fn convert(&self, value: f64, to: &Measure<'_>, outside: Outside) -> f64 {
         let value = self.function.map_or(value, |it| it.to_base(outside.confine(value, ends(it))));
         let value = (value * self.scale + (self.offset - to.offset)) / to.scale;
-        let offset = self.offset.abs().max(to.offset.abs()) / to.scale;
+        let offset = larger(self.offset.abs(), to.offset.abs()) / to.scale;
         let value = round(value, offset);
         to.function.map_or(value, |it| {
             let ends = ends(it).map(|ends| ends.map(|end| round(it.to_base(end), offset)));
@@ -142,7 +148,7 @@ impl Measure<'_> {
 fn round(value: f64, offset: f64) -> f64 {
     /// Adding it leaves no bits for a fraction.
     const SHIFT: f64 = (3u64 << 51) as f64;
-    let size = value.abs().max(offset);
+    let size = larger(value.abs(), offset);
     if !(size * 1e22 >= 1e13 && size < SHIFT / 3.0) {
         return value;
     }

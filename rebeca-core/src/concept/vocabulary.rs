@@ -23,7 +23,7 @@ pub(crate) type Word = heapless::Vec<u8, { MAX_WORD + UNIT.len() }>;
 
 pub(crate) struct Vocabulary<'m> {
     pub(super) book: Book<'m>,
-    pub(super) conversions: heapless::Vec<&'m dyn Conversion, MAX_CONVERSIONS>,
+    pub(super) conversions: heapless::Vec<&'static dyn Conversion, MAX_CONVERSIONS>,
 }
 
 pub(super) struct Quantity<'a> {
@@ -138,7 +138,7 @@ impl<'m> Vocabulary<'m> {
             || self.is_label(name)
     }
 
-    pub(super) fn function(&self, unit: &[u8]) -> Option<&'m dyn Conversion> {
+    pub(super) fn function(&self, unit: &[u8]) -> Option<&'static dyn Conversion> {
         self.conversions.iter().copied().find(|it| it.unit().as_bytes() == unit)
     }
 

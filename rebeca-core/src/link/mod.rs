@@ -183,6 +183,9 @@ pub(crate) struct Link<'m> {
     /// `None` once the caller has closed it. Its backlog and its routes may outlast that.
     pub(crate) state: Option<LinkState>,
     pub(crate) is_slow: bool,
+    /// It leads to a component of the broker's own program.
+    #[cfg(all(feature = "components", feature = "scopes"))]
+    pub(crate) is_inner: bool,
     #[cfg(feature = "topology")]
     pub(crate) cost: u32,
     /// The tree keeps it closed in routing.
@@ -260,6 +263,8 @@ impl<'m> Link<'m> {
             serial: 0,
             state: None,
             is_slow: false,
+            #[cfg(all(feature = "components", feature = "scopes"))]
+            is_inner: false,
             #[cfg(feature = "topology")]
             cost: 0,
             #[cfg(feature = "topology")]
@@ -310,6 +315,10 @@ impl<'m> Link<'m> {
         #[cfg(feature = "topology")]
         {
             self.cost = options.cost;
+        }
+        #[cfg(all(feature = "components", feature = "scopes"))]
+        {
+            self.is_inner = false;
         }
         self.token = &[];
         #[cfg(feature = "access")]

@@ -103,6 +103,16 @@ impl<'a> Attributes<'a> {
         Ok(Self(&buffer[..length]))
     }
 
+    /// As [`encode`](Self::encode), and touches no more of the buffer than they take.
+    #[cfg(any(feature = "concepts", feature = "transactions", feature = "components"))]
+    pub(crate) fn encode_in<'v>(
+        attributes: impl Iterator<Item = Attribute<'v>> + Clone,
+        buffer: &'a mut crate::memory::Bytes<'_>,
+    ) -> Result<Self, AttributeError> {
+        let size = Self::encoded_size(attributes.clone()).min(buffer.capacity());
+        Self::encode(attributes, buffer.get_mut(0..size))
+    }
+
     /// The bytes that they take.
     pub fn size(self) -> usize {
         self.0.len()

@@ -2,8 +2,8 @@
 //!
 //! None of it is stored. A transaction that is still counting does not outlast its run.
 
-use super::{Cause, Log, MAX_VOTERS, Party, State, TransactionId};
-use crate::wire::{Carried, Phase, Stamp};
+use super::{Cause, Log, Party, State, TransactionId};
+use crate::wire::{Carried, MAX_VOTERS, Phase, Stamp};
 
 /// One session's say on one notification. Its vote may come before the roll that names it.
 pub(super) struct Ballot {

@@ -24,7 +24,6 @@ pub use report::{Cause, Error, Info, MAX_XID, State, TransactionId};
 use crate::limits::{Limit, Limits};
 use crate::memory::{Blob, Block, Heap, NIL, Size, Slab, Table};
 use crate::time::Instant;
-pub use crate::wire::MAX_VOTERS;
 
 struct Transaction<'m> {
     id: TransactionId,

@@ -69,8 +69,7 @@ pub enum Cause {
     NoRoll,
     /// The session for votes was refused, or lost.
     VoteSession,
-    /// There are more votes than `limits.transaction_items`, or more voters on one notification than
-    /// [`MAX_VOTERS`](super::MAX_VOTERS).
+    /// There are more votes than `limits.transaction_items`, or over 64 voters on one notification.
     TooManyVotes,
     /// The store has had no room for it in time.
     StoreFull,

@@ -61,12 +61,10 @@ pub(crate) use record::{Carried, Envelope, Record, STATUS, max_parcel, max_recor
 #[cfg(feature = "sessions")]
 pub(crate) use record::{PARCEL, PARCEL_OVERHEAD};
 pub(crate) use room::Room;
-#[cfg(feature = "transactions")]
-pub use stamp::MAX_VOTERS;
 #[cfg(all(feature = "transactions", feature = "access"))]
 pub(crate) use stamp::{ECHO_EXTENSION, STAMP_EXTENSION};
 #[cfg(feature = "transactions")]
-pub(crate) use stamp::{Phase, STAMP_BYTES, Stamp};
+pub(crate) use stamp::{MAX_VOTERS, Phase, STAMP_BYTES, Stamp};
 
 use crate::encoding::{IGNORABLE, Reader};
 use crate::notification::Unreadable;

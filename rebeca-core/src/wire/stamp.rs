@@ -12,7 +12,7 @@ pub(crate) const ECHO_EXTENSION: u8 = 0x22;
 pub(crate) const STAMP_BYTES: usize = 3 + 16 + 5 + 8;
 
 /// The most sessions that may vote on one notification. A roll that names one more has been cut.
-pub const MAX_VOTERS: usize = 64;
+pub(crate) const MAX_VOTERS: usize = 64;
 
 /// What a stamped notification is. The numbers travel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -54,6 +54,8 @@ pub(super) fn status_of(cause: Cause<'_>) -> rebeca_status_t {
         Cause::Scope(error) => Failure::from(error).0,
         #[cfg(feature = "scopes")]
         Cause::Refused(_) => REBECA_REFUSED,
+        #[cfg(feature = "concepts")]
+        Cause::Concept(fault) => crate::concept::status(fault),
         Cause::TooMany => REBECA_LIMIT_CREATED,
         Cause::NoRoom => REBECA_BUFFER_TOO_SMALL,
         Cause::Busy => REBECA_BUSY,

@@ -17,7 +17,9 @@ impl<'m> Broker<'m> {
     }
 
     #[inline(never)]
-    fn follow_vocabulary(&mut self) -> Outcome<'static> {
+    pub(super) fn follow_vocabulary(&mut self) -> Outcome<'static> {
+        #[cfg(all(feature = "components", feature = "scopes"))]
+        self.note_edition();
         #[cfg(feature = "scopes")]
         self.read_context();
         let renewed = self.renew_all();
@@ -68,7 +70,7 @@ impl<'m> Broker<'m> {
     }
 
     /// Defines a unit by a function.
-    pub fn add_conversion(&mut self, conversion: &'m dyn Conversion) -> Outcome<'m> {
+    pub fn add_conversion(&mut self, conversion: &'static dyn Conversion) -> Outcome<'static> {
         self.change_vocabulary(|it| it.add_conversion(conversion))
     }
 

@@ -1,5 +1,7 @@
 //! Concepts in the broker. They concern its own program alone: what it forwards stays as it is.
 
+#[cfg(all(feature = "components", feature = "scopes"))]
+mod components;
 mod define;
 mod notifications;
 mod subscriptions;
@@ -38,12 +40,15 @@ struct State<'m> {
     given: Bytes<'m>,
     /// A filter in the common terms, and for the publishers.
     filters: [Bytes<'m>; 2],
-    /// A notification's attributes, and then its labels or its whole record.
+    /// A notification's attributes, and then those with their labels or its whole record.
     attributes: Bytes<'m>,
     record: Bytes<'m>,
-    /// A digest of the attributes of the program's scopes.
+    /// A digest of the attributes of the program's scopes, unless they have to be read again anyway.
     #[cfg(feature = "scopes")]
-    context: u64,
+    context: Option<u64>,
+    /// Counts the changes of the vocabulary, which the leaves of components follow.
+    #[cfg(all(feature = "components", feature = "scopes"))]
+    edition: u32,
     /// When to try again for the subscriptions that lag behind the vocabulary.
     retry: Option<Instant>,
     trouble: Trouble,
@@ -89,7 +94,9 @@ impl<'m> Concepts<'m> {
             attributes: Bytes::new(block, limits.notification_bytes as usize),
             record: Bytes::new(block, max_record(limits)),
             #[cfg(feature = "scopes")]
-            context: 0,
+            context: None,
+            #[cfg(all(feature = "components", feature = "scopes"))]
+            edition: 0,
             retry: None,
             trouble: Trouble::default(),
             unconverted: 0,
@@ -164,7 +171,7 @@ impl Broker<'_> {
         let Some(set) = scopes.set_of(crate::scope::OWN) else { return };
         let digest =
             scopes.attributes_in(set).fold(0, |sum, it| crate::memory::mix_bytes(sum, it.0));
-        if mem::replace(&mut state.context, digest) != digest {
+        if state.context.replace(digest) != Some(digest) {
             self.read_context();
             _ = self.renew_all();
         }
@@ -173,11 +180,11 @@ impl Broker<'_> {
     /// What the scopes' attributes mean depends on the vocabulary.
     #[cfg(feature = "scopes")]
     fn read_context(&mut self) {
-        if let (Some(state), Some(scopes)) = (&mut self.concepts.state, self.scoping.get())
-            && let Some(set) = scopes.set_of(crate::scope::OWN)
-        {
-            state.vocabulary.leave_context();
-            state.vocabulary.enter_context(scopes, set, &mut |error| state.trouble.note(error));
-        }
+        let (Some(state), Some(scopes)) = (&mut self.concepts.state, self.scoping.get()) else {
+            return;
+        };
+        let Some(set) = scopes.set_of(crate::scope::OWN) else { return state.context = None };
+        state.vocabulary.leave_context();
+        state.vocabulary.enter_context(scopes, set, &mut |error| state.trouble.note(error));
     }
 }

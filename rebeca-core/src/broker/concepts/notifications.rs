@@ -8,7 +8,7 @@ use crate::encoding::Writer;
 use crate::filter::Filter;
 use crate::link::{Admission, Source};
 use crate::memory::{Bytes, NIL};
-use crate::notification::{Attribute, AttributeError, Attributes, MAX_ATTRIBUTES, NotificationId};
+use crate::notification::{Attribute, AttributeError, Attributes, MAX_ATTRIBUTES};
 use crate::time::{Duration, Instant};
 use crate::wire::Carried;
 
@@ -68,24 +68,21 @@ impl Translated<'_, '_> {
 }
 
 impl Broker<'_> {
-    /// As `encode_as_given`, with the program's unit for each quantity that states none.
+    /// Gives `encode` the attributes, with the program's unit for each quantity that states none.
     #[cold]
     #[inline(never)]
-    pub(in crate::broker) fn encode_with_labels<'v>(
+    pub(in crate::broker) fn with_labels<'v, T>(
         &mut self,
-        id: NotificationId,
         attributes: impl Iterator<Item = Attribute<'v>> + Clone,
-        payload: &[u8],
-        extensions: &[u8],
-    ) -> Result<usize, AttributeError> {
+        encode: impl FnOnce(&mut Self, Attributes<'_>) -> Result<T, AttributeError>,
+    ) -> Result<T, AttributeError> {
         let state = self.concepts.state.take().ok_or(AttributeError::TooLarge)?;
-        let size = Attributes::encoded_size(attributes.clone()).min(state.attributes.capacity());
-        let room = state.attributes.get_mut(0..size);
-        let encoded = Attributes::encode(attributes, room).and_then(|given| {
-            let labels =
-                fill(&mut state.record, 256, |it| state.vocabulary.write_labels(given, it));
-            let (labels, ()) = labels.ok_or(AttributeError::TooLarge)?;
-            self.encode_as_given(id, given.iter().chain(labels), payload, extensions)
+        let encoded = Attributes::encode_in(attributes, &mut state.attributes).and_then(|given| {
+            let all = fill(&mut state.record, given.size() + 256, |writer| {
+                writer.bytes(given.0);
+                state.vocabulary.write_labels(given, writer);
+            });
+            encode(self, all.ok_or(AttributeError::TooLarge)?.0)
         });
         self.concepts.state = Some(state);
         encoded

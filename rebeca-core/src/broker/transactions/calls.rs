@@ -3,7 +3,8 @@
 use crate::broker::{Broker, PublishError};
 use crate::delivery::SubscriptionId;
 use crate::limits::Limit;
-use crate::notification::{Attribute, Attributes};
+use crate::memory::Bytes;
+use crate::notification::{Attribute, AttributeError, Attributes};
 use crate::session::Receipt;
 use crate::time::Duration;
 use crate::transaction::{Error, Info, Log, Party, Production, TransactionId};
@@ -51,24 +52,33 @@ impl<'m> Broker<'m> {
         if is_independent && self.limits.sessions == 0 {
             return Err(Error::Limit(Limit::Sessions));
         }
-        let size = Attributes::encoded_size(attributes.clone());
         let stamp = if is_independent { STAMP_BYTES } else { 0 };
-        if !self.can_publish(size.saturating_add(payload.len()).saturating_add(stamp)) {
-            return Err(if self.party().is_none() {
-                lack
-            } else {
-                Error::Publish(PublishError::TooLarge)
-            });
-        }
         let added = self.with_scratch(|broker, scratch| {
-            let encoded = Attributes::encode(attributes, scratch.get_mut(0..size));
+            let encoded = broker.encode_item(attributes, scratch);
             let attributes = encoded.map_err(|error| Error::Publish(error.into()))?;
+            if !broker.can_publish(payload.len().saturating_add(attributes.size() + stamp)) {
+                return Err(Error::Publish(PublishError::TooLarge));
+            }
             if !broker.routing.advertising.allows(|| Some(attributes)) {
                 return Err(Error::Publish(PublishError::NotAdvertised));
             }
             broker.transact(|party, _| party.add(id, (attributes, payload), production))
         });
         added.unwrap_or(Err(lack))
+    }
+
+    /// The units are those of now. When it is published they may be others, or after a crash unknown.
+    fn encode_item<'v, 'b>(
+        &mut self,
+        attributes: impl Iterator<Item = Attribute<'v>> + Clone,
+        buffer: &'b mut Bytes<'_>,
+    ) -> Result<Attributes<'b>, AttributeError> {
+        #[cfg(feature = "concepts")]
+        if self.concepts.is_on() {
+            return self
+                .with_labels(attributes, |_, all| Attributes::encode_in(all.iter(), buffer));
+        }
+        Attributes::encode_in(attributes, buffer)
     }
 
     /// Whether so many bytes of a notification fit this broker, its outbox and its neighbors.

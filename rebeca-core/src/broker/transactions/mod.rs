@@ -81,6 +81,11 @@ impl Transactions<'_> {
         self.is_due
     }
 
+    #[inline(always)]
+    pub(super) fn is_resting(&self) -> bool {
+        self.is_busy && !self.is_due
+    }
+
     #[inline]
     pub(super) fn deadline(&self) -> Instant {
         self.deadline
@@ -164,6 +169,15 @@ impl<'m> Broker<'m> {
         }
     }
 
+    /// Settles when nothing has happened, which is no cause for steps unless the store has moved on.
+    #[inline(never)]
+    pub(super) fn settle_in_rest(&mut self) {
+        let state = |it: &mut Self| (it.custodian.log().rounds(), it.custody(), it.is_writable());
+        let before = state(self);
+        self.settle();
+        self.transactions.is_due = state(self) != before;
+    }
+
     #[inline(never)]
     fn work_transactions(&mut self) -> Option<()> {
         loop {
@@ -203,7 +217,11 @@ impl<'m> Broker<'m> {
         let ((attributes, payload), buffer) = (parting.content(), &mut [0; STAMP_BYTES]);
         let extensions = parting.stamp.map_or(&[][..], |stamp| stamp.encode(buffer));
         self.custodian.set_rider(Some(Rider { removal: parting.removal }));
-        let failure = self.publish_extended(attributes.iter(), payload, true, extensions).err();
+        let published = self.check_publishing(true).and_then(|id| {
+            let encoded = self.encode_labeled(id, attributes, payload, extensions)?;
+            self.publish_encoded(id, extensions, encoded)
+        });
+        let failure = published.err();
         if failure.is_some() {
             self.custodian.set_rider(None);
         }

@@ -9,9 +9,7 @@ use crate::notification::{Attribute, Attributes};
 /// Encodes the first value of each of these attributes that has one.
 fn encode<'b>(broker: &Broker<'_>, names: &[&str], copy: &'b mut Bytes<'_>) -> Attributes<'b> {
     let found = |name| Some(Attribute::new(name, broker.scope_values(name).next()?));
-    let values = names.iter().copied().filter_map(found);
-    let size = Attributes::encoded_size(values.clone()).min(copy.capacity());
-    Attributes::encode(values, copy.get_mut(0..size)).unwrap_or_default()
+    Attributes::encode_in(names.iter().copied().filter_map(found), copy).unwrap_or_default()
 }
 
 impl<'m> Instance<'m> {

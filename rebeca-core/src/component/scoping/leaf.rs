@@ -1,5 +1,6 @@
 //! The leaf that lets a component be in scopes of its own, and its link to the program's broker.
 
+use super::units::Units;
 use crate::broker::{Broker, Component, Config, Event, QueueId};
 use crate::component::container::Container;
 use crate::component::instance::{Instance, Work};
@@ -32,6 +33,10 @@ pub(super) fn config(broker: &Broker<'_>) -> Config<'static> {
     limits.queue_bytes = theirs.queue_bytes.min(MOST_BYTES);
     limits.scopes = theirs.scopes.min(2 * MAX_MEMBERSHIPS as u32);
     limits.scope_bytes = theirs.scope_bytes.min(4 * MOST_BYTES);
+    if cfg!(feature = "concepts") && theirs.concept_bytes > 0 {
+        // With a key, its subscriptions can follow a new rate.
+        (limits.concept_bytes, limits.keys) = (theirs.concept_bytes.min(4 * MOST_BYTES), 1);
+    }
     let mut config = Config::new(broker.id(), Role::Leaf, limits);
     // Its link cannot fail, and a handler may take long.
     (config.timeout, config.refresh) = (Duration::from_millis(u32::MAX), Duration::FOREVER);
@@ -57,6 +62,7 @@ pub(super) struct Leaf<'m> {
     pub(super) broker: &'m mut Broker<'m>,
     /// Its own end, and that of the program's broker. There is none while the component is passive.
     links: Option<[LinkId; 2]>,
+    pub(super) units: Units<'m>,
 }
 
 /// True if there was anything.
@@ -77,11 +83,7 @@ fn has_ended(broker: &Broker<'_>, link: LinkId) -> bool {
 
 impl Leaf<'_> {
     fn link(&mut self, broker: &mut Broker<'_>) -> Result<(), LimitReached> {
-        let theirs = broker.open_link(LinkOptions {
-            #[cfg(feature = "access")]
-            is_trusted: true,
-            ..LinkOptions::default()
-        })?;
+        let theirs = broker.open_inner_link()?;
         let own = self.broker.open_link(LinkOptions::default());
         self.links = Some([own.inspect_err(|_| _ = broker.close_link(theirs))?, theirs]);
         Ok(())
@@ -95,6 +97,9 @@ impl Leaf<'_> {
 
     fn exchange(&mut self, broker: &mut Broker<'_>, is_active: bool) -> Result<bool, LimitReached> {
         self.broker.set_time(broker.now());
+        // An event tells of what is wrong.
+        let _ = self.units.follow(self.broker, broker);
+        broker.count_published_by(self.broker);
         if self.links.is_none() && is_active {
             self.link(broker)?;
         }
@@ -125,7 +130,8 @@ impl Leaf<'_> {
             |broker: &mut Broker<'_>, link| matches!(broker.poll_transmit(link), Ok(Some(_)));
         let has_any =
             self.links.is_some_and(|it| has_bytes(self.broker, it[0]) || has_bytes(broker, it[1]));
-        match has_any || self.broker.has_events() || self.may_deliver(is_behind) {
+        let has_news = self.broker.has_events() || self.units.is_outdated(broker);
+        match has_any || has_news || self.may_deliver(is_behind) {
             true => Instant::ZERO,
             false => self
                 .broker
@@ -137,7 +143,7 @@ impl Leaf<'_> {
 }
 
 impl<'m> Container<'m> {
-    pub(super) fn give_leaf(&mut self, at: usize, component: Component<'_>) -> Outcome<'m> {
+    pub(super) fn give_leaf(&mut self, at: usize, component: Component<'m>) -> Outcome<'m> {
         let (Some(common), instance) = (self.shared.leaves, &mut self.instances[at]) else {
             return Ok(());
         };
@@ -153,7 +159,8 @@ impl<'m> Container<'m> {
             Broker::new_in(self.space.place()?, memory, &config, self.bench.now).map_err(unfit)?;
         broker.expect_link();
         broker.set_component(&component).map_err(Cause::Scope)?;
-        instance.scoping.leaf = Some(self.space.place()?.write(Leaf { broker, links: None }));
+        let leaf = Leaf { broker, links: None, units: Units::of(component.attributes) };
+        instance.scoping.leaf = Some(self.space.place()?.write(leaf));
         (self.bench.has_scoping, self.bench.may_wait) = (true, false);
         Ok(())
     }
@@ -174,6 +181,11 @@ impl<'m> Instance<'m> {
             match (event, self.scoping.leaf().map(|it| it.membership())) {
                 (Event::MembershipChanged, Some(Membership::Refused(refusal))) => {
                     work.runtime.report(&Problem::from(Cause::Refused(&refusal)).of(self.name));
+                }
+                #[cfg(feature = "concepts")]
+                (Event::ConceptTrouble, _) => {
+                    let trouble = self.scoping.leaf_ref().and_then(Broker::concept_trouble);
+                    trouble.into_iter().for_each(|it| self.report(work, it.into()));
                 }
                 (Event::Missed(..), _) => self.count_missed(work),
                 _ => {}

@@ -9,9 +9,12 @@ mod groups;
 mod leaf;
 mod members;
 mod owner;
+#[cfg_attr(not(feature = "concepts"), path = "no_units.rs")]
+mod units;
 
 use leaf::Leaf;
 use owner::Owned;
+use units::Units;
 
 use super::class::PortKind;
 use super::container::Container;
@@ -68,8 +71,8 @@ pub(super) fn most_owners(deployment: &Deployment<'_>) -> usize {
 pub(super) struct Shared<'m> {
     /// What the leaves are made from, if there are to be any.
     leaves: Option<Config<'static>>,
-    /// What the program's broker, as a leaf, is to say that it is.
-    membership: Option<Component<'m>>,
+    /// What the program's broker, as a leaf, is to say that it is, and for which component.
+    membership: Option<(usize, Component<'m>)>,
     /// A copy of what handlers are run for, since they may use the broker that has it.
     copy: Bytes<'m>,
 }
@@ -156,10 +159,10 @@ fn membership<'m>(
 
 impl<'m> Container<'m> {
     /// Gives the components their leaves and scopes, and makes up those that own the other scopes.
-    pub(super) fn lay_out_scopes(&mut self) -> Outcome<'m> {
+    pub(super) fn lay_out_scopes(&mut self, broker: &Broker<'_>) -> Outcome<'m> {
         let deployment = self.bench.deployment;
         for at in 0..self.instances.len() {
-            self.lay_out_placed(at).map_err(|it| self.instances[at].own(it))?;
+            self.lay_out_placed(at, broker).map_err(|it| self.instances[at].own(it))?;
         }
         for (position, scope) in deployment.scopes.iter().enumerate() {
             if scope.owner.is_empty() && deployment.is_here(scope.node) {
@@ -171,7 +174,7 @@ impl<'m> Container<'m> {
         self.create_subscopes(0)
     }
 
-    fn lay_out_placed(&mut self, at: usize) -> Outcome<'m> {
+    fn lay_out_placed(&mut self, at: usize, broker: &Broker<'_>) -> Outcome<'m> {
         let (deployment, Instance { class, placement, .. }) =
             (self.bench.deployment, &self.instances[at]);
         let (class, Some((position, placement))) = (*class, *placement) else { return Ok(()) };
@@ -192,7 +195,10 @@ impl<'m> Container<'m> {
         let first = self.instances.iter().find(|it| takes_part(it)).and_then(|it| it.placement);
         if self.shared.leaves.is_some() {
             let component = membership(&mut self.space, name, attributes, scopes)?;
-            return self.give_leaf(at, component);
+            self.give_leaf(at, component)?;
+            let Some(leaf) = &mut self.instances[at].scoping.leaf else { return Ok(()) };
+            let followed = leaf.units.follow(leaf.broker, broker);
+            return followed.map_err(|it| it.at(List::Components, position, "attributes"));
         }
         let is_alike =
             first.is_some_and(|it| (it.1.attributes, it.1.scopes) == (attributes, scopes));
@@ -200,13 +206,14 @@ impl<'m> Container<'m> {
                      which takes a transit broker";
         require(is_alike, name, words).map_err(in_scopes)?;
         if has_membership(placement) && self.shared.membership.is_none() {
-            self.shared.membership = Some(membership(&mut self.space, name, attributes, scopes)?);
+            self.shared.membership =
+                Some((at, membership(&mut self.space, name, attributes, scopes)?));
         }
         Ok(())
     }
 
     fn tell_membership(&self, runtime: &mut dyn Runtime, is_joining: bool) -> Outcome<'m> {
-        let Some(component) = self.shared.membership else { return Ok(()) };
+        let Some((_, component)) = self.shared.membership else { return Ok(()) };
         let component = if is_joining { component } else { Component::default() };
         let told = with_broker(runtime, |broker| broker.set_component(&component));
         Ok(told
@@ -215,6 +222,10 @@ impl<'m> Container<'m> {
     }
 
     pub(super) fn join_scopes(&mut self, runtime: &mut dyn Runtime) -> Outcome<'m> {
+        if let Some((at, component)) = self.shared.membership {
+            let imposed = with_broker(runtime, |it| Units::of(component.attributes).impose(it));
+            imposed.ok_or(Cause::Busy)?.map_err(|it| self.instances[at].own(it))?;
+        }
         self.tell_membership(runtime, true)
     }
 

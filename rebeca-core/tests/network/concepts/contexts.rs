@@ -59,6 +59,21 @@ fn members_publish_and_subscribe_in_their_scopes_units_and_follow_its_rates() {
 }
 
 #[test]
+fn a_scopes_context_outlasts_a_new_vocabulary_that_comes_while_there_is_no_link() {
+    let (mut net, [member, hub]) = Net::chain([leaf("member"), transit("hub")]);
+    net[hub].broker.declare_scope(&context("eu", &[("temp.unit", "degC".into())])).unwrap();
+    net[member].broker.join_scope("eu").unwrap();
+    let id = watch(&mut net, member, "temp > 0");
+    net.cut(member, hub);
+    net.settle();
+    net[member].broker.clear_vocabulary().unwrap();
+    net.connect(member, hub);
+    net.run(100);
+    publish(&mut net, hub, &[("temp", 50.into()), ("temp.unit", "degF".into())]);
+    assert_eq!(take(&mut net, member, id), ["temp=10.0 temp.unit=degC"]);
+}
+
+#[test]
 fn a_subscription_is_not_in_force_before_it_is_so_in_the_scopes_context() {
     let mut it = Scene::new();
     it.declare(context("eu", &[("temp.unit", "degC".into())]));

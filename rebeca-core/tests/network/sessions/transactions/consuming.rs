@@ -131,3 +131,14 @@ fn a_delivery_that_is_released_unseen_is_not_consumed_with_the_outcome_behind_it
     broker.release_delivery(queue).unwrap();
     assert_eq!(site.take_all(seat).0, [1]);
 }
+
+#[test]
+fn a_loop_that_polls_its_link_in_every_turn_can_sleep_while_a_coupled_session_is_idle() {
+    let (mut site, home, seat) = filled(reacting(Context::Separate), 0);
+    let link = crate::net::Net::link(&site, seat.node, home);
+    let broker = &mut site[seat.node].broker;
+    broker.handle_timeout();
+    assert!(broker.poll_transmit(link).unwrap().is_none());
+    broker.complete_transmit(link, 0).unwrap();
+    assert!(broker.poll_timeout() > Some(broker.now()));
+}

@@ -1,5 +1,7 @@
 //! Transactions, and the couplings between them.
 
+#[cfg(feature = "concepts")]
+mod concepts;
 mod consuming;
 mod couplings;
 mod crashes;
