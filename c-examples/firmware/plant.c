@@ -53,6 +53,7 @@ int main(void) {
     static const rebeca_limits_t limits = REBECA_LIMITS(LIMITS);
     const rebeca_options_t options = {
         .size = sizeof options,
+        .name = "hall",
         .id = board_serial_number() ^ 0x0be7000000000000,
         .limits = &limits,
     };

@@ -24,6 +24,6 @@ target.virt := riscv32imac-unknown-none-elf
 # The applications that need other features than `device`.
 set.router := router
 set.logger := device+flash
-set.plant := device+scopes+components
+set.plant := device+scopes+components+management
 set.valve := device+psk
 set.door := device+patterns

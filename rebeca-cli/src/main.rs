@@ -28,6 +28,7 @@ mod schedule;
 mod session;
 mod stdout;
 mod subscriptions;
+mod survey;
 mod typing;
 mod uplink;
 mod voice;
@@ -57,6 +58,10 @@ enum Command {
     Replay(commands::replay::Arguments),
     /// Show a broker's links, scopes, sessions, counters and tables
     Status(commands::status::Arguments),
+    /// Watch every broker of the network: links, rates, queues, drops, tables and subscriptions
+    Top(commands::top::Arguments),
+    /// Draw the network and its scopes, as DOT or SVG
+    Graph(commands::graph::Arguments),
     /// Measure round trips and throughput through a broker
     Bench(commands::bench::Arguments),
     /// List the durable sessions, or remove one
@@ -64,7 +69,7 @@ enum Command {
     Session(commands::session::Arguments),
     /// Have a store keep notifications for subscribers that come later
     History(commands::history::Arguments),
-    /// Say whether a notification would get from one component to another, or what stops it
+    /// Say whom a notification would reach, and why it would not reach the others
     Explain(commands::explain::Arguments),
     /// Print the rows of a file that match a filter: grep for notifications
     Match(commands::matching::Arguments),
@@ -98,6 +103,8 @@ fn main() -> ExitCode {
         Command::Record(arguments) => commands::record::run(arguments),
         Command::Replay(arguments) => commands::replay::run(arguments),
         Command::Status(arguments) => commands::status::run(arguments),
+        Command::Top(arguments) => commands::top::run(arguments),
+        Command::Graph(arguments) => commands::graph::run(arguments),
         Command::Bench(arguments) => commands::bench::run(arguments),
         Command::Session(arguments) => commands::session::run(arguments),
         Command::History(arguments) => commands::history::run(arguments),

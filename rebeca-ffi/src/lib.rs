@@ -73,6 +73,11 @@ pub mod tables;
 #[cfg(feature = "host")]
 pub mod metrics;
 
+// --- Surveying a network
+
+#[cfg(feature = "host")]
+pub mod survey;
+
 // --- Routing and advertisements
 
 pub mod routing;

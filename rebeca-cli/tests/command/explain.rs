@@ -47,7 +47,8 @@ fn files_and_running_brokers_give_the_same_answers() {
             inward,
             "kind=order total=2 --filter 'total > 1'",
             1,
-            "visible as {\"kind\":\"order\",\"amount\":2}, but the subscriber's filter is: total > 1",
+            "visible as {\"kind\":\"order\",\"amount\":2}, but the subscriber's filter is: total > 1\n  \
+             total > 1: there is no attribute total",
         ),
         ("--pub-attr division=x", "n=1", 1, "cannot leave scope company, whose `out` is: FALSE"),
         (

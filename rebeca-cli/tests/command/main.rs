@@ -25,3 +25,4 @@ mod subscribe;
 mod tls;
 mod topology;
 mod udp;
+mod watching;

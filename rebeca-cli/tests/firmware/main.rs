@@ -6,6 +6,7 @@ mod examples;
 mod faults;
 mod flash;
 mod host;
+mod management;
 #[allow(dead_code)]
 #[path = "../command/process.rs"]
 mod process;

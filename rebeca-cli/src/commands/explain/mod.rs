@@ -1,10 +1,15 @@
-//! `rebeca explain`: whether a notification would get from one component to another.
+//! `rebeca explain`: whom a notification would reach, and why it would not reach the others.
 //!
-//! The scopes come from files or from running brokers. Either way they are declared at a trial broker,
-//! so the answer is that of the code which routes.
+//! `network` asks the running brokers about the subscribers that they have. The rest is for a subscriber
+//! that is only described. Its scopes come from files or from running brokers, and are declared at a trial
+//! broker. Either way the answer is that of the code which routes.
 
+mod fate;
 mod files;
 mod live;
+mod mismatch;
+mod network;
+mod way;
 
 use std::io;
 use std::path::PathBuf;
@@ -29,12 +34,20 @@ const ROLES: [&str; 2] = ["publisher", "subscriber"];
 #[derive(clap::Args)]
 #[command(
     after_help = "Exits with 0 if it would arrive, 1 if not, 3 if that is not known, and 2 on an error.",
-    arg_required_else_help = true
+    arg_required_else_help = true,
+    group = clap::ArgGroup::new("described").multiple(true)
+        .args(["sub_scope", "sub_attr", "filter", "config", "sub_at"])
 )]
 pub(crate) struct Arguments {
     /// The notification's attributes, as for `pub`
     #[arg(value_name = "NAME=VALUE")]
     attributes: Vec<String>,
+    /// The publisher, by its name in `rebeca top`, the start of that, or its id [default: a new one]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["pub_scope", "pub_attr", "described"])]
+    from: Option<String>,
+    /// The subscriber, in the same way, or a session [default: all]
+    #[arg(long, value_name = "NAME", conflicts_with = "described")]
+    to: Option<String>,
     /// A scope that the publisher asks for
     #[arg(long, value_name = "PATH")]
     pub_scope: Vec<String>,
@@ -47,7 +60,7 @@ pub(crate) struct Arguments {
     /// An attribute of the subscriber
     #[arg(long, value_name = "NAME=VALUE")]
     sub_attr: Vec<String>,
-    /// The subscriber's filter [default: TRUE]
+    /// Ask about a new subscriber with this filter, as the other --sub options and --config do with TRUE
     #[arg(long)]
     filter: Option<String>,
     /// Read the scopes from the brokers' files instead of connecting. The first is the publisher's broker's
@@ -66,13 +79,14 @@ struct Question<'a> {
     filter: Filter<'a>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Answer {
     Arrives = 0,
     Stopped = 1,
     Unknown = 3,
 }
 
-/// The lines to print, of which the last gives the answer.
+/// The lines to print, and what they come to.
 type Report = (Vec<String>, Answer);
 
 pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
@@ -90,7 +104,18 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
         component(&arguments.sub_scope, &arguments.sub_attr)?,
     ];
     let sub_at = arguments.sub_at.as_deref();
+    let is_described = !(arguments.sub_scope.is_empty() && arguments.sub_attr.is_empty())
+        || arguments.filter.as_deref().or(sub_at).is_some();
     let (lines, answer) = match arguments.config.is_empty() {
+        true if !is_described => {
+            let ([component, _], from, to) =
+                (components, arguments.from.as_deref(), arguments.to.as_deref());
+            network::explain(
+                question.attributes,
+                network::Parties { from, to, component },
+                &arguments.client,
+            )?
+        }
         true => live::explain(&question, components, &arguments.client, sub_at)?,
         false => files::explain(&question, components, &arguments.config, sub_at)?,
     };
@@ -152,6 +177,7 @@ impl Question<'_> {
         });
         let explanation = components[0]
             .with(|from| components[1].with(|to| broker.explain([from, to], self.attributes, &[])));
+        let mut causes = Vec::new();
         let (last, answer) = match explanation.map_err(Error::new)? {
             Explanation::PublisherRefused(refusal) => return Ok(inactive(ROLES[0], refusal)),
             Explanation::SubscriberRefused(refusal) => return Ok(inactive(ROLES[1], refusal)),
@@ -176,6 +202,7 @@ impl Question<'_> {
                 }
             }
             Explanation::Visible { attributes, .. } => {
+                causes = mismatch::mismatch(self.filter, attributes).lines;
                 match (self.filter.matches(attributes), json(attributes)?) {
                     (true, form) => (format!("it would arrive as {form}{queue}"), Answer::Arrives),
                     (false, form) => (
@@ -193,7 +220,8 @@ impl Question<'_> {
             true => format!("the {role} is in the root scope"),
             false => format!("the {role} is in {}", set.join(", ")),
         };
-        Ok((ROLES.into_iter().zip(&sets).map(place).chain([last]).collect(), answer))
+        let lines = ROLES.into_iter().zip(&sets).map(place).chain([last]);
+        Ok((lines.chain(causes.iter().map(|it| format!("  {it}"))).collect(), answer))
     }
 }
 

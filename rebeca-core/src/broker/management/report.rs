@@ -172,8 +172,9 @@ impl Broker<'_> {
 
     fn report_subscription(&self, slot: u32, page: &mut Page<'_>) {
         let Some(entry) = self.routing.table.entries().get(slot) else { return };
-        let is_own = matches!(entry.destination, Destination::Queue(it) if usize::from(it) < self.queues.len());
-        let Some(id) = self.subscriptions.in_slot(entry.id).filter(|_| is_own) else { return };
+        let Destination::Queue(queue) = entry.destination else { return };
+        let own = self.queues.get(usize::from(queue)).zip(self.subscriptions.in_slot(entry.id));
+        let Some((queue, id)) = own else { return };
         page.item(Section::Subscriptions, slot);
         page.bytes(Tag::Code, entry.filter().code());
         page.number(Tag::Missed, self.missed(id).unwrap_or(0));
@@ -183,6 +184,7 @@ impl Broker<'_> {
             _ => 0,
         };
         page.count(Tag::Standing, standing);
+        page.flag(Tag::IsShedding, queue.outlet.is_shedding());
         #[cfg(feature = "names")]
         for name in self.laggards(id).into_iter().flatten() {
             page.bytes(Tag::Name, name.0);

@@ -1,0 +1,264 @@
+//! Explains by the subscribers that the running network has.
+
+use rebeca_core::Attributes;
+use rebeca_core::management::{MAX_LETTER, Section, Tag};
+use rebeca_host::survey::{Item, Station, Survey, SurveyOptions, Surveyor};
+use rebeca_host::{Driver, Node, OwnedComponent};
+
+use super::fate::{self, Fate};
+use super::way::{Tracer, link};
+use super::{Answer, ROLES, Report, inactive};
+use crate::client::{self, ClientOptions, Verdict};
+use crate::interrupt::Interrupt;
+use crate::message::{Error, Result, counted};
+use crate::survey::{self, OWN, failure, is_grave, label, loss_words, neighbor_label, silence};
+
+/// The most subscribers that are shown with each answer.
+const SHOWN: usize = 8;
+/// What a letter needs beside a sample.
+const ENVELOPE: usize = 96;
+
+/// Who is asked about. Without a name, the publisher is a newcomer with this component.
+pub(super) struct Parties<'a> {
+    pub(super) from: Option<&'a str>,
+    pub(super) to: Option<&'a str>,
+    pub(super) component: OwnedComponent,
+}
+
+pub(super) fn explain(
+    attributes: Attributes<'_>,
+    parties: Parties<'_>,
+    client: &ClientOptions,
+) -> Result<Report> {
+    let mut sample = vec![0; attributes.size()];
+    if attributes.copy_to(&mut sample).is_none() || sample.len() > MAX_LETTER - ENVELOPE {
+        let (size, most) = (sample.len(), MAX_LETTER - ENVELOPE);
+        return Err(Error::new(format_args!(
+            "the sample takes {size} bytes, and brokers are asked about at most {most}"
+        )));
+    }
+    let mut settings = client::settings("explain");
+    settings.component = parties.from.is_none().then_some(parties.component);
+    let node = Node::start(&settings, Driver::Threads, ())?;
+    // There is nothing to clean up, so signals keep their usual effect.
+    if parties.from.is_some() {
+        client.connect(&node, &Interrupt::default())?;
+    } else if let Verdict::Refused(refused) = client.ask(&node, &Interrupt::default())? {
+        return Ok(inactive(ROLES[0], refused));
+    }
+    let mut options = SurveyOptions::default();
+    options.max_links =
+        if parties.from.or(parties.to).is_some() { usize::MAX } else { options.max_links };
+    let mut surveyor = Surveyor::new(&node, options)?;
+    let mut survey = survey::require_broker(surveyor.finish(Some(client.wait)).map_err(failure)?)?;
+    if let Some(&[place]) = parties.to.map(|name| survey::named(&survey, name)).as_deref()
+        && survey.stations[place]
+            .report
+            .as_ref()
+            .is_some_and(|it| it.left_out(Section::Subscriptions) > 0)
+    {
+        let id = survey.stations[place].id;
+        (surveyor.options.focus, surveyor.options.max_filters) = (Some(id), 5000);
+        surveyor.refresh_one(id);
+        surveyor.advance(Some(client.wait)).map_err(failure)?;
+        let fuller = surveyor.survey();
+        let report = fuller.place(id).and_then(|it| fuller.stations[it].report.clone());
+        survey.stations[place].report = report.or(survey.stations[place].report.take());
+    }
+    let tracer = Tracer { surveyor: &mut surveyor, survey: &survey, wait: client.wait };
+    Case { tracer, attributes, sample: &sample }.answer(parties.from, parties.to)
+}
+
+struct Case<'a> {
+    tracer: Tracer<'a>,
+    attributes: Attributes<'a>,
+    sample: &'a [u8],
+}
+
+/// As in "display at hub".
+fn whereabouts(survey: &Survey, station: &Station) -> String {
+    match station.parent.filter(|it| it.0 != OWN && !station.is_transit) {
+        Some((broker, _)) => format!("{} at {}", label(station), label(&survey.stations[broker])),
+        None => label(station),
+    }
+}
+
+fn losses(survey: &Survey) -> impl Iterator<Item = (&Station, &Item)> {
+    let transit = survey.stations.iter().filter(|it| it.is_transit);
+    let all = transit.flat_map(|station| survey.losses(station).map(move |loss| (station, loss)));
+    all.filter(|it| survey.place(it.1.id(Tag::Id)).is_none())
+}
+
+fn down(survey: &Survey, (station, loss): (&Station, &Item)) -> String {
+    let [near, far] = [label(station), neighbor_label(survey, loss)];
+    format!("the link from {near} to {far} went down {}", loss_words(loss))
+}
+
+/// The parts of the network that cannot be seen.
+fn blind_spots(survey: &Survey) -> Vec<String> {
+    let mut lines =
+        Vec::from_iter(losses(survey).filter(|it| is_grave(it.1)).map(|it| down(survey, it)));
+    for station in survey.stations.iter().filter(|it| it.is_transit) {
+        let name = label(station);
+        lines.extend(
+            silence(station)
+                .map(|it| format!("{name} {}, so what lies behind it is not seen", it[1])),
+        );
+        let Some(report) = &station.report else { continue };
+        if let more @ 1.. = report.left_out(Section::LeafLinks) {
+            lines.push(format!("{name} has {more} more leaves, which are looked at only by name"));
+        }
+        lines.extend(
+            (report.left_out(Section::Sessions) > 0)
+                .then(|| format!("{name} has more sessions than were looked at")),
+        );
+    }
+    lines
+}
+
+/// For a publisher or a subscriber that is not in the survey.
+fn absent(survey: &Survey, name: &str) -> Result<Report> {
+    let is_it = |loss: &Item| {
+        loss.text(Tag::Name).starts_with(name) || loss.id(Tag::Id).to_string() == name
+    };
+    if let Some(loss) =
+        losses(survey).filter(|it| is_it(it.1)).min_by_key(|it| it.1.number(Tag::Age))
+    {
+        return Ok((vec![Fate::new(Answer::Stopped, down(survey, loss)).words()], Answer::Stopped));
+    }
+    let (mut lines, error) = (blind_spots(survey), survey::nobody_named(survey, name));
+    if lines.is_empty() {
+        return Err(error);
+    }
+    lines.push(Fate::new(Answer::Unknown, error.to_string()).words());
+    Ok((lines, Answer::Unknown))
+}
+
+fn subscribes(survey: &Survey, station: &Station) -> bool {
+    match &station.report {
+        Some(report) => !report.items(Section::Subscriptions).is_empty(),
+        None => survey
+            .link_to(station)
+            .is_some_and(|it| it.has(Tag::FiltersReceived) || it.has(Tag::GetsAll)),
+    }
+}
+
+impl Case<'_> {
+    fn answer(mut self, from: Option<&str>, to: Option<&str>) -> Result<Report> {
+        let survey = self.tracer.survey;
+        let publisher = match from {
+            Some(name) if survey::named(survey, name).is_empty() => return absent(survey, name),
+            Some(name) => survey::the_one_named(survey, name)?,
+            None => OWN,
+        };
+        let mut lines = vec![match publisher {
+            OWN => format!("from a new publisher at {}", label(&survey.stations[1])),
+            _ => format!("from {}", whereabouts(survey, &survey.stations[publisher])),
+        }];
+        if publisher != OWN
+            && let Some((at, answer)) = self.tracer.objection(publisher, self.sample)?
+        {
+            let fate = fate::stopped(survey, [at, publisher], &answer, self.attributes);
+            lines.push(fate.words());
+            lines.extend(fate.details.iter().map(|it| format!("  {it}")));
+            return Ok((lines, fate.answer));
+        }
+        let subscribers = match to {
+            Some(name) => survey::named(survey, name),
+            None => (1..survey.stations.len())
+                .filter(|&it| subscribes(survey, &survey.stations[it]))
+                .collect(),
+        };
+        let mut fates = self.subscribers(publisher, &subscribers)?;
+        fates.extend(self.sessions(to));
+        if let Some(name) = to.filter(|_| fates.is_empty()) {
+            return absent(survey, name);
+        }
+        let blind_spots = if to.is_none() { blind_spots(survey) } else { Vec::new() };
+        let answer = list(fates, blind_spots, to.is_some(), &mut lines);
+        Ok((lines, answer))
+    }
+
+    fn subscribers(
+        &mut self,
+        publisher: usize,
+        subscribers: &[usize],
+    ) -> Result<Vec<(String, Fate)>> {
+        let survey = self.tracer.survey;
+        // Nobody can say what a leaf that does not answer would deliver to itself.
+        let subscribers = subscribers
+            .iter()
+            .filter(|&&it| it != publisher || survey.stations[it].report.is_some());
+        let ways =
+            self.tracer.follow(publisher, &Vec::from_iter(subscribers.copied()), self.sample)?;
+        let (mut unheard, mut parties) = (Vec::new(), Vec::new());
+        for (nth, way) in ways.iter().enumerate() {
+            if let [.., at, last] = way.path[..]
+                && survey.stations[last].report.is_none()
+                && let Some(link) = link(survey, at, last).filter(|_| at != OWN)
+            {
+                unheard.push(nth);
+                parties.push((&survey.stations[at], link.slot() + 1));
+            }
+        }
+        let sent =
+            self.tracer.surveyor.filters(&parties, Some(self.tracer.wait)).map_err(failure)?;
+        let fates = ways.iter().enumerate().map(|(nth, way)| {
+            let sent = unheard.binary_search(&nth).ok().and_then(|it| sent[it].as_ref());
+            let name = whereabouts(survey, &survey.stations[way.path[way.path.len() - 1]]);
+            (name, fate::of(survey, way, sent, self.sample))
+        });
+        Ok(fates.collect())
+    }
+
+    fn sessions(&self, name: Option<&str>) -> Vec<(String, Fate)> {
+        let transit = self.tracer.survey.stations.iter().filter(|it| it.is_transit);
+        let reports = Vec::from_iter(transit.filter_map(|it| Some((it, it.report.as_ref()?))));
+        let has_scopes = reports.iter().any(|it| !it.1.items(Section::Scopes).is_empty());
+        let all = reports.iter().flat_map(|(at, report)| {
+            report.items(Section::Sessions).iter().map(move |it| (at, it))
+        });
+        let named = all.filter(|it| name.is_none_or(|name| it.1.text(Tag::Name) == name));
+        let describe = |(at, session): (&&Station, &Item)| {
+            let name = format!("session {} at {}", session.text(Tag::Name), label(at));
+            (name, fate::of_session(session, self.attributes, has_scopes))
+        };
+        named.map(describe).collect()
+    }
+}
+
+/// Adds the lines for the subscribers, the nearest misses first, and gives the answer for all of them.
+fn list(
+    mut fates: Vec<(String, Fate)>,
+    blind_spots: Vec<String>,
+    is_named: bool,
+    lines: &mut Vec<String>,
+) -> Answer {
+    fates.sort_by(|one, other| (&one.1.nearest, &one.0).cmp(&(&other.1.nearest, &other.0)));
+    let with = |answer| fates.iter().filter(move |it| it.1.answer == answer);
+    for answer in [Answer::Arrives, Answer::Unknown, Answer::Stopped] {
+        for (name, fate) in with(answer).take(SHOWN) {
+            lines.push(format!("to {name}: {}", fate.words()));
+            lines.extend(fate.details.iter().map(|it| format!("  {it}")));
+        }
+        if let more @ 1.. = with(answer).count().saturating_sub(SHOWN) {
+            lines.push(format!("and {more} more like these; ask about one with --to"));
+        }
+    }
+    let (reached, all) = (with(Answer::Arrives).count(), fates.len() as u64);
+    let is_blind = with(Answer::Unknown).count() > 0 || !blind_spots.is_empty();
+    let sight = if blind_spots.is_empty() { "" } else { " in sight" };
+    lines.extend(blind_spots);
+    match all {
+        0 => lines.push(format!("it would not arrive: nobody{sight} subscribes to anything")),
+        1 if is_named => {}
+        _ => {
+            lines.push(format!("it would reach {reached} of {}{sight}", counted(all, "subscriber")))
+        }
+    }
+    match reached {
+        0 if is_blind => Answer::Unknown,
+        0 => Answer::Stopped,
+        _ => Answer::Arrives,
+    }
+}

@@ -1,0 +1,73 @@
+//! `rebeca graph`: draws the network, and the overlays of its scopes.
+
+mod dot;
+mod drawing;
+mod layout;
+mod svg;
+
+use std::io;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use rebeca_host::survey::{SurveyOptions, Surveyor};
+use rebeca_host::{Driver, Node};
+
+use crate::client::{self, ClientOptions};
+use crate::interrupt::Interrupt;
+use crate::message::{Error, Result, say};
+use crate::output::Output;
+use crate::survey::{failure, require_broker};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// For Graphviz
+    Dot,
+    /// For a browser
+    Svg,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Write this file instead of stdout
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// [default: svg for a file that is named so, and else dot]
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Option<Format>,
+    /// Draw this scope's overlay, and those of no others [default: the first seven]
+    #[arg(long, value_name = "PATH")]
+    scope: Vec<String>,
+    /// The most leaves that are drawn at one broker. The others are counted
+    #[arg(long, value_name = "N", default_value_t = 12)]
+    leaves: usize,
+    #[command(flatten)]
+    client: ClientOptions,
+}
+
+pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
+    let node = Node::start(&client::settings("graph"), Driver::Caller, ())?;
+    // There is nothing to clean up, so signals keep their usual effect.
+    arguments.client.connect(&node, &Interrupt::default())?;
+    let mut options = SurveyOptions::default();
+    (options.max_filters, options.max_links) = (0, options.max_links.max(arguments.leaves));
+    let survey = Surveyor::new(&node, options)?.finish(Some(arguments.client.wait));
+    let survey = require_broker(survey.map_err(failure)?)?;
+    let drawing = drawing::Drawing::of(&survey, &arguments.scope, arguments.leaves)?;
+    drawing.notes.iter().for_each(|note| say(note));
+    let extension = arguments.output.as_ref().and_then(|it| it.extension());
+    let is_svg = extension.is_some_and(|it| it.eq_ignore_ascii_case("svg"));
+    let text = match arguments.format.unwrap_or(if is_svg { Format::Svg } else { Format::Dot }) {
+        Format::Dot => dot::write(&drawing),
+        Format::Svg => svg::write(&drawing),
+    };
+    match &arguments.output {
+        Some(path) => std::fs::write(path, text + "\n").map_err(|error| {
+            Error::new(format_args!("cannot write {}: {error}", path.display()))
+        })?,
+        None => {
+            let mut output = Output::new(io::stdout());
+            output.line(&text).and_then(|()| output.flush())?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
