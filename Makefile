@@ -149,7 +149,7 @@ rust-tests: need-cc
 test-layers: need-python3
 	python3 -B tests/layers.py
 
-test-rust: need-cc need-openssl
+test-rust: need-cc need-openssl need-graphviz need-python3
 	$(TEST_WORKSPACE)
 
 # For builds that run too little to repay the optimizer.

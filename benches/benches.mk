@@ -17,6 +17,7 @@ NEEDS_latency := $(NEEDS_streams)
 NEEDS_selectors := $(BENCH)/rebeca $(BENCH)/traffic-rebeca need-activemq
 NEEDS_scopes := $(addprefix $(BENCH)/,rebeca traffic-rebeca crowd)
 NEEDS_connections := $(BENCH)/rebeca $(BENCH)/crowd
+NEEDS_watching := $(NEEDS_scopes)
 NEEDS_durable := $(addprefix $(BENCH)/,rebeca durable-rebeca durable-nats) need-activemq
 NEEDS_command := $(BENCH)/rebeca
 NEEDS_backlog := $(BENCH)/rebeca
@@ -26,7 +27,7 @@ NEEDS_plain := plain-builds
 BENCH_NEEDS = $(foreach name,$(if $(WORKLOADS),$(WORKLOADS:%=NEEDS_%),$(filter NEEDS_%,$(.VARIABLES))),$($(name)))
 
 # These only start other programs and wait, so alone they need no optimized build.
-WAITING_WORKLOADS := streams tls latency selectors scopes connections durable ports
+WAITING_WORKLOADS := streams tls latency selectors scopes connections watching durable ports
 BENCH_PROFILE := $(if $(filter-out $(WAITING_WORKLOADS),$(or $(WORKLOADS),all)),release,dev)
 
 bench: run-benches ## Run the benchmarks, or those in WORKLOADS="streams matching ..."

@@ -84,6 +84,7 @@
  *   Subscribing
  *   Events
  *   Watching a broker
+ *   Surveying a network
  *   Routing and advertisements
  *   Quality of service, and request and reply
  *   Reliable publishing, sessions and histories
@@ -158,6 +159,12 @@ typedef struct rebeca_session_info_t rebeca_session_info_t;
 typedef struct rebeca_session_options_t rebeca_session_options_t;
 typedef struct rebeca_station_info_t rebeca_station_info_t;
 typedef struct rebeca_subscribe_options_t rebeca_subscribe_options_t;
+typedef struct rebeca_survey_options_t rebeca_survey_options_t;
+typedef struct rebeca_survey_t rebeca_survey_t;
+typedef struct rebeca_surveyed_broker_t rebeca_surveyed_broker_t;
+typedef struct rebeca_surveyed_filter_t rebeca_surveyed_filter_t;
+typedef struct rebeca_surveyed_link_t rebeca_surveyed_link_t;
+typedef struct rebeca_surveyed_table_t rebeca_surveyed_table_t;
 typedef struct rebeca_t rebeca_t;
 typedef struct rebeca_table_info_t rebeca_table_info_t;
 typedef struct rebeca_text_t rebeca_text_t;
@@ -1317,6 +1324,158 @@ rebeca_status_t rebeca_serve_metrics(rebeca_t *broker, const char *url, uint16_t
 /// The text that `rebeca_serve_metrics` would serve now, for a program with an HTTP server of its own. Unless
 /// `needed` is NULL it gets the bytes that the text and its closing zero take.
 rebeca_status_t rebeca_metrics_text(rebeca_t *broker, char *buffer, size_t capacity, size_t *needed);
+#endif
+
+/* --- Surveying a network -------------------------------------------------------------------------------- */
+
+#if defined(REBECA_HAS_HOST)
+/// The broker has answered for itself.
+#define REBECA_HEARING_ANSWERED 1
+/// It has not answered in time.
+#define REBECA_HEARING_SILENT 2
+/// It was built without `management`.
+#define REBECA_HEARING_NO_MANAGEMENT 3
+/// Its link is asleep.
+#define REBECA_HEARING_ASLEEP 4
+/// It is a leaf past `max_leaves`, or the route to it is too long for a link on the way.
+#define REBECA_HEARING_NOT_ASKED 5
+
+/// How much a survey asks for. A field that is zero has its default.
+struct rebeca_survey_options_t {
+  /// The struct's sizeof.
+  uint32_t size;
+  /// The leaves that are asked, the nearest first. Transit brokers always are. By default 1,000.
+  uint32_t max_leaves;
+  /// Of each broker: its links to leaves, and as many scopes. By default 1,000.
+  uint32_t max_links;
+  /// Of each broker: its subscriptions, and as many of its neighbors' filters. By default 100.
+  uint32_t max_filters;
+};
+
+/// A broker in a survey. Unless it has answered, all is zero or empty from `version` on, and whatever lies
+/// behind it is not seen. Only the library makes one, and may add fields at its end.
+struct rebeca_surveyed_broker_t {
+  /// Its id, as its neighbor knows it.
+  uint64_t id;
+  /// The id of the neighbor that it is reached by. The surveying broker has its own here.
+  uint64_t parent;
+  /// Its name, which may be empty, and may hold any character.
+  const char *name;
+  /// `REBECA_LEAF` or `REBECA_TRANSIT`.
+  uint32_t role;
+  /// One of the `REBECA_HEARING_` values.
+  uint32_t hearing;
+  /// The version of Rebeca that it runs.
+  const char *version;
+  /// The paths of the scopes that its program is in.
+  const char *const *scopes;
+  /// How many.
+  size_t scope_count;
+  /// For how long it had run. Rates follow from this and the counters of two surveys.
+  uint64_t uptime_us;
+  /// Notifications queued for its links, those that have ended included.
+  uint64_t sent;
+  /// Notifications from those links.
+  uint64_t received;
+  /// Notifications published there.
+  uint64_t published;
+  /// Those of them that no neighbor wanted.
+  uint64_t quenched;
+  /// Notifications queued for subscriptions there, once for each.
+  uint64_t delivered;
+  /// Notifications dropped at a link or queue that was too slow or too small, once for each.
+  uint64_t missed;
+  /// What waits in its links and queues.
+  uint64_t queued_bytes;
+  /// Its links past `max_links`, which the survey leaves out.
+  uint64_t unlisted_link_count;
+  /// Its subscriptions and its neighbors' filters past `max_filters`.
+  uint64_t unlisted_filter_count;
+};
+
+/// A link, as the broker at one end has it. Only the library makes one, and may add fields at its end.
+struct rebeca_surveyed_link_t {
+  /// The neighbor's id, or 0 before its greeting.
+  uint64_t neighbor;
+  /// One of the `REBECA_LINK_STATE_` values.
+  uint32_t state;
+  /// The cost that its two ends have agreed on.
+  uint32_t cost;
+  /// The paths of the scopes that a leaf is in, or in whose overlays the link is.
+  const char *const *scopes;
+  /// How many.
+  size_t scope_count;
+  /// Notifications queued for the neighbor.
+  uint64_t sent;
+  /// Notifications from the neighbor.
+  uint64_t received;
+  /// Notifications that the neighbor wanted, but was too slow or too small for.
+  uint64_t missed;
+  /// Bytes transmitted, control messages included.
+  uint64_t bytes_sent;
+  /// Bytes received, control messages included.
+  uint64_t bytes_received;
+  /// Bytes of notifications that wait to be sent.
+  uint64_t queued_bytes;
+  /// Filters from the neighbor that are in the table.
+  uint32_t filters_received;
+  /// Filters that the neighbor has from there.
+  uint32_t filters_sent;
+  /// The neighbor has fallen behind, and misses what does not fit.
+  bool is_shedding;
+};
+
+/// How full a broker's table is. Only the library makes one, and may add fields at its end.
+struct rebeca_surveyed_table_t {
+  /// The name of its field in `rebeca_limits_t`.
+  const char *name;
+  /// What is in use.
+  uint64_t used;
+  /// The most that it holds.
+  uint64_t limit;
+};
+
+/// A filter in a broker's table. Only the library makes one, and may add fields at its end.
+struct rebeca_surveyed_filter_t {
+  /// The filter. Its length is 0 if it was too long for a link on the way.
+  rebeca_filter_t filter;
+  /// The id of the neighbor that has sent it, or the broker's own for its subscription. It is 0 if the link
+  /// is past `max_links`.
+  uint64_t subscriber;
+  /// The notifications that the broker's own subscription has missed.
+  uint64_t missed;
+};
+
+/// A network as it was. It holds all that its walks give, and needs no broker.
+struct rebeca_survey_t;
+
+/// Asks every broker of the network how it stands, over this one's links. `options` may be NULL. It succeeds
+/// as soon as all have answered, and else at the timeout, with the others as silent. Free the survey with
+/// `rebeca_survey_free`.
+///
+/// A neighbor with roles gives `REBECA_DENIED` unless this broker's may manage. While another survey of this
+/// broker runs, it gives `REBECA_WRONG_MOMENT`.
+rebeca_status_t rebeca_survey(rebeca_t *broker, const rebeca_survey_options_t *options,
+                              rebeca_survey_t **survey, uint32_t timeout_ms);
+
+/// Ends a survey, and with it all that its walks have given. NULL is ignored.
+void rebeca_survey_free(rebeca_survey_t *survey);
+
+/// Walks the brokers: the surveying one first, and every other after its `parent`.
+rebeca_status_t rebeca_survey_next_broker(const rebeca_survey_t *survey, rebeca_cursor_t *cursor,
+                                          const rebeca_surveyed_broker_t **broker);
+
+/// Walks the links of the broker with this `id`, those to transit brokers first.
+rebeca_status_t rebeca_survey_next_link(const rebeca_survey_t *survey, uint64_t id, rebeca_cursor_t *cursor,
+                                        const rebeca_surveyed_link_t **link);
+
+/// Walks the tables of the broker with this `id`.
+rebeca_status_t rebeca_survey_next_table(const rebeca_survey_t *survey, uint64_t id, rebeca_cursor_t *cursor,
+                                         const rebeca_surveyed_table_t **table);
+
+/// Walks the subscriptions of the broker with this `id`, and then its neighbors' filters.
+rebeca_status_t rebeca_survey_next_filter(const rebeca_survey_t *survey, uint64_t id, rebeca_cursor_t *cursor,
+                                          const rebeca_surveyed_filter_t **filter);
 #endif
 
 /* --- Routing and advertisements ------------------------------------------------------------------------- */

@@ -6,7 +6,7 @@ set -euo pipefail
 # Each has a case in `provide`. So have those that are installed only by name: for fuzzing, for a release,
 # and cargo-deny, which no test needs and which may take many minutes to build.
 readonly ALL=(cc g++ clang++ pkg-config python3 shellcheck valgrind ruff mypy rustfmt clippy cbindgen cmake groff systemd-analyze
-    abigail openssl freertos arm-none-eabi-gcc arm-none-eabi-g++ riscv64-unknown-elf-gcc qemu thumbv6m-none-eabi thumbv7m-none-eabi
+    abigail graphviz openssl freertos arm-none-eabi-gcc arm-none-eabi-g++ riscv64-unknown-elf-gcc qemu thumbv6m-none-eabi thumbv7m-none-eabi
     thumbv7em-none-eabi thumbv7em-none-eabihf riscv32imac-unknown-none-elf
     jq sqlite pytest bridge libmosquitto mosquitto libnats nats jms activemq cyclonedds idlc newer-cyclonedds namespaces
     prometheus tshark luacheck curl)
@@ -310,6 +310,7 @@ provide() {
     case $1 in
     cc) need_program cc gcc libc6-dev ;;
     cmake | curl | g++ | jq | openssl | pkg-config | python3 | shellcheck | valgrind) need_program "$1" "$1" ;;
+    graphviz) need_program dot graphviz ;;
     abigail) need_program abidiff abigail-tools ;;
     clang++) need_program clang++ clang ;;
     ruff) need_python_program ruff $RUFF_VERSION ;;

@@ -88,11 +88,7 @@ impl ClientOptions {
             match node.wait_active(Some(GLANCE)) {
                 Ok(()) => return Ok(Verdict::Active),
                 Err(rebeca_host::Error::Refused(refused)) => {
-                    let may_pass = matches!(
-                        refused.cause,
-                        RefusalCause::NotAnnounced | RefusalCause::Undecided
-                    );
-                    if !may_pass || started.elapsed() >= self.wait {
+                    if !may_pass(refused.cause) || started.elapsed() >= self.wait {
                         return Ok(Verdict::Refused(refused));
                     }
                     match node.process(Some(GLANCE)) {
@@ -123,6 +119,11 @@ impl ClientOptions {
             Verdict::Interrupted => Ok(false),
         }
     }
+}
+
+/// Whether a refusal is likely to end by itself.
+pub(crate) fn may_pass(cause: RefusalCause) -> bool {
+    matches!(cause, RefusalCause::NotAnnounced | RefusalCause::Undecided)
 }
 
 /// The settings of a command's own leaf, under a name by which a broker's log tells it apart.

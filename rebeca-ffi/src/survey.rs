@@ -122,9 +122,9 @@ pub struct rebeca_surveyed_table_t {
     /// The name of its field in `rebeca_limits_t`.
     pub name: *const c_char,
     /// What is in use.
-    pub used: u32,
-    /// The limit's value.
-    pub capacity: u32,
+    pub used: u64,
+    /// The most that it holds.
+    pub limit: u64,
 }
 
 /// A filter in a broker's table. Only the library makes one, and may add fields at its end.
@@ -254,8 +254,8 @@ impl Keep {
         let filters = [Section::Subscriptions, Section::Filters].map(|it| report.items(it));
         let tables = report.tables().map(|(limit, used, capacity)| rebeca_surveyed_table_t {
             name: self.text(limit.name()),
-            used: used as u32,
-            capacity: capacity as u32,
+            used,
+            limit: capacity,
         });
         Surveyed {
             tables: tables.collect(),

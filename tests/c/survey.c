@@ -14,12 +14,12 @@ static const rebeca_surveyed_broker_t *named(const rebeca_survey_t *survey, cons
     return broker;
 }
 
-static uint32_t used_of(const rebeca_survey_t *survey, uint64_t id, const char *name) {
+static uint64_t used_of(const rebeca_survey_t *survey, uint64_t id, const char *name) {
     const rebeca_surveyed_table_t *table;
     rebeca_cursor_t cursor = 0;
     do OK(rebeca_survey_next_table(survey, id, &cursor, &table));
     while (strcmp(table->name, name) != 0);
-    CHECK(table->capacity >= table->used);
+    CHECK(table->limit >= table->used);
     return table->used;
 }
 

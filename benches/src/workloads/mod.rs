@@ -24,6 +24,7 @@ mod simulator;
 mod streams;
 mod tables;
 mod tls;
+mod watching;
 
 use anyhow::Result;
 
@@ -58,6 +59,7 @@ pub(crate) const OF_THE_COMMAND: &[Workload] = &[
     Workload { name: "latency", run: latency::run },
     Workload { name: "scopes", run: scopes::run },
     Workload { name: "connections", run: connections::run },
+    Workload { name: "watching", run: watching::run },
     Workload { name: "a-tree", run: a_tree::run },
     Workload { name: "command", run: command::run },
     Workload { name: "durable", run: durable::run },

@@ -1,7 +1,7 @@
 //! What becomes of a sample for one subscriber, in words.
 
-use rebeca_core::Attributes;
 use rebeca_core::management::{Obstacle, Section, Tag};
+use rebeca_core::{Attributes, Filter};
 use rebeca_host::survey::{Hearing, Item, Report, Station, Survey};
 
 use super::mismatch::{Mismatch, mismatch};
@@ -85,13 +85,17 @@ pub(super) fn stopped(
         }
         _ => (format!("{at} stops it, for a reason that this version does not know"), false),
     };
-    let filter = answer.filter().filter(|&it| has_filter && it != rebeca_core::Filter::FALSE);
+    let filter = answer.filter().filter(|&it| has_filter && it != Filter::FALSE);
     let details = filter.map_or(Vec::new(), |it| mismatch(it, attributes).lines);
     Fate { details, ..Fate::new(Answer::Stopped, reason) }
 }
 
 /// For filters of which none matches. There are `more` than these.
 pub(super) fn unmatched(items: &[Item], more: u64, attributes: Attributes<'_>) -> Fate {
+    // A program may subscribe to nothing, only to learn when all its subscriptions are in force.
+    let items = Vec::from_iter(
+        items.iter().filter(|it| items.len() == 1 || it.filter() != Some(Filter::FALSE)),
+    );
     let count = items.len() as u64 + more;
     let mut all = Vec::from_iter(
         items.iter().filter_map(|it| Some((mismatch(it.filter()?, attributes), it))),
@@ -128,7 +132,11 @@ pub(super) fn of(survey: &Survey, way: &Way, sent: Option<&Report>, sample: &[u8
     let subscriber = &survey.stations[place];
     let attributes = Attributes::from_encoded(&way.attributes).unwrap_or_default();
     match &way.end {
-        Some((at, Some(answer))) => return stopped(survey, [*at, place], answer, attributes),
+        Some((at, Some(answer))) => {
+            let is_publisher = obstacle(answer) == Some(Obstacle::PublisherInactive);
+            let party = if is_publisher { way.path[0] } else { place };
+            return stopped(survey, [*at, party], answer, attributes);
+        }
         Some((at, None)) => {
             let at = label(&survey.stations[*at]);
             return Fate::new(

@@ -1,14 +1,16 @@
 //! Explains by the subscribers that the running network has.
 
-use rebeca_core::Attributes;
+use std::time::Duration;
+
 use rebeca_core::management::{MAX_LETTER, Section, Tag};
+use rebeca_core::{Attributes, Broker, Membership};
 use rebeca_host::survey::{Item, Station, Survey, SurveyOptions, Surveyor};
 use rebeca_host::{Driver, Node, OwnedComponent};
 
 use super::fate::{self, Fate};
 use super::way::{Tracer, link};
 use super::{Answer, ROLES, Report, inactive};
-use crate::client::{self, ClientOptions, Verdict};
+use crate::client::{self, ClientOptions};
 use crate::interrupt::Interrupt;
 use crate::message::{Error, Result, counted};
 use crate::survey::{self, OWN, failure, is_grave, label, loss_words, neighbor_label, silence};
@@ -41,11 +43,19 @@ pub(super) fn explain(
     settings.component = parties.from.is_none().then_some(parties.component);
     let node = Node::start(&settings, Driver::Threads, ())?;
     // There is nothing to clean up, so signals keep their usual effect.
-    if parties.from.is_some() {
-        client.connect(&node, &Interrupt::default())?;
-    } else if let Verdict::Refused(refused) = client.ask(&node, &Interrupt::default())? {
-        return Ok(inactive(ROLES[0], refused));
-    }
+    client.connect(&node, &Interrupt::default())?;
+    // A broker that lags holds the verdict up, and is then the thing to find.
+    let verdict = |own: &Broker<'_>| match own.membership() {
+        _ if parties.from.is_some() => Some(()),
+        Membership::Refused(refusal) => (!client::may_pass(refusal.cause)).then_some(()),
+        membership => (membership == Membership::Active).then_some(()),
+    };
+    let _ = node.wait_for(Some(client.wait), verdict);
+    let is_held_up = match node.wait_active(Some(Duration::ZERO)) {
+        _ if parties.from.is_some() => false,
+        Err(rebeca_host::Error::Refused(refused)) => return Ok(inactive(ROLES[0], refused)),
+        other => other.is_err(),
+    };
     let mut options = SurveyOptions::default();
     options.max_links =
         if parties.from.or(parties.to).is_some() { usize::MAX } else { options.max_links };
@@ -66,7 +76,15 @@ pub(super) fn explain(
         survey.stations[place].report = report.or(survey.stations[place].report.take());
     }
     let tracer = Tracer { surveyor: &mut surveyor, survey: &survey, wait: client.wait };
-    Case { tracer, attributes, sample: &sample }.answer(parties.from, parties.to)
+    let case = Case { tracer, attributes, sample: &sample };
+    let (mut lines, answer) = case.answer(parties.from, parties.to)?;
+    if is_held_up {
+        lines.insert(
+            0,
+            "a new publisher has to wait, since some broker does not confirm".to_owned(),
+        );
+    }
+    Ok((lines, answer))
 }
 
 struct Case<'a> {

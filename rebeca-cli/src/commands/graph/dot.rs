@@ -30,9 +30,9 @@ fn edge(edge: &Edge) -> String {
         Use::Down => "dotted",
     };
     let ([from, to], colors) = (edge.ends, Vec::from_iter(colors).join(":"));
-    let (label, is_branch) = (&edge.label, edge.is_branch);
+    let (label, ink, is_branch) = (&edge.label, edge.state.color(), edge.is_branch);
     format!(
-        r#"  n{from} -- n{to} [label="{label}" color="{colors}" style={style} constraint={is_branch}]"#
+        r#"  n{from} -- n{to} [label="{label}" color="{colors}" style={style} fontcolor="{ink}" constraint={is_branch}]"#
     )
 }
 

@@ -137,20 +137,40 @@ impl Canvas {
 
 pub(super) fn write(drawing: &Drawing) -> String {
     let (frames, mut canvas) = (layout::frames(drawing), Canvas::default());
-    let (branches, others): (Vec<_>, Vec<_>) = drawing.edges.iter().partition(|it| it.is_branch);
-    let mut middles = Vec::new();
-    for edge in &branches {
+    let (mut branches, others): (Vec<_>, Vec<_>) =
+        drawing.edges.iter().partition(|it| it.is_branch);
+    // Where they leave a node together, those that carry something lie on top.
+    branches.sort_by_key(|it| it.state == Use::Active);
+    let (mut labels, mut taken) = (Vec::new(), Vec::new());
+    for edge in branches {
         let (start, curve) = layout::branch(frames[edge.ends[0]], frames[edge.ends[1]]);
         canvas.edge(edge, start, curve);
-        middles.push(layout::along(curve, 0.8));
+        let (end, width) = (curve[3], edge.label.len() as f64 * PITCH);
+        let side = if end[1] > start[1] + 20.0 {
+            1.0 + edge.scopes.len() as f64 * STRAND / 9.0
+        } else {
+            -1.0
+        };
+        labels.push((edge, [end[0] - width / 2.0 - 2.0, end[1] + side * 9.0]));
+        if !others.is_empty() {
+            taken.extend((0..4).map(|it| layout::along(curve, f64::from(it) / 3.0)));
+            taken.extend(
+                (0..4).map(|it| {
+                    [start[0] + (curve[0][0] - start[0]) * f64::from(it) / 4.0, start[1]]
+                }),
+            );
+        }
     }
-    for edge in &others {
-        let curve = layout::bow(&frames, edge.ends, &middles);
+    for edge in others {
+        let curve = layout::bow(&frames, edge.ends, &taken);
         canvas.edge(edge, curve[0], curve);
-        middles.push(layout::along(curve, 0.5));
+        taken.push(layout::along(curve, 0.5));
+        labels.push((edge, layout::along(curve, 0.5)));
     }
-    let labeled = branches.iter().chain(&others).zip(middles).filter(|it| !it.0.label.is_empty());
-    labeled.for_each(|(edge, middle)| canvas.cost(middle, edge));
+    labels
+        .into_iter()
+        .filter(|it| !it.0.label.is_empty())
+        .for_each(|(edge, at)| canvas.cost(at, edge));
     drawing.nodes.iter().zip(frames).for_each(|(node, frame)| canvas.node(node, frame));
     canvas.legend(drawing);
     let [left, top] = canvas.least.map(|it| (it - MARGIN).floor());
