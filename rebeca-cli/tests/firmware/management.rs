@@ -16,21 +16,21 @@ fn output(at: &Broker, command: &str, arguments: &[&str]) -> String {
 fn a_board_answers_over_its_serial_line_and_one_without_the_feature_is_still_shown() {
     let wires = [Wire::new(), Wire::new()];
     let _plant = Board::boot("mps2-an385/plant", &[&wires[0].ends[BOARD]]);
-    let _door = Board::boot("mps2-an385/door", &[&wires[1].ends[BOARD]]);
+    let _device = Board::boot("mps2-an385/device", &[&wires[1].ends[BOARD]]);
     let serial = |wire: &Wire| format!("serial://{}?baud=115200", wire.ends[HOST]);
     let config =
         format!("connect = ['{}']\n[[scope]]\npath = 'plant'\nselector = true", serial(&wires[1]));
     let host = Host(Broker::named("hub", &config, "--connect", &serial(&wires[0])));
     let shown = || output(&host.0, "top", &["--interval", "0.1"]);
-    until(|| [" door no management", " hall up"].iter().all(|it| shown().contains(it)));
+    until(|| [" device no management", " hall up"].iter().all(|it| shown().contains(it)));
 
     let own = output(&host.0, "top", &["--interval", "0.1", "hall"]);
     for words in ["hall: leaf 0be7", "in the scopes: plant", "SUBSCRIPTION", "links 1 1 100%"] {
         assert!(own.contains(words), "{own}");
     }
-    // The board says what it would publish, and the hub what it holds for the door.
-    let answer = output(&host.0, "explain", &["--from", "hall", "--to", "door", "kind=door"]);
+    // The board says what it would publish, and the hub what it holds for the device.
+    let answer = output(&host.0, "explain", &["--from", "hall", "--to", "device", "command=read"]);
     assert!(answer.contains("it cannot leave scope plant"), "{answer}");
-    let answer = output(&host.0, "explain", &["--to", "door", "command=Rule"]);
-    assert!(answer.contains("command is 'Rule', and letter case counts"), "{answer}");
+    let answer = output(&host.0, "explain", &["--to", "device", "Command=read"]);
+    assert!(answer.contains("but there is Command, and letter case counts"), "{answer}");
 }

@@ -62,8 +62,10 @@ pub(super) fn frames(drawing: &Drawing) -> Vec<Frame> {
         columns.resize(columns.len().max(depths[place] + 1), 0.0);
         columns[depths[place]] = columns[depths[place]].max(frames[place].width);
     }
-    // What stands for others, and what is lost, comes last.
-    children.iter_mut().for_each(|it| it.sort_by_key(|&at| nodes[at].id.is_empty()));
+    // Leaves come first, and then the node that stands for more of them.
+    children
+        .iter_mut()
+        .for_each(|it| it.sort_by_key(|&at| (nodes[at].is_transit, nodes[at].id.is_empty())));
     let mut below = vec![0.0f64; nodes.len()];
     let need =
         |below: &[f64], frames: &[Frame], at: usize| below[at].max(frames[at].height + ROW_GAP);
@@ -100,30 +102,31 @@ pub(super) fn branch(from: Frame, to: Frame) -> (Point, [Point; 4]) {
     )
 }
 
-/// Between the middles of any two nodes: the flattest bow that passes behind the fewest others, and
-/// whose own middle is clear of those in `taken`.
-pub(super) fn bow(frames: &[Frame], ends: [usize; 2], taken: &[Point]) -> [Point; 4] {
+/// Between the middles of any two nodes: the flattest bow that passes behind the fewest others, and a
+/// place on it for a label that is clear of those in `taken`.
+pub(super) fn bow(frames: &[Frame], ends: [usize; 2], taken: &[Point]) -> ([Point; 4], Point) {
     let [from, to] = ends.map(|it| frames[it].center());
     let length = (to[0] - from[0]).hypot(to[1] - from[1]).max(1.0);
     let normal = [(to[1] - from[1]) / length, (from[0] - to[0]) / length];
-    let curve = |bend: f64| {
+    let crowding = |point: &Point| {
+        let is_close =
+            |it: &&Point| (it[0] - point[0]).abs() < 30.0 && (it[1] - point[1]).abs() < 16.0;
+        taken.iter().filter(is_close).count()
+            + frames.iter().filter(|it| it.is_near(*point)).count()
+    };
+    let with_label = |bend: f64| {
         let at = |part: f64| {
             [0, 1].map(|axis| from[axis] + (to[axis] - from[axis]) * part + normal[axis] * bend)
         };
-        [from, at(0.2), at(0.8), to]
+        let curve = [from, at(0.2), at(0.8), to];
+        let places = [0.5, 0.38, 0.62, 0.28, 0.72].map(|part| along(curve, part));
+        (curve, places.into_iter().min_by_key(crowding).unwrap_or(from))
     };
-    let faults = |curve: &[Point; 4]| {
+    let faults = |(curve, label): &([Point; 4], Point)| {
         let others = || frames.iter().enumerate().filter(|it| !ends.contains(&it.0));
-        let is_hidden = |step: &u8| {
-            let point = along(*curve, f64::from(*step) / 60.0);
-            others().any(|it| it.1.is_near(point))
-        };
-        let [x, y] = along(*curve, 0.5);
-        let crowded =
-            taken.iter().filter(|it| (it[0] - x).abs() < 30.0 && (it[1] - y).abs() < 16.0);
-        let is_covered = ends.iter().any(|&it| frames[it].is_near([x, y]));
-        (1..60).filter(is_hidden).count() + 4 * (crowded.count() + usize::from(is_covered))
+        let points = (1..60).map(|step| along(*curve, f64::from(step) / 60.0));
+        points.filter(|&point| others().any(|it| it.1.is_near(point))).count() + 4 * crowding(label)
     };
     let bends = (2..16).flat_map(|step| [-1.0, 1.0].map(|side| side * f64::from(step) * 22.0));
-    bends.map(curve).min_by_key(faults).unwrap_or([from, from, to, to])
+    bends.map(with_label).min_by_key(faults).unwrap_or(([from, from, to, to], from))
 }

@@ -162,10 +162,10 @@ pub(super) fn write(drawing: &Drawing) -> String {
         }
     }
     for edge in others {
-        let curve = layout::bow(&frames, edge.ends, &taken);
+        let (curve, label) = layout::bow(&frames, edge.ends, &taken);
         canvas.edge(edge, curve[0], curve);
-        taken.push(layout::along(curve, 0.5));
-        labels.push((edge, layout::along(curve, 0.5)));
+        taken.push(label);
+        labels.push((edge, label));
     }
     labels
         .into_iter()
