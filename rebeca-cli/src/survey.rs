@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use rebeca_core::Denial;
-use rebeca_core::management::Tag;
+use rebeca_core::management::{Section, Tag};
 use rebeca_host::survey::{Hearing, Item, Station, Survey};
 
 use crate::message::{Error, Result, printable, quoted};
@@ -75,6 +75,14 @@ pub(crate) fn loss_words(loss: &Item) -> String {
 pub(crate) fn is_grave(loss: &Item) -> bool {
     let is_fault = |it: rebeca_core::Fault| it != rebeca_core::Fault::Stopping;
     loss.has(Tag::IsTransit) || loss.fields(Tag::Fault).any(|it| is_fault(it.fault()))
+}
+
+/// How many of a broker's leaves its report leaves out, apart from the command's own.
+pub(crate) fn unlisted_leaves(survey: &Survey, station: &Station) -> u64 {
+    let Some(report) = &station.report else { return 0 };
+    let hides_own = station.parent.is_some_and(|it| it.0 == OWN)
+        && report.links().all(|link| survey.neighbor(link) != Some(OWN));
+    report.left_out(Section::LeafLinks).saturating_sub(hides_own.into())
 }
 
 /// The brokers that each one leads to: transit brokers last, and otherwise by their names.

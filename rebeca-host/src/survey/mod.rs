@@ -87,6 +87,7 @@ impl Surveyor {
     pub fn refresh(&mut self) {
         self.round += 1;
         self.served.clear();
+        self.records.retain(|_, record| !record.is_gone);
         self.plan();
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rebeca_core::management::{MAX_LETTER, Section, Tag};
 use rebeca_core::{Attributes, Broker, Membership};
-use rebeca_host::survey::{Item, Station, Survey, SurveyOptions, Surveyor};
+use rebeca_host::survey::{Hearing, Item, Station, Survey, SurveyOptions, Surveyor};
 use rebeca_host::{Driver, Node, OwnedComponent};
 
 use super::fate::{self, Fate};
@@ -17,6 +17,9 @@ use crate::survey::{self, OWN, failure, is_grave, label, loss_words, neighbor_la
 
 /// The most subscribers that are shown with each answer.
 const SHOWN: usize = 8;
+/// The most subscribers that are followed, and the most filters that are read of one that is named.
+const FOLLOWED: usize = 1000;
+const NAMED_FILTERS: usize = 5000;
 /// What a letter needs beside a sample.
 const ENVELOPE: usize = 96;
 
@@ -57,23 +60,13 @@ pub(super) fn explain(
         other => other.is_err(),
     };
     let mut options = SurveyOptions::default();
-    options.max_links =
-        if parties.from.or(parties.to).is_some() { usize::MAX } else { options.max_links };
+    options.max_links = usize::MAX;
     let mut surveyor = Surveyor::new(&node, options)?;
     let mut survey = survey::require_broker(surveyor.finish(Some(client.wait)).map_err(failure)?)?;
-    if let Some(&[place]) = parties.to.map(|name| survey::named(&survey, name)).as_deref()
-        && survey.stations[place]
-            .report
-            .as_ref()
-            .is_some_and(|it| it.left_out(Section::Subscriptions) > 0)
-    {
-        let id = survey.stations[place].id;
-        (surveyor.options.focus, surveyor.options.max_filters) = (Some(id), 5000);
-        surveyor.refresh_one(id);
-        surveyor.advance(Some(client.wait)).map_err(failure)?;
-        let fuller = surveyor.survey();
-        let report = fuller.place(id).and_then(|it| fuller.stations[it].report.clone());
-        survey.stations[place].report = report.or(survey.stations[place].report.take());
+    for name in parties.from.into_iter().chain(parties.to) {
+        if let [place] = survey::named(&survey, name)[..] {
+            ask_in_full(&mut surveyor, &mut survey.stations[place], client.wait)?;
+        }
     }
     let tracer = Tracer { surveyor: &mut surveyor, survey: &survey, wait: client.wait };
     let case = Case { tracer, attributes, sample: &sample };
@@ -85,6 +78,21 @@ pub(super) fn explain(
         );
     }
     Ok((lines, answer))
+}
+
+/// Asks a broker that is named if it was not asked, or has more subscriptions than it has listed.
+fn ask_in_full(surveyor: &mut Surveyor, station: &mut Station, wait: Duration) -> Result<()> {
+    let has_more =
+        station.report.as_ref().is_some_and(|it| it.left_out(Section::Subscriptions) > 0);
+    if has_more || station.hearing == Hearing::NotAsked {
+        (surveyor.options.focus, surveyor.options.max_filters) = (Some(station.id), NAMED_FILTERS);
+        surveyor.refresh_one(station.id);
+        let fuller = surveyor.finish(Some(wait)).map_err(failure)?;
+        if let Some(it) = fuller.place(station.id).map(|place| &fuller.stations[place]) {
+            (station.report, station.hearing) = (it.report.clone(), it.hearing);
+        }
+    }
+    Ok(())
 }
 
 struct Case<'a> {
@@ -123,9 +131,6 @@ fn blind_spots(survey: &Survey) -> Vec<String> {
                 .map(|it| format!("{name} {}, so what lies behind it is not seen", it[1])),
         );
         let Some(report) = &station.report else { continue };
-        if let more @ 1.. = report.left_out(Section::LeafLinks) {
-            lines.push(format!("{name} has {more} more leaves, which are looked at only by name"));
-        }
         lines.extend(
             (report.left_out(Section::Sessions) > 0)
                 .then(|| format!("{name} has more sessions than were looked at")),
@@ -181,18 +186,23 @@ impl Case<'_> {
             lines.extend(fate.details.iter().map(|it| format!("  {it}")));
             return Ok((lines, fate.answer));
         }
-        let subscribers = match to {
+        let mut subscribers = match to {
             Some(name) => survey::named(survey, name),
             None => (1..survey.stations.len())
                 .filter(|&it| subscribes(survey, &survey.stations[it]))
                 .collect(),
         };
+        let unfollowed = subscribers.drain(FOLLOWED.min(subscribers.len())..).count();
         let mut fates = self.subscribers(publisher, &subscribers)?;
         fates.extend(self.sessions(to));
         if let Some(name) = to.filter(|_| fates.is_empty()) {
             return absent(survey, name);
         }
-        let blind_spots = if to.is_none() { blind_spots(survey) } else { Vec::new() };
+        let mut blind_spots = if to.is_none() { blind_spots(survey) } else { Vec::new() };
+        blind_spots.extend(
+            (unfollowed > 0)
+                .then(|| format!("{unfollowed} more subscribers are followed only with --to")),
+        );
         let answer = list(fates, blind_spots, to.is_some(), &mut lines);
         Ok((lines, answer))
     }

@@ -7,7 +7,7 @@ use rebeca_core::management::{Section, Tag};
 use rebeca_host::survey::{Hearing, Item, Report, Station, Survey};
 
 use crate::message::{Error, Result, printable, quoted, shortened};
-use crate::survey::{OWN, children, is_grave, label, neighbor_label, silence};
+use crate::survey::{OWN, children, is_grave, label, neighbor_label, silence, unlisted_leaves};
 
 /// One for each scope. People who are color-blind can tell them apart.
 pub(super) const COLORS: [&str; 7] =
@@ -165,7 +165,7 @@ impl Drawing {
             self.nodes.push(node);
             let (transit, mut leaves): (Vec<usize>, Vec<usize>) =
                 children[place].iter().partition(|&&it| survey.stations[it].is_transit);
-            let unlisted = station.report.as_ref().map_or(0, |it| it.left_out(Section::LeafLinks));
+            let unlisted = unlisted_leaves(survey, station);
             let more = leaves.len().saturating_sub(most_leaves) as u64 + unlisted;
             if more > 0 && station.is_transit {
                 // Those in trouble are the ones to see, and then those in a scope that is drawn.

@@ -6,7 +6,9 @@ use rebeca_host::survey::{Hearing, Item, Station, Survey};
 use super::figures::{Trend, bytes, count, percent, rate};
 use super::sheet::{Column, Line, Row, Tone, sheet};
 use crate::message::counted;
-use crate::survey::{OWN, children, is_grave, label, loss_words, neighbor_label, silence};
+use crate::survey::{
+    OWN, children, is_grave, label, loss_words, neighbor_label, silence, unlisted_leaves,
+};
 
 /// A table that is so many percent full deserves a look.
 pub(super) const NEARLY_FULL: u64 = 90;
@@ -62,13 +64,17 @@ impl Choice {
 
 pub(super) fn summary(survey: &Survey) -> Line {
     let stations = &survey.stations[1..];
-    let reports = || stations.iter().filter(|it| it.is_transit).filter_map(|it| it.report.as_ref());
-    let brokers = stations.iter().filter(|it| it.is_transit).count();
-    let unlisted: u64 = reports().map(|it| it.left_out(Section::LeafLinks)).sum();
+    let transit = || stations.iter().filter(|it| it.is_transit);
+    let brokers = transit().count();
+    let unlisted: u64 = transit().map(|it| unlisted_leaves(survey, it)).sum();
     let leaves = (stations.len() - brokers) as u64 + unlisted;
     let silent = stations.iter().filter(|it| it.hearing == Hearing::Silent).count();
-    let losses = stations.iter().filter(|it| it.is_transit).flat_map(|it| survey.losses(it));
-    let down = losses.filter(|it| is_grave(it)).count() as u64;
+    // Both ends may have seen one link go.
+    let ends = transit().flat_map(|station| {
+        let far = survey.losses(station).filter(|it| is_grave(it)).map(|it| it.id(Tag::Id).0);
+        far.map(|far| (far.min(station.id.0), far.max(station.id.0)))
+    });
+    let down = ends.collect::<std::collections::BTreeSet<_>>().len() as u64;
     let mut text = format!(
         "{}, {leaves} {}",
         counted(brokers as u64, "broker"),
@@ -205,7 +211,7 @@ pub(super) fn brokers(survey: &Survey, choice: &Choice, width: usize) -> Vec<Lin
         let shown = children[place]
             .iter()
             .filter(|&&it| survey.stations[it].is_transit || !choice.hides_leaves);
-        let unlisted = station.report.as_ref().map_or(0, |it| it.left_out(Section::LeafLinks));
+        let unlisted = unlisted_leaves(survey, station);
         let twigs = shown
             .map(|&it| Twig::Broker(it))
             .chain((unlisted > 0 && !choice.hides_leaves).then_some(Twig::Unlisted(unlisted)))
