@@ -336,7 +336,10 @@ pub fn printable(name: Text<'_>) -> String {
     let mut safe = String::with_capacity(name.as_bytes().len());
     for character in name.as_str().chars() {
         let lays_out = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if character.is_control() || lays_out || character == '\u{feff}' {
+        let is_mark = matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{feff}');
+        // XML takes neither of these two.
+        let is_no_text = matches!(character, '\u{fffe}' | '\u{ffff}');
+        if character.is_control() || lays_out || is_mark || is_no_text {
             safe.extend(character.escape_default());
         } else {
             safe.push(character);

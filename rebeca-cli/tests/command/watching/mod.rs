@@ -13,8 +13,8 @@ use crate::process::{ANY_PORT, Broker, LONG};
 
 const WAIT: Option<Duration> = Some(LONG);
 /// It has what could steer a terminal, end a string of DOT, and open an element of XML.
-const ODD_NAME: &str = "a\x1b[2J\n\u{202e}\"\\N<b>&lt;";
-const ODD_NAME_SHOWN: &str = r#"a\u{1b}[2J\n\u{202e}"\N<b>&lt;"#;
+const ODD_NAME: &str = "a\x1b[2J\n\u{202e}\u{ffff}\"\\N<b>&lt;";
+const ODD_NAME_SHOWN: &str = r#"a\u{1b}[2J\n\u{202e}\u{ffff}"\N<b>&lt;"#;
 
 fn broker(name: &str, config: &str, neighbors: &[&Broker]) -> Broker {
     Broker::with(&format!("name = '{name}'\n{config}"), ANY_PORT, neighbors)
