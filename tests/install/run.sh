@@ -176,7 +176,8 @@ test_systemd_finds_no_fault_in_the_unit_and_little_exposure() {
 
 test_the_units_configuration_starts_a_broker_with_a_store() {
     sed "s|/run/rebeca/||; s|/var/lib/rebeca|state|; s|:7322\", |:0\", |" "$prefix/share/rebeca/rebeca.toml" >rebeca.toml
-    timeout 30 "$prefix/bin/rebeca" run rebeca.toml &
+    # Otherwise `timeout` passes the signal on twice, and the second one cuts the broker off.
+    timeout --foreground 30 "$prefix/bin/rebeca" run rebeca.toml &
     "$prefix/bin/rebeca" pub --connect unix://rebeca.sock --wait 20 --reliable n=1
     kill $!
     wait $!

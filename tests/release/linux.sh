@@ -21,7 +21,8 @@ ask_pkg_config shared --libs
 ask_pkg_config static --static --libs
 
 # `here` runs a program with the toolchain's glibc, and `there` with the oldest that can be had.
-here=(timeout 600 "${emulator[@]}")
+# Without --foreground, `timeout` passes a signal on twice, and the second one cuts a broker off.
+here=(timeout --foreground 600 "${emulator[@]}")
 there=("${here[@]}")
 if [[ -d $glibc ]]; then
     there+=("$glibc/lib64/ld-$oldest.so" --library-path "$glibc/lib64:$prefix/lib")
@@ -51,7 +52,7 @@ hears() {
     [[ $(<heard) == "$row" ]]
 }
 # shellcheck disable=SC2034
-ours=(timeout 600 "$native") theirs=("${there[@]}" "$prefix/bin/rebeca")
+ours=(timeout --foreground 600 "$native") theirs=("${there[@]}" "$prefix/bin/rebeca")
 
 test_it_needs_only_glibc_and_nothing_newer_than_the_oldest() {
     local file needed
