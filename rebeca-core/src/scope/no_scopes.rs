@@ -12,7 +12,6 @@ pub(crate) struct Cast<'a> {
     pub(crate) extensions: &'a [u8],
 }
 
-#[allow(dead_code)]
 impl<'a> Cast<'a> {
     pub(crate) fn plain(filter: Filter<'a>, extensions: &'a [u8]) -> Self {
         Self { filter, extensions }
@@ -22,6 +21,7 @@ impl<'a> Cast<'a> {
         &[]
     }
 
+    #[cfg(feature = "merging")]
     pub(crate) fn blurred(&self) -> Filter<'a> {
         self.filter
     }

@@ -103,7 +103,7 @@ impl<'m> Post<'m> {
     pub(crate) fn write(&mut self, link: usize, frames: &mut Frames<'_, '_>) {
         let mail = &mut self.mail[link].fifo;
         while let Some(content) = Reader(mail.front()).prefixed()
-            && frames.send_encoded(Feature::Sessions, content)
+            && frames.send_raw(Feature::Sessions.kind(), content)
         {
             mail.pop(prefixed_size(content.len()));
         }

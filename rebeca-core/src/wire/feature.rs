@@ -1,10 +1,6 @@
 //! Parts of the protocol that a link uses only if both greetings offer them.
 
-use serde::Deserialize;
-
 use super::message::KINDS;
-use super::{Fault, check_extensions};
-use crate::encoding::Reader;
 
 /// The number is its bit in a greeting. Its frames have a kind of their own, in the same order.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,13 +55,4 @@ impl Features {
         let feature = feature?;
         self.has(feature).then_some((feature, content))
     }
-}
-
-/// Decodes the content of a feature's frame, and passes its ignorable extensions by.
-#[cfg_attr(not(feature = "leases"), allow(dead_code))]
-pub(crate) fn read_content<'a, T: Deserialize<'a>>(content: &'a [u8]) -> Result<T, Fault> {
-    let mut reader = Reader(content);
-    let message = reader.take().ok_or(Fault::Malformed)?;
-    check_extensions(reader.0)?;
-    Ok(message)
 }

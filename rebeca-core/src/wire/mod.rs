@@ -8,7 +8,9 @@ mod aliases;
 mod assembler;
 #[cfg(not(target_os = "none"))]
 mod draft;
+mod fault;
 mod feature;
+mod frames;
 #[cfg(feature = "leases")]
 mod lease;
 mod message;
@@ -36,12 +38,13 @@ pub(crate) use aliases::Aliases;
 pub(crate) use assembler::{Assembler, Handling, Piece};
 #[cfg(not(target_os = "none"))]
 pub(crate) use draft::Draft;
-#[allow(unused_imports)]
-pub(crate) use feature::{Feature, Features, read_content};
+pub use fault::Fault;
+pub(crate) use feature::{Feature, Features};
+pub(crate) use frames::{DATA_HEADER, Frames};
 #[cfg(feature = "leases")]
 pub(crate) use lease::{Lease, filter_digest};
-pub(crate) use message::{DATA, DATA_HEADER, Frames, Hello, KEYED, Message, may_open};
-pub use message::{Fault, Role};
+pub use message::Role;
+pub(crate) use message::{DATA, Hello, KEYED, Message, may_open};
 pub use name::MAX_NAME;
 pub(crate) use name::Name;
 pub(crate) use names::{Names, NeighborName};
@@ -80,6 +83,15 @@ pub(crate) fn find_extension(bytes: &[u8], wanted: u8) -> Option<Reader<'_>> {
     let mut reader = Reader(bytes);
     core::iter::from_fn(|| Some((reader.byte()?, reader.prefixed()?)))
         .find_map(|(tag, content)| (tag == wanted).then_some(Reader(content)))
+}
+
+/// Decodes the content of a feature's frame, and passes its ignorable extensions by.
+#[cfg(any(feature = "leases", feature = "reliable", feature = "scopes", feature = "topology"))]
+pub(crate) fn read_content<'a, T: serde::Deserialize<'a>>(content: &'a [u8]) -> Result<T, Fault> {
+    let mut reader = Reader(content);
+    let message = reader.take().ok_or(Fault::Malformed)?;
+    check_extensions(reader.0)?;
+    Ok(message)
 }
 
 /// Checks a run of `[tag][length][bytes]`. Whoever takes a tag of scopes checks that it may be there.
