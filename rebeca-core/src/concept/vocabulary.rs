@@ -48,8 +48,7 @@ pub(super) fn label(own: Option<&[u8]>, name: &[u8]) -> Word {
 
 /// As much of a text as a word may have.
 pub(crate) fn start_of(text: &[u8]) -> &[u8] {
-    let is_end = |&at: &usize| !matches!(text.get(at), Some(0x80..0xc0));
-    &text[..(0..=text.len().min(MAX_WORD)).rev().find(is_end).unwrap_or(0)]
+    crate::encoding::start_of(text, MAX_WORD)
 }
 
 /// What follows `start` in a path that is it or lies below it.

@@ -31,6 +31,15 @@ pub(crate) fn encoded_size(value: &impl Serialize) -> usize {
     measure.length()
 }
 
+/// The longest start of a text in UTF-8 that has at most so many bytes.
+pub(crate) fn start_of(text: &[u8], most: usize) -> &[u8] {
+    let mut length = text.len().min(most);
+    while length > 0 && matches!(text.get(length), Some(0x80..0xc0)) {
+        length -= 1;
+    }
+    text.get(..length).unwrap_or_default()
+}
+
 pub(crate) const fn zigzag(number: i64) -> u64 {
     ((number << 1) ^ (number >> 63)) as u64
 }
@@ -200,6 +209,15 @@ impl postcard::ser_flavors::Flavor for &mut Writer<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_text_is_cut_between_characters() {
+        let text = "aé€𝄞z";
+        for most in 0..=text.len() + 1 {
+            let whole = (0..=most).rev().find_map(|end| text.get(..end));
+            assert_eq!(Some(start_of(text.as_bytes(), most)), whole.map(str::as_bytes));
+        }
+    }
 
     #[test]
     fn varints_are_postcards() {

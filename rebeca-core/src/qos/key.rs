@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use crate::encoding::{Reader, Writer};
+use crate::encoding::{Reader, Writer, start_of};
 use crate::notification::{Text, Value};
 
 /// The most bytes in the names of a key's attributes, and those of a value that an event gives.
@@ -21,11 +21,7 @@ impl KeyValue {
         let mut writer = Writer::new(&mut encoded);
         match value {
             Some(Value::Text(Text(text))) => {
-                let mut length = text.len().min(MAX_KEY);
-                while matches!(text.get(length), Some(0x80..0xc0)) {
-                    length -= 1;
-                }
-                Value::Text(Text(&text[..length])).write(&mut writer);
+                Value::Text(Text(start_of(text, MAX_KEY))).write(&mut writer);
             }
             Some(Value::Bytes(bytes)) => {
                 Value::Bytes(&bytes[..bytes.len().min(MAX_KEY)]).write(&mut writer);

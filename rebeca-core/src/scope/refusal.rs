@@ -3,7 +3,7 @@
 use core::fmt;
 
 use super::MAX_MEMBERSHIPS;
-use crate::encoding::{Reader, Writer};
+use crate::encoding::{Reader, Writer, start_of};
 use crate::notification::Text;
 
 /// An encoded refusal is cut to this.
@@ -61,12 +61,6 @@ pub struct Refusal<'a> {
     pub detail: Text<'a>,
 }
 
-/// The longest start of a text that has at most so many bytes.
-fn start(text: Text<'_>, most: usize) -> &[u8] {
-    let is_between = |&at: &usize| text.0.get(at).is_none_or(|&byte| byte & 0xc0 != 0x80);
-    &text.0[..(0..=most.min(text.0.len())).rfind(is_between).unwrap_or(0)]
-}
-
 impl<'a> Refusal<'a> {
     pub(super) const fn new(cause: RefusalCause, scope: Text<'a>) -> Self {
         Self { cause, scope, broker: Text(&[]), detail: Text(&[]) }
@@ -78,7 +72,7 @@ impl<'a> Refusal<'a> {
         let mut writer = Writer::new(buffer);
         writer.byte(self.cause as u8);
         for text in [self.scope, self.broker, self.detail] {
-            let text = start(text, room);
+            let text = start_of(text.0, room);
             room -= text.len();
             writer.prefixed(text);
         }

@@ -2,6 +2,7 @@
 
 use heapless::Vec;
 
+use crate::encoding::start_of;
 use crate::notification::Text;
 
 /// The most bytes in a broker's name.
@@ -16,11 +17,7 @@ pub(crate) struct Name(Vec<u8, KEPT, u8>);
 impl Name {
     /// Keeps the characters that fit.
     pub(crate) fn new(text: Text<'_>) -> Self {
-        let mut length = text.0.len().min(KEPT);
-        while matches!(text.0.get(length), Some(0x80..0xc0)) {
-            length -= 1;
-        }
-        Self(Vec::from_slice(&text.0[..length]).unwrap_or_default())
+        Self(Vec::from_slice(start_of(text.0, KEPT)).unwrap_or_default())
     }
 
     pub(crate) fn text(&self) -> Text<'_> {
