@@ -1,7 +1,7 @@
 //! Calls of users' functions. Their nodes are ignorable, so to everything but a broker that has the
 //! function they are predicates of a later version: true when evaluated, opaque to the relations.
 
-use super::code::{AND, CALL, Comparison, NEGATED, Node, OR, TERM_ATTRIBUTE, TERM_LITERAL, Terms};
+use super::code::{CALL, Comparison, NEGATED, Node, TERM_ATTRIBUTE, TERM_LITERAL, Terms};
 use super::{Filter, MAX_ARGUMENTS, check};
 use crate::encoding::Reader;
 use crate::notification::{Text, Value};
@@ -82,15 +82,7 @@ impl<'a> Filter<'a> {
     }
 
     pub(crate) fn call_nodes(self) -> impl Iterator<Item = Node<'a>> {
-        let mut reader = Reader(self.0);
-        let nodes = core::iter::from_fn(move || {
-            let node = Node::read(&mut reader)?;
-            if matches!(node.opcode, AND | OR) {
-                reader.0 = self.0.get(self.0.len() - reader.0.len() - node.content.len()..)?;
-            }
-            Some(node)
-        });
-        nodes.filter(|node| node.opcode & !NEGATED == CALL)
+        self.nodes().filter(|node| node.opcode & !NEGATED == CALL)
     }
 }
 

@@ -100,6 +100,24 @@ pub(crate) enum Term<'a> {
     Apply(Operator),
 }
 
+#[cfg(any(feature = "components", feature = "concepts"))]
+impl Term<'_> {
+    pub(crate) fn write(self, writer: &mut crate::encoding::Writer<'_>) {
+        match self {
+            Self::Attribute(name) => {
+                writer.byte(TERM_ATTRIBUTE);
+                writer.prefixed(name.0);
+            }
+            Self::Literal(value) => {
+                writer.byte(TERM_LITERAL);
+                value.write(writer);
+            }
+            Self::Negate => writer.byte(TERM_NEGATE),
+            Self::Apply(operator) => writer.byte(operator as u8),
+        }
+    }
+}
+
 /// One node, not yet decoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Node<'a> {
@@ -145,6 +163,18 @@ impl<'a> Node<'a> {
         Some(Self { opcode: reader.byte()?, content: reader.prefixed()? })
     }
 
+    /// Reads the next node in prefix order: after a group's head come its children. Also gives how
+    /// many bytes lie behind the whole node.
+    pub(super) fn enter(reader: &mut Reader<'a>) -> Option<(Self, usize)> {
+        let before = reader.0;
+        let node = Self::read(reader)?;
+        let behind = reader.0.len();
+        if matches!(node.opcode, AND | OR) {
+            reader.0 = before.get(before.len() - behind - node.content.len()..)?;
+        }
+        Some((node, behind))
+    }
+
     /// Of checked code, only an ignorable node is `Later`.
     #[cfg_attr(not(target_os = "none"), inline(always))]
     #[cfg_attr(not(feature = "covering"), allow(dead_code))]
@@ -185,6 +215,12 @@ impl<'a> super::Filter<'a> {
     #[inline]
     pub(crate) fn root(self) -> Node<'a> {
         Node::read(&mut Reader(self.0)).unwrap_or(Node { opcode: AND, content: &[] })
+    }
+
+    /// Its groups and predicates, in prefix order.
+    pub(crate) fn nodes(self) -> impl Iterator<Item = Node<'a>> {
+        let mut reader = Reader(self.0);
+        core::iter::from_fn(move || Node::enter(&mut reader).map(|it| it.0))
     }
 }
 

@@ -2,8 +2,7 @@
 
 use super::Filter;
 use super::code::{
-    AND, COMPARE, Comparison, NEGATED, Node, OR, PRESENT, Shape, TERM_ATTRIBUTE, TERM_LITERAL,
-    TERM_NEGATE, Term,
+    AND, COMPARE, Comparison, NEGATED, Node, OR, PRESENT, Shape, TERM_ATTRIBUTE, Term,
 };
 use super::output::Output;
 use crate::encoding::{Reader, Writer};
@@ -117,12 +116,7 @@ fn write_renamed(predicate: Node<'_>, renaming: Renaming<'_>, to: &mut Writer<'_
                 to.byte(TERM_ATTRIBUTE);
                 write_name(name.0, to);
             }
-            Term::Literal(value) => {
-                to.byte(TERM_LITERAL);
-                value.write(to);
-            }
-            Term::Negate => to.byte(TERM_NEGATE),
-            Term::Apply(operator) => to.byte(operator as u8),
+            term => term.write(to),
         }
     }
 }

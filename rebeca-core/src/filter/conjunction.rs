@@ -2,8 +2,7 @@
 
 use super::Filter;
 use super::code::{AND, Node, Shape, Term};
-use super::output::{Output, enter};
-use crate::encoding::Reader;
+use super::output::Output;
 
 type Names<'n> = &'n dyn Fn(&[u8]) -> bool;
 
@@ -22,8 +21,7 @@ fn mentions(node: Node<'_>, names: Names<'_>) -> bool {
 impl Filter<'_> {
     /// Whether it tests one of these attributes, or calls a function.
     pub(crate) fn mentions(self, names: Names<'_>) -> bool {
-        let mut reader = Reader(self.0);
-        core::iter::from_fn(|| enter(&mut reader)).any(|(node, _)| mentions(node, names))
+        self.nodes().any(|node| mentions(node, names))
     }
 }
 

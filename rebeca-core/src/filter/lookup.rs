@@ -1,6 +1,6 @@
 //! Filters and arithmetic whose names stand for the attributes of several notifications.
 
-use super::code::{AND, Node, OR, Shape, Term, Terms};
+use super::code::{AND, Node, Shape, Term, Terms};
 use super::{Filter, arithmetic};
 use crate::encoding::Reader;
 use crate::notification::Value;
@@ -35,16 +35,7 @@ pub(crate) fn lone_name(terms: &[u8]) -> Option<&[u8]> {
 
 /// Every name that a filter tests, as often as it does.
 pub(crate) fn names(filter: Filter<'_>) -> impl Iterator<Item = &[u8]> {
-    let mut reader = Reader(filter.0);
-    let nodes = core::iter::from_fn(move || {
-        let before = reader.0;
-        let node = Node::read(&mut reader)?;
-        if matches!(node.opcode, AND | OR) {
-            reader.0 = &before[before.len() - reader.0.len() - node.content.len()..];
-        }
-        Some(node)
-    });
-    nodes.flat_map(|node| {
+    filter.nodes().flat_map(|node| {
         let (name, terms) = match node.shape() {
             Shape::Test { name, .. } => (Some(name.0), &[][..]),
             Shape::Compute { terms, .. } => (None, terms.0.0),

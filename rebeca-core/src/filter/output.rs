@@ -10,17 +10,6 @@ use crate::filter::code::{AND, Node, OR};
 /// A deeper filter is not rewritten.
 const MOST_LEVELS: usize = 16;
 
-/// Reads the next node in prefix order: after a group's head come its children.
-pub(super) fn enter<'a>(reader: &mut Reader<'a>) -> Option<(Node<'a>, usize)> {
-    let before = reader.0;
-    let node = Node::read(reader)?;
-    let behind = reader.0.len();
-    if matches!(node.opcode, AND | OR) {
-        reader.0 = &before[before.len() - behind - node.content.len()..];
-    }
-    Some((node, behind))
-}
-
 /// A method that gives `None` has found no room, and has written nothing.
 pub(crate) struct Output<'b> {
     buffer: &'b mut [u8],
@@ -104,7 +93,7 @@ impl<'b> Output<'b> {
         let mut reader = Reader(filter.0);
         while !reader.is_empty() {
             let before = reader.0;
-            let (node, behind) = enter(&mut reader)?;
+            let (node, behind) = Node::enter(&mut reader)?;
             if matches!(node.opcode, AND | OR) {
                 groups.push((behind, self.open(node.opcode)?)).ok()?;
             } else {

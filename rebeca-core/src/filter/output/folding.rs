@@ -1,43 +1,20 @@
 //! Rewrites the predicates of a filter, and leaves out what that makes constant.
 
-use super::{Output, enter};
-use crate::encoding::{Reader, Writer};
-use crate::filter::code::{AND, Node, OR, TERM_ATTRIBUTE, TERM_LITERAL, TERM_NEGATE, Term};
+use super::Output;
+use crate::encoding::Reader;
+use crate::filter::code::{AND, Node, OR};
 use crate::filter::{Filter, MAX_CODE};
 
 /// Writes what a predicate becomes, which it is given as a node and as its code.
 type Rewriter<'r> = &'r dyn Fn(&mut Output<'_>, Node<'_>, &[u8]) -> Option<()>;
 
-impl<'a> Filter<'a> {
-    /// Its groups and predicates, in prefix order.
-    pub(crate) fn nodes(self) -> impl Iterator<Item = Node<'a>> {
-        let mut reader = Reader(self.0);
-        core::iter::from_fn(move || enter(&mut reader).map(|it| it.0))
-    }
-
+impl Filter<'_> {
     /// `None` if the result does not fit the buffer, or the limits of a filter.
     pub(crate) fn fold<'b>(self, buffer: &'b mut [u8], write: Rewriter<'_>) -> Option<Filter<'b>> {
         let room = buffer.len().min(MAX_CODE);
         let mut output = Output { folds: true, ..Output::new(&mut buffer[..room]) };
         output.rewrite(self, write)?;
         Filter::from_code(output.finish().0).ok()
-    }
-}
-
-impl Term<'_> {
-    pub(crate) fn write(self, writer: &mut Writer<'_>) {
-        match self {
-            Self::Attribute(name) => {
-                writer.byte(TERM_ATTRIBUTE);
-                writer.prefixed(name.0);
-            }
-            Self::Literal(value) => {
-                writer.byte(TERM_LITERAL);
-                value.write(writer);
-            }
-            Self::Negate => writer.byte(TERM_NEGATE),
-            Self::Apply(operator) => writer.byte(operator as u8),
-        }
     }
 }
 

@@ -3,6 +3,7 @@
 use core::cmp::Ordering;
 
 use super::Loss;
+use crate::encoding::start_of;
 use crate::filter::code::{COMPARE, Comparison, Node, PRESENT, Shape, Test};
 use crate::filter::output::Output;
 use crate::filter::relation::wildcard::{Reach, Wildcard};
@@ -47,19 +48,9 @@ impl<'a> Bound<'a> {
     /// A bound that lets as much through or more, with at most `most` bytes of text.
     fn cut(self, most: usize, edge: Edge) -> Self {
         match self.text().filter(|text| text.len() > most) {
-            Some(text) => {
-                let end = text[..=most].iter().rposition(|&byte| !is_continuation(byte));
-                Self { value: Value::Text(Text(&text[..end.unwrap_or(0)])), edge }
-            }
+            Some(text) => Self { value: Value::Text(Text(start_of(text, most))), edge },
             None => self,
         }
-    }
-
-    fn write(self, name: &[u8], comparison: Comparison, output: &mut Output<'_>) -> Option<()> {
-        output.test(COMPARE, name, &|writer| {
-            writer.byte(comparison as u8);
-            self.value.write(writer);
-        })
     }
 
     /// Writes `name <` a text that follows all with this prefix, if there is one.
@@ -78,6 +69,18 @@ impl<'a> Bound<'a> {
             writer.byte(text[last] + 1);
         })
     }
+}
+
+pub(super) fn write_comparison(
+    name: &[u8],
+    comparison: Comparison,
+    value: Value<'_>,
+    output: &mut Output<'_>,
+) -> Option<()> {
+    output.test(COMPARE, name, &|writer| {
+        writer.byte(comparison as u8);
+        value.write(writer);
+    })
 }
 
 fn is_continuation(byte: u8) -> bool {
@@ -187,7 +190,7 @@ impl<'a> Range<'a> {
             && [low.edge, high.edge] == [Edge::Closed; 2]
             && low.value.equals(high.value)
         {
-            return low.write(name, Equal, output);
+            return write_comparison(name, Equal, low.value, output);
         }
         let start = output.length;
         let comparisons = [[Greater, GreaterOrEqual], [Less, LessOrEqual]];
@@ -197,8 +200,8 @@ impl<'a> Range<'a> {
                 continue;
             };
             match bound.edge {
-                Edge::Open => bound.write(name, open, output),
-                Edge::Closed => bound.write(name, closed, output),
+                Edge::Open => write_comparison(name, open, bound.value, output),
+                Edge::Closed => write_comparison(name, closed, bound.value, output),
                 Edge::Prefix => bound.write_prefix(name, output),
             }?;
         }

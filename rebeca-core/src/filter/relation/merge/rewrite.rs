@@ -1,18 +1,15 @@
 //! Puts simpler tests in the place of those that need a missing operator.
 
 use super::range::Range;
-use crate::encoding::Reader;
 use crate::filter::code::{AND, Node, PRESENT, Shape, Term};
-use crate::filter::output::{Output, enter};
+use crate::filter::output::Output;
 use crate::filter::{Filter, Operators};
 
 impl Filter<'_> {
     /// Whether a broker with these operators can evaluate it.
     pub(crate) fn needs_only(self, operators: Operators) -> bool {
-        let mut reader = Reader(self.0);
         operators.contains(Operators::BUILT)
-            || core::iter::from_fn(|| enter(&mut reader))
-                .all(|(node, _)| operators.contains(Operators::of(node.opcode)))
+            || self.nodes().all(|node| operators.contains(Operators::of(node.opcode)))
     }
 }
 

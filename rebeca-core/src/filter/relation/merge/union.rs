@@ -8,8 +8,9 @@ use core::cmp::Ordering;
 use heapless::Vec;
 
 use super::hull::first_name;
+use super::range::write_comparison;
 use crate::filter::Filter;
-use crate::filter::code::{AND, COMPARE, Comparison, IN, OR, Shape, Test};
+use crate::filter::code::{AND, Comparison, IN, OR, Shape, Test};
 use crate::filter::output::Output;
 use crate::filter::relation::budget::Budget;
 use crate::filter::relation::operands::{Operand, Operands};
@@ -133,18 +134,6 @@ impl<'a> Span<'a> {
         output.close(first);
         Some(())
     }
-}
-
-fn write_comparison(
-    name: &[u8],
-    comparison: Comparison,
-    value: Value<'_>,
-    output: &mut Output<'_>,
-) -> Option<()> {
-    output.test(COMPARE, name, &|writer| {
-        writer.byte(comparison as u8);
-        value.write(writer);
-    })
 }
 
 /// Which of two bounds on one side lets more through.
