@@ -26,8 +26,7 @@ impl ComponentOptions {
 
 /// The component with these paths and `NAME=VALUE`s, if a broker would take it.
 pub(crate) fn component(paths: &[String], attributes: &[String]) -> Result<OwnedComponent> {
-    let attributes: Vec<_> =
-        attributes.iter().map(|text| typing::assignment(text)).collect::<Result<_>>()?;
+    let attributes = typing::assignments(attributes)?;
     let paths: Vec<_> = paths.iter().map(|path| path.trim()).collect();
     let component = Component::new(&attributes, &paths);
     let tried = rebeca_toml::with_trial_broker(&Limits::CLIENT, |broker| {

@@ -15,6 +15,13 @@ use crate::message::{Error, Result};
 /// Lines are gathered up to this many bytes before they are written.
 const BATCH: usize = 64 * 1024;
 
+/// Writes all that a command has to say to stdout.
+pub(crate) fn print(lines: impl IntoIterator<Item: AsRef<str>>) -> Result<()> {
+    let mut output = Output::new(io::stdout().lock());
+    lines.into_iter().try_for_each(|line| output.line(line.as_ref()))?;
+    output.flush()
+}
+
 /// A buffered writer that only ever passes on whole lines. Call [`flush`](Self::flush) before
 /// waiting and at the end.
 pub(crate) struct Output<W> {

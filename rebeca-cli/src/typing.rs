@@ -40,6 +40,10 @@ pub(crate) fn argument(text: &str) -> Value<'_> {
     }
 }
 
+pub(crate) fn assignments(texts: &[String]) -> Result<Vec<Attribute<'_>>> {
+    texts.iter().map(|text| assignment(text)).collect()
+}
+
 /// The attribute that a `NAME=VALUE` argument stands for.
 pub(crate) fn assignment(text: &str) -> Result<Attribute<'_>> {
     match text.split_once('=').map(|(name, value)| (name.trim(), value)) {

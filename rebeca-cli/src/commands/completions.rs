@@ -1,6 +1,5 @@
 //! `rebeca completions`: a script with which a shell completes the commands and their options.
 
-use std::io;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
@@ -8,7 +7,7 @@ use clap_complete::Shell;
 
 use crate::Command;
 use crate::message::Result;
-use crate::output::Output;
+use crate::output;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -20,8 +19,6 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     // The generators panic if they cannot write.
     let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut Command::command(), "rebeca", &mut script);
-    let mut output = Output::new(io::stdout().lock());
-    output.line(String::from_utf8_lossy(&script).trim_end())?;
-    output.flush()?;
+    output::print([String::from_utf8_lossy(&script).trim_end()])?;
     Ok(ExitCode::SUCCESS)
 }

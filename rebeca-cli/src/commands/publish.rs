@@ -73,8 +73,7 @@ struct Given<'a> {
 
 impl Arguments {
     fn given(&self) -> Result<Given<'_>> {
-        let attributes: Vec<_> =
-            self.attributes.iter().map(|text| typing::assignment(text)).collect::<Result<_>>()?;
+        let attributes = typing::assignments(&self.attributes)?;
         let limit = self.input.size.max_size as usize;
         let payload = match &self.payload_file {
             Some(path) if is_stdin(path) && self.file.as_deref().is_some_and(is_stdin) => {

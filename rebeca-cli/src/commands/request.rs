@@ -54,8 +54,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
-    let attributes = arguments.attributes.iter().map(|text| typing::assignment(text));
-    let attributes: Vec<_> = attributes.collect::<Result<_>>()?;
+    let attributes = typing::assignments(&arguments.attributes)?;
     let interrupt = Interrupt::install(GRACE)?;
     let mut output = Output::new(Stdout::open()?);
     let mut settings = client::settings("request");

@@ -1,6 +1,5 @@
 //! `rebeca session`: lists a network's sessions, or removes one.
 
-use std::io;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -12,7 +11,7 @@ use crate::client::{self, ClientOptions};
 use crate::component::ComponentOptions;
 use crate::interrupt::Interrupt;
 use crate::message::{Error, Result, counted, quoted, say};
-use crate::output::Output;
+use crate::output;
 use crate::session::name;
 
 /// The least time that the network gets to remove a session.
@@ -54,9 +53,7 @@ fn list(json: bool, client: &ClientOptions) -> Result<()> {
         true => status::items(&status["sessions"]).map(ToString::to_string).collect(),
         false => status::sessions::table(&status).into_iter().skip(1).collect(),
     };
-    let mut output = Output::new(io::stdout());
-    lines.iter().try_for_each(|line| output.line(line))?;
-    output.flush()?;
+    output::print(&lines)?;
     match status["sessions_not_listed"].as_u64() {
         Some(more @ 1..) => say(&format!("{} did not fit the answer", counted(more, "session"))),
         _ if lines.is_empty() && !json => say("there are no sessions"),

@@ -13,7 +13,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use rebeca_sim::{Measure, Outcome, Report, Run, RunError, Scenario};
 
 use crate::message::{Error, Result, counted, printable, quoted, say};
-use crate::output::Output;
+use crate::output;
 
 /// How many of the runs that have failed are described.
 const SHOWN: usize = 5;
@@ -133,9 +133,7 @@ impl Arguments {
 
         let report = Report::new(scenario, runs);
         let written = self.write(|folder| report.write(folder));
-        let mut output = Output::new(io::stdout().lock());
-        report.to_string().lines().try_for_each(|line| output.line(line))?;
-        output.flush()?;
+        output::print(report.to_string().lines())?;
         verdict.iter().for_each(|line| say(&printable(line)));
         written.map(|()| violations == 0)
     }

@@ -2,7 +2,6 @@
 
 mod ends;
 
-use std::io;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -14,7 +13,7 @@ use self::ends::{Ends, Flow};
 use crate::client::ClientOptions;
 use crate::component::ComponentOptions;
 use crate::message::{Error, Result, counted};
-use crate::output::Output;
+use crate::output;
 
 /// With the attributes, it fits a broker's default limit.
 const MOST_PAYLOAD: u64 = 1 << 20;
@@ -74,13 +73,11 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     let trips = arguments.round_trips(&mut ends)?;
     let flow = ends.flood(arguments.time)?;
 
-    let mut output = Output::new(io::stdout());
     let lines = match arguments.json {
         true => vec![arguments.object(&trips, &flow)],
         false => arguments.summary(&trips, &flow),
     };
-    lines.iter().try_for_each(|line| output.line(line))?;
-    output.flush().map(|()| ExitCode::SUCCESS)
+    output::print(&lines).map(|()| ExitCode::SUCCESS)
 }
 
 impl Arguments {

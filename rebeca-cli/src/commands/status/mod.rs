@@ -4,7 +4,6 @@ mod rules;
 mod scopes;
 pub(super) mod sessions;
 
-use std::io;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -15,7 +14,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::client::{self, ClientOptions};
 use crate::interrupt::Interrupt;
 use crate::message::{Error, Result, printable};
-use crate::output::Output;
+use crate::output;
 
 /// The least time that a broker gets for its answer.
 const ANSWER_WAIT: Duration = Duration::from_secs(5);
@@ -31,10 +30,8 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     let status = ask(&arguments.client)?;
-    let mut output = Output::new(io::stdout());
     let lines = if arguments.json { vec![status.to_string()] } else { summary(&status) };
-    lines.iter().try_for_each(|line| output.line(line))?;
-    output.flush().map(|()| ExitCode::SUCCESS)
+    output::print(&lines).map(|()| ExitCode::SUCCESS)
 }
 
 /// A broker's status, without the traces of asking for it.
