@@ -68,7 +68,7 @@ pub(super) fn explain(
             ask_in_full(&mut surveyor, &mut survey.stations[place], client.wait)?;
         }
     }
-    let tracer = Tracer { surveyor: &mut surveyor, survey: &survey, wait: client.wait };
+    let tracer = Tracer::new(&mut surveyor, &survey, client.wait);
     let case = Case { tracer, attributes, sample: &sample };
     let (mut lines, answer) = case.answer(parties.from, parties.to)?;
     if is_held_up {

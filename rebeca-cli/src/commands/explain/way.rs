@@ -32,6 +32,8 @@ pub(super) struct Tracer<'a> {
     pub(super) surveyor: &'a mut Surveyor,
     pub(super) survey: &'a Survey,
     pub(super) wait: Duration,
+    /// What the command's own leaf is to its broker.
+    own_party: Option<u32>,
 }
 
 pub(super) fn obstacle(answer: &Item) -> Option<Obstacle> {
@@ -48,7 +50,13 @@ pub(super) fn link(survey: &Survey, at: usize, next: usize) -> Option<&Item> {
     }
 }
 
-impl Tracer<'_> {
+impl<'a> Tracer<'a> {
+    pub(super) fn new(surveyor: &'a mut Surveyor, survey: &'a Survey, wait: Duration) -> Self {
+        let mut links = survey.stations[1].report.iter().flat_map(|it| it.links());
+        let own = links.find(|link| survey.neighbor(link) == Some(OWN));
+        Self { surveyor, survey, wait, own_party: own.map(|link| link.slot() + 1) }
+    }
+
     fn path(&self, from: usize, to: usize) -> Vec<usize> {
         let upward = |place| {
             let parent = |&it: &usize| Some(self.survey.stations[it].parent?.0);
@@ -65,11 +73,10 @@ impl Tracer<'_> {
     /// What a neighbor is to a broker, or for `None` its own program.
     fn party(&self, at: usize, neighbor: Option<usize>) -> Option<u32> {
         let Some(neighbor) = neighbor else { return Some(0) };
-        let own = || {
-            let links = self.survey.stations[at].report.iter().flat_map(|it| it.links());
-            links.into_iter().find(|it| self.survey.neighbor(it) == Some(OWN))
-        };
-        Some(if neighbor == OWN { own() } else { link(self.survey, at, neighbor) }?.slot() + 1)
+        match neighbor {
+            OWN => self.own_party,
+            _ => Some(link(self.survey, at, neighbor)?.slot() + 1),
+        }
     }
 
     fn can_ask(&self, place: usize) -> bool {

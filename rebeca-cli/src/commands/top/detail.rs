@@ -184,7 +184,7 @@ fn tables(report: &Report, width: usize) -> Vec<Line> {
 fn filters(survey: &Survey, report: &Report, width: usize) -> Vec<Line> {
     let describe = |it: &Item| {
         let link = report.link(it.number(Tag::Link) as u32);
-        let from = link.map_or("?".to_owned(), |link| neighbor_label(survey, link));
+        let from = link.map_or("(not listed)".to_owned(), |link| neighbor_label(survey, link));
         let broker = link.and_then(|it| survey.neighbor(it)).map(|it| survey.stations[it].id);
         Row { cells: [from, printable(&it.filter_text())], tone: Tone::Plain, broker }
     };
