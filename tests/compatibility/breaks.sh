@@ -23,7 +23,7 @@ refused() {
     fi
 }
 # append STRUCT FIELD
-append() { echo "/^struct $1 {/,/^};/s/^};/  $2;\n};/"; }
+append() { printf '/^struct %s {/,/^};/s/^};/  %s;\\n};/' "$1" "$2"; }
 
 allowed "$(append rebeca_options_t 'uint64_t more'); $(append rebeca_event_t 'uint32_t more')
     s/^const char \*rebeca_version.*/&\nint rebeca_more(void);\n#define REBECA_MORE 9/"
