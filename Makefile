@@ -118,14 +118,14 @@ clean: ## Remove what was built, and the tools in build/tools
 
 # --- Tests
 
-DEBUG_TESTS := test-layers test-rust test-firmware
+DEBUG_TESTS := test-layers test-rust
 RELEASE_TESTS := test-c test-c-sanitized test-memory-macro-on-host demo test-demo-sanitized test-install \
-	test-windows test-cpp test-compatibility demo-components test-instructions test-gateways demo-gateways test-docs \
-	test-observers
+	test-windows test-cpp test-compatibility test-instructions test-gateways test-docs test-observers
+BOARD_TESTS := test-firmware demo-components demo-gateways
 # None of these goes by the clock.
 BACKGROUND_TESTS := test-lesser-builds \
 	$(BARE_METAL_TARGETS:%=test-core-on-%) $(BARE_METAL_TARGETS:%=test-ffi-on-%)
-.PHONY: test clocked-tests rust-tests $(DEBUG_TESTS) $(RELEASE_TESTS) $(BACKGROUND_TESTS)
+.PHONY: test clocked-tests release-tests rust-tests $(DEBUG_TESTS) $(RELEASE_TESTS) $(BOARD_TESTS) $(BACKGROUND_TESTS)
 
 # MEANWHILE names further targets for the background, and AFTERWARDS a command for the foreground. The
 # background builds in a folder of its own, since Cargo lets only one build into each.
@@ -138,7 +138,10 @@ test: need-cc ## Install what is missing, then run every test
 TESTED_COMMAND = COMMAND=$(DEBUG_REBECA)
 clocked-tests:
 	@$(OVERLAP) '$(MAKE) $(DEBUG_TESTS)' '$(MAKE) install PREFIX=build/installed DESTDIR= $(TESTED_COMMAND)'
-	@$(MAKE) $(RELEASE_TESTS) INSTALLED=build/installed $(TESTED_COMMAND)
+	@$(OVERLAP) '$(MAKE) release-tests INSTALLED=build/installed $(TESTED_COMMAND)' '$(MAKE) tested-archives'
+	@$(MAKE) $(BOARD_TESTS) INSTALLED=build/installed $(TESTED_COMMAND)
+
+release-tests: $(RELEASE_TESTS)
 	$(AFTERWARDS)
 
 TEST_WORKSPACE := cargo test --locked --workspace --no-fail-fast --features rebeca-core/tampering

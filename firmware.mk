@@ -149,6 +149,11 @@ FIRMWARE_TESTS := $(TESTED:%=test-archive/%) test-firmware-dist test-images demo
 
 test-firmware: $(FIRMWARE_TESTS)
 
+# Most of the time that those take, for `make test` to spend in the background.
+.PHONY: tested-archives
+tested-archives: $(patsubst %,$(FIRMWARE)/lib/%/librebeca.a,$(TESTED) \
+	$(foreach image,$(IMAGES:$(FIRMWARE)/%.elf=%),$(call set_of,$(image))/$(target.$(patsubst %/,%,$(dir $(image))))))
+
 MEMORY_TEST_FLAGS = $(LIMIT_NAMES) -D'GIVEN(set)=$(foreach name,$(LIMITS),set($(name), limits.$(name)))'
 
 $(TESTED:%=test-archive/%): test-archive/%: $$(call library,$$(*D),$$(*F))
