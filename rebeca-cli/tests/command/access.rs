@@ -270,13 +270,28 @@ fn a_token_comes_from_a_file_or_the_environment_and_a_reload_revokes_it() {
     assert_eq!((ann.stdout().next().as_str(), ann.finish()), ("{\"n\":2}", (0, String::new())));
 }
 
+/// A figure of a process's memory, in bytes.
+#[cfg(target_os = "linux")]
+fn memory_of(process: &Process, name: &str) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", process.child.id())).unwrap();
+    let figure = status.lines().find_map(|line| line.strip_prefix(name)?.strip_suffix("kB"));
+    figure.unwrap().trim().parse::<u64>().unwrap() << 10
+}
+
 #[test]
+#[cfg(target_os = "linux")]
 fn others_keep_their_service_beside_clients_that_pass_every_limit() {
+    use rustix::process::{Pid, Resource, Rlimit, prlimit};
+
     let (site, hub, url) = with_tokens("patience = 'forever'\nlimits.links = 16");
     let (address, ann) = (
         url.trim_start_matches("tcp://"),
         format!("--connect {url} --token-file ann.token --wait 60"),
     );
+    // Its tables are mapped by now, and take memory only as they fill.
+    let most = Some(memory_of(&hub, "VmData:") + (32 << 20));
+    let cap = Rlimit { current: most, maximum: most };
+    prlimit(Some(Pid::from_child(&hub.child)), Resource::Data, cap).unwrap();
     let sign_in = |id| {
         let mut socket = TcpStream::connect(address).unwrap();
         socket
@@ -305,4 +320,5 @@ fn others_keep_their_service_beside_clients_that_pass_every_limit() {
     let status: serde_json::Value = serde_json::from_str(&status).unwrap();
     assert!(status["tables"]["entries"]["used"].as_u64().unwrap() <= 12, "{status}");
     assert!(status["counters"]["missed"].as_u64().unwrap() > 19_000, "{status}");
+    assert!(memory_of(&hub, "VmHWM:") < 64 << 20);
 }
