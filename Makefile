@@ -39,7 +39,7 @@ features_of = $(filter-out default,$(shell \
 # The host's RUSTFLAGS would replace the flags that say where the target is.
 cross_cargo = env -u RUSTFLAGS cargo $(1) --locked --target $(2) --config $(TOOLS)/$(2).toml
 
-.PHONY: help setup build command library header examples demo demo-components quick soak fuzz experiments clean
+.PHONY: help setup build command library header examples demo demo-components quick soak experiments clean
 
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' $(MAKEFILE_LIST) | \
@@ -97,11 +97,6 @@ SEEDS ?= $(shell now=$$(date +%s); echo $${now}000..$$((now + 2))000)
 soak: need-cc ## Run the random tests with 2,000 new seeds, or with SEEDS=FIRST..END
 	SEEDS=$(SEEDS) cargo test --locked --workspace --test seeds -- --nocapture --test-threads 1
 	SEEDS=$(SEEDS) cargo test --locked --workspace --test network -- model::runs:: sessions::model:: patterns::random:: concepts::model:: seeded:: under_churn
-
-FUZZ_SECONDS ?= 600
-
-fuzz: need-cc need-g++ need-openssl need-cargo-fuzz ## Run each fuzz target, or those in FUZZ_TARGETS, for FUZZ_SECONDS
-	fuzz/run.sh $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 # SIM_OPTIONS go to `rebeca sim`, as in SIM_OPTIONS='--set repeats=1'.
 experiments: command ## Run the thesis's five experiments, and redraw the plots in docs/reference/experiments
@@ -288,3 +283,4 @@ include firmware.mk
 include packaging/dist.mk
 include gateways/gateways.mk
 include benches/benches.mk
+include fuzz/fuzz.mk

@@ -130,6 +130,14 @@ need_cargo_fuzz() {
         fail "cargo-fuzz is missing. Install it, then try again."
 }
 
+# With the sanitizers, for clang.
+need_libfuzzer() {
+    provide clang++
+    clang++ -fsanitize=fuzzer,address -x c++ -o /dev/null - &>/dev/null \
+        <<<'extern "C" int LLVMFuzzerTestOneInput() { return 0; }' || from_apt libclang-rt-dev ||
+        fail "clang lacks libFuzzer. Install it (on Debian: libclang-rt-dev), then try again."
+}
+
 need_qemu() {
     local packages=(qemu-system-arm qemu-system-misc) needed package
     has qemu-system-arm && has qemu-system-riscv32 && return
@@ -327,6 +335,7 @@ provide() {
     systemd-analyze) need_program systemd-analyze systemd ;;
     cargo-deny) need_cargo_deny ;;
     cargo-fuzz) need_cargo_fuzz ;;
+    libfuzzer) need_libfuzzer ;;
     arm-none-eabi-gcc) need_program "$1" gcc-arm-none-eabi libnewlib-arm-none-eabi ;;
     arm-none-eabi-g++) need_arm_cpp ;;
     riscv64-unknown-elf-gcc) need_program "$1" gcc-riscv64-unknown-elf ;;

@@ -1,15 +1,17 @@
 //! What the fuzz targets share: reading an input as choices, and brokers that act on those.
 
 mod choices;
+mod durable;
 mod node;
 mod program;
 pub mod vocabulary;
 
 pub use choices::{Choices, varint};
+pub use durable::Durable;
 #[cfg(feature = "engine")]
 pub use libfuzzer_sys::fuzz_target;
 pub use node::{Arena, Node, Received, limits};
-pub use program::Program;
+pub use program::{Program, with_roster};
 
 /// Stands in for libFuzzer's, so that a target can be checked.
 #[cfg(not(feature = "engine"))]

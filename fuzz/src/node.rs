@@ -4,6 +4,8 @@ use std::mem::MaybeUninit;
 
 use rebeca_core::*;
 
+use crate::Choices;
+
 /// Every feature, with tables that a short input can fill.
 pub fn limits() -> Limits {
     let mut limits = Limits::DEVICE;
@@ -91,6 +93,21 @@ impl<'m> Node<'m> {
             self.broker.complete_delivery(QueueId::Shared).unwrap();
         }
         self.events.len() + self.inbox.len() > before
+    }
+
+    /// Decides on those who ask to join its scopes, and takes note of those who have left.
+    pub fn serve_rosters(&mut self, choices: &mut Choices<'_>) {
+        for scope in self.broker.own_scopes().map(|it| it.0).collect::<Vec<_>>() {
+            while let Some(change) = self.broker.poll_roster(scope) {
+                match (change.id, change.has_left) {
+                    (id, true) => self.broker.dismiss_member(id).unwrap(),
+                    (id, false) => self
+                        .broker
+                        .decide_join(id, if choices.rarely(4) { Err("no") } else { Ok(()) })
+                        .unwrap(),
+                }
+            }
+        }
     }
 
     pub fn is_due(&mut self, now: Instant) -> bool {

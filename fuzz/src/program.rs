@@ -6,7 +6,8 @@ use rebeca_core::*;
 use crate::vocabulary::{Code, NAMES, attributes, strategy};
 use crate::{Choices, Node, with};
 
-const SCOPES: [&str; 6] = ["open", "open/inner", "own", "own/inner", "closed", "other"];
+const SCOPES: [&str; 7] =
+    ["open", "open/inner", "open/club", "own", "own/inner", "closed", "other"];
 const SESSIONS: [&str; 5] = ["own/1", "own/2", "own/3", "kept", "other"];
 
 #[derive(Default)]
@@ -76,15 +77,37 @@ fn request(choices: &mut Choices<'_>) -> RequestedQos<'static> {
 }
 
 fn coupling(choices: &mut Choices<'_>) -> Coupling {
-    use transaction::{Backward, Consumption::*, Forward, PluginContext, Visibility::*};
+    use transaction::{Backward, Consumption::*, Context, Forward, Visibility::*};
     with(Coupling::default(), |it| {
         it.visibility = choices.pick(&[Immediate, Deferred, OnCommit, OnAbort]);
-        it.context =
-            choices.pick(&[PluginContext::Shared, PluginContext::Separate, PluginContext::None]);
+        it.context = choices.pick(&[Context::Shared, Context::Separate, Context::None]);
         it.forward = choices.pick(&[Forward::None, Forward::Commit, Forward::Abort]);
         it.backward = choices.pick(&[Backward::None, Backward::Vital, Backward::MarkRollback]);
         it.consumption = choices.pick(&[Atomic, OnDelivery, OnReturn, Explicit]);
     })
+}
+
+/// A scope whose owner hears of each member that comes and goes.
+pub fn with_roster(path: &str) -> ScopeDefinition<'_> {
+    with(ScopeDefinition::new(path), |it| (it.needs_approval, it.keeps_roster) = (true, true))
+}
+
+/// Units and terms are among the texts that attributes have.
+fn act_on_concepts(broker: &mut Broker<'_>, choices: &mut Choices<'_>) {
+    let [name, other] = [(); 2].map(|()| choices.pick(&NAMES));
+    _ = match choices.below(6) {
+        0 | 1 => {
+            _ = broker.define_unit("x", None, 1.0, 0.0);
+            _ = broker.define_unit("xy", Some("x"), choices.pick(&[2.0, -0.1, 1e300]), 1.0);
+            broker.define_concept(&with(Concept::new(name, "x"), |it| {
+                it.unit_attribute = Some(other)
+            }))
+        }
+        2 => broker.use_unit(name, Some("xy")),
+        3 => broker.add_synonym(name, other),
+        4 => broker.add_term(name, "x/y", choices.pick(&["xy", "x", "x/y/z"])),
+        _ => broker.clear_vocabulary(),
+    };
 }
 
 impl Program {
@@ -92,7 +115,7 @@ impl Program {
         let broker = &mut node.broker;
         let link = broker.links().last();
         let options = SubscribeOptions::default();
-        match choices.below(30) {
+        match choices.below(32) {
             0..6 => {
                 let payload = vec![7; choices.pick(&[0, 3, 100, 340])];
                 _ = broker.publish_with(attributes(choices), &payload, &offer(choices));
@@ -117,10 +140,12 @@ impl Program {
             12 => self.advertisements.extend(broker.advertise(Code::choose(choices).filter())),
             13 => _ = choices.pick_any(&self.advertisements).map(|id| broker.unadvertise(id)),
             14..18 => self.act_on_scopes(node, choices),
-            24..30 => self.act_on_transactions(node, choices),
             18..22 => self.act_on_sessions(node, choices),
-            _ => match choices.below(10) {
-                7..10 => ask(broker, choices),
+            22..28 => self.act_on_transactions(node, choices),
+            28 => act_on_concepts(broker, choices),
+            29 => node.serve_rosters(choices),
+            30 => ask(broker, choices),
+            _ => match choices.below(7) {
                 0 => _ = link.map(|link| broker.ask_status(link)),
                 1 => _ = link.map(|link| broker.answer_status(link, b"{}")),
                 2 => _ = link.map(|link| broker.sleep_link(link, choices.pick(&[0, 50, 60_000]))),
@@ -138,7 +163,7 @@ impl Program {
 
     fn act_on_scopes(&mut self, node: &mut Node<'_>, choices: &mut Choices<'_>) {
         let (broker, path) = (&mut node.broker, choices.pick(&SCOPES));
-        match choices.below(8) {
+        match choices.below(9) {
             0 | 1 => _ = broker.join_scope(path),
             2 => _ = broker.leave_scope(path),
             3 => _ = broker.set_component(&Component::new(&attributes(choices), &[path])),
@@ -151,6 +176,7 @@ impl Program {
                     }
                 }
             }
+            6 => self.scopes.extend(broker.open_scope(&with_roster(path))),
             _ => {
                 let flags = choices.byte();
                 let has = |bit: u8| flags >> bit & 1 == 1;

@@ -1,5 +1,6 @@
 //! The command's input. What it reads from JSON or CSV comes back exactly from the JSON that it
-//! writes, and a file in UTF-16 gives the same rows. A recording's marks and `$meta` are read too.
+//! writes, and a file in UTF-16 gives the same rows. The times of rows, and a recording's marks and `$meta`,
+//! are read too.
 
 #![no_main]
 // The command has no library, so its modules are compiled in here, and only partly used.
@@ -17,8 +18,15 @@ mod message;
 mod output;
 #[path = "../../rebeca-cli/src/progress.rs"]
 mod progress;
+#[path = "../../rebeca-cli/src/row_time.rs"]
+mod row_time;
 #[path = "../../rebeca-cli/src/typing.rs"]
 mod typing;
+
+/// For `row_time`.
+mod pattern {
+    pub const HEADING: &str = "";
+}
 
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -31,6 +39,16 @@ struct Options {
     #[command(flatten)]
     input: InputOptions,
 }
+
+#[derive(Parser)]
+struct Timing {
+    #[command(flatten)]
+    time: row_time::TimeOptions,
+    #[arg(long)]
+    pattern: bool,
+}
+
+static TIMING: LazyLock<Timing> = LazyLock::new(|| Timing::parse_from(["rebeca"]));
 
 static OPTIONS: LazyLock<[InputOptions; 5]> = LazyLock::new(|| {
     ["--format=json", "", "--format=csv", "--separator=; --decimal=comma", "--header-line=2"].map(
@@ -55,6 +73,13 @@ fn read(bytes: &[u8], options: &InputOptions) -> (Vec<String>, Vec<u8>, bool) {
             Ok(Next::Row(row)) => {
                 _ = row.meta().map(|meta| meta.qos.offer());
                 held.push(format!("{:?} {:?}", row.attributes, row.payload));
+                for attribute in row.attributes.iter() {
+                    _ = TIMING.time.read(
+                        row.attributes,
+                        &Default::default(),
+                        attribute.name.as_str(),
+                    );
+                }
                 output.notification(row.attributes, row.payload).unwrap();
             }
             Ok(Next::Pending) => rows.wait(Duration::from_secs(60)),
@@ -73,7 +98,7 @@ rebeca_fuzz::fuzz_target!(|input: &[u8]| {
         assert_eq!(read(&written, &OPTIONS[0]), (held.clone(), written.clone(), false));
     }
     if let Ok(text) = str::from_utf8(input) {
-        _ = typing::assignment(text);
+        _ = (typing::assignment(text), typing::argument(text));
         if !held.is_empty() && !text.starts_with('\u{feff}') {
             let wide = [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes);
             assert_eq!(read(&wide.collect::<Vec<_>>(), options), (held, written, has_failed));

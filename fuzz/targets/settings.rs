@@ -1,5 +1,6 @@
-//! What an operator writes: URLs, configuration files, vocabularies, scenarios, certificates and files of keys. A URL
-//! comes back from its printed form, a refused file changes nothing, and no error shows a key.
+//! What an operator writes: URLs, configuration files, vocabularies, scenarios, certificates, revocation lists
+//! and files of keys. A URL comes back from its printed form, a refused file changes nothing, and no error
+//! shows a key.
 
 #![no_main]
 // The host keeps these modules to itself, so they are compiled in here, and only partly used.
@@ -13,6 +14,8 @@ mod key_file;
 mod name;
 #[path = "../../rebeca-host/src/transport/tls/pem.rs"]
 mod pem;
+#[path = "../../rebeca-host/src/transport/tls/revocation.rs"]
+mod revocation;
 #[path = "../../rebeca-host/src/watched.rs"]
 mod watched;
 
@@ -27,7 +30,7 @@ use std::fs;
 use std::path::Path;
 
 use rebeca_core::{Broker, Filter, Role, SubscribeOptions};
-use rebeca_host::{Notice, Settings, Url, Vocabulary};
+use rebeca_host::{MetricsUrl, Notice, Settings, Url, Vocabulary};
 use rebeca_sim::Scenario;
 use rebeca_toml::{DeTable, DeValue};
 
@@ -46,6 +49,13 @@ fn reaches_out(table: &DeTable<'_>) -> bool {
 fn url(text: &str) {
     if let Ok(url) = text.parse::<Url>() {
         assert_eq!(url.to_string().parse().as_ref(), Ok(&url), "{url}");
+    }
+    if let Ok(url) = text.parse::<MetricsUrl>() {
+        assert_eq!(
+            url.to_string().parse().map(|it: MetricsUrl| it.port()),
+            Ok(url.port()),
+            "{url}"
+        );
     }
 }
 
@@ -85,6 +95,7 @@ fn credentials(file: &Path, text: &str) {
     let errors = [
         key_file::KeyFile::default().load(file).err(),
         pem::authorities(file).err(),
+        revocation::Revocations::load(file).err(),
         pem::certified_key(file, None, &provider).err(),
     ];
     let words = text.split(|c: char| !c.is_ascii_alphanumeric());

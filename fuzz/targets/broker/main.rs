@@ -2,18 +2,18 @@
 //!
 //! The neighbor is a real broker, which gets its frames deep into every feature, with a forger on its
 //! link. Whatever it is, the hub comes to rest, and serves a newcomer once it has gone. Unless it is a
-//! member broker, the leaf keeps its service throughout, and the neighbor's role holds.
+//! member broker, the leaf keeps its service throughout, and the neighbor's role holds. At the end
+//! both may start again on their stores.
 
 #![no_main]
 
-mod durable;
 mod forger;
+mod restart;
 
-use durable::Durable;
 use forger::Forger;
 use rebeca_core::*;
 use rebeca_fuzz::vocabulary::{Code, strategy};
-use rebeca_fuzz::{Arena, Choices, Node, Program, contains, with};
+use rebeca_fuzz::{Arena, Choices, Durable, Node, Program, contains, with, with_roster};
 use rebeca_store::MemoryStore;
 
 const HUB: u64 = 1;
@@ -159,6 +159,7 @@ fn set_roles(hub: &mut Broker<'_>, trust: Trust, allowed: Filter<'_>, choices: &
 rebeca_fuzz::fuzz_target!(|input: &[u8]| {
     let choices = &mut Choices(input);
     let (unknown, allowed) = (choices.secret(), Code::of(ALLOWED).unwrap());
+    let for_restart = choices.rarely(4).then(|| choices.bytes(80).to_vec());
     let (mut memory, mut stores) =
         (Arena::memory(), [32 << 10; 2].map(MemoryStore::new).map(Durable));
     let (mut arena, [hub_store, hostile_store]) = (Arena(&mut memory), &mut stores);
@@ -178,6 +179,9 @@ rebeca_fuzz::fuzz_target!(|input: &[u8]| {
     for path in ["open", "open/inner", "closed"] {
         hub.broker.declare_scope(&ScopeDefinition::new(path)).unwrap();
     }
+    if choices.rarely(4) {
+        hub.broker.open_scope(&with_roster("open/club")).unwrap();
+    }
     if trust != Trust::Member {
         set_roles(&mut hub.broker, trust, allowed.filter(), choices);
     }
@@ -192,10 +196,10 @@ rebeca_fuzz::fuzz_target!(|input: &[u8]| {
     if choices.flag() {
         hostile.broker.set_wall_time(1 << 50);
     }
-    if is_transit {
-        let store: &mut dyn Store =
-            if choices.flag() { &mut hostile_store.0 } else { hostile_store };
-        hostile.broker.set_store(store).unwrap();
+    match choices.flag() {
+        true => hostile.broker.set_store(hostile_store).unwrap(),
+        false if is_transit => hostile.broker.set_store(&mut hostile_store.0).unwrap(),
+        false => {}
     }
 
     let secret = format!("{unknown:016x}");
@@ -228,6 +232,7 @@ rebeca_fuzz::fuzz_target!(|input: &[u8]| {
             0..3 if trust == Trust::Member => programs[0].act(&mut site.hub, choices),
             3..5 if trust == Trust::Member => programs[1].act(&mut site.leaf, choices),
             0..3 => site.probe(choices.flag()),
+            26 => site.hub.serve_rosters(choices),
             3..16 => programs[2].act(&mut site.hostile, choices),
             16..20 => site.forger.plan(choices),
             20..24 => {
@@ -267,4 +272,7 @@ rebeca_fuzz::fuzz_target!(|input: &[u8]| {
     let id = site.leaf.broker.subscribe(Filter::TRUE, SubscribeOptions::default()).unwrap();
     site.wait(4000);
     assert_eq!(site.leaf.broker.standing(id), Ok(Standing::InForce));
+    if let Some(bytes) = for_restart {
+        restart::restart(&mut stores, &config, &mut Choices(&bytes));
+    }
 });

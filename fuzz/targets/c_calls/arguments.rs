@@ -3,7 +3,7 @@
 
 use std::any::Any;
 use std::ffi::{CString, c_char, c_void};
-use std::mem::{self, MaybeUninit};
+use std::mem::MaybeUninit;
 use std::ptr::{null, null_mut};
 
 use rebeca::filter::rebeca_filter_t;
@@ -12,6 +12,8 @@ use rebeca_fuzz::Choices;
 use rebeca_fuzz::vocabulary::{Code, NAMES, filter_text};
 
 const PATHS: [&str; 4] = ["s", "s/t", "u", "s/t/v"];
+
+pub type A<'a, 'c, 'i> = &'a mut Arguments<'c, 'i>;
 
 /// Owns what one call is given.
 pub struct Arguments<'c, 'i> {
@@ -43,9 +45,7 @@ impl<'c, 'i> Arguments<'c, 'i> {
 
     /// A struct that starts with its size, which is now and then that of another version.
     pub fn sized<T: 'static>(&mut self, fill: impl FnOnce(&mut Self, &mut T)) -> *mut T {
-        // SAFETY: the header has callers zero each such struct.
-        let mut value: T = unsafe { mem::zeroed() };
-        fill(self, &mut value);
+        let value = crate::zeroed(|value| fill(self, value));
         let is_other = self.choices.rarely(32);
         let size =
             if is_other { 8 * self.choices.below(size_of::<T>() / 8 + 3) } else { size_of::<T>() };
@@ -73,7 +73,7 @@ impl<'c, 'i> Arguments<'c, 'i> {
         }
     }
 
-    fn string(&mut self, usual: &str) -> *const c_char {
+    pub fn string(&mut self, usual: &str) -> *const c_char {
         let bytes =
             if self.choices.rarely(32) { self.choices.some_bytes(160) } else { usual.as_bytes() };
         let string = CString::new(bytes).unwrap_or_default();

@@ -6,7 +6,7 @@ use rebeca::context::*;
 use rebeca::event::*;
 use rebeca::handle::rebeca_t;
 use rebeca::notification::*;
-use rebeca::qos::rebeca_reply;
+use rebeca::qos::{rebeca_get_offer, rebeca_reply};
 use rebeca::scope::mapper::*;
 use rebeca::session::acknowledge::rebeca_acknowledge;
 use rebeca::status::REBECA_OK;
@@ -24,18 +24,19 @@ pub unsafe fn touch(data: *const c_void, length: usize) -> Vec<u8> {
     }
 }
 
+pub unsafe fn text_of(text: rebeca_text_t) -> String {
+    String::from_utf8(unsafe { touch(text.data.cast(), text.length) }).unwrap()
+}
+
 pub unsafe fn read(it: *const rebeca_notification_t, a: &mut Arguments<'_, '_>) {
     unsafe {
         touch((*it).payload.data, (*it).payload.length);
         let (mut all, mut count): ([rebeca_attribute_t; 8], _) = (std::mem::zeroed(), 0);
         if rebeca_get_attributes(it, all.as_mut_ptr(), all.len(), &mut count) == REBECA_OK {
             for rebeca_attribute_t { name, value } in &all[..count] {
-                assert!(str::from_utf8(&touch(name.data.cast(), name.length)).is_ok());
+                text_of(*name);
                 if value.r#type == REBECA_TEXT {
-                    assert!(
-                        str::from_utf8(&touch(value.r#as.bytes.data, value.r#as.bytes.length))
-                            .is_ok()
-                    );
+                    text_of(value.r#as.text);
                 }
             }
         }
@@ -47,6 +48,7 @@ pub unsafe fn read(it: *const rebeca_notification_t, a: &mut Arguments<'_, '_>) 
             5 => rebeca_get_text(it, a.name(), a.out()),
             6 => rebeca_get_bytes(it, a.name(), a.out()),
             7 => rebeca_filter_matches(a.filter(), it, a.out()),
+            8 => rebeca_get_offer(it, a.sized(|_, _| ())),
             _ => REBECA_OK,
         };
     }
@@ -60,6 +62,7 @@ pub unsafe extern "C" fn on_notification(
     unsafe {
         let world = &*user.cast::<World<'_>>();
         let before = touch((*it).payload.data, (*it).payload.length);
+        world.receipts.borrow_mut().push((*it).receipt.internal.into());
         world.with_arguments(|a| match a.choices.below(8) {
             1 | 2 => _ = rebeca_acknowledge(broker, &raw const (*it).receipt),
             3 => {

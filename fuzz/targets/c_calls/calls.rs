@@ -1,4 +1,4 @@
-//! One call, of any function that the bare level has for a broker or a filter.
+//! One call, of any function that the bare level has. Some families have files of their own.
 
 use std::ffi::CStr;
 use std::ptr::{null, null_mut};
@@ -26,10 +26,8 @@ use rebeca::subscribe::*;
 use rebeca::types::*;
 use rebeca::value::*;
 
-use crate::arguments::Arguments;
+use crate::arguments::{A, Arguments};
 use crate::{ADVERTISEMENTS, LINKS, REQUESTS, SCOPES, SUBSCRIPTIONS, World, callbacks};
-
-type A<'a, 'c, 'i> = &'a mut Arguments<'c, 'i>;
 
 /// Names that last, as those of plugins must.
 const LASTING: [&CStr; 3] = [c"a", c"b", c""];
@@ -81,12 +79,16 @@ fn mappings(a: A) -> (*const rebeca_mapping_t, usize) {
 
 impl World<'_> {
     /// Mostly one that was given out, though perhaps long ago or by the other broker.
-    fn id(&self, kind: usize, a: A) -> u64 {
+    pub fn id(&self, kind: usize, a: A) -> u64 {
         let given = a.choices.pick_any(&self.ids.borrow()[kind]).unwrap_or(0);
         if a.choices.rarely(16) { given ^ a.choices.number() } else { given }
     }
 
-    fn make(&self, kind: usize, call: impl FnOnce(*mut u64) -> rebeca_status_t) -> rebeca_status_t {
+    pub fn make(
+        &self,
+        kind: usize,
+        call: impl FnOnce(*mut u64) -> rebeca_status_t,
+    ) -> rebeca_status_t {
         let mut id = 0;
         let status = call(&mut id);
         self.ids.borrow_mut()[kind].extend((status == REBECA_OK).then_some(id));
@@ -105,6 +107,13 @@ impl World<'_> {
             Self::plugins,
             Self::roles,
             Self::filters,
+            Self::transactions,
+            Self::transactions,
+            Self::components,
+            Self::components,
+            Self::rules,
+            Self::concepts,
+            Self::buses,
         ];
         unsafe {
             let status = a.choices.pick(&group)(self, broker, a);
@@ -222,9 +231,14 @@ impl World<'_> {
                     let (paths, count) = a.list(Arguments::path);
                     rebeca_set_default_scopes(b, paths, count)
                 }
-                5 => {
-                    rebeca_next_scope_value(b, &mut a.among(2).into(), a.name(), buffer, capacity, a.out())
-                }
+                5 => rebeca_next_scope_value(
+                    b,
+                    &mut a.among(2).into(),
+                    a.name(),
+                    buffer,
+                    capacity,
+                    a.out(),
+                ),
                 6 => rebeca_wait_active(b, 0).max(rebeca_wait_scope_open(b, self.id(SCOPES, a), 0)),
                 7 => rebeca_close_scope(b, self.id(SCOPES, a)),
                 8 => rebeca_join_request(b, self.id(REQUESTS, a), buffer, capacity, a.out()),
@@ -290,11 +304,7 @@ impl World<'_> {
                     let ((buffer, capacity), mut cursor) = (a.buffer(), a.setting().into());
                     rebeca_next_session(b, &mut cursor, buffer, capacity, a.out())
                 }
-                5 => {
-                    let mut receipt = a.choices.bytes(28).to_vec();
-                    receipt.resize(28, 0);
-                    rebeca_acknowledge(b, a.items(receipt).0.cast())
-                }
+                5 => rebeca_acknowledge(b, self.receipt(a)),
                 which => self.make(SUBSCRIPTIONS, |id| match which {
                     6 => rebeca_open_session(b, name, a.text(), session(a), callback, user, id),
                     7 => rebeca_open_session_compiled(
@@ -381,15 +391,23 @@ impl World<'_> {
                 5 => {
                     let (size, call) =
                         (size_of::<rebeca_function_t>() as u32, Some(callbacks::function as _));
-                    let function =
-                        rebeca_function_t { size, argument_count: a.among(2).max(1), name, call, user };
+                    let function = rebeca_function_t {
+                        size,
+                        argument_count: a.among(2).max(1),
+                        name,
+                        call,
+                        user,
+                    };
                     rebeca_add_function(b, self.keep(vec![function]))
                 }
                 6 => rebeca_remove_function(b, a.name()),
                 _ => {
                     let (size, map) =
                         (size_of::<rebeca_mapper_t>() as u32, Some(callbacks::map as _));
-                    rebeca_add_mapper(b, self.keep(vec![rebeca_mapper_t { size, name, call: map, user }]))
+                    rebeca_add_mapper(
+                        b,
+                        self.keep(vec![rebeca_mapper_t { size, name, call: map, user }]),
+                    )
                 }
             }
         }

@@ -7,6 +7,12 @@
 mod arguments;
 mod callbacks;
 mod calls;
+mod components;
+mod concepts;
+mod hardware;
+mod rules;
+mod transactions;
+mod wires;
 
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
@@ -15,11 +21,12 @@ use std::ptr::{self, null_mut};
 use arguments::Arguments;
 use rebeca::bare::*;
 use rebeca::handle::*;
-use rebeca::link::*;
 use rebeca::options::*;
 use rebeca::status::*;
-use rebeca::value::rebeca_bytes_t;
-use rebeca_fuzz::Choices;
+use rebeca_core::{Duration, Instant, Role};
+use rebeca_fuzz::{Arena, Choices, Durable, Node};
+use rebeca_store::MemoryStore;
+use wires::Wires;
 
 /// The kinds of ids.
 const LINKS: usize = 0;
@@ -27,15 +34,30 @@ const SUBSCRIPTIONS: usize = 1;
 const ADVERTISEMENTS: usize = 2;
 const SCOPES: usize = 3;
 const REQUESTS: usize = 4;
+const TRANSACTIONS: usize = 5;
 
+/// A struct that starts with its size, and is zero but for that and what `fill` sets.
+fn zeroed<T>(fill: impl FnOnce(&mut T)) -> T {
+    // SAFETY: the header has callers zero each such struct.
+    let mut value: T = unsafe { std::mem::zeroed() };
+    unsafe { (&raw mut value).cast::<u32>().write(size_of::<T>() as u32) };
+    fill(&mut value);
+    value
+}
+
+#[derive(Default)]
 struct World<'i> {
     /// What the callbacks choose from.
     for_callbacks: Cell<&'i [u8]>,
     /// All that either broker has given out, of each kind.
-    ids: RefCell<[Vec<u64>; 5]>,
+    ids: RefCell<[Vec<u64>; 6]>,
+    receipts: RefCell<Vec<Vec<u8>>>,
     /// What the library may point to until it is closed.
     lasting: RefCell<Vec<Box<dyn std::any::Any>>>,
     interrupt_queues: RefCell<Vec<*mut rebeca::interrupt::rebeca_interrupt_queue_t>>,
+    buses: RefCell<Vec<*mut rebeca::bus::rebeca_bus_t>>,
+    /// The calls for components are busy then.
+    is_in_handler: Cell<bool>,
 }
 
 impl<'i> World<'i> {
@@ -57,14 +79,14 @@ impl<'i> World<'i> {
         start
     }
 
-    unsafe fn start(&self, id: u64, a: &mut Arguments<'_, '_>) -> Option<*mut rebeca_t> {
+    unsafe fn start(&self, id: u64, role: u32, a: &mut Arguments<'_, '_>) -> Option<*mut rebeca_t> {
         const WORDS: usize = size_of::<rebeca_limits_t>() / 4;
         let mut limits: [u32; WORDS] = [
             4 * WORDS as u32,
-            3,
-            8,
-            2,
+            6,
             12,
+            3,
+            16,
             24,
             16,
             2048,
@@ -95,10 +117,11 @@ impl<'i> World<'i> {
             limits[1 + a.choices.below(WORDS - 1)] = a.choices.number() as u32;
         }
         let options = a.sized(|a, it: &mut rebeca_options_t| {
-            (it.id, it.role, it.flags) = (id, u32::from(id == 1) ^ a.setting(), a.among(2));
+            (it.id, it.role, it.flags) = (id, role ^ a.setting(), a.among(2));
             (it.routing, it.advertising, it.name) = (a.among(7), a.setting(), a.optional_name());
             [it.timeout_ms, it.patience_ms, it.ack_timeout_ms, it.refresh_ms] =
                 [(); 4].map(|()| if a.choices.rarely(4) { a.setting() } else { 0 });
+            it.flash = if a.choices.rarely(4) { self.flash(a) } else { ptr::null() };
             (it.limits, it.on_event, it.user) =
                 (a.one(limits).cast(), Some(callbacks::on_event as _), self.user());
         });
@@ -114,56 +137,40 @@ impl<'i> World<'i> {
     }
 }
 
-unsafe fn carry(brokers: [*mut rebeca_t; 2], links: [rebeca_link_t; 2], most: usize) {
-    for (from, to) in [(0, 1), (1, 0)] {
-        let mut bytes = rebeca_bytes_t { data: ptr::null(), length: 0 };
-        unsafe {
-            assert_eq!(rebeca_process(brokers[from], 0), REBECA_OK);
-            for _ in 0..4 {
-                if rebeca_link_transmit(brokers[from], links[from], &mut bytes) != REBECA_OK
-                    || bytes.length == 0
-                {
-                    break;
-                }
-                let copy = callbacks::touch(bytes.data, bytes.length.min(most));
-                assert_eq!(rebeca_link_complete(brokers[from], links[from], copy.len()), REBECA_OK);
-                rebeca_link_receive(brokers[to], links[to], copy.as_ptr().cast(), copy.len());
-            }
-        }
-    }
-}
-
 rebeca_fuzz::fuzz_target!(|input: &[u8]| {
     let (for_calls, for_callbacks) = input.split_at(input.len() - input.len() / 4);
-    let world = World {
-        for_callbacks: Cell::new(for_callbacks),
-        ids: RefCell::default(),
-        lasting: RefCell::default(),
-        interrupt_queues: RefCell::default(),
-    };
+    let world = World { for_callbacks: Cell::new(for_callbacks), ..World::default() };
     let choices = &mut Choices(for_calls);
+    let (mut memory, mut store) =
+        (Box::new_uninit_slice(1 << 18), Durable(MemoryStore::new(32 << 10)));
+    let hub = choices.flag().then(|| {
+        let mut hub = Node::new(&mut Arena(&mut memory), &Node::config(3, Role::Transit));
+        hub.broker.set_store(&mut store).unwrap();
+        hub
+    });
     // SAFETY: each pointer is NULL or keeps the header's rules.
     unsafe {
-        let [Some(one), Some(other)] =
-            [1, 2].map(|id| world.start(id, &mut Arguments::new(choices)))
+        let [Some(one), Some(other)] = [(1, hub.is_none().into()), (2, 0)]
+            .map(|(id, role)| world.start(id, role, &mut Arguments::new(choices)))
         else {
             return;
         };
-        let (brokers, mut links, mut now) = ([one, other], [0; 2], 0u32);
-        let link_up = |links: &mut [rebeca_link_t; 2]| {
-            for (broker, link) in brokers.into_iter().zip(links) {
-                rebeca_link_close(broker, *link);
-                rebeca_link_open(broker, ptr::null(), link);
-                world.ids.borrow_mut()[LINKS].push(*link);
-            }
+        let (brokers, mut now) = ([one, other], 0u32);
+        let mut wires =
+            Wires { brokers, links: [0; 2], hub, at_hub: Vec::new(), now: Instant::ZERO };
+        let link_up = |wires: &mut Wires<'_>| {
+            wires.link_up();
+            world.ids.borrow_mut()[LINKS].extend(wires.links);
         };
-        link_up(&mut links);
+        link_up(&mut wires);
         while !choices.is_over() {
             match choices.below(16) {
-                0..4 => (0..3).for_each(|_| carry(brokers, links, choices.pick(&[4096, 4096, 5]))),
-                4 if choices.rarely(4) => link_up(&mut links),
+                0..4 => (0..3).for_each(|_| wires.carry(choices.pick(&[4096, 4096, 5]))),
+                4 if choices.rarely(4) => link_up(&mut wires),
                 4 => {
-                    now = now.wrapping_add(choices.pick(&[1, 100, 1600, 6000, 1 << 30, u32::MAX]));
+                    let step = choices.pick(&[1, 100, 300, 1600, 1600, 6000, 1 << 30, u32::MAX]);
+                    (now, wires.now) =
+                        (now.wrapping_add(step), wires.now + Duration::from_millis(step));
                     assert_eq!(brokers.map(|broker| rebeca_set_time(broker, now)), [REBECA_OK; 2]);
                 }
                 which => {
@@ -172,7 +179,7 @@ rebeca_fuzz::fuzz_target!(|input: &[u8]| {
                 }
             }
         }
-        (0..3).for_each(|_| carry(brokers, links, 4096));
+        (0..3).for_each(|_| wires.carry(4096));
         assert_eq!(brokers.map(|broker| rebeca_close(broker)), [REBECA_OK; 2]);
     }
 });
