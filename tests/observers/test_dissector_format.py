@@ -90,6 +90,7 @@ def test_it_has_every_message_of_the_core(tmp_path):
     for number, name in list(tags.items())[1:]:
         both = f"{2 * number:02x} 01 {2 * number + 1:02x}"
         content = {"Refusal": "04 01000000", "Code": "02 0100", "Extensions": "02 2100", "Attributes": "03 016101"}
+        content |= dict.fromkeys(["Id", "OwnId"], "08" + "01" * 8)
         field = {"Extensions": "extension", "Attributes": "attribute"}.get(name, "page" + re.sub("([A-Z])", r"_\1", name))
         cases.append((prefixed(f"{ANSWER} 00 {both} {content.get(name, '01 61')}"), field.replace("_", ".", 1).lower(), ""))
 

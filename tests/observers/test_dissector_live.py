@@ -123,6 +123,8 @@ def converse(lab, stack):
     second = broker("adaptive_tree = true", "--listen", ring, "--connect", main)
     broker("adaptive_tree = true", "--listen", "tcp://127.0.0.1:0", "--connect", main, "--connect", f"{ring}?cost=900")
     second.wait_for("link on standby")
+    run("graph", main)
+    run("top", main, "--once")
     with socket.create_connection(("127.0.0.1", MAIN)) as astray, pytest.raises(OSError):
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).wrap_socket(astray, server_hostname="hub")
     return got
@@ -202,6 +204,7 @@ def test_the_other_messages_have_what_the_commands_were_given(live):
         "definition.attach": "site", "step.rename.to": "b", "refusal.scope": "lab", "terms.name": "bills",
         "terms.filter": "bill > 0", "terms.max_bytes": "1000000", "kept.safe": "1", "keyed.name": "valve",
         "token.length": str(len(TOKEN)), "denied.count": "1", "tree.terms.cost": "900",
+        "page.name": "hub", "page.path": "lab",
     }.items():  # fmt: skip
         assert value in shown(live.packets, name), name
     assert set(shown(within(live.packets, "rebeca.definition.leaving"), "step.remove.name")) == {"c"}

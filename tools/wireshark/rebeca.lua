@@ -896,14 +896,14 @@ types.obstacle = scalar(Reader.u32, "uint32", base.DEC, OBSTACLES)
 
 -- The fields of a page, by their tags. One without a type is a u64.
 local page_fields = {}
-for tag, spec in pairs(numbered([[item, more, left_out, clock, id:short_id, name:text, is_transit, version:text, scope,
+for tag, spec in pairs(numbered([[item, more, left_out, clock, id:[id], name:text, is_transit, version:text, scope,
     is_inactive, refusal:[refusal], path:text, sent, received, missed, queued_bytes, denied, published, quenched,
     delivered, dropped_by_plugins, unreadable, out_of_scope, expired, used, capacity, state, is_standby, is_asleep,
     is_narrow, is_shedding, has_management, cost, bytes_sent, bytes_received, filters_received, filters_sent, gets_all,
     resent, damaged, role:text, age, fault:fault, code:[filter], link, standing, is_home, is_held, is_history, waiting,
     obstacle:obstacle, extensions:[extension*], attributes:[attribute*], matches, is_one_of_n, is_advertising,
-    is_mapped, own_id:short_id]])) do
-    local has_bytes = spec:find(":text") ~= nil or spec:find("%[") ~= nil
+    is_mapped, own_id:[id] ]])) do
+    local has_bytes = spec:find(":text") or spec:find("%[")
     page_fields[tag * 2 + (has_bytes and 1 or 0)] = struct("page", spec:find(":") and spec or spec .. ":u64")
 end
 local section_field = field("page.section", "uint8", base.DEC, SECTIONS)
