@@ -24,7 +24,9 @@ use crate::subscriptions::{Event, Watch, subscribe};
 /// For catching up, and then for the disk.
 const GRACE: Duration = Duration::from_secs(15);
 /// How long it goes on at the end, to get what is on its way.
-const CATCHING_UP: Duration = Duration::from_secs(3);
+const CATCHING_UP: Duration = Duration::from_secs(10);
+/// More than the buffers on that way hold by default. A flood ends the wait by this, and sooner.
+const MAX_BACKLOG: u64 = 16 << 20;
 /// Two round trips in a row that each bring fewer bytes show that the broker has no backlog for it.
 /// One does not, since its answer overtakes what the last credit has let go.
 const TRICKLE: u64 = 64 << 10;
@@ -100,7 +102,7 @@ fn catch_up(node: &Handle, recorder: &Recorder) -> Result<()> {
     let left = || Some(until.saturating_duration_since(Instant::now()));
     let received = || node.with(|broker| broker.traffic().bytes_received);
     let is_taken = |broker: &Broker<'_>| (!broker.has_deliveries(QueueId::Shared)).then_some(());
-    let mut quiet_trips = 0;
+    let (mut quiet_trips, most) = (0, received()? + MAX_BACKLOG);
     while quiet_trips < 2 && node.with(|broker| broker.links().next().is_some())? {
         let before = received()?;
         node.wait_for(left(), is_taken)?;
@@ -108,7 +110,7 @@ fn catch_up(node: &Handle, recorder: &Recorder) -> Result<()> {
         node.wait_in_force(marker, left())?;
         node.unsubscribe(marker)?;
         quiet_trips = if received()? - before < TRICKLE { quiet_trips + 1 } else { 0 };
-        if quiet_trips == 0 && Instant::now() >= until {
+        if quiet_trips == 0 && (Instant::now() >= until || received()? > most) {
             return Err(rebeca_host::Error::TimedOut.into());
         }
     }
