@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use rebeca_core::Filter;
 
+use crate::detection::Detection;
 use crate::filters::{FilterOptions, Filters};
 use crate::input::{self, InputOptions, Next, Rows};
 use crate::interrupt::Interrupt;
@@ -14,7 +15,6 @@ use crate::message::{Error, Result};
 use crate::output::Output;
 use crate::pattern::PatternOptions;
 use crate::progress::Progress;
-use crate::replay::Replay;
 use crate::row_time::TimeOptions;
 
 /// How long stdout's reader has after an interrupt to take the last lines.
@@ -95,7 +95,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
             Path::new(path.as_deref().unwrap_or("-")),
             |rows, output, interrupt, progress| {
                 let has_delay = pattern.delay.is_some();
-                Replay { time, has_delay, prints, meta: *meta, interrupt, progress }
+                Detection { time, has_delay, prints, meta: *meta, interrupt, progress }
                     .run(config, rows, output)
             },
         )

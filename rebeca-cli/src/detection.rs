@@ -14,7 +14,7 @@ use crate::output::Output;
 use crate::progress::Progress;
 use crate::row_time::TimeOptions;
 
-pub(crate) struct Replay<'a> {
+pub(crate) struct Detection<'a> {
     pub(crate) time: &'a TimeOptions,
     pub(crate) has_delay: bool,
     pub(crate) prints: bool,
@@ -23,7 +23,7 @@ pub(crate) struct Replay<'a> {
     pub(crate) progress: &'a Progress,
 }
 
-impl Replay<'_> {
+impl Detection<'_> {
     /// Gives the number of results. What has to be reported goes to stderr at the end.
     pub(crate) fn run(
         &self,
