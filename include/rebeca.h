@@ -16,9 +16,10 @@
  *    bare broker without lock callbacks give REBECA_BUSY.
  *  - `timeout_ms` is how long a hosted broker may wait, or REBECA_FOREVER. A bare one never waits.
  *  - No exception and no longjmp may leave a callback, and no thread may be cancelled in a call.
- *  - The library frees nothing of yours, and you nothing of its own. A result that holds pointers
- *    is copied into a `buffer` of yours, at any address, and lasts until that is used again. After
- *    REBECA_BUFFER_TOO_SMALL, ask again with a larger one.
+ *  - The library frees nothing of yours, and you nothing of its own. What it makes for you, such as
+ *    a broker or a survey, lasts until you give it to its `_close` function.
+ *  - A result that holds pointers is copied into a `buffer` of yours, at any address, and lasts
+ *    until that is used again. After REBECA_BUFFER_TOO_SMALL, ask again with a larger one.
  *
  * Names and arguments follow one pattern. A call on a broker takes that first, then its inputs, a
  * buffer, the places for its results, and a timeout. A call on another object starts with that
@@ -1450,8 +1451,8 @@ struct rebeca_surveyed_filter_t {
 struct rebeca_survey_t;
 
 /// Asks every broker of the network how it stands, over this one's links. `options` may be NULL. It succeeds
-/// as soon as all have answered, and else at the timeout, with the others as silent. Free the survey with
-/// `rebeca_survey_free`.
+/// as soon as all have answered, and else at the timeout, with the others as silent. End the survey with
+/// `rebeca_survey_close`.
 ///
 /// A neighbor with roles gives `REBECA_DENIED` unless this broker's may manage. While another survey of this
 /// broker runs, it gives `REBECA_WRONG_MOMENT`.
@@ -1459,13 +1460,14 @@ rebeca_status_t rebeca_survey(rebeca_t *broker, const rebeca_survey_options_t *o
                               rebeca_survey_t **survey, uint32_t timeout_ms);
 
 /// Ends a survey, and with it all that its walks have given. NULL is ignored.
-void rebeca_survey_free(rebeca_survey_t *survey);
+rebeca_status_t rebeca_survey_close(rebeca_survey_t *survey);
 
 /// Walks the brokers: the surveying one first, and every other after its `parent`.
 rebeca_status_t rebeca_survey_next_broker(const rebeca_survey_t *survey, rebeca_cursor_t *cursor,
                                           const rebeca_surveyed_broker_t **broker);
 
-/// Walks the links of the broker with this `id`, those to transit brokers first.
+/// Walks the links of the broker with this `id`, those to transit brokers first. For an id that is not in the
+/// survey, this walk and the next two give `REBECA_NOT_FOUND` at once.
 rebeca_status_t rebeca_survey_next_link(const rebeca_survey_t *survey, uint64_t id, rebeca_cursor_t *cursor,
                                         const rebeca_surveyed_link_t **link);
 

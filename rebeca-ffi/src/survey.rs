@@ -267,8 +267,8 @@ impl Keep {
 }
 
 /// Asks every broker of the network how it stands, over this one's links. `options` may be NULL. It
-/// succeeds as soon as all have answered, and else at the timeout, with the others as silent. Free the
-/// survey with `rebeca_survey_free`.
+/// succeeds as soon as all have answered, and else at the timeout, with the others as silent. End the
+/// survey with `rebeca_survey_close`.
 ///
 /// A neighbor with roles gives `REBECA_DENIED` unless this broker's may manage. While another survey of
 /// this broker runs, it gives `REBECA_WRONG_MOMENT`.
@@ -300,10 +300,13 @@ pub unsafe extern "C" fn rebeca_survey(
 
 /// Ends a survey, and with it all that its walks have given. NULL is ignored.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rebeca_survey_free(survey: *mut rebeca_survey_t) {
-    if !survey.is_null() {
-        drop(unsafe { Box::from_raw(survey) });
-    }
+pub unsafe extern "C" fn rebeca_survey_close(survey: *mut rebeca_survey_t) -> rebeca_status_t {
+    call(|| {
+        if !survey.is_null() {
+            drop(unsafe { Box::from_raw(survey) });
+        }
+        Ok(())
+    })
 }
 
 /// Gives the next of the things that `pick` finds in a survey.
@@ -347,7 +350,8 @@ pub unsafe extern "C" fn rebeca_survey_next_broker(
     }
 }
 
-/// Walks the links of the broker with this `id`, those to transit brokers first.
+/// Walks the links of the broker with this `id`, those to transit brokers first. For an id that is not in
+/// the survey, this walk and the next two give `REBECA_NOT_FOUND` at once.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rebeca_survey_next_link(
     survey: *const rebeca_survey_t,

@@ -58,8 +58,8 @@ TEST(a_survey_shows_the_brokers_behind_the_neighbor_and_outlasts_them) {
     OK(rebeca_survey_next_filter(survey, hub->id, &cursor, &filter));
     OK(rebeca_filter_print(filter->filter, text, sizeof text, NULL));
     CHECK(filter->subscriber == leaf->id && strcmp(text, "n > 0") == 0);
-    rebeca_survey_free(survey);
-    rebeca_survey_free(NULL);
+    OK(rebeca_survey_close(survey));
+    OK(rebeca_survey_close(NULL));
 }
 
 TEST(a_survey_says_what_it_has_left_out_and_who_is_silent) {
@@ -80,7 +80,7 @@ TEST(a_survey_says_what_it_has_left_out_and_who_is_silent) {
     CHECK(own->unlisted_link_count == 1 && own->unlisted_filter_count == 200);
     EQUAL(named(survey, "mute")->hearing, REBECA_HEARING_SILENT);
     EQUAL(named(survey, "spared")->hearing, REBECA_HEARING_NOT_ASKED);
-    rebeca_survey_free(survey);
+    OK(rebeca_survey_close(survey));
     OK(rebeca_close(mute) || rebeca_close(spared) || rebeca_close(unlisted) || rebeca_close(hub));
 }
 
