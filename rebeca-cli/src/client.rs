@@ -20,7 +20,7 @@ pub(crate) const STORE_ADVICE: &str = "run one with `rebeca run --store DIR`, or
 
 /// How much longer than `--wait` a broker may take to decide on a component's scopes. It has a wait
 /// of its own, and may have to time out a neighbor.
-const VERDICT_WAIT: Duration = Duration::from_secs(20);
+pub(crate) const VERDICT_WAIT: Duration = Duration::from_secs(20);
 
 /// What has come of asking for scopes.
 pub(crate) enum Verdict {

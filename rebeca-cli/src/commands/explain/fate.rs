@@ -18,7 +18,7 @@ pub(super) struct Fate {
     /// What follows "it would arrive" or its like.
     pub(super) reason: String,
     pub(super) details: Vec<String>,
-    /// That of the filter that comes nearest, if filters are the reason.
+    /// That of the filter that comes nearest, if none matches.
     pub(super) nearest: Option<Mismatch>,
 }
 
@@ -131,11 +131,21 @@ pub(super) fn of(survey: &Survey, way: &Way, sent: Option<&Report>, sample: &[u8
     let place = way.path[way.path.len() - 1];
     let subscriber = &survey.stations[place];
     let attributes = Attributes::from_encoded(&way.attributes).unwrap_or_default();
+    let (report, section) = match &subscriber.report {
+        Some(own) => (Some(&**own), Section::Subscriptions),
+        None => (sent, Section::Filters),
+    };
+    let (items, more) = report.map_or((&[][..], 1), |it| (it.items(section), it.left_out(section)));
+    let matching = Vec::from_iter(
+        items.iter().filter(|it| it.filter().is_some_and(|it| it.matches(attributes))),
+    );
     match &way.end {
         Some((at, Some(answer))) => {
             let is_publisher = obstacle(answer) == Some(Obstacle::PublisherInactive);
             let party = if is_publisher { way.path[0] } else { place };
-            return stopped(survey, [*at, party], answer, attributes);
+            let nearest = matching.is_empty().then(|| unmatched(items, more, attributes).nearest);
+            let nearest = nearest.flatten().map(Mismatch::behind_obstacle);
+            return Fate { nearest, ..stopped(survey, [*at, party], answer, attributes) };
         }
         Some((at, None)) => {
             let at = label(&survey.stations[*at]);
@@ -146,14 +156,6 @@ pub(super) fn of(survey: &Survey, way: &Way, sent: Option<&Report>, sample: &[u8
         }
         None => {}
     }
-    let (report, section) = match &subscriber.report {
-        Some(own) => (Some(&**own), Section::Subscriptions),
-        None => (sent, Section::Filters),
-    };
-    let (items, more) = report.map_or((&[][..], 1), |it| (it.items(section), it.left_out(section)));
-    let matching = Vec::from_iter(
-        items.iter().filter(|it| it.filter().is_some_and(|it| it.matches(attributes))),
-    );
     let is_whole = more == 0 && items.iter().all(|it| it.filter().is_some());
     let says = |tag| way.last.as_ref().is_some_and(|it| it.has(tag));
     let has_calls = |item: &&Item| item.filter().is_some_and(|it| it.calls().next().is_some());

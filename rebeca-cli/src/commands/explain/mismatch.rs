@@ -18,6 +18,18 @@ pub(super) struct Mismatch {
     pub(super) lines: Vec<String>,
 }
 
+impl Mismatch {
+    /// Whether nothing is wrong but what looks like a slip, such as letter case.
+    pub(super) fn is_slip(&self) -> bool {
+        self.distance == 0
+    }
+
+    /// For a subscriber that something else keeps it from as well.
+    pub(super) fn behind_obstacle(self) -> Self {
+        Self { distance: self.distance + 1, ..self }
+    }
+}
+
 /// What is said of an attribute, and how much that adds to the distance.
 type Finding = (String, usize);
 

@@ -45,7 +45,7 @@ pub(crate) struct Arguments {
     /// The publisher, by its name in `rebeca top`, the start of that, or its id [default: a new one]
     #[arg(long, value_name = "NAME", conflicts_with_all = ["pub_scope", "pub_attr", "described"])]
     from: Option<String>,
-    /// The subscriber, in the same way, or a session [default: all]
+    /// The subscriber or its broker, in the same way, or a session [default: all]
     #[arg(long, value_name = "NAME", conflicts_with = "described")]
     to: Option<String>,
     /// A scope that the publisher asks for
@@ -110,11 +110,9 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
         true if !is_described => {
             let ([component, _], from, to) =
                 (components, arguments.from.as_deref(), arguments.to.as_deref());
-            network::explain(
-                question.attributes,
-                network::Parties { from, to, component },
-                &arguments.client,
-            )?
+            let asks_for_scopes = !arguments.pub_scope.is_empty();
+            let parties = network::Parties { from, to, component, asks_for_scopes };
+            network::explain(question.attributes, parties, &arguments.client)?
         }
         true => live::explain(&question, components, &arguments.client, sub_at)?,
         false => files::explain(&question, components, &arguments.config, sub_at)?,

@@ -1,5 +1,6 @@
 //! Explains by the subscribers that the running network has.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use rebeca_core::management::{MAX_LETTER, Section, Tag};
@@ -8,6 +9,7 @@ use rebeca_host::survey::{Hearing, Item, Station, Survey, SurveyOptions, Surveyo
 use rebeca_host::{Driver, Node, OwnedComponent};
 
 use super::fate::{self, Fate};
+use super::mismatch::Mismatch;
 use super::way::{Tracer, link};
 use super::{Answer, ROLES, Report, inactive};
 use crate::client::{self, ClientOptions};
@@ -22,12 +24,18 @@ const FOLLOWED: usize = 1000;
 const NAMED_FILTERS: usize = 5000;
 /// What a letter needs beside a sample.
 const ENVELOPE: usize = 96;
+/// The most clients that are named for having left.
+const DEPARTURES: usize = 3;
+/// The commands that link for a moment, and that nobody publishes for.
+const VISITORS: [&str; 8] =
+    ["explain", "graph", "history", "pub", "replay", "session", "status", "top"];
 
 /// Who is asked about. Without a name, the publisher is a newcomer with this component.
 pub(super) struct Parties<'a> {
     pub(super) from: Option<&'a str>,
     pub(super) to: Option<&'a str>,
     pub(super) component: OwnedComponent,
+    pub(super) asks_for_scopes: bool,
 }
 
 pub(super) fn explain(
@@ -54,6 +62,11 @@ pub(super) fn explain(
         membership => (membership == Membership::Active).then_some(()),
     };
     let _ = node.wait_for(Some(client.wait), verdict);
+    // A broker waits for a scope to be announced before it says that there is none.
+    if parties.asks_for_scopes {
+        let is_decided = |own: &Broker<'_>| (own.membership() != Membership::Pending).then_some(());
+        let _ = node.wait_for(Some(client::VERDICT_WAIT), is_decided);
+    }
     let is_held_up = match node.wait_active(Some(Duration::ZERO)) {
         _ if parties.from.is_some() => false,
         Err(rebeca_host::Error::Refused(refused)) => return Ok(inactive(ROLES[0], refused)),
@@ -139,6 +152,24 @@ fn blind_spots(survey: &Survey) -> Vec<String> {
     lines
 }
 
+/// The clients that have left last. No broker knows any more what they had subscribed to.
+fn departures(survey: &Survey) -> Vec<String> {
+    let is_visitor = |loss: &Item| {
+        let name = loss.text(Tag::Name);
+        name.split_once('-').is_some_and(|(command, rest)| {
+            VISITORS.contains(&command) && rest.starts_with(|it: char| it.is_ascii_digit())
+        })
+    };
+    let mut left = Vec::from_iter(losses(survey).filter(|it| !is_grave(it.1) && !is_visitor(it.1)));
+    left.sort_by_key(|it| it.1.number(Tag::Age));
+    let describe = |&(station, loss): &(&Station, &Item)| {
+        let [client, broker] = [neighbor_label(survey, loss), label(station)];
+        let age = survey::span(Duration::from_micros(loss.number(Tag::Age)));
+        format!("{client} left {broker} {age} ago, with any subscriptions that it had")
+    };
+    left.iter().take(DEPARTURES).map(describe).collect()
+}
+
 /// For a publisher or a subscriber that is not in the survey.
 fn absent(survey: &Survey, name: &str) -> Result<Report> {
     let is_it = |loss: &Item| {
@@ -166,6 +197,22 @@ fn subscribes(survey: &Survey, station: &Station) -> bool {
     }
 }
 
+/// A transit broker that has no subscription of its own stands for its leaves that have.
+fn subscribers_named(survey: &Survey, name: &str) -> Vec<usize> {
+    let (children, mut places) = (survey::children(survey), BTreeSet::new());
+    for place in survey::named(survey, name) {
+        let is_subscribing_leaf = |&it: &usize| {
+            !survey.stations[it].is_transit && subscribes(survey, &survey.stations[it])
+        };
+        let leaves = Vec::from_iter(children[place].iter().copied().filter(is_subscribing_leaf));
+        match leaves.is_empty() || subscribes(survey, &survey.stations[place]) {
+            true => _ = places.insert(place),
+            false => places.extend(leaves),
+        }
+    }
+    places.into_iter().collect()
+}
+
 impl Case<'_> {
     fn answer(mut self, from: Option<&str>, to: Option<&str>) -> Result<Report> {
         let survey = self.tracer.survey;
@@ -187,7 +234,7 @@ impl Case<'_> {
             return Ok((lines, fate.answer));
         }
         let mut subscribers = match to {
-            Some(name) => survey::named(survey, name),
+            Some(name) => subscribers_named(survey, name),
             None => (1..survey.stations.len())
                 .filter(|&it| subscribes(survey, &survey.stations[it]))
                 .collect(),
@@ -203,7 +250,14 @@ impl Case<'_> {
             (unfollowed > 0)
                 .then(|| format!("{unfollowed} more subscribers are followed only with --to")),
         );
+        let is_accounted_for = |fate: &Fate| {
+            fate.answer == Answer::Arrives || fate.nearest.as_ref().is_some_and(Mismatch::is_slip)
+        };
+        let is_mystery = to.is_none() && !fates.iter().any(|it| is_accounted_for(&it.1));
         let answer = list(fates, blind_spots, to.is_some(), &mut lines);
+        if is_mystery {
+            lines.extend(departures(survey));
+        }
         Ok((lines, answer))
     }
 

@@ -6,7 +6,7 @@ mod layout;
 mod svg;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use rebeca_host::survey::{SurveyOptions, Surveyor};
@@ -44,7 +44,23 @@ pub(crate) struct Arguments {
     client: ClientOptions,
 }
 
+/// The format that a file's name asks for.
+fn format_of(path: Option<&Path>) -> Result<Format> {
+    let extension = path.and_then(Path::extension).unwrap_or_default().to_ascii_lowercase();
+    match extension.to_str() {
+        Some("svg") => Ok(Format::Svg),
+        Some(kind @ ("png" | "jpg" | "jpeg" | "gif" | "webp" | "pdf")) => {
+            Err(Error::new(format_args!(
+                "it writes only SVG and DOT; name the file .svg, or have Graphviz convert it: \
+                 rebeca graph | dot -T{kind} >network.{kind}"
+            )))
+        }
+        _ => Ok(Format::Dot),
+    }
+}
+
 pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
+    let format = arguments.format.map_or_else(|| format_of(arguments.output.as_deref()), Ok)?;
     let node = Node::start(&client::settings("graph"), Driver::Caller, ())?;
     // There is nothing to clean up, so signals keep their usual effect.
     arguments.client.connect(&node, &Interrupt::default())?;
@@ -54,9 +70,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     let survey = require_broker(survey.map_err(failure)?)?;
     let drawing = drawing::Drawing::of(&survey, &arguments.scope, arguments.leaves)?;
     drawing.notes.iter().for_each(|note| say(note));
-    let extension = arguments.output.as_ref().and_then(|it| it.extension());
-    let is_svg = extension.is_some_and(|it| it.eq_ignore_ascii_case("svg"));
-    let text = match arguments.format.unwrap_or(if is_svg { Format::Svg } else { Format::Dot }) {
+    let text = match format {
         Format::Dot => dot::write(&drawing),
         Format::Svg => svg::write(&drawing),
     };

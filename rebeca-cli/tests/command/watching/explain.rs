@@ -58,6 +58,50 @@ fn a_boundary_is_named_and_a_mapping_applied() {
 }
 
 #[test]
+fn a_misspelled_scope_is_named_although_the_broker_waits_longer_than_the_command() {
+    let hub = broker("hub", "ack_timeout = '3s'", &[]);
+    let _reader = leaf("reader", &hub, &["n > 0"]);
+    let cause = "the publisher is inactive: scope hal: nobody has announced it";
+    until(|| has(&run(&hub, "explain --wait 0.5 --pub-scope hal n=1").1, cause));
+}
+
+#[test]
+fn a_slip_comes_before_those_in_other_scopes_that_do_not_want_it() {
+    let hub = broker("hub", "[[scope]]\npath = 'hall'\nselector = true", &[]);
+    let _leaves = [
+        program("fan", &hub, &["speed > 0"], member("hall")),
+        program("oven", &hub, &["Temp > 0"], member("hall")),
+        leaf("alarm", &hub, &["temp > 0"]),
+    ];
+    let text = expect(&hub, "explain Temp=1", 1, &[]);
+    let names = text.lines().filter_map(|it| it.strip_prefix("to ")?.split(' ').next());
+    assert_eq!(Vec::from_iter(names), ["oven", "alarm", "fan"]);
+}
+
+#[test]
+fn a_broker_stands_for_its_subscribers() {
+    let hub = broker("hub", "", &[]);
+    let edge = broker("edge", "", &[&hub]);
+    let _leaves = [leaf("far", &edge, &["n > 0"]), leaf("near", &hub, &["n > 0"])];
+    let text = expect(&hub, "explain --to edge n=1", 0, &["to far at edge: it would arrive"]);
+    assert!(!text.contains("near"), "{text}");
+}
+
+#[test]
+fn a_subscriber_that_has_left_is_named_unless_there_is_a_likelier_cause() {
+    let hub = broker("hub", "", &[]);
+    let _log = leaf("log", &hub, &["level > 0"]);
+    leaf("alarm", &hub, &["temp > 0"]).stop().unwrap();
+    expect(&hub, "pub temp=1", 0, &[]);
+    hub.logs("link down: pub-");
+    let text = expect(&hub, "explain temp=1", 1, &["alarm left hub"]);
+    assert_eq!(text.matches(" left ").count(), 1, "{text}");
+    for (words, status) in [("explain level=1", 0), ("explain Level=1", 1)] {
+        assert!(!expect(&hub, words, status, &[]).contains(" left "), "{words}");
+    }
+}
+
+#[test]
 fn a_role_stops_it_at_either_end() {
     let role = "[[role]]\nname = 'anonymous'\nmanage = true\npublish = 'n < 5'\nreceive = 'n > 1'";
     let hub = broker("hub", role, &[]);

@@ -69,3 +69,11 @@ fn a_ring_is_drawn_with_its_standby_link_costs_leaves_and_overlay() {
     expect(&a, "graph --leaves 0", 0, &["label=\"1 leaf\""]);
     expect(&a, "graph --scope Hall", 2, &["no broker in sight knows the scope `Hall`"]);
 }
+
+#[test]
+fn a_file_is_not_given_the_name_of_a_format_that_it_lacks() {
+    let (hub, folder) = (broker("hub", "", &[]), tempfile::tempdir().unwrap());
+    let path = folder.path().join("network.PNG");
+    expect(&hub, &format!("graph -o {}", path.display()), 2, &["rebeca graph | dot -Tpng"]);
+    assert!(!path.exists());
+}
