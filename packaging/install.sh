@@ -55,6 +55,8 @@ put_output share/fish/vendor_completions.d/rebeca.fish rebeca completions fish
 put_output share/zsh/site-functions/_rebeca rebeca completions zsh
 
 manual=$root/share/doc/rebeca
+# An earlier version may have had other pages.
+rm -rf "$manual"/{docs,c-examples}
 mkdir -p "$manual"
 cp -R README.md docs c-examples "$manual/"
 packaging/licenses.sh "$manual" "$target" -p rebeca-ffi -p rebeca-cli
