@@ -150,6 +150,8 @@ void bridge_peer_down(bridge_t *bridge, const char *cause);
  */
 void bridge_route_up(bridge_route_t *route);
 void bridge_route_down(bridge_route_t *route, const char *cause);
+/* From the route's thread: `bridge_pause` between two of its connections. It counts the failures itself. */
+int bridge_route_pause(bridge_route_t *route);
 
 /* Milliseconds of the monotonic clock. */
 uint64_t bridge_now(void);
@@ -165,8 +167,10 @@ int bridge_pause(bridge_t *bridge, uint32_t failures);
 
 enum { BRIDGE_INBOUND = 0, BRIDGE_OUTBOUND = 1 };
 
-size_t bridge_route_count(const bridge_t *bridge, int direction);
-bridge_route_t *bridge_route(bridge_t *bridge, int direction, size_t index);
+size_t bridge_route_count(const bridge_t *bridge);
+/* The inbound ones come first. */
+bridge_route_t *bridge_route(bridge_t *bridge, size_t index);
+int bridge_route_direction(const bridge_route_t *route);
 bridge_table_t *bridge_route_config(bridge_route_t *route);
 const char *bridge_route_name(const bridge_route_t *route);
 bool bridge_route_is_reliable(const bridge_route_t *route);

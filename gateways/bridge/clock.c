@@ -1,5 +1,6 @@
-/* Deadlines, and waiting for them. */
+/* Deadlines, and the threads that wait for them. */
 
+#include <string.h>
 #include <time.h>
 
 #include "internal.h"
@@ -19,6 +20,14 @@ uint32_t bridge_slice(uint64_t deadline) {
     if (deadline == 0) return 0;
     uint64_t now = bridge_now();
     return deadline <= now ? 0 : deadline - now < SLICE_MS ? (uint32_t)(deadline - now) : SLICE_MS;
+}
+
+bool bridge_start_thread(bridge_t *bridge, pthread_t *thread, void *(*run)(void *), void *argument) {
+    int error = pthread_create(thread, NULL, run, argument);
+    if (!error) return true;
+    bridge_logf(bridge, BRIDGE_ERROR, "cannot start a thread: %s", strerror(error));
+    bridge_stop(bridge);
+    return false;
 }
 
 void bridge_monitor_init(monitor_t *monitor) {

@@ -20,6 +20,7 @@ using std::string;
 namespace {
 
 constexpr size_t MAX_FILE_BYTES = 1 << 20;
+constexpr const char *BYTE_ORDER_MARK = "\xef\xbb\xbf";
 
 struct File;
 
@@ -339,7 +340,10 @@ const char *bridge_config_secret(bridge_table_t *table, const char *key) {
         bridge_config_error(table, variable_key.c_str(), "no environment variable of this name is set");
     } else if (path && !(cause = read_file(path, secret)).empty()) {
         bridge_config_error(table, file_key.c_str(), ("cannot read the file: " + cause).c_str());
+    } else if (secret.find('\0') != string::npos) {
+        bridge_config_error(table, file_key.c_str(), "the file has a zero byte; save it as UTF-8");
     } else if (path) {
+        if (secret.rfind(BYTE_ORDER_MARK, 0) == 0) secret.erase(0, strlen(BYTE_ORDER_MARK));
         return table->file.keep(secret.substr(0, secret.find_last_not_of("\r\n") + 1));
     }
     return nullptr;

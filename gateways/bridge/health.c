@@ -12,6 +12,9 @@
 
 #include "internal.h"
 
+/* A connection that ends sooner counts as a failure, so that a server which ends each is not stormed. */
+#define STEADY_MS 2000
+
 /* How often the state is looked at without an event, and left-out lines are owned up to. */
 #define CHECK_MS 1000
 #define LEFT_OUT_MS 10000
@@ -56,9 +59,10 @@ void bridge_peer_down(bridge_t *bridge, const char *cause) {
 void bridge_route_up(bridge_route_t *route) {
     bridge_t *bridge = route->bridge;
     LOCK(bridge);
+    if (!route->up_since) route->up_since = bridge_now();
     if (route->round <= bridge->past_rounds) {
         route->round = bridge->past_rounds + 1;
-        if (++bridge->routes_up == bridge->route_counts[0] + bridge->route_counts[1]) set_up(bridge);
+        if (++bridge->routes_up == bridge_route_count(bridge)) set_up(bridge);
     }
     UNLOCK(bridge);
 }
@@ -71,6 +75,14 @@ void bridge_route_down(bridge_route_t *route, const char *cause) {
     bridge->routes_up = 0;
     set_down(bridge, cause);
     UNLOCK(bridge);
+}
+
+int bridge_route_pause(bridge_route_t *route) {
+    LOCK(route->bridge);
+    if (route->up_since && bridge_now() - route->up_since > STEADY_MS) route->failures = 0;
+    route->up_since = 0;
+    UNLOCK(route->bridge);
+    return bridge_pause(route->bridge, route->failures++);
 }
 
 /* A busy network pushes back all the time, which is no problem while notifications still become safe. */

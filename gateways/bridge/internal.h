@@ -59,6 +59,10 @@ struct bridge_route_t {
     allowance_t allowance;
     /* Under the bridge's lock: the round in which it has last said that it is up. */
     uint64_t round;
+    /* Likewise: when its present connection first said so, or 0. */
+    uint64_t up_since;
+    /* Of its thread: how many connections in a row have not lasted. */
+    uint32_t failures;
 
     monitor_t monitor;
     /* A ring. It holds the messages from `oldest` up to `next`, which outbound are their tickets. */

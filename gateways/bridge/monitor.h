@@ -1,11 +1,14 @@
-/* A lock with one condition. Deadlines are instants of `bridge_now`, or UINT64_MAX for none. */
+/* Threads, and a lock with one condition. Deadlines are instants of `bridge_now`, or UINT64_MAX for none. */
 
 #ifndef BRIDGE_MONITOR_H
 #define BRIDGE_MONITOR_H
 
 #include <pthread.h>
-#include <stdbool.h>
-#include <stdint.h>
+
+#include "bridge.h"
+
+/* If the thread cannot start, this logs why, stops the bridge and is false. */
+bool bridge_start_thread(bridge_t *bridge, pthread_t *thread, void *(*run)(void *), void *argument);
 
 typedef struct {
     pthread_mutex_t mutex;

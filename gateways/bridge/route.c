@@ -113,10 +113,15 @@ void bridge_free_routes(bridge_t *bridge) {
     }
 }
 
-size_t bridge_route_count(const bridge_t *bridge, int direction) { return bridge->route_counts[direction]; }
-bridge_route_t *bridge_route(bridge_t *bridge, int direction, size_t index) {
-    return &bridge->routes[direction][index];
+size_t bridge_route_count(const bridge_t *bridge) {
+    return bridge->route_counts[BRIDGE_INBOUND] + bridge->route_counts[BRIDGE_OUTBOUND];
 }
+bridge_route_t *bridge_route(bridge_t *bridge, size_t index) {
+    size_t inbound = bridge->route_counts[BRIDGE_INBOUND];
+    return index < inbound ? &bridge->routes[BRIDGE_INBOUND][index]
+                           : &bridge->routes[BRIDGE_OUTBOUND][index - inbound];
+}
+int bridge_route_direction(const bridge_route_t *route) { return route->direction; }
 bridge_table_t *bridge_route_config(bridge_route_t *route) { return route->config; }
 const char *bridge_route_name(const bridge_route_t *route) { return route->name; }
 bool bridge_route_is_reliable(const bridge_route_t *route) { return route->is_reliable; }

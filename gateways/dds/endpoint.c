@@ -195,7 +195,7 @@ static void update(route_t *route, dds_builtintopic_endpoint_t *data, const dds_
 static void take_endpoints(gateway_t *gateway, dds_entity_t reader, int direction) {
     dds_sample_info_t info;
     for (void *data = NULL; dds_take(reader, &data, &info, 1, 1) > 0; data = NULL) {
-        for (route_t *route = gateway->routes; route < gateway->routes + gateway->route_count; route++) {
+        EACH_ROUTE(route, gateway) {
             if (route->direction == direction) update(route, data, &info);
         }
         dds_return_loan(reader, &data, 1);

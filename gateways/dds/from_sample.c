@@ -38,8 +38,7 @@ static const char *string_of(const node_t *node, const void *place) {
     return text ? text : "";
 }
 
-/* Whether this child of a struct or a union has a part in the sample. */
-static bool is_chosen(const node_t *node, const node_t *child, const char *place) {
+bool is_chosen(const node_t *node, const node_t *child, const char *place) {
     return node->kind == STRUCT || child == node->children ||
            child == case_of(node, load_bits(node->children, place));
 }

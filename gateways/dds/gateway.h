@@ -115,6 +115,9 @@ typedef struct route_t {
     struct outbound_t *outbound;
 } route_t;
 
+#define EACH_ROUTE(route, gateway)                                                                           \
+    for (route_t *route = (gateway)->routes; route < (gateway)->routes + (gateway)->route_count; route++)
+
 /* --- settings.c */
 
 void read_domain(gateway_t *gateway);
@@ -132,6 +135,8 @@ void set_via(dds_qos_t *qos, const char *via);
 /* Makes the readers of the built-in topics, and sets `domain`. */
 dds_return_t discover(gateway_t *gateway);
 void wake_main(gateway_t *gateway);
+/* Compares two entries of a tree that start with a handle. */
+int compare_handles(const void *one, const void *other);
 /* These three need the route's lock. */
 endpoint_t *find_endpoint(route_t *route, dds_instance_handle_t handle);
 void set_standing(route_t *route, endpoint_t *endpoint, standing_t standing);
@@ -144,8 +149,6 @@ void forget_endpoints(route_t *route, bool forgets_all);
 bool tend(route_t *route);
 /* The route's topic with this type, or an error. */
 dds_entity_t make_topic(route_t *route, const type_t *type);
-/* Compares two entries of a tree that start with a handle. */
-int compare_handles(const void *one, const void *other);
 
 /* --- inbound.c, outbound.c */
 
@@ -160,6 +163,7 @@ void free_inbound(route_t *route);
 void open_outbound(route_t *route);
 /* Likewise the writer, which gets this type unless it is still in use with another. */
 dds_entity_t serve_reader(route_t *route, const endpoint_t *reader, const type_t *type);
+/* It gives NULL unless it has failed. */
 void *run_outbound(void *route);
 void free_outbound(route_t *route);
 

@@ -2,15 +2,11 @@
 
 #include <dds/ddsrt/log.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "gateway.h"
 
 /* How often it looks whether a type has come. */
 #define POLL_MS 5
-
-#define EACH_ROUTE(route, gateway)                                                                           \
-    for (route_t *route = (gateway)->routes; route < (gateway)->routes + (gateway)->route_count; route++)
 
 static void on_log(void *bridge, const dds_log_data_t *data) {
     int length = (int)data->size - (data->size && data->message[data->size - 1] == '\n');
@@ -51,15 +47,12 @@ static void tend_routes(gateway_t *gateway) {
 
 static int run(gateway_t *gateway) {
     size_t started = 0;
-    bool has_failed = false;
-    for (; started < gateway->route_count; started++) {
-        route_t *route = &gateway->routes[started];
-        int error = pthread_create(&route->thread, NULL, route->inbound ? run_inbound : run_outbound, route);
-        if (!(has_failed = error)) continue;
-        bridge_logf(gateway->bridge, BRIDGE_ERROR, "cannot start a thread: %s", strerror(error));
-        bridge_stop(gateway->bridge);
-        break;
+    EACH_ROUTE(route, gateway) {
+        void *(*serve)(void *) = route->inbound ? run_inbound : run_outbound;
+        if (!bridge_start_thread(gateway->bridge, &route->thread, serve, route)) break;
+        started++;
     }
+    bool has_failed = started < gateway->route_count;
     dds_set_log_sink(on_log, gateway->bridge);
     bool has_joined = !has_failed && join_domain(gateway);
     tend_routes(gateway);
@@ -77,18 +70,15 @@ static int run(gateway_t *gateway) {
 }
 
 static void read_routes(gateway_t *gateway) {
-    size_t inbound = bridge_route_count(gateway->bridge, BRIDGE_INBOUND);
-    gateway->route_count = inbound + bridge_route_count(gateway->bridge, BRIDGE_OUTBOUND);
+    gateway->route_count = bridge_route_count(gateway->bridge);
     gateway->routes = bridge_allocate(gateway->route_count * sizeof *gateway->routes);
     EACH_ROUTE(route, gateway) {
-        size_t index = (size_t)(route - gateway->routes);
         route->gateway = gateway;
-        route->direction = index < inbound ? BRIDGE_INBOUND : BRIDGE_OUTBOUND;
-        route->shared =
-            bridge_route(gateway->bridge, route->direction, index < inbound ? index : index - inbound);
+        route->shared = bridge_route(gateway->bridge, (size_t)(route - gateway->routes));
+        route->direction = bridge_route_direction(route->shared);
         bridge_monitor_init(&route->monitor);
         read_route(route);
-        (index < inbound ? open_inbound : open_outbound)(route);
+        (route->direction == BRIDGE_INBOUND ? open_inbound : open_outbound)(route);
     }
 }
 

@@ -281,12 +281,7 @@ void *run_outbound(void *argument) {
     bridge_t *bridge = route->gateway->bridge;
     bool is_reliable = bridge_route_is_reliable(route->shared);
     pthread_t waiter;
-    int error = is_reliable ? pthread_create(&waiter, NULL, await_readers, route) : 0;
-    if (error) {
-        bridge_logf(bridge, BRIDGE_ERROR, "cannot start a thread: %s", strerror(error));
-        bridge_stop(bridge);
-        return route;
-    }
+    if (is_reliable && !bridge_start_thread(bridge, &waiter, await_readers, route)) return route;
     while (!bridge_is_stopped(bridge)) {
         if ((is_reliable || route->history) && !wait_for_reader(route)) continue;
         const bridge_message_t *message = bridge_receive(route->shared, outbound->unflushed ? 0 : IDLE_MS);

@@ -82,7 +82,7 @@ void read_route(route_t *route) {
 void configure_cyclone(const gateway_t *gateway) {
     /* Readers acknowledge when a heartbeat asks, by default 100 ms after a window has filled. */
     const char *own = "";
-    for (const route_t *route = gateway->routes; route < gateway->routes + gateway->route_count; route++) {
+    EACH_ROUTE(route, gateway) {
         if (route->outbound && bridge_route_is_reliable(route->shared))
             own = "<Internal><HeartbeatInterval min='1ms' minsched='2ms'>5ms</HeartbeatInterval></Internal>,";
     }

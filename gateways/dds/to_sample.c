@@ -167,9 +167,7 @@ static void store_default(const node_t *node, char *place) {
         store_default(node->children, place + i * node->children->size);
     if (node->kind != STRUCT && node->kind != UNION) return;
     for (const node_t *child = node->children; child < node->children + node->count; child++) {
-        bool is_chosen = node->kind == STRUCT || child == node->children ||
-                         child == case_of(node, load_bits(node->children, place));
-        if (is_chosen && !child->is_optional) store_default(child, place + child->offset);
+        if (is_chosen(node, child, place) && !child->is_optional) store_default(child, place + child->offset);
     }
 }
 

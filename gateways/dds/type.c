@@ -280,7 +280,10 @@ static bool settle_keys(loader_t *loader, node_t *node, bool holds_keys, uint32_
 static uint64_t aligned(uint64_t offset, uint32_t align) { return (offset + align - 1) / align * align; }
 
 static bool lay_out(loader_t *loader, node_t *node) {
-    if (node->is_in_place) node->size = node->bound + (node->align = 1);
+    if (node->is_in_place) {
+        node->size = node->bound + 1;
+        node->align = 1;
+    }
     if (is_single(node)) return true;
     uint64_t end = 0;
     node->align = 1;

@@ -112,6 +112,8 @@ bool describe(type_t *type);
 
 /* The bits of a boolean, an integer, an enum or a bitmask, without a sign. */
 uint64_t load_bits(const node_t *node, const void *place);
+/* Whether this child of a struct or a union has a part in the sample. */
+bool is_chosen(const node_t *node, const node_t *child, const char *place);
 /* Adds attributes, which borrow the sample. It gives NULL or the cause, which lasts as the draft does. */
 const char *from_sample(const type_t *type, const void *sample, bool only_keys, bridge_draft_t *draft);
 /* Appends bytes that tell the sample's instance from the others. */

@@ -166,7 +166,7 @@ static void wait_until_safe(inbound_t *inbound) {
     if (inbound->unsafe) connection_fail(&inbound->connection, "the gateway stops");
 }
 
-bool serve_inbound(route_t *route) {
+void serve_inbound(route_t *route) {
     inbound_t inbound = {.connection.route = route};
     connection_t *connection = &inbound.connection;
     bridge_t *bridge = route->server->bridge;
@@ -188,5 +188,4 @@ bool serve_inbound(route_t *route) {
     }
     connection_close(connection);
     bridge_draft_free(&inbound.draft);
-    return connection->is_up;
 }

@@ -2,24 +2,18 @@
 
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
 #include "mqtt.h"
 
 /* A connection that takes longer to make is given up. */
 #define DIAL_MS 10000
-/* One that ends sooner counts as a failure, so that a server which throws the gateway out is not stormed. */
-#define STEADY_MS 2000
 
 static void *run_route(void *argument) {
     route_t *route = argument;
-    uint32_t failures = 0;
     do {
-        uint64_t start = bridge_now();
-        bool was_up = route->direction == BRIDGE_INBOUND ? serve_inbound(route) : serve_outbound(route);
-        if (was_up && bridge_now() - start > STEADY_MS) failures = 0;
-    } while (bridge_pause(route->server->bridge, failures++) == BRIDGE_OK);
+        (route->direction == BRIDGE_INBOUND ? serve_inbound : serve_outbound)(route);
+    } while (bridge_route_pause(route->shared) == BRIDGE_OK);
     return NULL;
 }
 
@@ -39,16 +33,11 @@ static bool has_ended(route_t *route) {
 
 static int run(bridge_t *bridge, route_t *routes, size_t count) {
     size_t started = 0;
-    int error = 0;
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
     mosquitto_lib_init();
     while (started < count &&
-           !(error = pthread_create(&routes[started].thread, NULL, run_route, &routes[started])))
+           bridge_start_thread(bridge, &routes[started].thread, run_route, &routes[started]))
         started++;
-    if (error) {
-        bridge_logf(bridge, BRIDGE_ERROR, "cannot start a thread: %s", strerror(error));
-        bridge_stop(bridge);
-    }
     while (bridge_wait(bridge, 1000) != BRIDGE_STOPPED) {
         for (size_t i = 0; i < started; i++) interrupt_dialing(&routes[i], DIAL_MS);
     }
@@ -58,24 +47,21 @@ static int run(bridge_t *bridge, route_t *routes, size_t count) {
         } while (!has_ended(&routes[i]));
     }
     mosquitto_lib_cleanup();
-    return error ? EXIT_FAILURE : EXIT_SUCCESS;
+    return started < count ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv) {
     int status;
     bridge_t *bridge = bridge_open("mqtt", argc, (const char *const *)argv, &status);
     if (!bridge) return status;
-    size_t inbound = bridge_route_count(bridge, BRIDGE_INBOUND),
-           count = inbound + bridge_route_count(bridge, BRIDGE_OUTBOUND);
+    size_t count = bridge_route_count(bridge);
     server_t server = {.bridge = bridge};
-    route_t *routes = calloc(count + 1, sizeof *routes);
-    if (!routes) abort();
+    route_t *routes = bridge_allocate((count + 1) * sizeof *routes);
     read_server(&server);
     for (size_t i = 0; i < count; i++) {
-        int direction = i < inbound ? BRIDGE_INBOUND : BRIDGE_OUTBOUND;
-        routes[i] = (route_t){.server = &server,
-                              .direction = direction,
-                              .shared = bridge_route(bridge, direction, i < inbound ? i : i - inbound)};
+        bridge_route_t *shared = bridge_route(bridge, i);
+        routes[i] =
+            (route_t){.server = &server, .direction = bridge_route_direction(shared), .shared = shared};
         read_route(&routes[i]);
     }
     if ((status = bridge_start(bridge)) == BRIDGE_RUNNING) status = run(bridge, routes, count);

@@ -5,9 +5,9 @@
 
 #include <mosquitto.h>
 #include <mqtt_protocol.h>
-#include <pthread.h>
 
 #include "convert.h"
+#include "monitor.h"
 
 /* The attributes for the retain flag, and for the empty message that removes a retained one. */
 #define RETAINED "mqtt.retained"
@@ -85,9 +85,9 @@ void connection_cork(connection_t *connection, bool is_corked);
 /* Says goodbye unless it has failed. What a failed one had not written is never sent. */
 void connection_close(connection_t *connection);
 
-/* --- inbound.c, outbound.c: each serves one connection, and says whether that was ever up */
+/* --- inbound.c, outbound.c: each serves one connection */
 
-bool serve_inbound(route_t *route);
-bool serve_outbound(route_t *route);
+void serve_inbound(route_t *route);
+void serve_outbound(route_t *route);
 
 #endif

@@ -178,11 +178,10 @@ static void prepare(connection_t *connection) {
     if (connection->route->qos > 0) mosquitto_publish_v5_callback_set(connection->client, on_publish);
 }
 
-bool serve_outbound(route_t *route) {
+void serve_outbound(route_t *route) {
     outbound_t outbound = {.connection.route = route,
-                           .unanswered = calloc(UINT16_MAX + 1, sizeof(unanswered_t *))};
+                           .unanswered = bridge_allocate((UINT16_MAX + 1) * sizeof(unanswered_t *))};
     connection_t *connection = &outbound.connection;
-    if (!outbound.unanswered) abort();
     connection->is_up = connection_open(connection, prepare);
     while (!*connection->failure && !bridge_is_stopped(route->server->bridge)) take_turn(&outbound);
     for (uint64_t deadline = bridge_now() + LAST_WAIT_MS;
@@ -202,5 +201,4 @@ bool serve_outbound(route_t *route) {
     free(outbound.topic.data);
     free(outbound.body.data);
     bridge_draft_free(&outbound.fields);
-    return connection->is_up;
 }

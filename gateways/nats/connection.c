@@ -112,9 +112,7 @@ bool connection_lasts(connection_t *connection) {
 }
 
 void connection_report(connection_t *connection) {
-    if (!connection_lasts(connection)) return;
-    connection->was_up = true;
-    bridge_route_up(connection->route->shared);
+    if (connection_lasts(connection)) bridge_route_up(connection->route->shared);
 }
 
 void connection_close(connection_t *connection) {

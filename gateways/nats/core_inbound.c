@@ -34,13 +34,13 @@ static size_t backlog(void *user) {
     inbound_t *inbound = user;
     route_t *route = inbound->connection->route;
     size_t sum = 0;
-    pthread_mutex_lock(&route->mutex);
+    LOCK(route);
     for (size_t i = 0; i < inbound->subjects.count; i++) {
         int messages, bytes;
         if (natsSubscription_GetPending(inbound->subscriptions[i], &messages, &bytes) == NATS_OK)
             sum += (size_t)messages * MESSAGE_BYTES + (size_t)bytes;
     }
-    pthread_mutex_unlock(&route->mutex);
+    UNLOCK(route);
     return sum;
 }
 
@@ -117,13 +117,13 @@ static void log_subjects(const inbound_t *inbound) {
 static void follow_demand(inbound_t *inbound) {
     route_t *route = inbound->connection->route;
     bool has_changed = false;
-    pthread_mutex_lock(&route->mutex);
+    LOCK(route);
     if (inbound->subscriptions && !route->has_new_demand) route_wait(route);
     if (!inbound->subscriptions || route->has_new_demand)
         has_changed =
             replace_subscriptions(inbound, route->follows_demand ? &route->demanded : &route->subjects);
     route->has_new_demand = false;
-    pthread_mutex_unlock(&route->mutex);
+    UNLOCK(route);
     if (!has_changed) return;
     ask_server(inbound);
     if (!*inbound->connection->failure) log_subjects(inbound);

@@ -7,9 +7,9 @@
 #define GATEWAY_H
 
 #include <nats/nats.h>
-#include <pthread.h>
 
 #include "convert.h"
+#include "monitor.h"
 #include "subjects.h"
 
 /* How long an orderly end waits for acknowledgements. */
@@ -60,9 +60,8 @@ typedef struct {
     bridge_buffer_t address, content;
 
     pthread_t thread;
-    /* These two, and the state of its kind, outlast a connection, as the library's callbacks may. */
-    pthread_mutex_t mutex;
-    pthread_cond_t changed;
+    /* The lock, and the state of its kind, outlast a connection, as the library's callbacks may. */
+    monitor_t monitor;
     void *state;
 } route_t;
 
@@ -71,15 +70,14 @@ typedef struct {
     route_t *route;
     natsConnection *client;
     jsCtx *jetstream;
-    bool was_up;
     /* Why it has ended. Empty while it lasts. */
     char failure[256];
 } connection_t;
 
-/* --- main.c */
-
-/* With the route's lock: waits for `changed`, for at most IDLE_MS. */
-void route_wait(route_t *route);
+/* With the route's lock: waits for a signal, for at most IDLE_MS. */
+static inline void route_wait(route_t *route) {
+    bridge_monitor_wait(&route->monitor, bridge_now() + IDLE_MS);
+}
 
 /* --- settings.c */
 

@@ -1,20 +1,9 @@
 /* rebeca-nats: starts a thread for each route, tells them of the network's demand, and ends them. */
 
 #include <stdlib.h>
-#include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "gateway.h"
-
-/* A connection that ends sooner counts as a failure, so that a server which ends each is not stormed. */
-#define STEADY_MS 2000
-
-void route_wait(route_t *route) {
-    uint64_t deadline = bridge_now() + IDLE_MS;
-    struct timespec until = {.tv_sec = (time_t)(deadline / 1000), .tv_nsec = deadline % 1000 * NS_PER_MS};
-    pthread_cond_clockwait(&route->changed, &route->mutex, CLOCK_MONOTONIC, &until);
-}
 
 static void *run_route(void *argument) {
     static void (*const serve[2][2])(connection_t *) = {
@@ -22,13 +11,10 @@ static void *run_route(void *argument) {
         [BRIDGE_OUTBOUND] = {serve_core_outbound, serve_stream_outbound},
     };
     route_t *route = argument;
-    uint32_t failures = 0;
     do {
         connection_t connection = {.route = route};
-        uint64_t start = bridge_now();
         serve[route->direction][bridge_route_is_reliable(route->shared)](&connection);
-        if (connection.was_up && bridge_now() - start > STEADY_MS) failures = 0;
-    } while (bridge_pause(route->cluster->bridge, failures++) == BRIDGE_OK);
+    } while (bridge_route_pause(route->shared) == BRIDGE_OK);
     nats_ReleaseThreadMemory();
     return NULL;
 }
@@ -48,25 +34,20 @@ static void follow_demand(bridge_t *bridge, route_t *routes, size_t count) {
 
 static int run(bridge_t *bridge, route_t *routes, size_t count) {
     size_t started = 0;
-    int error = 0;
     /* With 0, a thread that finds one of the library's locks taken sleeps, and does not spin. */
     if (nats_Open(0) != NATS_OK) {
         bridge_log(bridge, BRIDGE_ERROR, "cannot start libnats");
         return EXIT_FAILURE;
     }
     while (started < count &&
-           !(error = pthread_create(&routes[started].thread, NULL, run_route, &routes[started])))
+           bridge_start_thread(bridge, &routes[started].thread, run_route, &routes[started]))
         started++;
-    if (error) {
-        bridge_logf(bridge, BRIDGE_ERROR, "cannot start a thread: %s", strerror(error));
-        bridge_stop(bridge);
-    }
     follow_demand(bridge, routes, count);
     for (size_t i = 0; i < started; i++) pthread_join(routes[i].thread, NULL);
     /* The last callbacks still use the routes. */
     if (nats_CloseAndWait(5 * LAST_WAIT_MS) != NATS_OK)
         bridge_log(bridge, BRIDGE_WARNING, "libnats does not end");
-    return error ? EXIT_FAILURE : EXIT_SUCCESS;
+    return started < count ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 static void free_route(route_t *route) {
@@ -78,24 +59,22 @@ static void free_route(route_t *route) {
     free(route->address.data);
     free(route->content.data);
     free(route->state);
+    bridge_monitor_free(&route->monitor);
 }
 
 int main(int argc, char **argv) {
     int status;
     bridge_t *bridge = bridge_open("nats", argc, (const char *const *)argv, &status);
     if (!bridge) return status;
-    size_t inbound = bridge_route_count(bridge, BRIDGE_INBOUND),
-           count = inbound + bridge_route_count(bridge, BRIDGE_OUTBOUND);
+    size_t count = bridge_route_count(bridge);
     cluster_t cluster = {.bridge = bridge};
     route_t *routes = bridge_allocate((count + 1) * sizeof *routes);
     read_cluster(&cluster);
     for (size_t i = 0; i < count; i++) {
-        int direction = i < inbound ? BRIDGE_INBOUND : BRIDGE_OUTBOUND;
-        routes[i] = (route_t){.cluster = &cluster,
-                              .direction = direction,
-                              .shared = bridge_route(bridge, direction, i < inbound ? i : i - inbound),
-                              .mutex = PTHREAD_MUTEX_INITIALIZER,
-                              .changed = PTHREAD_COND_INITIALIZER};
+        bridge_route_t *shared = bridge_route(bridge, i);
+        routes[i] =
+            (route_t){.cluster = &cluster, .direction = bridge_route_direction(shared), .shared = shared};
+        bridge_monitor_init(&routes[i].monitor);
         read_route(&routes[i]);
         check_consumer(routes, i);
     }

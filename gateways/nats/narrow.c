@@ -187,12 +187,12 @@ void narrow_to_demand(route_t *route, size_t count) {
         if (has_offer && rebeca_filter_overlaps(offer, filter, &overlaps) != REBECA_OK) overlaps = true;
         if (overlaps) add_filter(route, filter, &asked);
     }
-    pthread_mutex_lock(&route->mutex);
+    LOCK(route);
     subjects_clear(&route->demanded);
     add_intersection(&route->demanded, &route->subjects, &asked);
     route->has_new_demand = true;
-    pthread_cond_broadcast(&route->changed);
-    pthread_mutex_unlock(&route->mutex);
+    SIGNAL(route);
+    UNLOCK(route);
     subjects_clear(&asked);
     free(code);
 }

@@ -46,10 +46,10 @@ static void *acknowledge(void *argument) {
     while (!(LOAD(acknowledger->is_done) && memory->settled == memory->published) &&
            bridge_now() < deadline) {
         size_t count = bridge_settled(route->shared, tokens, FETCH_MESSAGES, IDLE_MS);
-        pthread_mutex_lock(&route->mutex);
+        LOCK(route);
         __atomic_fetch_add(&memory->settled, count, __ATOMIC_RELEASE);
-        pthread_cond_broadcast(&route->changed);
-        pthread_mutex_unlock(&route->mutex);
+        SIGNAL(route);
+        UNLOCK(route);
         for (size_t i = 0; i < count; i++) {
             natsMsg_Ack((natsMsg *)(uintptr_t)tokens[i], NULL);
             natsMsg_Destroy((natsMsg *)(uintptr_t)tokens[i]);
@@ -99,10 +99,10 @@ static int wait_for_room(route_t *route) {
     const memory_t *memory = route->state;
     uint32_t window = bridge_route_window(route->shared), half = (window + 1) / 2;
     uint32_t batch = half < FETCH_MESSAGES ? half : FETCH_MESSAGES;
-    pthread_mutex_lock(&route->mutex);
+    LOCK(route);
     if (memory->published - memory->settled + batch > window) route_wait(route);
     bool has_room = memory->published - memory->settled + batch <= window;
-    pthread_mutex_unlock(&route->mutex);
+    UNLOCK(route);
     return has_room ? (int)batch : 0;
 }
 

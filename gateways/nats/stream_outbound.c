@@ -46,7 +46,7 @@ static uint64_t land(route_t *route, const natsMsg *message) {
     flight(flights, number)->message = NULL;
     if (number == flights->oldest) flights->waiting_since = bridge_now();
     while (flights->oldest < flights->next && !flight(flights, flights->oldest)->message) flights->oldest++;
-    pthread_cond_broadcast(&route->changed);
+    SIGNAL(route);
     return flight(flights, number)->ticket;
 }
 
@@ -65,7 +65,7 @@ static void on_answer(jsCtx *jetstream, natsMsg *message, jsPubAck *ack, jsPubAc
     flights_t *flights = route->state;
     uint64_t ticket = 0;
     (void)ack;
-    pthread_mutex_lock(&route->mutex);
+    LOCK(route);
     if (jetstream == flights->jetstream && (!error || error->ErrCode == JSStreamMessageExceedsMaximumErr)) {
         ticket = land(route, message);
         flights->is_wary = false;
@@ -74,9 +74,9 @@ static void on_answer(jsCtx *jetstream, natsMsg *message, jsPubAck *ack, jsPubAc
                  error->ErrText);
         /* The message is about to be destroyed, so nothing may look at the ring again. */
         flights->jetstream = NULL;
-        pthread_cond_broadcast(&route->changed);
+        SIGNAL(route);
     }
-    pthread_mutex_unlock(&route->mutex);
+    UNLOCK(route);
     if (ticket && error) refuse(route, ticket, message, error->ErrText);
     if (ticket && !error) bridge_accepted(route->shared, ticket);
     natsMsg_Destroy(message);
@@ -119,13 +119,13 @@ static void review(connection_t *connection) {
 static uint64_t wait_for_room(connection_t *connection, bool *is_wary) {
     route_t *route = connection->route;
     flights_t *flights = route->state;
-    pthread_mutex_lock(&route->mutex);
+    LOCK(route);
     if (!*flights->failure && flights->next - flights->oldest >= (flights->is_wary ? 1 : flights->capacity))
         route_wait(route);
     review(connection);
     uint64_t most = (*is_wary = flights->is_wary) ? 1 : flights->capacity,
              flying = flights->next - flights->oldest;
-    pthread_mutex_unlock(&route->mutex);
+    UNLOCK(route);
     return *connection->failure || flying >= most ? 0 : most - flying;
 }
 
@@ -139,15 +139,15 @@ static void publish(connection_t *connection, const subjects_t *stored,
         return;
     }
     natsMsg *message = make_message(route, notification);
-    pthread_mutex_lock(&route->mutex);
+    LOCK(route);
     if (flights->oldest == flights->next) flights->waiting_since = bridge_now();
     *flight(flights, flights->next++) = (flight_t){message, notification->ticket};
-    pthread_mutex_unlock(&route->mutex);
+    UNLOCK(route);
     natsStatus status = js_PublishMsgAsync(connection->jetstream, &message, NULL);
     if (status == NATS_MAX_PAYLOAD) {
-        pthread_mutex_lock(&route->mutex);
+        LOCK(route);
         land(route, message);
-        pthread_mutex_unlock(&route->mutex);
+        UNLOCK(route);
         bridge_reject_outbound(route->shared, TOO_LARGE);
     } else {
         connection_check(connection, status, "publish");
@@ -176,7 +176,7 @@ static void finish(connection_t *connection) {
     route_t *route = connection->route;
     flights_t *flights = route->state;
     uint64_t deadline = *connection->failure ? 0 : bridge_now() + LAST_WAIT_MS;
-    pthread_mutex_lock(&route->mutex);
+    LOCK(route);
     while (flights->jetstream && flights->oldest < flights->next && bridge_now() < deadline)
         route_wait(route);
     flights->is_wary |= flights->oldest < flights->next;
@@ -184,7 +184,7 @@ static void finish(connection_t *connection) {
     flights->jetstream = NULL;
     flights->abandoned = 0;
     *flights->failure = 0;
-    pthread_mutex_unlock(&route->mutex);
+    UNLOCK(route);
 }
 
 void serve_stream_outbound(connection_t *connection) {
@@ -200,9 +200,9 @@ void serve_stream_outbound(connection_t *connection) {
     options.PublishAsync.AckHandler = on_answer;
     options.PublishAsync.AckHandlerClosure = route;
     if (connection_open(connection, NULL, NULL) && open_stream(connection, &options, &stored)) {
-        pthread_mutex_lock(&route->mutex);
+        LOCK(route);
         ((flights_t *)route->state)->jetstream = connection->jetstream;
-        pthread_mutex_unlock(&route->mutex);
+        UNLOCK(route);
         publish_all(connection, &stored);
         finish(connection);
     }

@@ -59,9 +59,9 @@ static void check_all_subjects(route_t *route, bridge_buffer_t *subject, int tok
     }
 }
 
-static void check_route(const cluster_t *cluster, int direction, size_t index, input_t rest) {
-    route_t route = {
-        .cluster = cluster, .direction = direction, .shared = bridge_route(cluster->bridge, direction, index)};
+static void check_route(const cluster_t *cluster, bridge_route_t *shared, input_t rest) {
+    int direction = bridge_route_direction(shared);
+    route_t route = {.cluster = cluster, .direction = direction, .shared = shared};
     bridge_table_t *table = bridge_route_config(route.shared);
     read_route(&route);
     bridge_template_t *topic =
@@ -92,10 +92,8 @@ void fuzz_routes(input_t *input) {
     cluster_t cluster = {.bridge = bridge_open("nats", 3, (const char *[]){"", "--check", path}, &status)};
     if (cluster.bridge) {
         read_cluster(&cluster);
-        for (int direction = 0; direction < 2; direction++) {
-            for (size_t i = 0; i < bridge_route_count(cluster.bridge, direction); i++)
-                check_route(&cluster, direction, i, *input);
-        }
+        for (size_t i = 0; i < bridge_route_count(cluster.bridge); i++)
+            check_route(&cluster, bridge_route(cluster.bridge, i), *input);
         REQUIRE(bridge_start(cluster.bridge) != BRIDGE_RUNNING);
         bridge_close(cluster.bridge);
     }

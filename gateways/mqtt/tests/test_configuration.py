@@ -51,6 +51,13 @@ def test_a_bad_file_is_refused_with_the_place_and_the_cause(lab, config, error):
     assert "sesame" not in result.stderr
 
 
+def test_a_password_in_utf_16_is_refused(lab):
+    (lab.folder / "password").write_text("sesame", encoding="utf-16")
+    result = run("--check", lab.file("mqtt.username = 'ada'\nmqtt.password_file = 'password'\n" + ROUTE))
+    assert result.returncode == 2
+    assert "2:22: mqtt.password_file: the file has a zero byte" in result.stderr
+
+
 def test_a_url_that_the_library_refuses_is_an_error_of_the_file(lab):
     result = run(lab.file("rebeca.connect = 'ftp://127.0.0.1'\n" + ROUTE))
     assert result.returncode == 2

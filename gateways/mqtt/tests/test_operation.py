@@ -155,7 +155,8 @@ def test_it_logs_in_over_tls_and_keeps_the_password_out_of_the_log(lab, broker):
             "mqtt", f"{config}username = 'ada'\n{keys}\n{BOTH_WAYS}", env={**os.environ, "WRONG": "sesame2"}
         )
 
-    right = f"password_file = '{lab.file('sesame' + os.linesep).name}'"
+    (lab.folder / "password").write_text("sesame\r\n", encoding="utf-8-sig")
+    right = "password_file = 'password'"
     distrustful, wrong = start(right), start("password_env = 'WRONG'\nca_file = 'certificate.pem'")
     assert "certificate" in distrustful.wait_for("peer down")
     assert "Not authorized" in wrong.wait_for("peer down")

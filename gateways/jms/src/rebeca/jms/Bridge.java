@@ -8,10 +8,10 @@ import java.util.Map;
 
 /** The functions of gateways/bridge/bridge.h, which documents them. A size_t has 64 bits. */
 final class Bridge {
-    static final int OK = 0, AGAIN = 1, STOPPED = 2, DEMAND_CHANGED = 3;
+    static final int OK = 0, STOPPED = 2, DEMAND_CHANGED = 3;
     static final int RUNNING = -1;
     static final int WARNING = 1, INFO = 2;
-    static final int INBOUND = 0, OUTBOUND = 1;
+    static final int INBOUND = 0;
     static final int FOREVER = -1;
 
     static {
@@ -36,7 +36,6 @@ final class Bridge {
     static native Pointer bridge_config(Pointer bridge);
     static native Pointer bridge_config_table(Pointer table, String key);
     static native byte bridge_config_has(Pointer table, String key);
-    static native void bridge_config_require(Pointer table, String key);
     static native void bridge_config_error(Pointer table, String key, String message);
     static native String bridge_config_text(Pointer table, String key, String fallback);
     static native byte bridge_config_boolean(Pointer table, String key, byte fallback);
@@ -52,8 +51,9 @@ final class Bridge {
     static native void bridge_peer_down(Pointer bridge, String cause);
     static native int bridge_pause(Pointer bridge, int failures);
 
-    static native long bridge_route_count(Pointer bridge, int direction);
-    static native Pointer bridge_route(Pointer bridge, int direction, long index);
+    static native long bridge_route_count(Pointer bridge);
+    static native Pointer bridge_route(Pointer bridge, long index);
+    static native int bridge_route_direction(Pointer route);
     static native Pointer bridge_route_config(Pointer route);
     static native String bridge_route_name(Pointer route);
     static native byte bridge_route_is_reliable(Pointer route);

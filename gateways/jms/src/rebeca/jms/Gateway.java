@@ -20,7 +20,6 @@ public final class Gateway {
     /** The selector that leaves out what has been in this site. */
     final String notFromHere;
 
-    private final List<Inbound> inbound = new ArrayList<>();
     private final List<Route> routes = new ArrayList<>();
     private final Set<Route> connected = new HashSet<>();
 
@@ -42,12 +41,9 @@ public final class Gateway {
         this.bridge = bridge;
         provider = new Provider(new Table(bridge_config_table(bridge_config(bridge), "jms")));
         notFromHere = FilterToSelector.lacksListed(Names.VIA, bridge_site(bridge));
-        for (long index = 0; index < bridge_route_count(bridge, INBOUND); index++) {
-            inbound.add(new Inbound(this, bridge_route(bridge, INBOUND, index)));
-        }
-        routes.addAll(inbound);
-        for (long index = 0; index < bridge_route_count(bridge, OUTBOUND); index++) {
-            routes.add(new Outbound(this, bridge_route(bridge, OUTBOUND, index)));
+        for (long index = 0; index < bridge_route_count(bridge); index++) {
+            Pointer route = bridge_route(bridge, index);
+            routes.add(bridge_route_direction(route) == INBOUND ? new Inbound(this, route) : new Outbound(this, route));
         }
     }
 
@@ -73,7 +69,9 @@ public final class Gateway {
         for (long index = 0, count = bridge_demand(bridge); index < count; index++) {
             filters.add(bridge_demand_code(bridge, index, length).getByteArray(0, (int) length[0]));
         }
-        for (Inbound route : inbound) route.setDemand(filters);
+        for (Route route : routes) {
+            if (route instanceof Inbound inbound) inbound.setDemand(filters);
+        }
     }
 
     boolean isStopped() {

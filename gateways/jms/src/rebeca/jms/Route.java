@@ -17,6 +17,8 @@ import javax.naming.NamingException;
 abstract class Route implements Runnable {
     /** How long a route waits for a message before it looks at everything else. */
     static final int POLL_MS = 50;
+    /** A connection that ends sooner counts as a failure, so that a provider which ends each is not stormed. */
+    private static final long STEADY_NS = 2_000_000_000L;
 
     final Gateway gateway;
     final Pointer route;
@@ -32,7 +34,8 @@ abstract class Route implements Runnable {
     private final boolean isLookedUp;
     private volatile JMSException failure;
     private String lastCause;
-    private int failures;
+    /** When the present connection was set up, by `System.nanoTime`, or null. */
+    private Long readyAt;
 
     Route(Gateway gateway, Pointer route) {
         this.gateway = gateway;
@@ -66,8 +69,9 @@ abstract class Route implements Runnable {
 
     @Override
     public final void run() {
-        while (!gateway.isStopped()) {
+        for (int failures = 0; !gateway.isStopped(); ) {
             Connection connection = null;
+            readyAt = null;
             try {
                 connection = gateway.provider.connect();
                 failure = null;
@@ -77,6 +81,7 @@ abstract class Route implements Runnable {
             } catch (JMSException | NamingException | RuntimeException error) {
                 fail(gateway.provider.describe(failure == null ? error : failure));
             }
+            if (readyAt != null && System.nanoTime() - readyAt > STEADY_NS) failures = 0;
             close(connection);
             if (!gateway.isStopped()) pause(failures++);
         }
@@ -98,7 +103,7 @@ abstract class Route implements Runnable {
     }
 
     final void ready() {
-        failures = 0;
+        readyAt = System.nanoTime();
         lastCause = null;
         gateway.routeUp(this);
     }

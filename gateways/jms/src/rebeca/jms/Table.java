@@ -12,10 +12,6 @@ record Table(Pointer table) {
         return bridge_config_has(table, key) != 0;
     }
 
-    void require(String key) {
-        bridge_config_require(table, key);
-    }
-
     void error(String key, String message) {
         bridge_config_error(table, key, message);
     }
