@@ -80,3 +80,18 @@ TEST(a_configuration_of_the_first_release_is_taken) {
     EQUAL(n_of(take(hub, pairs)), 3);
     OK(rebeca_close(leaf) || rebeca_close(hub));
 }
+
+TEST(its_keys_for_tls_and_metrics_are_taken) {
+    write_file("ca.cnf", "[ca]\ndatabase = revoked\ncrlnumber = number\ndefault_md = default\n");
+    write_file("revoked", "");
+    write_file("number", "01\n");
+    EQUAL(system("openssl req -x509 -newkey ed25519 -noenc -subj /CN=hub -keyout hub.key -out hub.pem 2>/dev/null && "
+                 "openssl ca -config ca.cnf -name ca -cert hub.pem -keyfile hub.key -gencrl -crldays 1 -out crl.pem "
+                 "2>/dev/null"),
+          0);
+    write_file("hub.toml", "listen = 'tls://127.0.0.1:0'\nmetrics = 'http://127.0.0.1:0'\n"
+                           "[tls]\nca_file = 'hub.pem'\ncertificate_file = 'hub.pem'\nkey_file = 'hub.key'\n"
+                           "client_ca_file = 'hub.pem'\nrevocation_file = 'crl.pem'\n"
+                           "client_certificate_optional = true\n");
+    OK(rebeca_close(open_broker(OPTIONS(.role = REBECA_TRANSIT, .config_file = "hub.toml"))));
+}
