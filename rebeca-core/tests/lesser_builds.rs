@@ -54,6 +54,10 @@ fn a_neighbor_that_sends_such_a_filter_anyway_gets_everything() {
         let length = code.len() as u8;
         let mut frames = [&greeting(), &[length + 3, 6, 1, length][..], code].concat();
         // The neighbor offers no features, so the link does not wait to be joined into a tree.
+        if frames[8] & 0x80 != 0 {
+            frames.remove(8);
+            frames[0] -= 1;
+        }
         frames[8] = 0;
         broker.handle_receive(link, &frames).unwrap();
         let info = broker.link_info(link).unwrap();

@@ -136,7 +136,7 @@ impl Broker<'_> {
         // Who joins a scope takes an answer to mean that the scope's filters have come.
         let answers_last = self.scoping.is_at_work();
         let may_withdraw = !self.withholds_withdrawals(slot);
-        let barriers = &mut self.routing.barriers;
+        let barriers = &self.routing.barriers;
         let laggards = barriers.lag_to_tell(slot).map(|revision| {
             barriers
                 .laggards(revision, Some(slot), |link| self.links[link].peer.name.text())
@@ -145,12 +145,13 @@ impl Broker<'_> {
         let link = &mut self.links[slot];
         let is_drained = link.unsent() == 0 && self.stalled.is_empty() && !self.qos.holds_any();
         let frames = &mut Frames(&mut link.head);
+        // A neighbor that is about to leave asks for an answer, and cannot wait for misses to collect.
+        if link.owed.missed || (barriers.owes_answer(slot) && self.routing.has_missed(slot)) {
+            link.owed.missed = !self.routing.write_missed(slot, frames);
+        }
         let mut answer = may_answer.then_some(laggards);
         if let Some(laggards) = answer.take_if(|_| !answers_last) {
-            barriers.write_answers(slot, laggards, frames);
-        }
-        if link.owed.missed {
-            link.owed.missed = !self.routing.write_missed(slot, frames);
+            self.routing.barriers.write_answers(slot, laggards, frames);
         }
         // A new neighbor waits until the links that have ended are cleared. Their filters may be
         // its own, and their relays are the room for its new ones.

@@ -335,6 +335,10 @@ impl<'m> Barriers<'m> {
         })
     }
 
+    pub(crate) fn owes_answer(&self, link: usize) -> bool {
+        self.links[link].answer.is_some()
+    }
+
     /// Writes the answer that is due, and who lags if `lag_to_tell` asked for that.
     pub(crate) fn write_answers(
         &mut self,

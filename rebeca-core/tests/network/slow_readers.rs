@@ -258,3 +258,18 @@ fn misses_are_told_although_the_filter_that_stood_for_a_subscription_has_left() 
         assert_eq!(net[small].told_missed(narrow), 1, "after {millis} ms");
     }
 }
+
+#[test]
+fn misses_are_told_by_the_time_that_a_later_subscription_is_in_force() {
+    let small = with(leaf("small"), |config| config.limits.notification_bytes = 100);
+    let (mut net, [large, small]) = Net::chain([transit("large"), small]);
+    let id = net[small].subscribe("x > 0");
+    net.run(100);
+    net[large].try_publish(9, &[0; 500]).unwrap();
+    net.settle();
+    assert_eq!(net[small].broker.missed(id), Ok(0));
+    let later = net[small].subscribe("y > 0");
+    net.settle();
+    assert_eq!(net[small].broker.standing(later), Ok(Standing::InForce));
+    assert_eq!(net[small].broker.missed(id), Ok(1));
+}
