@@ -72,7 +72,6 @@ int main(int argc, char **argv) {
                                 .on_event = on_event};
     struct pollfd watched[WATCHED] = {{-1, POLLIN, 0}, {STDIN_FILENO, POLLIN, 0}, {-1, POLLIN, 0}};
     rebeca_t *broker;
-    uint16_t port;
 
     if (pipe(signal_pipe) != 0) {
         perror("pipe");
@@ -84,10 +83,7 @@ int main(int argc, char **argv) {
 
     check(rebeca_open(&options, &broker));
     check(rebeca_descriptor(broker, &watched[BROKER].fd));
-    check(rebeca_listen(broker, argc > 1 ? argv[1] : NULL, &port));
-    if (port != 0) {
-        fprintf(stderr, "listening on port %d\n", port);
-    }
+    check(rebeca_listen(broker, argc > 1 ? argv[1] : NULL, NULL));
     for (int i = 2; i < argc; i++) {
         check(rebeca_connect(broker, argv[i], 0));
     }
