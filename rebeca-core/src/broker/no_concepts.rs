@@ -20,6 +20,12 @@ impl Concepts<'_> {
     #[inline(always)]
     pub(super) fn start(&mut self, _: &mut Block<'_>, _: &Limits) {}
 
+    #[cfg(all(feature = "streaks", not(target_os = "none")))]
+    #[inline(always)]
+    pub(super) fn is_on(&self) -> bool {
+        false
+    }
+
     #[inline(always)]
     pub(super) fn has_news(&self) -> bool {
         false
