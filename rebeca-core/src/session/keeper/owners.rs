@@ -58,13 +58,14 @@ impl Keeper<'_> {
     }
 
     /// Whether a session's dead letters may go to that one, which has this name. Where clients are
-    /// concerned, they do not leave their scopes that way, nor get round `max_bytes`.
+    /// concerned, they neither leave nor enter a scope that way, nor get round `max_bytes`.
     pub(super) fn may_bury(&self, slot: u32, grave: u32, name: &str) -> bool {
         let [from, to] = [slot, grave].map(|it| Passport(&self.sessions[it].scopes));
         let is_named = Terms::read(&self.sessions[grave].terms).is_some_and(|it| it.name == name);
         let (most, grave) = (self.sessions[slot].bounds.max_bytes, &self.sessions[grave]);
         let has_room = most == 0 || grave.ledger.bytes < most;
+        let is_beside = from.is_within(to) && to.is_within(from);
         from.owner().or(to.owner()).is_none()
-            || is_named && from.is_within(to) && has_room && !grave.is_history
+            || is_named && is_beside && has_room && !grave.is_history
     }
 }

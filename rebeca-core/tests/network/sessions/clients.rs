@@ -152,6 +152,23 @@ fn a_session_in_a_scope_and_its_dead_letters_and_filter_are_closed_to_outsiders(
 }
 
 #[test]
+fn an_outsiders_dead_letters_do_not_enter_a_scope() {
+    let (mut site, [home, edge]) = two_with(&[insider("ann"), holder("eve", "TRUE", &["*"])]);
+    let (ann, eve) = (site.sign_in_to("ann", home, &["secret"]), site.sign_in_to("eve", edge, &[]));
+    let inside = site.open(ann, "inside", "TRUE");
+    site.leave(ann, inside);
+    let options = with(SessionOptions::default(), |it| {
+        (it.acknowledges_explicitly, it.max_deliveries, it.dead_letter) = (true, 1, "inside");
+    });
+    let id = site.open_with(eve, "s", "TRUE", options);
+    site.send_safely(eve, 0..1);
+    site.expect(eve, id, &[0]);
+    site[eve].broker.recover_session(id).unwrap();
+    site.run(2000);
+    assert_eq!(site.waiting(home), [("inside", 0), ("s", 1)]);
+}
+
+#[test]
 fn a_holder_that_has_lost_its_scope_or_its_right_gets_no_more() {
     for loses_scope in [true, false] {
         let (mut site, [home, edge]) = two_with(&[insider("ann"), insider("mate")]);
