@@ -94,7 +94,7 @@ fn credentials(file: &Path, text: &str) {
     let provider = rustls::crypto::ring::default_provider();
     let errors = [
         key_file::KeyFile::default().load(file).err(),
-        pem::authorities(file).err(),
+        pem::authorities(file, |_| false).err(),
         revocation::Revocations::load(file).err(),
         pem::certified_key(file, None, &provider).err(),
     ];

@@ -121,6 +121,14 @@ impl Handle {
         self.change(|state| state.network.set_token(token, allow_unencrypted))
     }
 
+    /// Takes the files for TLS, the roles and the token of these settings: all of them, or after an error none.
+    #[doc(hidden)]
+    pub fn set_credentials(&self, settings: &crate::Settings) -> Result<(), Error> {
+        let tls = Tls::load(&settings.tls).map_err(Error::Credentials)?;
+        let (access, token) = (&settings.access, settings.token.as_ref());
+        self.change(|state| state.network.set_credentials(tls, access, token))
+    }
+
     /// What a neighbor has last denied this node.
     #[doc(hidden)]
     pub fn last_denial(&self) -> Result<Option<Denial>, Error> {

@@ -32,7 +32,14 @@ impl Secret {
     pub fn from_file(path: &Path) -> Result<Self, ConfigError> {
         let (mut bytes, name) = (Vec::new(), path.display());
         let read = File::open(path).and_then(|it| it.take(MAX_BYTES + 1).read_to_end(&mut bytes));
-        read.map_err(|error| ConfigError(format!("cannot read {name}: {error}")))?;
+        // People put the secret itself in the place of the path.
+        let may_be_secret = path.file_name().is_some_and(|it| it.len() >= MIN_TOKEN)
+            && path.extension().is_none()
+            && !path.exists();
+        read.map_err(|error| match may_be_secret {
+            true => ConfigError(format!("cannot read the file of that name: {error}")),
+            false => ConfigError(format!("cannot read {name}: {error}")),
+        })?;
         Self::from_line(&bytes).map_err(|what| ConfigError(format!("{name} {what}")))
     }
 

@@ -176,25 +176,25 @@ fn reload(
     node: &Handle,
 ) -> Result<String> {
     let mut settings = arguments.settings()?;
-    node.set_tls(&mem::replace(&mut settings.tls, first.tls.clone()))?;
-    node.set_access(&mem::replace(&mut settings.access, first.access.clone()))?;
-    let token = mem::replace(&mut settings.token, first.token.clone());
-    node.set_token(token.as_ref(), first.allow_unencrypted_token)?;
+    node.set_credentials(&settings)?;
+    (settings.tls, settings.access) = (first.tls.clone(), first.access.clone());
+    settings.token = first.token.clone();
     let routing = mem::replace(&mut settings.routing, first.routing);
     node.with(|broker| broker.set_routing(None, routing))?.map_err(Error::new)?;
     let wanted = mem::take(&mut settings.vocabulary);
-    node.with(|broker| vocabulary.change(&wanted, broker))?
-        .map_err(rebeca_host::Error::Vocabulary)?;
+    let mut news = match node.with(|broker| vocabulary.change(&wanted, broker))? {
+        Ok(()) => String::new(),
+        Err(error) => format!("; but {}", rebeca_host::Error::Vocabulary(error)),
+    };
     let (before, wanted) = (scopes.clone(), mem::take(&mut settings.scopes));
-    let news = match node.with(|broker| scopes.change(&wanted, broker))? {
+    news += &match node.with(|broker| scopes.change(&wanted, broker))? {
         Ok(()) if *scopes == before => String::new(),
         Ok(()) => "; the scopes have changed".to_owned(),
         Err((what, error)) => format!("; the scopes have changed only in part: {what}: {error}"),
     };
-    let news = match node.set_rules(&mem::replace(&mut settings.rules, first.rules.clone())) {
-        Ok(()) => news,
-        Err(error) => format!("{news}; the rules have changed only in part: {error}"),
-    };
+    if let Err(error) = node.set_rules(&mem::replace(&mut settings.rules, first.rules.clone())) {
+        news += &format!("; the rules have changed only in part: {error}");
+    }
     let rest = if settings == *first { "" } else { "; the other changes take a restart" };
     Ok(format!("routing is {routing}{news}{rest}"))
 }

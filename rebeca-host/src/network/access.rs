@@ -1,10 +1,12 @@
 //! Tokens and roles at a node, and connections that have yet to say who they are.
 
 use std::collections::VecDeque;
+use std::mem;
 
 use rebeca_core::{Denial, LinkId, LinkState};
 
 use super::Network;
+use crate::transport::tls::Tls;
 use crate::{AccessSettings, Error, Secret, Url};
 
 const CROWDED: &str = "limits.links is reached, and it has not greeted yet";
@@ -38,12 +40,32 @@ impl Network {
         token: Option<&Secret>,
         is_allowed: bool,
     ) -> Result<(), Error> {
-        if token.is_some() && !is_allowed {
-            self.dials.iter().flat_map(|dial| dial.urls()).try_for_each(check_private)?;
-        }
+        self.check_dials_for(token, is_allowed)?;
         self.access.allow_unencrypted_token = is_allowed;
         self.broker.set_token(token.map_or(&[], Secret::expose));
         Ok(())
+    }
+
+    /// Changes all or none. Whether a listener would be open to all depends on the first two together.
+    pub(crate) fn set_credentials(
+        &mut self,
+        tls: Tls,
+        access: &AccessSettings,
+        token: Option<&Secret>,
+    ) -> Result<(), Error> {
+        let is_allowed = self.access.allow_unencrypted_token;
+        self.check_dials_for(token, is_allowed)?;
+        let before = mem::replace(&mut self.gate.tls, tls);
+        self.set_access(access).inspect_err(|_| self.gate.tls = before)?;
+        self.end_revoked();
+        self.set_token(token, is_allowed)
+    }
+
+    fn check_dials_for(&self, token: Option<&Secret>, is_allowed: bool) -> Result<(), Error> {
+        match token.is_some() && !is_allowed {
+            true => self.dials.iter().flat_map(|dial| dial.urls()).try_for_each(check_private),
+            false => Ok(()),
+        }
     }
 
     /// Fails if others could read the token on its way to a URL.

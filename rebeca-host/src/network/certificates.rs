@@ -26,7 +26,7 @@ impl Network {
         }
     }
 
-    fn end_revoked(&mut self) {
+    pub(super) fn end_revoked(&mut self) {
         let revoked = self.connections.iter().filter_map(|(key, it)| match &it.transport {
             Transport::Tls(stream) => Some((key, self.gate.tls.check_peer(stream).err()?)),
             _ => None,

@@ -43,6 +43,31 @@ fn a_reload_cannot_open_a_listener_to_everybody() {
 }
 
 #[test]
+fn a_reload_changes_certificates_and_roles_together_or_not_at_all() {
+    const CERTIFIED: &str = "client_ca_file = 'ca.pem'\n";
+    let role = |name| format!("[[role]]\nname = '{name}'\npublish = true\n");
+    let site = Site::new();
+    let hub = site.hub(&format!("{HUB}{CERTIFIED}{}", role("anonymous")));
+    site.write("hub.toml", HUB);
+    hub.plain.process.signal(Signal::HUP);
+    assert!(hub.plain.logs("reloaded").contains("not reloaded: doing away with every role"));
+    site.fails(&hub.publisher("--tls-ca ca.pem"), "no certificate");
+
+    let hub = site.hub_at("tls://0.0.0.0:0", &format!("{HUB}{CERTIFIED}"));
+    site.write("hub.toml", format!("{HUB}{}", role("known")));
+    hub.plain.process.signal(Signal::HUP);
+    assert!(hub.plain.logs("reloaded").starts_with("reloaded"));
+    site.fails(&hub.publisher("--tls-ca ca.pem").replace("0.0.0.0", "127.0.0.1"), "a token");
+}
+
+#[test]
+fn a_token_in_the_place_of_its_file_is_not_repeated() {
+    let site = Site::new();
+    assert!(!site.fails("status --token-file hushhushhushhush", "cannot read").contains("hush"));
+    site.fails("status --token-file hushhushhush.token", "cannot read hushhushhush.token");
+}
+
+#[test]
 fn a_password_in_a_url_is_not_repeated() {
     let site = Site::new();
     for line in

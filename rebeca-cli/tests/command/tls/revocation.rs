@@ -43,6 +43,34 @@ fn a_revoked_certificate_gets_no_link_at_either_end_and_both_know_why() {
 }
 
 #[test]
+fn a_revoked_authority_does_not_count_although_it_is_in_the_file_of_authorities() {
+    let site = Site::new();
+    site.issue("middle", "ca", "");
+    site.issue("bob", "middle", LEAF);
+    site.write("both.pem", site.read("ca.pem") + &site.read("middle.pem"));
+    site.write("crl.pem", list(&site, "ca", &[], true));
+    let hub = site.hub(&format!("{HUB}{}", CHECKING.replace("ca.pem", "both.pem")));
+    let as_bob = hub.publisher(&AS_ALICE.replace("alice", "bob"));
+    site.succeeds(&as_bob);
+    site.write("crl.pem", list(&site, "ca", &["middle"], true));
+    site.fails(&as_bob, "unknown authority");
+    site.succeeds(&hub.publisher(AS_ALICE));
+    site.fails(&hub.publisher("--tls-ca middle.pem --tls-crl crl.pem"), "every authority in it");
+}
+
+#[test]
+fn a_list_is_refused_beside_a_pipe_that_would_keep_it_from_being_read_again() {
+    let site = Site::new();
+    site.write("crl.pem", list(&site, "ca", &[], true));
+    let fifo = site.path("fifo");
+    assert!(std::process::Command::new("mkfifo").arg(&fifo).status().unwrap().success());
+    let authority = site.read("ca.pem");
+    let writer = std::thread::spawn(move || std::fs::write(fifo, authority).unwrap());
+    site.fails("run --listen tcp://127.0.0.1:0 --tls-ca fifo --tls-crl crl.pem", "fifo: a pipe");
+    writer.join().unwrap();
+}
+
+#[test]
 fn a_new_list_ends_the_links_that_it_names_and_no_others() {
     let site = Site::new();
     site.issue("bob", "ca", LEAF);

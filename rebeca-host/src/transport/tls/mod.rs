@@ -52,6 +52,14 @@ impl Tls {
             &settings.revocation_file,
         ];
         let loaded = Watched::new(files.into_iter().flatten(), || Loaded::new(&settings))?;
+        if settings.revocation_file.as_ref().is_some_and(|it| it.is_file())
+            && let Some(pipe) = files.into_iter().flatten().find(|it| !it.is_file())
+        {
+            return Err(format!(
+                "{}: a pipe cannot be read again, so new revocation lists would not count; give a file",
+                pipe.display()
+            ));
+        }
         Ok(Self { settings, loaded })
     }
 
@@ -101,10 +109,11 @@ impl Loaded {
             pem::certified_key(certificate, settings.key_file.as_deref(), &provider()).map(Arc::new)
         });
         let own = own.transpose()?;
-        let roots = settings.ca_file.as_deref().map(pem::authorities).transpose()?;
-        let clients = settings.client_ca_file.as_deref().map(pem::authorities).transpose()?;
         let revocations = settings.revocation_file.as_deref().map(Revocations::load).transpose()?;
         let revocations = revocations.unwrap_or_default();
+        let authorities = |path| pem::authorities(path, |it| revocations.contains(it));
+        let roots = settings.ca_file.as_deref().map(authorities).transpose()?;
+        let clients = settings.client_ca_file.as_deref().map(authorities).transpose()?;
         let client = roots.map(|roots| client(roots, own.clone(), &revocations)).transpose()?;
         let server = own.clone().map(|own| server(own, clients, &revocations, settings));
         Ok(Self { own, client, server: server.transpose()?, revocations })

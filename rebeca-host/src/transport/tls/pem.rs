@@ -31,13 +31,22 @@ pub(super) fn read(path: &Path) -> Result<String, String> {
     Ok(text.replace("----------BEGIN ", "-----\n-----BEGIN "))
 }
 
-pub(super) fn authorities(path: &Path) -> Result<RootCertStore, String> {
+/// The revoked ones are left out, since rustls holds no authority to a list.
+pub(super) fn authorities(
+    path: &Path,
+    is_revoked: impl Fn(&CertificateDer<'_>) -> bool,
+) -> Result<RootCertStore, String> {
     let mut roots = RootCertStore::empty();
     let certificates: Vec<CertificateDer<'_>> = blocks(path, &read(path)?, "CERTIFICATE")?;
     for (position, certificate) in certificates.into_iter().enumerate() {
         let damaged =
             |_| format!("{}: its certificate {} is damaged", path.display(), position + 1);
-        roots.add(certificate).map_err(damaged)?;
+        if !is_revoked(&certificate) {
+            roots.add(certificate).map_err(damaged)?;
+        }
+    }
+    if roots.is_empty() {
+        return Err(format!("{}: every authority in it is revoked", path.display()));
     }
     Ok(roots)
 }
