@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use base64::Engine;
 use rebeca_core::{Attributes, Notification, NotificationId, Text, Timestamp, Value};
+use rebeca_host::is_printable;
 
 use crate::json_form::{
     BASE64, MARK, META, Mark, PAYLOAD, Qos, Tagged, is_default, looks_reserved,
@@ -184,13 +185,32 @@ impl<W: Write> Output<W> {
     /// Most text needs no escapes, and then no pass to turn it into a `str` either.
     #[inline]
     fn text(&mut self, text: Text) -> io::Result<()> {
-        if text.as_bytes().iter().any(|&byte| byte < b' ' || byte == b'"' || byte == b'\\') {
-            return Ok(serde_json::to_writer(&mut self.lines, text.as_str())?);
+        let is_plain = |&byte: &u8| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\';
+        if !text.as_bytes().iter().all(is_plain) {
+            let mut json = serde_json::Serializer::with_formatter(&mut self.lines, Printable);
+            return Ok(serde::Serialize::serialize(text.as_str(), &mut json)?);
         }
         self.lines.push(b'"');
         self.lines.extend_from_slice(text.as_bytes());
         self.lines.push(b'"');
         Ok(())
+    }
+}
+
+/// Also escapes what JSON allows in a string, but a terminal would act on.
+struct Printable;
+
+impl serde_json::ser::Formatter for Printable {
+    fn write_string_fragment<W>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()>
+    where
+        W: io::Write + ?Sized,
+    {
+        let mut rest = fragment;
+        while let Some((at, character)) = rest.char_indices().find(|it| !is_printable(it.1)) {
+            write!(writer, "{}\\u{:04x}", &rest[..at], u32::from(character))?;
+            rest = &rest[at + character.len_utf8()..];
+        }
+        writer.write_all(rest.as_bytes())
     }
 }
 

@@ -121,7 +121,9 @@ impl Uplink {
             self.published = broker.counters().published;
             if broker.is_flushed() && !self.is_batching {
                 self.confirmed = std::mem::replace(&mut self.asked, self.published);
-                broker.start_flush();
+                if self.confirmed < self.published {
+                    broker.start_flush();
+                }
             }
             Some(result)
         })?;

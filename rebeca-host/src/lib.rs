@@ -88,7 +88,7 @@ pub use metrics::MetricsUrl;
 pub use node::{Driver, Node};
 pub use notice::Notice;
 #[doc(hidden)]
-pub use notice::printable;
+pub use notice::{is_printable, printable};
 #[doc(inline)]
 pub use rebeca_store::{Error as StoreError, ErrorKind as StoreErrorKind};
 #[doc(hidden)]

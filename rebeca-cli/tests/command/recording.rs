@@ -281,3 +281,22 @@ fn what_later_versions_add_is_passed_by_and_a_later_format_is_refused() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn a_replay_sleeps_between_rows() {
+    let (broker, rows) = (Broker::start(), File::with("time,n\n0,1\n3,2\n"));
+    let mut shell = Command::new("sh");
+    shell.args(["-c", "ulimit -t 1 && exec \"$@\"", "sh", env!("CARGO_BIN_EXE_rebeca")]);
+    shell.args(["replay", rows.path(), "--connect", &broker.url]).stderr(Stdio::piped());
+    let (status, told) = Process::spawn(&mut shell).finish();
+    assert_eq!(status, 0, "{told}");
+}
+
+#[test]
+fn what_could_steer_a_terminal_is_escaped_in_names_and_texts() {
+    let (broker, tape) = (Broker::start(), Tape::new());
+    let mut recorder = tape.record(&broker, &["--count", "1"]);
+    broker.publish(&["a\u{202e}=é\u{9b}\x7f\n温"]);
+    assert_eq!(recorder.finish().0, 0);
+    assert!(tape.text().contains(r#""a\u202e":"é\u009b\u007f\n温""#), "{}", tape.text());
+}

@@ -332,18 +332,22 @@ impl fmt::Display for Notice {
     }
 }
 
+/// Whether a character can neither break a line nor steer a terminal. All others have 16 bits.
+pub fn is_printable(character: char) -> bool {
+    let lays_out = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_mark = matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{feff}');
+    // XML takes neither of these two.
+    let is_no_text = matches!(character, '\u{fffe}' | '\u{ffff}');
+    !(character.is_control() || lays_out || is_mark || is_no_text)
+}
+
 /// A neighbor's name, which cannot break the line that it is written into or steer a terminal.
 pub fn printable(name: Text<'_>) -> String {
     let mut safe = String::with_capacity(name.as_bytes().len());
     for character in name.as_str().chars() {
-        let lays_out = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        let is_mark = matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{feff}');
-        // XML takes neither of these two.
-        let is_no_text = matches!(character, '\u{fffe}' | '\u{ffff}');
-        if character.is_control() || lays_out || is_mark || is_no_text {
-            safe.extend(character.escape_default());
-        } else {
-            safe.push(character);
+        match is_printable(character) {
+            true => safe.push(character),
+            false => safe.extend(character.escape_default()),
         }
     }
     safe
