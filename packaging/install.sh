@@ -59,5 +59,9 @@ manual=$root/share/doc/rebeca
 rm -rf "$manual"/{docs,c-examples}
 mkdir -p "$manual"
 cp -R README.md docs c-examples "$manual/"
+# The rest of the source is not installed, so links into it become its paths.
+# shellcheck disable=SC2016
+find "$manual/docs" -name '*.md' -exec \
+    sed -Ei 's#\[([^]]*)\]\((\.\./)+((include|benches|gateways|rebeca-[a-z]+)/[^)]*)\)#\1 (`\3` in the source)#g' {} +
 packaging/licenses.sh "$manual" "$target" -p rebeca-ffi -p rebeca-cli
 chmod -R u+w,go=u-w "$manual"

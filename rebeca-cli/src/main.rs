@@ -41,6 +41,11 @@ use clap::Parser;
 const FAILED: u8 = 2;
 
 /// Content-based publish/subscribe
+///
+/// A subscriber says what it wants as a filter, which travels through the brokers to the publishers.
+/// To try it, start `rebeca run` and `rebeca sub 'temp > 30'`, and then `rebeca pub temp=31.5`.
+///
+/// The manual is installed in share/doc/rebeca.
 #[derive(Parser)]
 #[command(name = "rebeca", version)]
 enum Command {
