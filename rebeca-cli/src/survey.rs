@@ -6,7 +6,7 @@ use rebeca_core::Denial;
 use rebeca_core::management::{Section, Tag};
 use rebeca_host::survey::{Hearing, Item, Station, Survey};
 
-use crate::message::{Error, Result, printable, quoted};
+use crate::message::{Error, Result, counted, printable, quoted};
 
 /// The place in a survey of the command's own leaf, which is no part of what it shows.
 pub(crate) const OWN: usize = 0;
@@ -75,6 +75,15 @@ pub(crate) fn loss_words(loss: &Item) -> String {
 pub(crate) fn is_grave(loss: &Item) -> bool {
     let is_fault = |it: rebeca_core::Fault| it != rebeca_core::Fault::Stopping;
     loss.has(Tag::IsTransit) || loss.fields(Tag::Fault).any(|it| is_fault(it.fault()))
+}
+
+/// What to say of a broker that lacks links which it was told to keep.
+pub(crate) fn dials_down(station: &Station) -> Option<String> {
+    let count = station.report.as_ref()?.broker()?.number(Tag::DialsDown);
+    (count > 0).then(|| {
+        let (name, brokers) = (label(station), counted(count, "broker"));
+        format!("{name} cannot connect to {brokers}; `rebeca status` there says why")
+    })
 }
 
 /// How many of a broker's leaves its report leaves out, apart from the command's own.

@@ -902,7 +902,7 @@ for tag, spec in pairs(numbered([[item, more, left_out, clock, id:[id], name:tex
     is_narrow, is_shedding, has_management, cost, bytes_sent, bytes_received, filters_received, filters_sent, gets_all,
     resent, damaged, role:text, age, fault:fault, code:[filter], link, standing, is_home, is_held, is_history, waiting,
     obstacle:obstacle, extensions:[extension*], attributes:[attribute*], matches, is_one_of_n, is_advertising,
-    is_mapped, own_id:[id] ]])) do
+    is_mapped, own_id:[id], dials_down]])) do
     local has_bytes = spec:find(":text") or spec:find("%[")
     page_fields[tag * 2 + (has_bytes and 1 or 0)] = struct("page", spec:find(":") and spec or spec .. ":u64")
 end

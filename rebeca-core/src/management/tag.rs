@@ -148,6 +148,7 @@ pub enum Tag {
     IsAdvertising = 55,
     IsMapped = 56,
     OwnId = 57,
+    DialsDown = 58,
 }
 
 /// What would stop a notification at one broker.

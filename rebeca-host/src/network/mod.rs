@@ -184,6 +184,8 @@ impl Network {
         self.write_listed();
         (0..self.dials.len()).for_each(|dial| self.dial(dial, now));
         self.collect();
+        let down = self.dials.iter().filter(|dial| !dial.is_up()).count();
+        self.broker.get_mut().set_dials_down(down as u32);
         self.sweep.turn(&mut self.broker, self.keys.len(), now);
         self.serve_scrapes(now);
     }
@@ -335,8 +337,8 @@ impl Network {
     fn answer_status(&mut self, link: LinkId) {
         let broker = self.broker.get();
         let scopes = broker.scopes().count().max(broker.own_scopes().count());
-        let mut most =
-            self.connections.len().max(scopes).max(broker.sessions().count()).max(self.rules.len());
+        let links = self.connections.len().max(self.dials.len());
+        let mut most = links.max(scopes).max(broker.sessions().count()).max(self.rules.len());
         loop {
             let status = self.status(most);
             let answered = self.broker.get_mut().answer_status(link, status.as_bytes());
@@ -357,6 +359,7 @@ impl Network {
             self.store.as_ref(),
             &self.rules,
             listening.collect(),
+            &self.dials,
             links,
             most,
         )

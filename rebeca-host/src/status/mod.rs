@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 
 pub(crate) use self::counters::counters;
 use crate::connection::Connection;
+use crate::dial::Dial;
 use crate::mapped::MappedBroker;
 use crate::store::StoreWatch;
 
@@ -82,12 +83,13 @@ fn plugin(info: PluginInfo<'_>) -> Value {
     })
 }
 
-/// It lists at most `most` links, and as many scopes, sessions and rules.
+/// It lists at most `most` links, and as many dials, scopes, sessions and rules.
 pub(crate) fn status<'a>(
     mapped: &MappedBroker,
     store: Option<&StoreWatch>,
     rules: &crate::rules::Rules,
     listening: Vec<String>,
+    dials: &[Dial],
     mut links: impl Iterator<Item = (LinkInfo<'a>, &'a Connection)>,
     most: usize,
 ) -> String {
@@ -107,6 +109,7 @@ pub(crate) fn status<'a>(
         "version": env!("CARGO_PKG_VERSION"),
         "uptime_seconds": mapped.uptime().as_secs(),
         "listening": listening,
+        "dials_down": dials.iter().filter(|it| !it.is_up()).take(most).map(Dial::failures).collect::<Value>(),
         "store": store.map(StoreWatch::status),
         "counters": counters(broker).into_iter().map(counter).collect::<Map<_, _>>(),
         "tables": broker.usage().map(table).collect::<Map<_, _>>(),

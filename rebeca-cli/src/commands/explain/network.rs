@@ -143,6 +143,7 @@ fn blind_spots(survey: &Survey) -> Vec<String> {
             silence(station)
                 .map(|it| format!("{name} {}, so what lies behind it is not seen", it[1])),
         );
+        lines.extend(survey::dials_down(station));
         let Some(report) = &station.report else { continue };
         lines.extend(
             (report.left_out(Section::Sessions) > 0)
@@ -152,8 +153,9 @@ fn blind_spots(survey: &Survey) -> Vec<String> {
     lines
 }
 
-/// The clients that have left last. No broker knows any more what they had subscribed to.
-fn departures(survey: &Survey) -> Vec<String> {
+/// The clients that have last left any broker, or that of this name. No broker knows any more what
+/// they had subscribed to.
+fn departures(survey: &Survey, name: Option<&str>) -> Vec<String> {
     let is_visitor = |loss: &Item| {
         let name = loss.text(Tag::Name);
         name.split_once('-').is_some_and(|(command, rest)| {
@@ -161,6 +163,9 @@ fn departures(survey: &Survey) -> Vec<String> {
         })
     };
     let mut left = Vec::from_iter(losses(survey).filter(|it| !is_grave(it.1) && !is_visitor(it.1)));
+    if let Some(places) = name.map(|name| survey::named(survey, name)) {
+        left.retain(|it| places.iter().any(|&place| survey.stations[place].id == it.0.id));
+    }
     left.sort_by_key(|it| it.1.number(Tag::Age));
     let describe = |&(station, loss): &(&Station, &Item)| {
         let [client, broker] = [neighbor_label(survey, loss), label(station)];
@@ -197,7 +202,7 @@ fn subscribes(survey: &Survey, station: &Station) -> bool {
     }
 }
 
-/// A transit broker that has no subscription of its own stands for its leaves that have.
+/// A transit broker stands for its leaves that subscribe, too.
 fn subscribers_named(survey: &Survey, name: &str) -> Vec<usize> {
     let (children, mut places) = (survey::children(survey), BTreeSet::new());
     for place in survey::named(survey, name) {
@@ -205,10 +210,10 @@ fn subscribers_named(survey: &Survey, name: &str) -> Vec<usize> {
             !survey.stations[it].is_transit && subscribes(survey, &survey.stations[it])
         };
         let leaves = Vec::from_iter(children[place].iter().copied().filter(is_subscribing_leaf));
-        match leaves.is_empty() || subscribes(survey, &survey.stations[place]) {
-            true => _ = places.insert(place),
-            false => places.extend(leaves),
+        if leaves.is_empty() || subscribes(survey, &survey.stations[place]) {
+            places.insert(place);
         }
+        places.extend(leaves);
     }
     places.into_iter().collect()
 }
@@ -253,10 +258,10 @@ impl Case<'_> {
         let is_accounted_for = |fate: &Fate| {
             fate.answer == Answer::Arrives || fate.nearest.as_ref().is_some_and(Mismatch::is_slip)
         };
-        let is_mystery = to.is_none() && !fates.iter().any(|it| is_accounted_for(&it.1));
+        let is_mystery = !fates.iter().any(|it| is_accounted_for(&it.1));
         let answer = list(fates, blind_spots, to.is_some(), &mut lines);
         if is_mystery {
-            lines.extend(departures(survey));
+            lines.extend(departures(survey, to));
         }
         Ok((lines, answer))
     }

@@ -7,7 +7,9 @@ use rebeca_core::management::{Section, Tag};
 use rebeca_host::survey::{Hearing, Item, Report, Station, Survey};
 
 use crate::message::{Error, Result, printable, quoted, shortened};
-use crate::survey::{OWN, children, is_grave, label, neighbor_label, silence, unlisted_leaves};
+use crate::survey::{
+    OWN, children, dials_down, is_grave, label, neighbor_label, silence, unlisted_leaves,
+};
 
 /// One for each scope. People who are color-blind can tell them apart.
 pub(super) const COLORS: [&str; 7] =
@@ -182,6 +184,7 @@ impl Drawing {
                 self.add_twig(Node::new(name, Some(nodes[&place]), Health::Unheard), Use::Active);
             }
             pending.extend(leaves.into_iter().chain(transit));
+            self.notes.extend(dials_down(station));
             if let Some([_, words]) = silence(station)
                 && (station.is_transit || station.hearing == Hearing::Silent)
             {

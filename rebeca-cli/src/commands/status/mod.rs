@@ -92,6 +92,7 @@ fn summary(status: &Value) -> Vec<String> {
         lines.push(format!("two brokers were found to have the id {}", shown(id)));
     }
     lines.extend(items(&status["listening"]).map(|url| format!("listening on {}", shown(url))));
+    lines.extend(items(&status["dials_down"]).map(|it| format!("cannot connect to {}", shown(it))));
     lines.extend(sessions::store(&status["store"]));
     match items(&status["links"]).next() {
         Some(_) => lines.extend(table(

@@ -129,6 +129,7 @@ fn broker_row(survey: &Survey, station: &Station, branch: &str) -> (Load, Row<10
         (_, Some([word, _])) if station.hearing == Hearing::Silent => (word, Tone::Trouble),
         (Some(state), _) => state,
         _ if own.is_rising(Tag::Missed) => ("dropping", Tone::Trouble),
+        _ if own.has(Tag::DialsDown) => ("cannot connect", Tone::Warning),
         _ if fullest.is_some_and(|it| it.0 >= NEARLY_FULL) => ("nearly full", Tone::Warning),
         (_, Some([word, _])) if station.hearing != Hearing::NotAsked => (word, Tone::Faint),
         _ => ("up", Tone::Plain),

@@ -4,7 +4,7 @@ use rebeca_core::{Attribute, Filter, Strategy, SubscribeOptions};
 use rustix::process::Signal;
 
 use super::{WAIT, broker, expect, has, leaf, member, program, run};
-use crate::process::until;
+use crate::process::{Broker, Socket, until};
 
 #[test]
 fn a_filter_two_brokers_away_is_explained_test_by_test() {
@@ -85,6 +85,27 @@ fn a_broker_stands_for_its_subscribers() {
     let _leaves = [leaf("far", &edge, &["n > 0"]), leaf("near", &hub, &["n > 0"])];
     let text = expect(&hub, "explain --to edge n=1", 0, &["to far at edge: it would arrive"]);
     assert!(!text.contains("near"), "{text}");
+
+    let rule =
+        "[[rule]]\nname = 'r'\nwhen = 'a(m = 1) THEN b(m = 2) WITHIN 9s'\npublish = { m = 3 }";
+    let ruler = broker("ruler", rule, &[]);
+    let _reader = leaf("reader", &ruler, &["n > 0"]);
+    expect(&ruler, "explain --to ruler n=1", 0, &["to reader at ruler: it would arrive"]);
+}
+
+#[test]
+fn a_link_that_has_never_come_up_shows_everywhere() {
+    let nobody = Socket::new();
+    let far = Broker::named("far", "", "--connect", &nobody.url);
+    far.logs(&nobody.url);
+    let words = "far cannot connect to 1 broker";
+    expect(&far, "explain n=1", 3, &[words]);
+    expect(&far, "graph", 0, &[words]);
+    expect(&far, "top --interval 0.1", 0, &["far cannot connect"]);
+    expect(&far, "status", 0, &[&format!("cannot connect to {}: ", nobody.url)]);
+
+    let _hub = Broker::with("", &nobody.url, &[]);
+    until(|| run(&far, "explain n=1").0 == 1);
 }
 
 #[test]
@@ -96,6 +117,8 @@ fn a_subscriber_that_has_left_is_named_unless_there_is_a_likelier_cause() {
     hub.logs("link down: pub-");
     let text = expect(&hub, "explain temp=1", 1, &["alarm left hub"]);
     assert_eq!(text.matches(" left ").count(), 1, "{text}");
+    expect(&hub, "explain --to hub temp=1", 1, &["alarm left hub"]);
+    assert!(!expect(&hub, "explain --to log temp=1", 1, &[]).contains(" left "));
     for (words, status) in [("explain level=1", 0), ("explain Level=1", 1)] {
         assert!(!expect(&hub, words, status, &[]).contains(" left "), "{words}");
     }

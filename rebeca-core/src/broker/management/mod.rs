@@ -29,6 +29,7 @@ pub(super) struct Management<'m> {
     mailbox: Mailbox<'m>,
     losses: Losses<'m>,
     started: Instant,
+    dials_down: u32,
 }
 
 impl<'m> Management<'m> {
@@ -38,7 +39,7 @@ impl<'m> Management<'m> {
 
     pub(super) fn new(block: &mut Block<'m>, limits: &Limits, now: Instant) -> Self {
         let (mailbox, losses) = (Mailbox::new(block, limits), Losses::new(block));
-        Self { mailbox, losses, started: now }
+        Self { mailbox, losses, started: now, dials_down: 0 }
     }
 }
 
@@ -76,6 +77,12 @@ impl Broker<'_> {
         let result = Letter::read(letter).map(|letter| read(letter.answer()));
         self.management.mailbox.remove(place);
         result
+    }
+
+    /// For its reports: how many links its host was told to keep, and does not have.
+    #[doc(hidden)]
+    pub fn set_dials_down(&mut self, count: u32) {
+        self.management.dials_down = count;
     }
 
     pub(super) fn handle_letter(&mut self, slot: usize, content: &[u8]) {

@@ -83,6 +83,7 @@ impl Broker<'_> {
         page.number(Tag::Delivered, counters.delivered);
         page.number(Tag::DroppedByPlugins, counters.dropped_by_plugins);
         page.number(Tag::Unreadable, counters.unreadable);
+        page.count(Tag::DialsDown, self.management.dials_down);
         #[cfg(feature = "qos")]
         page.number(Tag::Expired, counters.expired);
         #[cfg(feature = "access")]
