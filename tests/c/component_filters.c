@@ -94,6 +94,30 @@ TEST(component_subscriptions_change_without_a_gap_or_a_duplicate) {
     CHECK(!is_wanted(far, 0) && !is_wanted(far, 120));
 }
 
+/* Another broker's ids are like those that this one has given to its ports. */
+TEST(component_subscriptions_come_back_after_a_stray_id_has_ended_or_moved_them) {
+    rebeca_t *near = start_node(TRANSIT), *other = start_node(TRANSIT);
+    rebeca_subscription_t port = call_back(other, "TRUE", count_in_order, NULL),
+                          next = call_back(other, "TRUE", count_in_order, NULL);
+    for (int is_changing = 0; is_changing < 2; is_changing++) {
+        rebeca_t *broker = start_walker(LEAF);
+        link_nodes(broker, near);
+        run();
+        if (is_changing) {
+            OK(rebeca_call_component(broker, "it", walk_to, &(int){100}));
+            GIVES(rebeca_resubscribe(broker, next, "TRUE", NULL), REBECA_UNKNOWN_ID);
+        }
+        OK(rebeca_unsubscribe(broker, port));
+        happen(broker, 100, "lost");
+        OK(rebeca_call_component(broker, "it", walk_to, &(int){200}));
+        run();
+        happen(broker, 200, "back");
+        run();
+        NOTED("back");
+        OK(rebeca_passivate(broker, NULL));
+    }
+}
+
 TEST(component_filters_in_a_field_prevail_while_they_are_valid) {
     rebeca_t *broker = start_walker(LEAF);
     OK(rebeca_call_component(broker, "it", look_for, "position > 20"));

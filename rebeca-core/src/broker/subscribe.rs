@@ -99,6 +99,18 @@ impl Broker<'_> {
 
     /// Ends a subscription. What is still queued for it is not delivered.
     pub fn unsubscribe(&mut self, id: SubscriptionId) -> Result<(), UnknownId> {
+        #[cfg(feature = "components")]
+        self.end_successor_of(id);
+        self.end_subscription(id)
+    }
+
+    /// The slot of the subscription that gets what this one's filter matches. Only a successor has another's.
+    #[cfg(any(feature = "components", feature = "qos"))]
+    pub(super) fn delivers_as(&self, id: SubscriptionId) -> Option<u32> {
+        Some(self.routing.table.entries().get(self.subscriptions.get(id)?.entry)?.id)
+    }
+
+    pub(super) fn end_subscription(&mut self, id: SubscriptionId) -> Result<(), UnknownId> {
         let (entry, queue) =
             self.subscriptions.get(id).map(|it| (it.entry, it.queue)).ok_or(UnknownId)?;
         if !self.leave_session(id) {

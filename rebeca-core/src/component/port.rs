@@ -79,7 +79,8 @@ impl<'m> Channel<'m> {
         filter: Filter<'_>,
         cookie: Cookie,
     ) -> Result<(), Cause<'static>> {
-        if let Some(id) = self.subscription {
+        // The program may have ended it, by a stray id.
+        if let Some(id) = self.subscription.filter(|&id| broker.standing(id).is_ok()) {
             self.successor =
                 Some(broker.subscribe_successor(id, filter).map_err(Cause::Subscribe)?);
             self.finish_change(broker);
@@ -105,8 +106,8 @@ impl<'m> Channel<'m> {
     }
 
     fn close(&mut self, broker: &mut Broker<'_>) {
-        for id in [self.successor, self.subscription].into_iter().flatten() {
-            let _ = broker.unsubscribe(id);
+        if let Some(id) = self.subscription {
+            broker.end_with_successor(id, self.successor);
         }
         #[cfg(feature = "advertisements")]
         self.advertisement.map(|id| broker.unadvertise(id));

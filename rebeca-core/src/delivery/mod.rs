@@ -13,5 +13,7 @@ pub use queue::Delivery;
 pub(crate) use queue::{Queue, SHARED};
 #[cfg(feature = "sessions")]
 pub use receipt::{RECEIPT_BYTES, Receipt};
+#[cfg(feature = "components")]
+pub(crate) use subscriptions::Subscription;
 pub use subscriptions::{Cookie, Standing, SubscriptionId};
 pub(crate) use subscriptions::{Notice, Subscriptions};

@@ -105,6 +105,9 @@ pub(crate) struct Subscriptions<'m> {
     /// Further filters of subscriptions. Each counts as one, but has no slot that an id could name.
     #[cfg(feature = "qos")]
     pub(crate) extras: u32,
+    /// How many are about to hand their filter to another one.
+    #[cfg(feature = "components")]
+    pub(crate) successors: u32,
 }
 
 const fn standing_hook(affair: u32) -> Hook {
@@ -129,6 +132,8 @@ impl<'m> Subscriptions<'m> {
             serial: 0,
             #[cfg(feature = "qos")]
             extras: 0,
+            #[cfg(feature = "components")]
+            successors: 0,
         }
     }
 
@@ -331,7 +336,7 @@ impl<'m> Subscriptions<'m> {
     }
 }
 
-#[cfg(feature = "concepts")]
+#[cfg(any(feature = "concepts", feature = "components"))]
 impl Subscriptions<'_> {
     /// One more than the highest slot that was ever used.
     pub(crate) fn end(&self) -> u32 {
@@ -339,7 +344,7 @@ impl Subscriptions<'_> {
     }
 }
 
-#[cfg(any(feature = "concepts", feature = "management"))]
+#[cfg(any(feature = "concepts", feature = "components", feature = "management"))]
 impl Subscriptions<'_> {
     pub(crate) fn in_slot(&self, slot: u32) -> Option<SubscriptionId> {
         self.slots.slab.get(slot).map(|it| SubscriptionId { slot, serial: it.serial })

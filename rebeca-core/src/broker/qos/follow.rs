@@ -29,6 +29,8 @@ impl Broker<'_> {
             (subscription.entry, subscription.queue, subscription.standing);
         if old == NIL {
             return Err(SubscribeError::Qos("a session gets another filter by being opened anew"));
+        } else if self.delivers_as(id) != Some(id.slot) {
+            return Err(SubscribeError::UnknownId);
         }
         if !ahead.into_iter().chain([filter]).all(|it| self.pipeline.can_evaluate(it)) {
             return Err(SubscribeError::UnknownFunction);
