@@ -219,7 +219,7 @@ def test_types_that_cannot_be_mapped_are_named_and_others_go_on(gateway, broker,
         unmapped = writer(type_name=name)
         problem = f"route inbound-1: the type lab::{name} cannot be mapped: {cause}"
         running.wait_health({"healthy": False, "problem": problem})
-        assert any(problem in line for line in running.log.all)
+        running.wait_for(problem)
         unmapped.close()
     running.wait_health({"problem": "route inbound-1: a writer of the type lab::Old does not describe it in discovery"})
     writer(type_name="Old")
