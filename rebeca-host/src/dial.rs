@@ -95,6 +95,11 @@ impl Dial {
         matches!(self.stage, Stage::Up { .. })
     }
 
+    /// Those that lack their link.
+    pub(crate) fn down(dials: &[Self]) -> impl Iterator<Item = &Self> {
+        dials.iter().filter(|dial| !dial.is_up())
+    }
+
     /// Whether dialing is of no use until somebody changes a setting or a file.
     pub(crate) fn is_distrusted(&self) -> bool {
         self.distrusted >= self.urls.len()

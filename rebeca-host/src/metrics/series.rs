@@ -86,7 +86,7 @@ impl Sources<'_> {
         );
         let queued: usize = all().map(|it| it.queued_bytes).sum();
         text.single("queued_bytes", "Notifications that wait for any link.", queued);
-        let down = self.dials.iter().filter(|dial| !dial.is_up()).count();
+        let down = Dial::down(self.dials).count();
         text.single("dials_down", "Links that it was told to keep, and does not have.", down);
 
         // Clients come and go under ever new names, each of which would be a new series.

@@ -184,7 +184,7 @@ impl Network {
         self.write_listed();
         (0..self.dials.len()).for_each(|dial| self.dial(dial, now));
         self.collect();
-        let down = self.dials.iter().filter(|dial| !dial.is_up()).count();
+        let down = Dial::down(&self.dials).count();
         self.broker.get_mut().set_dials_down(down as u32);
         self.sweep.turn(&mut self.broker, self.keys.len(), now);
         self.serve_scrapes(now);

@@ -109,7 +109,7 @@ pub(crate) fn status<'a>(
         "version": env!("CARGO_PKG_VERSION"),
         "uptime_seconds": mapped.uptime().as_secs(),
         "listening": listening,
-        "dials_down": dials.iter().filter(|it| !it.is_up()).take(most).map(Dial::failures).collect::<Value>(),
+        "dials_down": Dial::down(dials).take(most).map(Dial::failures).collect::<Value>(),
         "store": store.map(StoreWatch::status),
         "counters": counters(broker).into_iter().map(counter).collect::<Map<_, _>>(),
         "tables": broker.usage().map(table).collect::<Map<_, _>>(),
