@@ -1702,24 +1702,6 @@ const char *rebeca_hindrance_message(uint32_t hindrance);
 /// The session is filled from a history: first with what that has kept, and then with all that comes to it.
 #define REBECA_SESSION_REPLAY 4
 
-/// How a session's subscriber is coupled to the transactions of those who publish. Each field takes the
-/// constants of its name. A combination that makes no sense gives `REBECA_BAD_COUPLING`.
-struct rebeca_coupling_t {
-  /// The struct's sizeof.
-  uint32_t size;
-  /// When it gets what was published independently in a transaction, its trigger.
-  uint32_t visibility;
-  /// The transaction in which it reacts.
-  uint32_t context;
-  /// What that reaction needs of the trigger, to commit.
-  uint32_t forward;
-  /// What the trigger needs of the reaction.
-  uint32_t backward;
-  /// From when a notification is not delivered again. By default it is atomic if there is a context, and else
-  /// as for a session without a coupling.
-  uint32_t consumption;
-};
-
 /// How a session behaves. A field that is zero has its default.
 struct rebeca_session_options_t {
   /// The struct's sizeof.
@@ -1915,6 +1897,24 @@ rebeca_status_t rebeca_next_session(rebeca_t *broker, rebeca_cursor_t *cursor, v
 #endif
 
 /* --- Transactions --------------------------------------------------------------------------------------- */
+
+/// How a session's subscriber is coupled to the transactions of those who publish. Each field takes the
+/// constants of its name. A combination that makes no sense gives `REBECA_BAD_COUPLING`.
+struct rebeca_coupling_t {
+  /// The struct's sizeof.
+  uint32_t size;
+  /// When it gets what was published independently in a transaction, its trigger.
+  uint32_t visibility;
+  /// The transaction in which it reacts.
+  uint32_t context;
+  /// What that reaction needs of the trigger, to commit.
+  uint32_t forward;
+  /// What the trigger needs of the reaction.
+  uint32_t backward;
+  /// From when a notification is not delivered again. By default it is atomic if there is a context, and else
+  /// as for a session without a coupling.
+  uint32_t consumption;
+};
 
 #if defined(REBECA_HAS_TRANSACTIONS)
 /// A notification comes at once.
@@ -2466,9 +2466,11 @@ rebeca_status_t rebeca_explain(rebeca_t *broker, const rebeca_component_t *publi
 #define REBECA_REPORT_RESULT_BYTES 19
 /// A key holds too much to be dealt again, so a match that ran out of time was given up whole.
 #define REBECA_REPORT_CROWDED 20
+/// A notification gave no result, so a rule with a backward dependency has vetoed its transaction.
+#define REBECA_REPORT_VETOED 21
 
-/// A rule. It needs a `pattern`, and `REBECA_RULE_PUBLISH`, a `callback` or both. Any other field that is
-/// zero has its default.
+/// A rule. It needs a `pattern`, and an action: `REBECA_RULE_PUBLISH`, a `callback`, or a `coupling` with a
+/// backward dependency. Any other field that is zero has its default.
 struct rebeca_rule_t {
   /// The struct's sizeof.
   uint32_t size;
@@ -2494,8 +2496,17 @@ struct rebeca_rule_t {
   rebeca_notification_fn callback;
   /// For the callback.
   void *user;
+  /// At a leaf, in a build with `transactions`: the durable session that it reads in the place of a plain
+  /// subscription, or NULL. Each notification then has to be a match by itself, and there is no callback.
+  const char *session;
+  /// That session's coupling. With NULL its context is separate: the rule consumes each notification and
+  /// publishes its result in one transaction. With a backward dependency, no result is a veto.
+  const rebeca_coupling_t *coupling;
   /// The names, between commas, of the sources whose heartbeats it waits for.
   const char *sources;
+  /// How it publishes in those transactions: one of the `REBECA_PRODUCTION_` values. With independent
+  /// production, consumption is on return by default.
+  uint32_t production;
   /// How long after its time a notification may still arrive. 200 by default.
   uint32_t delay_ms;
   /// How far off a notification's time may be, unless it has an `$accuracy` of its own.

@@ -101,6 +101,8 @@ pub mod session;
 
 // --- Transactions
 
+pub mod coupling;
+
 #[cfg(feature = "transactions")]
 pub mod transaction;
 

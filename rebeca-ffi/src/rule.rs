@@ -8,6 +8,7 @@ use rebeca_core::pattern::*;
 use rebeca_core::{AttributeError, Attributes, Duration, Filter, SubscriptionId};
 
 use crate::argument::{self, Growing};
+use crate::coupling::rebeca_coupling_t;
 use crate::filter::rebeca_filter_error_t;
 use crate::handle::{Level, rebeca_t};
 use crate::options::set_span;
@@ -70,10 +71,12 @@ pub const REBECA_REPORT_BYTES: u32 = 18;
 pub const REBECA_REPORT_RESULT_BYTES: u32 = 19;
 /// A key holds too much to be dealt again, so a match that ran out of time was given up whole.
 pub const REBECA_REPORT_CROWDED: u32 = 20;
-const _: () = assert!(REBECA_REPORT_CROWDED as usize == Concern::ALL.len());
+/// A notification gave no result, so a rule with a backward dependency has vetoed its transaction.
+pub const REBECA_REPORT_VETOED: u32 = 21;
+const _: () = assert!(REBECA_REPORT_VETOED as usize == Concern::ALL.len());
 
-/// A rule. It needs a `pattern`, and `REBECA_RULE_PUBLISH`, a `callback` or both. Any other field
-/// that is zero has its default.
+/// A rule. It needs a `pattern`, and an action: `REBECA_RULE_PUBLISH`, a `callback`, or a `coupling` with
+/// a backward dependency. Any other field that is zero has its default.
 #[repr(C)]
 pub struct rebeca_rule_t {
     /// The struct's sizeof.
@@ -100,8 +103,17 @@ pub struct rebeca_rule_t {
     pub callback: rebeca_notification_fn,
     /// For the callback.
     pub user: *mut c_void,
+    /// At a leaf, in a build with `transactions`: the durable session that it reads in the place of a plain
+    /// subscription, or NULL. Each notification then has to be a match by itself, and there is no callback.
+    pub session: *const c_char,
+    /// That session's coupling. With NULL its context is separate: the rule consumes each notification
+    /// and publishes its result in one transaction. With a backward dependency, no result is a veto.
+    pub coupling: *const rebeca_coupling_t,
     /// The names, between commas, of the sources whose heartbeats it waits for.
     pub sources: *const c_char,
+    /// How it publishes in those transactions: one of the `REBECA_PRODUCTION_` values. With independent
+    /// production, consumption is on return by default.
+    pub production: u32,
     /// How long after its time a notification may still arrive. 200 by default.
     pub delay_ms: u32,
     /// How far off a notification's time may be, unless it has an `$accuracy` of its own.
@@ -138,6 +150,8 @@ impl From<RuleError> for Failure {
                 rebeca_core::Limit::Advertisements,
             )) => Self::new(REBECA_LIMIT_ADVERTISEMENTS, error),
             RuleError::Subscribe(error) => error.into(),
+            #[cfg(feature = "transactions")]
+            RuleError::Session(error) => error.into(),
             RuleError::BlockTooSmall(needed) => Self::buffer_too_small(needed),
             _ => Self::new(REBECA_INVALID, error),
         }
@@ -251,6 +265,14 @@ impl rebeca_rule_t {
         config.deliver = self.callback.map(|_| Call::cookie(self.callback, self.user));
         config.heartbeat =
             (self.heartbeat_ms != 0).then(|| Duration::from_millis(self.heartbeat_ms));
+        if !self.session.is_null() {
+            unsafe { self.fill_session(config) }?;
+        } else if !self.coupling.is_null() || self.production != 0 {
+            return Err(Failure::new(
+                REBECA_INVALID,
+                "`coupling` and `production` need a `session`",
+            ));
+        }
         let RuleConfig { timing, limits, feedback, .. } = config;
         set_span(&mut timing.delay, self.delay_ms);
         set_span(&mut timing.accuracy, self.accuracy_ms);
@@ -271,6 +293,24 @@ impl rebeca_rule_t {
             *limit = if given == 0 { *limit } else { given };
         }
         Ok(())
+    }
+
+    #[cfg(feature = "transactions")]
+    unsafe fn fill_session(&self, config: &mut RuleConfig<'_>) -> Outcome {
+        let name = unsafe { argument::string(self.session, "rule.session") }?;
+        let production = crate::transaction::work::production(self.production)?;
+        let usual = |context| RuleSession::new(name, context, production);
+        let session = config.session.insert(usual(rebeca_core::transaction::Context::Separate));
+        if !self.coupling.is_null() {
+            let consumption = |context| usual(context).coupling.consumption;
+            session.coupling = unsafe { rebeca_coupling_t::read(self.coupling, consumption) }?;
+        }
+        Ok(())
+    }
+
+    #[cfg(not(feature = "transactions"))]
+    unsafe fn fill_session(&self, _: &mut RuleConfig<'_>) -> Outcome {
+        Err(Failure::new(REBECA_UNSUPPORTED, "this build lacks `transactions`"))
     }
 }
 

@@ -66,9 +66,7 @@ const KEYS: [(&str, Setter); 30] = [
     ("allow_unencrypted_token", |settings, item| {
         boolean(item).map(|may| settings.allow_unencrypted_token = may)
     }),
-    ("rule", |settings, item| {
-        rules(item, |key| unknown(key, "rule")).map(|all| settings.rules = all)
-    }),
+    ("rule", read_rules),
     // `read_vocabulary` has these.
     ("vocabulary", |_, item| file(item).map(drop)),
     ("units", |_, _| Ok(())),
@@ -86,6 +84,23 @@ fn only_transit(settings: &mut Settings, item: &Item<'_>) -> Outcome<()> {
     let wrong =
         || problem(item, "only a transit broker declares or imposes scopes, and this is a leaf");
     (settings.role == Role::Transit).then_some(()).ok_or_else(wrong)
+}
+
+fn read_rules(settings: &mut Settings, sections: &Item<'_>) -> Outcome<()> {
+    settings.rules = rules(sections, |key| unknown(key, "rule"))?;
+    let mut all = settings.rules.iter().zip(rebeca_toml::one_or_more(sections));
+    let coupled =
+        all.find_map(|(rule, section)| Some((rule.name(), section.get_ref().get("session")?)));
+    match coupled {
+        Some((name, item)) if settings.role == Role::Transit => Err(problem(
+            item,
+            format!(
+                "rule {name:?}: a session needs a leaf: give this rule a file of its own, and run \
+                 that beside the broker with `rebeca run --leaf`"
+            ),
+        )),
+        _ => Ok(()),
+    }
 }
 
 fn parse(mut settings: Settings, text: &str) -> Outcome<Settings> {

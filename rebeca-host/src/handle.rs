@@ -319,9 +319,7 @@ impl Handle {
             return self.leave_session(state, id);
         }
         let network = &mut state.network;
-        if !network.rules.remove(network.broker.get_mut(), id) {
-            network.broker.get_mut().unsubscribe(id)?;
-        }
+        network.rules.unsubscribe(network.broker.get_mut(), id)?;
         shared.endings.fetch_add(1, SeqCst);
         shared.announce(&mut state);
         while shared.calling.load(SeqCst) == id.to_bits()

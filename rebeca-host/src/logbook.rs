@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use rebeca_core::ScopeId;
+use rebeca_core::transaction::{Cause, State};
 
 use crate::notice::printable;
 use crate::{Handle, Notice};
@@ -33,9 +34,10 @@ impl Logbook {
     /// No character in the line can break it or steer a terminal. It is called from a callback.
     pub fn entry(&mut self, node: &Handle, notice: &Notice) -> (LogLevel, String) {
         let rule = match *notice {
-            Notice::InForce(id) | Notice::Partial(id, _) | Notice::Missed(id, _) => {
-                node.with_rule(id, |rule| rule.name().to_string()).ok()
-            }
+            Notice::InForce(id)
+            | Notice::Partial(id, _)
+            | Notice::Missed(id, _)
+            | Notice::Session(id, _) => node.with_rule(id, |rule| rule.name().to_string()).ok(),
             _ => None,
         };
         let line = match &rule {
@@ -53,6 +55,12 @@ impl Logbook {
             | Notice::IdConflict(_)
             | Notice::StoreFailed(_)
             | Notice::NotReloaded(_) => Error,
+            Notice::Session(_, state) if is_of_rule && state.is_final() => Error,
+            Notice::Transaction(_, State::RolledBack(cause))
+                if !matches!(cause, Cause::Asked | Cause::Dependency | Cause::Veto) =>
+            {
+                Warning
+            }
             Notice::Listening(_)
             | Notice::ServingMetrics(_)
             | Notice::LinkUp { .. }

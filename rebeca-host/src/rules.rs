@@ -5,7 +5,7 @@ use std::slice;
 
 use memmap2::MmapMut;
 use rebeca_core::pattern::{Concern, Rule, RuleConfig};
-use rebeca_core::{Broker, Cookie, Instant, Standing, SubscriptionId};
+use rebeca_core::{Broker, Cookie, Instant, SessionState, Standing, SubscriptionId, UnknownId};
 use serde_json::{Map, Value, json};
 
 use crate::notice::{Notices, printable};
@@ -17,6 +17,16 @@ struct Running {
     _memory: MmapMut,
     /// If it is of the file.
     settings: Option<RuleSettings>,
+    /// Its session is being left, so it takes no more from that.
+    is_leaving: bool,
+}
+
+impl Running {
+    /// Whether it will give no more results.
+    fn has_stopped(&self, broker: &Broker<'_>) -> bool {
+        self.rule.detector().count(Concern::Stopped) > 0
+            || broker.session_state(self.rule.subscription()).is_ok_and(SessionState::is_final)
+    }
 }
 
 #[derive(Default)]
@@ -53,14 +63,26 @@ impl Rules {
         let block = unsafe { slice::from_raw_parts_mut(memory.as_mut_ptr().cast(), length) };
         let rule = Rule::new(block, broker, &config)?;
         let id = rule.subscription();
-        self.running.push(Running { rule, _memory: memory, settings });
+        self.running.push(Running { rule, _memory: memory, settings, is_leaving: false });
         Ok(id)
     }
 
-    /// False if there is no such rule.
-    pub(crate) fn remove(&mut self, broker: &mut Broker<'_>, id: SubscriptionId) -> bool {
-        let at = self.running.iter().position(|it| it.rule.subscription() == id);
-        at.map(|at| self.running.remove(at).rule.close(broker)).is_some()
+    /// Ends a subscription, and the rule that has it, if any does.
+    pub(crate) fn unsubscribe(
+        &mut self,
+        broker: &mut Broker<'_>,
+        id: SubscriptionId,
+    ) -> Result<(), UnknownId> {
+        match self.running.iter().position(|it| it.rule.subscription() == id) {
+            Some(at) => self.running.remove(at).rule.close(broker),
+            None => broker.unsubscribe(id)?,
+        }
+        Ok(())
+    }
+
+    /// The rule that has this session, if any does, takes no more from it.
+    pub(crate) fn start_leaving(&mut self, id: SubscriptionId) {
+        self.running.iter_mut().for_each(|it| it.is_leaving |= it.rule.subscription() == id);
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Rule<'static>> {
@@ -78,10 +100,11 @@ impl Rules {
         wanted: &[RuleSettings],
     ) -> Result<(), Error> {
         let ends = |it: &mut Running| {
-            let has_stopped = it.rule.detector().count(Concern::Stopped) > 0;
-            it.settings.as_ref().is_some_and(|settings| has_stopped || !wanted.contains(settings))
+            let is_over = |settings| it.has_stopped(broker) || !wanted.contains(settings);
+            it.settings.as_ref().is_some_and(is_over)
         };
-        self.running.extract_if(.., ends).for_each(|it| it.rule.close(broker));
+        let ended = Vec::from_iter(self.running.extract_if(.., ends));
+        ended.into_iter().for_each(|it| it.rule.close(broker));
         self.wanted = wanted.into();
         self.start_wanted(broker, |_| true)
     }
@@ -128,7 +151,7 @@ impl Rules {
     }
 
     pub(crate) fn process(&mut self, broker: &mut Broker<'_>, notices: &mut Notices) {
-        for Running { rule, .. } in &mut self.running {
+        for Running { rule, .. } in self.running.iter_mut().filter(|it| !it.is_leaving) {
             rule.process(broker);
             while let Some(report) = rule.poll_report() {
                 notices.push(Notice::Rule {
@@ -147,7 +170,8 @@ impl Rules {
 
     #[inline]
     pub(crate) fn deadline(&self, broker: &Broker<'_>) -> Option<Instant> {
-        self.running.iter().filter_map(|it| it.rule.poll_timeout(broker)).min()
+        let working = self.running.iter().filter(|it| !it.is_leaving);
+        working.filter_map(|it| it.rule.poll_timeout(broker)).min()
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -156,11 +180,11 @@ impl Rules {
 
     /// At most `most` of them.
     pub(crate) fn status(&self, broker: &Broker<'_>, most: usize) -> Value {
-        let running = self.running.iter().map(|Running { rule, .. }| {
+        let running = self.running.iter().map(|running @ Running { rule, .. }| {
             let detector = rule.detector();
             let counts = Concern::ALL.iter().map(|&it| (it.name().to_owned(), detector.count(it)));
             let state = match broker.standing(rule.subscription()) {
-                _ if detector.count(Concern::Stopped) > 0 => "stopped",
+                _ if running.has_stopped(broker) => "stopped",
                 Ok(Standing::InForce) => "in force",
                 _ => "pending",
             };

@@ -153,6 +153,7 @@ impl Handle {
             return Err(Error::UnknownId);
         }
         state.leaving.some.push(id);
+        state.network.rules.start_leaving(id);
         while self.shared.calling.load(SeqCst) == id.to_bits() {
             if state.calling_thread == Some(Thread::current()) {
                 state.leaving.is_due_after_callback = true;
@@ -171,7 +172,7 @@ impl Handle {
             state.leaving.some.retain(|&other| other != id);
             let broker = state.network.broker.get_mut();
             let may_repeat = may_repeat(broker, id);
-            broker.unsubscribe(id)?;
+            state.network.rules.unsubscribe(broker, id)?;
             if may_repeat { Err(Error::Unacknowledged) } else { Ok(()) }
         })
     }
@@ -180,7 +181,9 @@ impl Handle {
     pub(crate) fn leave_sessions(&self, deadline: Option<Instant>) -> Result<(), Error> {
         let held: Vec<_> = self.change(|state| {
             state.leaving.is_all = true;
-            Ok(state.network.broker.get().held_sessions().collect())
+            let held = Vec::from_iter(state.network.broker.get().held_sessions());
+            held.iter().for_each(|&id| state.network.rules.start_leaving(id));
+            Ok(held)
         })?;
         if held.is_empty() {
             return Ok(());
@@ -193,7 +196,7 @@ impl Handle {
             }
             let is_safe = !held.iter().any(|&id| is_running(id) || may_repeat(broker, id));
             for &id in &held {
-                let _ = broker.unsubscribe(id);
+                let _ = state.network.rules.unsubscribe(broker, id);
             }
             Ok(Some(is_safe))
         })?;

@@ -25,6 +25,16 @@ pub fn boolean(item: &Item<'_>) -> Outcome<bool> {
     item.get_ref().as_bool().ok_or_else(|| problem(item, "expected true or false, without quotes"))
 }
 
+/// One of some words, in any case, and with a blank or `_` in the place of `-`.
+pub(crate) fn choice<T: Copy, const N: usize>(item: &Item<'_>, all: [(&str, T); N]) -> Outcome<T> {
+    let word = text(item, all[0].0)?.replace([' ', '_'], "-");
+    let chosen = all.iter().find(|it| it.0.eq_ignore_ascii_case(&word));
+    chosen.map(|it| it.1).ok_or_else(|| {
+        let words = all.map(|it| format!("{:?}", it.0));
+        problem(item, format!("expected {} or {}", words[..N - 1].join(", "), words[N - 1]))
+    })
+}
+
 /// A whole number that is not negative.
 pub fn whole(item: &Item<'_>) -> Outcome<u64> {
     let integer = item.get_ref().as_integer();

@@ -1,7 +1,7 @@
 //! `rebeca run`: a broker.
 
 use std::mem;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -33,6 +33,9 @@ pub(crate) struct Arguments {
     /// Keep a link to another broker. Of links that form a cycle, the one with the highest ?cost=N stands by
     #[arg(long, value_name = "URL")]
     connect: Vec<Url>,
+    /// Be a client of the broker at --connect, and forward nothing. Rules with a session need this
+    #[arg(long)]
+    leaf: bool,
     /// Serve metrics for Prometheus, as at http://127.0.0.1:7323
     #[arg(long, value_name = "URL")]
     #[allow(rustdoc::bare_urls, reason = "it is the help")]
@@ -66,25 +69,18 @@ fn name(text: &str) -> std::result::Result<String, String> {
 
 impl Arguments {
     fn settings(&self) -> Result<Settings> {
-        let mut settings = Settings::new(Role::Transit);
+        let mut settings = Settings::new(if self.leaf { Role::Leaf } else { Role::Transit });
         settings.name.clear();
         if let Some(path) = &self.config {
             settings.load(path).map_err(Error::new)?;
-            if let Some(name) =
-                settings.rules.iter().find_map(|rule| rule.call().map(|_| rule.name()))
-            {
-                let path = path.display();
-                return Err(Error::new(format_args!(
-                    "{path}: rule {name:?}: it calls a function, and this command has none"
-                )));
-            }
         }
         add_new(&mut settings.listen, &self.listen);
         add_new(&mut settings.connect, &self.connect);
         // A serial port can be opened only once, and both mean the same there.
         settings.connect.retain(|url| !(url.is_serial() && settings.listen.contains(url)));
-        if settings.listen.is_empty() {
-            settings.listen.push(Url::default());
+        let needed = if self.leaf { &mut settings.connect } else { &mut settings.listen };
+        if needed.is_empty() {
+            needed.push(Url::default());
         }
         settings.name = self.name.clone().unwrap_or(settings.name);
         settings.metrics = self.metrics.clone().or(settings.metrics);
@@ -105,8 +101,23 @@ impl Arguments {
                 None => format!("broker-{}@{}", std::process::id(), host_name()),
             };
         }
+        self.config.iter().try_for_each(|path| check_rules(&settings, path))?;
         Ok(settings)
     }
+}
+
+/// Refuses the rules that a program could run, and this command cannot.
+fn check_rules(settings: &Settings, path: &Path) -> Result<()> {
+    settings.rules.iter().try_for_each(|rule| {
+        let wrong = if rule.call().is_some() {
+            "it calls a function, and this command has none"
+        } else if rule.session().is_some() && settings.store.is_none() {
+            "its transactions need a store to outlast a crash, such as store = \"var/rules\""
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(format_args!("{}: rule {:?}: {wrong}", path.display(), rule.name())))
+    })
 }
 
 /// Port 0 stands for another port each time.
@@ -141,7 +152,7 @@ fn serve(
     let mut vocabulary = mem::take(&mut first.vocabulary);
     let (listen, connect) = (mem::take(&mut settings.listen), mem::take(&mut settings.connect));
     let metrics = settings.metrics.take();
-    let logger = Logger { log: log.clone(), logbook: Logbook::default() };
+    let logger = Logger { log: log.clone(), logbook: Logbook::default(), is_leaf: arguments.leaf };
     let node = Node::start(&settings, Driver::Caller, logger)?;
     let hangups =
         arguments.config.as_ref().map(|_| Hangups::install(Handle::clone(&node))).transpose()?;
@@ -202,6 +213,7 @@ fn reload(
 struct Logger {
     log: Log,
     logbook: Logbook,
+    is_leaf: bool,
 }
 
 impl Handler for Logger {
@@ -210,6 +222,11 @@ impl Handler for Logger {
         match notice {
             // They were the first lines, where scripts look for the ports.
             Notice::Listening(_) | Notice::ServingMetrics(_) => {}
+            Notice::Active(_) | Notice::Inactive(_) if self.is_leaf => {
+                if level <= LogLevel::Info {
+                    self.log.line(line);
+                }
+            }
             // The broker has no program of its own. But where a default scope is refused for another
             // cause than a component's attributes, it is refused to the clients too.
             Notice::Active(_) => {}

@@ -201,6 +201,10 @@ impl Broker<'_> {
             (Limit::Identities, self.access_usage().0, limits.identities),
             #[cfg(feature = "access")]
             (Limit::AccessBytes, self.access_usage().1, limits.access_bytes),
+            #[cfg(feature = "transactions")]
+            (Limit::Transactions, self.transactions.usage().0, limits.transactions),
+            #[cfg(feature = "transactions")]
+            (Limit::TransactionItems, self.transactions.usage().1, limits.transaction_items),
             #[cfg(feature = "concepts")]
             (Limit::ConceptBytes, self.concepts.bytes_used(), limits.concept_bytes),
         ];

@@ -249,6 +249,13 @@ impl Plan {
         self.nodes.last().map_or(0, |root| root.guards)
     }
 
+    /// Whether each notification is a match by itself.
+    pub(super) fn is_immediate(&self) -> bool {
+        self.window.is_none()
+            && self.parts.iter().all(|part| part.times == 1)
+            && self.has_only(Operator::Or)
+    }
+
     /// Whether no other operator joins its parts.
     pub(super) fn has_only(&self, operator: Operator) -> bool {
         self.negated == 0

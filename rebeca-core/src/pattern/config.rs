@@ -141,6 +141,9 @@ pub struct RuleConfig<'a> {
     pub publish: Option<PublishOptions>,
     /// An action: results go into the shared queue, for the rule's subscription and with this cookie.
     pub deliver: Option<Cookie>,
+    /// It reads this session in the place of a plain subscription, and publishes reliably.
+    #[cfg(feature = "transactions")]
+    pub session: Option<super::RuleSession<'a>>,
     /// It publishes a heartbeat this often, so that other rules can have it as a source.
     pub heartbeat: Option<Duration>,
     /// The names, between commas, of the sources whose heartbeats it waits for.
@@ -165,6 +168,8 @@ impl<'a> RuleConfig<'a> {
             attributes: Attributes::default(),
             publish: None,
             deliver: None,
+            #[cfg(feature = "transactions")]
+            session: None,
             heartbeat: None,
             sources: "",
             timing: Timing::default(),
@@ -195,8 +200,12 @@ impl<'a> RuleConfig<'a> {
     pub(super) fn check_actions(&self) -> Result<(), RuleError> {
         let name = self.name.as_bytes();
         let is_plain = self.publish.is_some_and(|options| !options.is_reliable);
+        let acts = self.publish.is_some() || self.deliver.is_some();
+        #[cfg(feature = "transactions")]
+        let acts =
+            self.session.map_or(Ok(false), |it| it.check(self).map(|()| it.votes()))? || acts;
         Err(RuleError::Invalid(match self.heartbeat {
-            _ if self.publish.is_none() && self.deliver.is_none() => "a rule needs an action",
+            _ if !acts => "a rule needs an action",
             _ if !name.is_empty() && !is_name(name) => {
                 "a rule's name has at most 64 bytes, no comma or control character, and no blank at an end"
             }
@@ -231,6 +240,9 @@ pub enum RuleError {
     BlockTooSmall(usize),
     /// The broker has no room for its subscription and that one's own queue, or its advertisements.
     Subscribe(SubscribeError),
+    /// Its session cannot be opened, or does not go with its other settings.
+    #[cfg(feature = "transactions")]
+    Session(crate::broker::SessionError),
 }
 
 impl fmt::Display for RuleError {
@@ -239,6 +251,8 @@ impl fmt::Display for RuleError {
             Self::Invalid(reason) => f.write_str(reason),
             Self::BlockTooSmall(needed) => write!(f, "this rule needs a block of {needed} bytes"),
             Self::Subscribe(error) => error.fmt(f),
+            #[cfg(feature = "transactions")]
+            Self::Session(error) => error.fmt(f),
         }
     }
 }

@@ -40,4 +40,6 @@ pub use config::{Feedback, Late, RuleConfig, RuleError, RuleLimits, Timing, Unce
 pub use detector::{Detection, Detector};
 pub use report::{Concern, Report};
 pub use reserved::{ACCURACY, AGE, HEARTBEAT, RULES, UNCERTAIN};
+#[cfg(feature = "transactions")]
+pub use rule::RuleSession;
 pub use rule::{MAX_CHAIN, Rule};

@@ -51,6 +51,7 @@ concerns! {
     Bytes = 18, "bytes", "the rule's limits.bytes is reached: the oldest made way";
     ResultBytes = 19, "result_bytes", "a result is past limits.result_bytes or 1,024 attributes, and was dropped";
     Crowded = 20, "crowded", "a key holds too much to be dealt again, so a whole match was given up";
+    Vetoed = 21, "vetoed", "a notification gave no result, so the rule has vetoed its transaction";
 }
 
 /// News from a rule. It displays as a line for a log.

@@ -61,7 +61,11 @@ impl<'m> Party<'m> {
             writer.prefixed(attributes.0);
             writer.bytes(payload);
         };
-        self.append(at, self.table[at].count, (is_independent, false), &write).map_err(Error::Limit)
+        let appended = self.append(at, self.table[at].count, (is_independent, false), &write);
+        if appended.is_err() && self.items.len() > 0 && self.claims.is_reaction(id) {
+            self.lacked = appended.err();
+        }
+        appended.map_err(Error::Limit)
     }
 
     pub(super) fn append(
@@ -149,6 +153,7 @@ impl<'m> Party<'m> {
     }
 
     pub(super) fn free(&mut self, slot: u32) {
+        self.lacked = None;
         if let Some(Item { content: Some(content), .. }) = self.items.remove(slot) {
             self.heap.free(content);
         }

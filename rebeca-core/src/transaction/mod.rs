@@ -117,6 +117,9 @@ pub(crate) struct Party<'m> {
     heap: Heap<'m>,
     /// The longest item since there was none. The store keeps room to publish it.
     longest: usize,
+    /// What a reaction's item has lacked, until another item is freed. Sessions wait meanwhile, so that
+    /// they find the outcomes that free one.
+    lacked: Option<Limit>,
     ballots: Table<'m, Ballot>,
     pub(crate) claims: Claims<'m>,
     /// The runs that have begun a transaction, and the last id if this is one.
@@ -146,6 +149,7 @@ impl<'m> Party<'m> {
             items: Slab::new(block, limits.transaction_items),
             heap: Heap::new(block, limits.transaction_bytes as usize),
             longest: 0,
+            lacked: None,
             ballots: block.table(limits.transaction_items),
             claims: Claims::new(block, limits),
             runs: 0,
@@ -163,9 +167,15 @@ impl<'m> Party<'m> {
         self.last_id.is_none() && self.is_idle()
     }
 
-    /// Whether a notification that is given out now finds a transaction to react in.
-    pub(crate) fn can_react(&self) -> bool {
-        !self.table.is_full() || self.table.iter().any(|it| it.stage == State::Active)
+    /// The limit that would keep a notification from its reaction, if it were given out now.
+    pub(crate) fn shortage(&self) -> Option<Limit> {
+        let reached = self.table.is_full().then_some(Limit::Transactions).or(self.lacked);
+        reached.filter(|_| self.table.iter().all(|it| it.stage != State::Active))
+    }
+
+    /// How many transactions have not ended, and how many notifications they hold.
+    pub(crate) fn usage(&self) -> (u32, u32) {
+        (self.table.len() as u32, self.items.len())
     }
 
     pub(crate) fn deadline(&self) -> Instant {

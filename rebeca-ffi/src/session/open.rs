@@ -6,6 +6,7 @@ use rebeca_core::{Duration, Filter, Replay, SessionOptions, SubscriptionId};
 
 use super::check_held;
 use crate::argument::{self, Growing};
+use crate::coupling::rebeca_coupling_t;
 use crate::filter::rebeca_filter_t;
 use crate::handle::{Level, rebeca_t};
 use crate::options::REBECA_FOREVER;
@@ -23,25 +24,6 @@ pub const REBECA_SESSION_EXPLICIT: u32 = 1;
 pub const REBECA_SESSION_TEMPORARY: u32 = 2;
 /// The session is filled from a history: first with what that has kept, and then with all that comes to it.
 pub const REBECA_SESSION_REPLAY: u32 = 4;
-
-/// How a session's subscriber is coupled to the transactions of those who publish. Each field takes the
-/// constants of its name. A combination that makes no sense gives `REBECA_BAD_COUPLING`.
-#[repr(C)]
-pub struct rebeca_coupling_t {
-    /// The struct's sizeof.
-    pub size: u32,
-    /// When it gets what was published independently in a transaction, its trigger.
-    pub visibility: u32,
-    /// The transaction in which it reacts.
-    pub context: u32,
-    /// What that reaction needs of the trigger, to commit.
-    pub forward: u32,
-    /// What the trigger needs of the reaction.
-    pub backward: u32,
-    /// From when a notification is not delivered again. By default it is atomic if there is a context,
-    /// and else as for a session without a coupling.
-    pub consumption: u32,
-}
 
 /// How a session behaves. A field that is zero has its default.
 #[repr(C)]
@@ -122,8 +104,9 @@ unsafe fn read<'a>(
         #[cfg(feature = "transactions")]
         {
             let is_explicit = options.acknowledges_explicitly;
-            options.coupling =
-                Some(unsafe { rebeca_coupling_t::read(given.coupling, is_explicit, is_pulled) }?);
+            options.coupling = Some(unsafe {
+                rebeca_coupling_t::read_for_program(given.coupling, is_explicit, is_pulled)
+            }?);
         }
     }
     options.max_bytes = given.max_bytes;

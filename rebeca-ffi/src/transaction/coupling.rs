@@ -3,7 +3,7 @@
 use rebeca_core::transaction::{Backward, Consumption, Context, Coupling, Forward, Visibility};
 
 use crate::argument::{self, Growing};
-use crate::session::open::rebeca_coupling_t;
+use crate::coupling::rebeca_coupling_t;
 use crate::status::*;
 
 /// A notification comes at once.
@@ -57,10 +57,10 @@ pub(super) fn pick<T: Copy>(cases: &[T], number: u32, what: &'static str) -> Out
 }
 
 impl rebeca_coupling_t {
+    /// `usual` gives the consumption that 0 stands for.
     pub(crate) unsafe fn read(
         pointer: *const Self,
-        is_explicit: bool,
-        is_pulled: bool,
+        usual: impl FnOnce(Context) -> Consumption,
     ) -> Outcome<Coupling> {
         use Consumption::*;
         use Visibility::*;
@@ -83,14 +83,24 @@ impl rebeca_coupling_t {
         )?;
         let backwards = [Backward::None, Backward::Vital, Backward::MarkRollback];
         it.backward = pick(&backwards, given.backward, "coupling.backward")?;
-        let usual = match it.context {
+        let consumptions = [usual(it.context), OnDelivery, OnReturn, Atomic, Explicit];
+        it.consumption = pick(&consumptions, given.consumption, "coupling.consumption")?;
+        Ok(it)
+    }
+
+    pub(crate) unsafe fn read_for_program(
+        pointer: *const Self,
+        is_explicit: bool,
+        is_pulled: bool,
+    ) -> Outcome<Coupling> {
+        use Consumption::*;
+        let usual = |context| match context {
             _ if is_explicit => Explicit,
             Context::None if is_pulled => OnDelivery,
             Context::None => OnReturn,
             _ => Atomic,
         };
-        let consumptions = [usual, OnDelivery, OnReturn, Atomic, Explicit];
-        it.consumption = pick(&consumptions, given.consumption, "coupling.consumption")?;
+        let it = unsafe { Self::read(pointer, usual) }?;
         if is_pulled && it.consumption == OnReturn {
             return Err(Failure::new(
                 REBECA_BAD_COUPLING,

@@ -11,13 +11,17 @@ use crate::event::rebeca_transaction_t;
 use crate::handle::{Level, rebeca_t};
 use crate::notification::rebeca_receipt_t;
 use crate::options::set_span;
-use crate::status::{call, rebeca_status_t};
+use crate::status::{Outcome, call, rebeca_status_t};
 use crate::value::{self, rebeca_attribute_t};
 
 /// The notification is published if its transaction commits, and only then.
 pub const REBECA_PRODUCTION_TRANSACTIONAL: u32 = 0;
 /// It is published at once. Each session's coupling says when that sees it, and whether it has a say.
 pub const REBECA_PRODUCTION_INDEPENDENT: u32 = 1;
+
+pub(crate) fn production(number: u32) -> Outcome<Production> {
+    pick(&[Production::Transactional, Production::Independent], number, "production")
+}
 
 /// Starts a transaction. It rolls back unless it is prepared or decided within `lifetime_ms`, which for 0
 /// is `options.transaction_timeout_ms`. Any thread may go on with it.
@@ -55,8 +59,7 @@ pub unsafe extern "C" fn rebeca_publish_in(
         let (level, attributes) =
             unsafe { (Level::of(broker)?, value::attributes(attributes, count)?) };
         let payload = unsafe { argument::bytes(payload, payload_length, "payload") }?;
-        let production =
-            pick(&[Production::Transactional, Production::Independent], production, "production")?;
+        let production = self::production(production)?;
         level.with(|broker| {
             broker.publish_in(TransactionId(transaction), attributes, payload, production)
         })

@@ -4,6 +4,7 @@ mod crashes;
 mod fixture;
 mod history;
 mod publishing;
+mod rules;
 mod sessions;
 mod site;
 mod stores;

@@ -105,9 +105,9 @@ impl Broker<'_> {
         let edition = self.sessions.seats()?.get(seat).edition_for(&receipt)?;
         let (origin, stamp, phases) = (envelope.id.origin.0, envelope.stamp(), envelope.phases());
         let (party, mut log) = self.party()?;
-        let (arrival, can_react) =
-            (Arrival { edition, receipt, origin, stamp, phases }, party.can_react());
-        let is_admitted = party.claims.admit(id, &arrival, (is_given, can_react), &mut log);
+        let (arrival, shortage) =
+            (Arrival { edition, receipt, origin, stamp, phases }, party.shortage());
+        let is_admitted = party.claims.admit(id, &arrival, (is_given, shortage), &mut log);
         self.transactions.has_news |= party.claims.reached.is_some();
         if !is_admitted {
             self.sessions.seats()?.note_passed(seat);
@@ -142,7 +142,7 @@ impl Broker<'_> {
     pub(super) fn run_errands(&mut self) -> Option<()> {
         let (party, mut log) = self.party()?;
         party.claims.tidy(&mut log);
-        let can_react = party.can_react();
+        let can_react = party.shortage().is_none();
         for at in 0..party.claims.len() {
             let Some(errand) = self.party()?.0.claims.errand(at, can_react) else { continue };
             let Errand { subscription, edition, acknowledged, recovers, rewinds } = errand;

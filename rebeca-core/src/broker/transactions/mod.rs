@@ -96,6 +96,11 @@ impl Transactions<'_> {
         self.has_news
     }
 
+    /// How many have not ended, and how many notifications they hold.
+    pub(super) fn usage(&self) -> (u32, u32) {
+        self.state.as_ref().map_or((0, 0), |it| it.party.usage())
+    }
+
     pub(super) fn is_ballot_box(&self, id: SubscriptionId) -> bool {
         self.state.as_ref().is_some_and(|it| it.ballot_box == Some(id))
     }

@@ -89,10 +89,9 @@ impl Traits {
         let plan = &pattern.plan;
         let all: u32 = plan.parts.iter().map(|part| u32::from(part.times)).sum();
         let is_chronicle = plan.consumption == Consumption::Chronicle;
-        let is_single = all as usize == plan.parts.len();
         Self {
             initial: plan.progress(0).0,
-            is_immediate: plan.window.is_none() && is_single && plan.has_only(Operator::Or),
+            is_immediate: plan.is_immediate(),
             is_commutative: is_chronicle
                 && plan.bound == 0
                 && plan.window.is_none()
@@ -295,6 +294,14 @@ impl<'m> Detector<'m> {
     #[inline]
     pub fn complete_result(&mut self) {
         self.results += u64::from(self.finished.take().is_some());
+    }
+
+    /// Removes all the results that there are, and does not count them.
+    #[cfg(feature = "transactions")]
+    pub(super) fn drop_results(&mut self) {
+        while self.poll_result().is_some() {
+            self.finished = None;
+        }
     }
 
     #[inline]

@@ -200,7 +200,7 @@ impl<'m> Claims<'m> {
         &mut self,
         id: SubscriptionId,
         arrival: &Arrival,
-        (is_given, can_react): (bool, bool),
+        (is_given, shortage): (bool, Option<Limit>),
         log: &mut Log<'_, '_>,
     ) -> bool {
         let Some((at, Holder { coupling, flow, .. })) = self.held(id) else { return true };
@@ -232,9 +232,9 @@ impl<'m> Claims<'m> {
             return false;
         }
         let lacks_claim = known.is_none() && self.claims.is_full();
-        if lacks_claim || coupling.context != Context::None && !can_react {
-            self.reached =
-                Some(if lacks_claim { Limit::TransactionItems } else { Limit::Transactions });
+        let shortage = shortage.filter(|_| coupling.context != Context::None);
+        if let Some(limit) = lacks_claim.then_some(Limit::TransactionItems).or(shortage) {
+            self.reached = Some(limit);
             self.set_flow(at, Flow::Overrun);
             return false;
         } else if is_given {

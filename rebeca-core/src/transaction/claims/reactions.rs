@@ -45,6 +45,10 @@ impl Claims<'_> {
         self.claims.iter().any(|it| it.is_in(id) && test(&it.case))
     }
 
+    pub(in crate::transaction) fn is_reaction(&self, id: TransactionId) -> bool {
+        self.any_in(id, |_| true)
+    }
+
     pub(in crate::transaction) fn is_waiting(&self, id: TransactionId) -> bool {
         self.any_in(id, Case::is_waiting)
     }

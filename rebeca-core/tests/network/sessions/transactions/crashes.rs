@@ -3,7 +3,7 @@
 use super::*;
 
 #[derive(Clone, Copy, Debug)]
-enum Blow {
+pub(super) enum Blow {
     /// The store's commit that is under way is lost.
     Crash,
     /// It has reached the disk, and the broker has not heard of that.
@@ -13,7 +13,7 @@ enum Blow {
 
 impl Site {
     /// True if the node has been started anew.
-    fn strike(&mut self, node: NodeId, blow: Blow) -> bool {
+    pub(super) fn strike(&mut self, node: NodeId, blow: Blow) -> bool {
         if let Blow::CrashAfterSync = blow {
             self.disk(node).sync();
         }
@@ -24,7 +24,7 @@ impl Site {
 }
 
 /// Runs `case` with a blow at each step, until it says that all was over before.
-fn at_every_step(victims: usize, mut case: impl FnMut(usize, Blow, usize) -> bool) {
+pub(super) fn at_every_step(victims: usize, mut case: impl FnMut(usize, Blow, usize) -> bool) {
     for victim in 0..victims {
         for blow in [Blow::Crash, Blow::CrashAfterSync, Blow::Cut] {
             let steps = (0..200).take_while(|&step| !case(victim, blow, step)).count();
@@ -33,7 +33,7 @@ fn at_every_step(victims: usize, mut case: impl FnMut(usize, Blow, usize) -> boo
     }
 }
 
-fn slow_start() -> (Site, NodeId) {
+pub(super) fn slow_start() -> (Site, NodeId) {
     with(start(), |it| it.0.line.latency_micros = 5000)
 }
 

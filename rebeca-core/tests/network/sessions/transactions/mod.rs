@@ -10,6 +10,8 @@ mod limits;
 mod producing;
 #[cfg(all(feature = "access", feature = "qos", feature = "advertisements"))]
 mod roles;
+#[cfg(feature = "patterns")]
+mod rules;
 mod voting;
 
 use rebeca_core::transaction::{

@@ -1,5 +1,7 @@
 //! The `[[rule]]` sections.
 
+mod session;
+
 use std::ops::Range;
 
 use rebeca_core::filter::MAX_CODE;
@@ -8,15 +10,17 @@ use rebeca_core::pattern::{
 };
 use rebeca_core::{Attributes, Cookie, Duration, Filter, PublishOptions};
 
+use self::session::SessionSettings;
 use crate::component::OwnedAttribute;
 use crate::scopes::declaration::{attributes, filter};
+use crate::values::choice;
 use crate::{
     DeTable, Item, Outcome, Problem, boolean, duration, nearest, one_or_more, problem, size, text,
     whole,
 };
 
 /// The keys of a `[[rule]]` section.
-pub const RULE_KEYS: [&str; 15] = [
+pub const RULE_KEYS: [&str; 22] = [
     "name",
     "when",
     "if",
@@ -32,6 +36,13 @@ pub const RULE_KEYS: [&str; 15] = [
     "uncertain",
     "feedback",
     "limits",
+    "session",
+    "visibility",
+    "context",
+    "forward",
+    "backward",
+    "consumption",
+    "production",
 ];
 
 type Field = fn(&mut RuleLimits) -> &mut u32;
@@ -60,6 +71,7 @@ pub struct RuleSettings {
     timing: Timing,
     feedback: Feedback,
     limits: RuleLimits,
+    session: SessionSettings,
 }
 
 /// Reads the value of `rule`. `unknown` says what is wrong with a key that a rule does not have.
@@ -81,6 +93,12 @@ pub fn rules(sections: &Item<'_>, unknown: impl Fn(&str) -> String) -> Outcome<V
             RuleSettings::read(name, table, &unknown).map_err(|it| in_rule(it.span, it.what))?;
         let wrong = match rule.check() {
             Ok(()) if all.iter().any(|it| it.name == name) => Err("another has this name".into()),
+            Ok(())
+                if rule.session().is_some()
+                    && all.iter().any(|it| it.session() == rule.session()) =>
+            {
+                Err("another has this session".into())
+            }
             checked => checked,
         };
         wrong.map_err(|what| in_rule(item.span(), what))?;
@@ -103,6 +121,7 @@ impl RuleSettings {
             timing: Timing::default(),
             feedback: Feedback::default(),
             limits: RuleLimits::HOST,
+            session: SessionSettings::default(),
         };
         for (key, item) in table {
             let (name, timing) = (key.get_ref().as_ref(), &mut it.timing);
@@ -128,7 +147,13 @@ impl RuleSettings {
                         .map(|chosen| it.feedback = chosen)
                 }
                 "limits" => limits(item, &mut it.limits),
-                _ => return Err(Problem { span: key.span(), what: unknown(name) }),
+                _ => match it.session.read(name, item) {
+                    Some(read) if name == "session" || table.contains_key("session") => read,
+                    Some(_) => {
+                        Err(problem(item, "it needs a session, such as session = \"billing\""))
+                    }
+                    None => return Err(Problem { span: key.span(), what: unknown(name) }),
+                },
             };
             read.map_err(|wrong| Problem { what: format!("{name}: {}", wrong.what), ..wrong })?;
         }
@@ -140,7 +165,7 @@ impl RuleSettings {
             "the name is blank"
         } else if self.pattern.is_empty() {
             "it needs a pattern, such as when = \"temp > 30\""
-        } else if self.attributes.is_none() && self.call.is_none() {
+        } else if self.attributes.is_none() && self.call.is_none() && !self.session.votes() {
             "it needs an action, such as publish = { kind = \"alarm\" }"
         } else if self.attributes.is_none() && self.is_reliable {
             "only a rule that publishes can be reliable"
@@ -164,6 +189,11 @@ impl RuleSettings {
         self.call.as_deref()
     }
 
+    /// The name of the session that it reads.
+    pub fn session(&self) -> Option<&str> {
+        self.session.name()
+    }
+
     /// Lends it out. `cookie` stands for the function that it calls, if it calls one.
     #[doc(hidden)]
     pub fn with<T>(&self, cookie: Cookie, call: impl FnOnce(&RuleConfig<'_>) -> T) -> T {
@@ -181,6 +211,7 @@ impl RuleSettings {
         it.publish = self.attributes.is_some().then_some(options);
         it.deliver = self.call.is_some().then_some(cookie);
         (it.timing, it.feedback) = (self.timing, self.feedback);
+        it.session = self.session.get();
         call(&it)
     }
 }
@@ -213,12 +244,6 @@ fn sources(item: &Item<'_>) -> Outcome<String> {
         name => Ok(name),
     };
     Ok(one_or_more(item).iter().map(name).collect::<Outcome<Vec<_>>>()?.join(","))
-}
-
-fn choice<T: Copy>(item: &Item<'_>, [a, b]: [(&str, T); 2]) -> Outcome<T> {
-    let word = text(item, a.0)?;
-    let chosen = [a, b].into_iter().find(|it| it.0.eq_ignore_ascii_case(word));
-    chosen.map(|it| it.1).ok_or_else(|| problem(item, format!("expected {:?} or {:?}", a.0, b.0)))
 }
 
 fn limits(section: &Item<'_>, limits: &mut RuleLimits) -> Outcome<()> {

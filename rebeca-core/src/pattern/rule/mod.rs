@@ -1,24 +1,28 @@
 //! A detector at a broker: it subscribes, follows the broker's clock, and acts on its results.
 
+mod outgoing;
+#[cfg(feature = "transactions")]
+mod session;
+
 use core::mem::MaybeUninit;
 
+pub use self::outgoing::MAX_CHAIN;
+use self::outgoing::Outgoing;
+#[cfg(feature = "transactions")]
+pub use self::session::RuleSession;
 use super::clock::{Clock, Latest};
 use super::config::{RuleConfig, RuleError};
-use super::detector::{Detection, Detector, Mark, copy_into, place};
+use super::detector::{Detector, copy_into, place};
 use super::interest::{self, Interest};
 use super::report::{Concern, Report};
-use super::reserved::{ACCURACY, AGE, HEARTBEAT, RULES};
+use super::reserved::{AGE, HEARTBEAT};
 use crate::broker::{Broker, Handover, PublishOptions, QueueId, SubscribeOptions};
 use crate::delivery::SubscriptionId;
 use crate::encoding::Writer;
-use crate::error::PublishError;
 use crate::filter::Filter;
 use crate::memory::{Block, Size, mix};
 use crate::notification::{Attribute, Text, Value};
 use crate::time::{Duration, Instant};
-
-/// The most rules that may lead to one notification, one after another.
-pub const MAX_CHAIN: usize = 16;
 
 /// Reports collect for this long after the last ones.
 const REPORT_PAUSE: Duration = Duration::from_secs(1);
@@ -32,6 +36,9 @@ enum Wait {
     Inlet,
     /// It has been delivered. A link, a scope or room in the outbox has to come from a neighbor.
     Neighbor,
+    /// It has not been made yet, since there is no room for its transaction.
+    #[cfg(feature = "transactions")]
+    Transaction,
 }
 
 /// An event, a condition and an action, in a block of the caller's memory. Every call must be given
@@ -48,6 +55,8 @@ pub struct Rule<'m> {
     advertisement: Option<crate::AdvertisementId>,
     publish: Option<PublishOptions>,
     delivers: bool,
+    #[cfg(feature = "transactions")]
+    reactions: Option<session::Reactions>,
     wait: Wait,
     clock: Clock,
     latest: Latest<'m>,
@@ -97,6 +106,8 @@ impl<'m> Rule<'m> {
             advertisement: None,
             publish: config.publish,
             delivers: config.deliver.is_some(),
+            #[cfg(feature = "transactions")]
+            reactions: None,
             wait: Wait::Nothing,
             clock,
             latest: Latest::new(block),
@@ -129,14 +140,21 @@ impl<'m> Rule<'m> {
         broker: &mut Broker<'_>,
         config: &RuleConfig<'_>,
     ) -> Result<(), RuleError> {
+        #[cfg(feature = "transactions")]
+        if let Some(session) = config.session {
+            return self.open_session(broker, config, session);
+        }
         let options =
             SubscribeOptions { own_queue: true, cookie: config.deliver.unwrap_or_default() };
         let id = broker.subscribe(self.filter(interest::needed, config)?, options);
         self.subscription = id.map_err(RuleError::Subscribe)?;
-        let hash = mix(mix(config.seed, broker.id().0), self.subscription.to_bits());
+        self.set_mark(mix(mix(config.seed, broker.id().0), self.subscription.to_bits()));
+        Ok(())
+    }
+
+    fn set_mark(&mut self, hash: u64) {
         let digit = |at: usize| b"0123456789abcdef"[(hash as u32 >> (4 * at)) as usize & 15];
         self.detector.mark = Some(core::array::from_fn(digit));
-        Ok(())
     }
 
     #[cfg(feature = "advertisements")]
@@ -186,20 +204,29 @@ impl<'m> Rule<'m> {
         self.clock.follow(broker);
         self.detector.epoch = self.clock.shift;
         self.detector.look_at_clock(self.clock.now());
+        #[cfg(feature = "transactions")]
+        if let Some(reactions) = self.reactions {
+            return self.follow_session(broker, reactions);
+        }
         // The time must not pass a notification that is still in the queue.
         while !self.take_deliveries(broker) {
             if !self.act(broker) {
                 return;
             }
         }
+        self.count_missed(broker);
+        self.detector.set_time(self.clock.now());
+        if self.act(broker) {
+            self.send_heartbeat(broker);
+        }
+    }
+
+    #[inline]
+    fn count_missed(&mut self, broker: &Broker<'_>) {
         let known = self.detector.count(Concern::Missed);
         if let Some(new @ 1..) = broker.missed(self.subscription).ok().map(|all| all - known) {
             self.detector.counts.add(Concern::Missed, new);
             self.detector.note_gap();
-        }
-        self.detector.set_time(self.clock.now());
-        if self.act(broker) {
-            self.send_heartbeat(broker);
         }
     }
 
@@ -248,7 +275,7 @@ impl<'m> Rule<'m> {
             }
             self.wait = Wait::Nothing;
             if let Some(options) = &self.publish {
-                match publish(broker, &result, &mark, self.clock.now(), options) {
+                match (Outgoing { result, mark, now: self.clock.now() }).publish(broker, options) {
                     Ok(concern) => lost[1] = concern,
                     Err(wait) => self.wait = wait,
                 }
@@ -286,6 +313,8 @@ impl<'m> Rule<'m> {
             Wait::Queue => !broker.has_deliveries(QueueId::Shared),
             Wait::Inlet => broker.is_writable(),
             Wait::Neighbor => false,
+            #[cfg(feature = "transactions")]
+            Wait::Transaction => session::can_begin(broker),
         };
         let Clock { instant, .. } = self.clock;
         if is_due {
@@ -308,35 +337,5 @@ impl<'m> Rule<'m> {
             self.next_report = self.clock.instant + REPORT_PAUSE;
         }
         Some(report)
-    }
-}
-
-/// Gives what is to be reported if the result is lost.
-fn publish(
-    broker: &mut Broker<'_>,
-    result: &Detection<'_>,
-    mark: &Mark,
-    now: i64,
-    options: &PublishOptions,
-) -> Result<Option<Concern>, Wait> {
-    let buffer = &mut [0; MAX_CHAIN * (size_of::<Mark>() + 1) - 1];
-    let mut writer = Writer::new(buffer);
-    if !result.rules.is_empty() {
-        writer.bytes(result.rules);
-        writer.byte(b' ');
-    }
-    writer.bytes(mark);
-    let Some(rules) = writer.finish() else { return Ok(Some(Concern::LongChain)) };
-    let spans = [(AGE, now - result.time), (ACCURACY, result.accuracy.as_micros() as i64)];
-    let spans =
-        spans.into_iter().filter(|it| it.1 > 0).map(|(name, span)| Attribute::new(name, span));
-    let remarks = spans.chain([Attribute::new(RULES, Value::Text(Text(rules)))]);
-    match broker.publish_with(result.attributes.iter().chain(remarks), &[], options) {
-        Ok(_) => Ok(None),
-        Err(PublishError::Full) if !broker.is_writable() => Err(Wait::Inlet),
-        Err(PublishError::Full | PublishError::NoLink | PublishError::Inactive) => {
-            Err(Wait::Neighbor)
-        }
-        Err(_) => Ok(Some(Concern::Unpublished)),
     }
 }
