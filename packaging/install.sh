@@ -47,7 +47,7 @@ put packaging/rebeca-config.cmake lib/cmake/rebeca/rebeca-config.cmake
 put_output lib/cmake/rebeca/rebeca-config-version.cmake fill_in rebeca-config-version.cmake
 put packaging/rebeca.service lib/systemd/system/rebeca.service
 put packaging/rebeca.toml share/rebeca/rebeca.toml
-put tools/wireshark/rebeca.lua share/rebeca/rebeca.lua
+put_output share/rebeca/rebeca.lua tools/wireshark/join.sh
 
 rebeca man "$root/share/man/man1"
 put_output share/bash-completion/completions/rebeca rebeca completions bash

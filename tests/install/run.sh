@@ -31,6 +31,7 @@ test_these_files_are_installed_and_no_others() {
             share/man/man1/rebeca.1 share/rebeca/rebeca.{lua,toml} | sort)
     cmp "$prefix/include/rebeca.h" "$checkout/include/rebeca.h"
     cmp "$prefix/include/rebeca.hpp" "$checkout/include/rebeca.hpp"
+    cmp "$prefix/share/rebeca/rebeca.lua" <("$checkout/tools/wireshark/join.sh")
     [[ $("$prefix/bin/rebeca" --version) == "rebeca $version" ]]
 }
 

@@ -2,6 +2,7 @@
 
 import struct
 import subprocess
+from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,13 +12,25 @@ CLIENT = 62_000
 MARKS = ["malformed", "unknown", "ignorable", "uncaptured", "damaged", "skipped"]
 
 
-def tshark(path, *options):
-    command = ["tshark", "-n", "-r", path, "-X", f"lua_script:{ROOT}/tools/wireshark/rebeca.lua", *options]
-    # No profile or plugin of the user's takes part.
-    environment = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": str(Path(path).parent), "TZ": "UTC"}
+@cache
+def dissector():
+    """The text of the file that is installed."""
+    return subprocess.check_output([ROOT / "tools/wireshark/join.sh"], text=True)
+
+
+def plain_tshark(path, *options):
+    """Its home is the capture's folder, so no profile or plugin of the user's takes part."""
+    environment = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": str(path.parent), "TZ": "UTC"}
+    command = ["tshark", "-n", "-r", path, *options]
     done = subprocess.run(command, capture_output=True, text=True, check=False, env=environment)
     assert done.returncode == 0 and "Lua" not in done.stderr, done.stderr
     return done.stdout
+
+
+def tshark(path, *options):
+    script = path.with_name("rebeca.lua")
+    script.write_text(dissector())
+    return plain_tshark(path, "-X", f"lua_script:{script}", *options)
 
 
 def dissect(path, *options):

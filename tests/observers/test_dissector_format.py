@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 
 from capture import CLIENT, ROOT, Script, dissect, from_port, marks, shown, within
-from wire import hello, prefixed
+from wire import hello, prefixed, varint
 
 PORT = 7322
 ANSWER = "18 01" + "00" * 13
@@ -153,6 +153,25 @@ def test_the_fields_of_rarer_messages_and_the_marks_of_bad_ones(tmp_path):
     for packet, (stream, field, values, mark) in zip(each_alone(tmp_path, [it[0] for it in cases]), cases, strict=True):
         expected = {mark} - {None} if not isinstance(mark, set) else mark
         assert (shown([packet], field), marks([packet])) == (values, expected), stream[:40].hex(" ")
+
+
+def test_a_time_before_1970_reads_as_a_date(tmp_path):
+    zigzag = varint(2 * 1_500_000 - 1).hex()
+    packets = each_alone(tmp_path, [record(f"00 00 00 {zigzag} 00 0100000000000000 01 00 01 00 00")])
+    assert "23:59:58.5" in shown(packets, "notification.time")[0]
+
+
+def test_only_a_greeting_asks_for_aliases(tmp_path):
+    script, room = Script(), bytes.fromhex("81 01 7f")
+    greetings = [prefixed(hello(1, "a")[1:] + room), hello(1, "a") + prefixed(b"\x09\x01" + room)]
+    for client, greeting in enumerate(greetings, CLIENT):
+        script.tcp(client, PORT, greeting)
+        script.tcp(PORT, client, greeting)
+        script.tcp(client, PORT, record(f"02 {ENVELOPE[2:]} 04 0161 200e 00") + record("40 02 00 10"))
+    packets = dissect(script.save(tmp_path / "aliases.pcap"))
+    asked, unasked = from_port(packets, CLIENT), from_port(packets, CLIENT + 1)
+    assert (shown(asked, "attribute"), marks(asked)) == (["a = 7", "a = 8"], set())
+    assert (shown(unasked, "attribute"), marks(unasked)) == (["a = 7"], {"malformed"})
 
 
 def test_the_examples_of_the_wire_format_read_as_their_remarks_say(tmp_path):
