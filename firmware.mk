@@ -144,7 +144,7 @@ $(FIRMWARE)/lib/$(RELAY_SET)/%.h test-archive/$(RELAY_SET)/%: SWITCHES := -DFEWE
 # `device` for every target, and larger sets where an image needs them.
 TESTED := $(TARGETS:%=device/%) router/thumbv7m-none-eabi $(RELAY_SET)/thumbv7m-none-eabi \
 	device+psk/thumbv6m-none-eabi
-FIRMWARE_TESTS := $(TESTED:%=test-archive/%) test-firmware-dist test-images demo-firmware test-footprint
+FIRMWARE_TESTS := $(TESTED:%=test-archive/%) test-firmware-dist test-images test-firmware-docs demo-firmware test-footprint
 .PHONY: $(FIRMWARE_TESTS)
 
 test-firmware: $(FIRMWARE_TESTS)
@@ -181,6 +181,9 @@ $(M3)/relay.elf: tests/firmware/relay.c $(call library,$(RELAY_SET),thumbv7m-non
 # ONLY=TEXT picks the tests whose names contain it.
 test-images: $(IMAGES) $(M3)/freertos.elf $(M3)/relay.elf
 	cargo test --locked --workspace --test firmware -- $(ONLY)
+
+test-firmware-docs: $(patsubst %,$(FIRMWARE)/microbit/%.elf,device valve) need-namespaces need-openssl need-xxd
+	gateways/dds/tests/isolate.sh tests/firmware/manual.sh $(DEBUG_REBECA) $(FIRMWARE)
 
 test-footprint: $(MEASURED)
 	scripts/footprint/report.py $(M3) --check docs/firmware.md

@@ -74,6 +74,9 @@ test-install: $(INSTALL_TEST_TOOLS)
 	rm -rf build/$@
 	@packaging/pack.sh $(TESTED_TREE) build/$@/rebeca.tar.gz
 	tests/install/run.sh build/$@/rebeca.tar.gz
+	@# The README's command, staged so that the home folder stays as it is.
+	@make() { command $(MAKE) "$$@" DESTDIR=build/$@/staged; }; eval "$$(tests/docs/snippet.sh README.md 'make install')"
+	diff -r --no-dereference $(TESTED_TREE) "build/$@/staged$$HOME/.local"
 	@# The same files whatever the place, so none of them names it.
 	@$(MAKE) install PREFIX='/opt/a prefix' DESTDIR='build/$@/a stage'
 	diff -r --no-dereference $(TESTED_TREE) 'build/$@/a stage/opt/a prefix'

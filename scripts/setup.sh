@@ -9,7 +9,7 @@ readonly ALL=(cc g++ clang++ pkg-config python3 shellcheck valgrind ruff mypy ru
     abigail graphviz openssl freertos arm-none-eabi-gcc arm-none-eabi-g++ riscv64-unknown-elf-gcc qemu thumbv6m-none-eabi thumbv7m-none-eabi
     thumbv7em-none-eabi thumbv7em-none-eabihf riscv32imac-unknown-none-elf
     jq sqlite pytest bridge libmosquitto mosquitto libnats nats jms activemq cyclonedds idlc newer-cyclonedds namespaces
-    prometheus tshark luacheck curl)
+    prometheus tshark luacheck curl xxd)
 # Another version lays the header out differently.
 readonly CBINDGEN_VERSION=0.29
 # Later ones need a newer Rust than the workspace does.
@@ -317,7 +317,7 @@ need_old_glibc() {
 provide() {
     case $1 in
     cc) need_program cc gcc libc6-dev ;;
-    cmake | curl | g++ | jq | openssl | pkg-config | python3 | shellcheck | valgrind) need_program "$1" "$1" ;;
+    cmake | curl | g++ | jq | openssl | pkg-config | python3 | shellcheck | valgrind | xxd) need_program "$1" "$1" ;;
     graphviz) need_program dot graphviz ;;
     abigail) need_program abidiff abigail-tools ;;
     clang++) need_program clang++ clang ;;

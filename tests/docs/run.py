@@ -3,6 +3,7 @@
 docs/development.md says how to write a snippet."""
 
 import argparse
+import re
 import subprocess
 import sys
 import tempfile
@@ -16,7 +17,7 @@ import listings
 import prose
 from commands import check_without_running, commands_of
 from page import ROOT, Fault, Page, Snippet
-from product import Product, check_make, run
+from product import Product, run
 from terminal import Terminal
 
 SHELLS = ["sh", "console"]
@@ -79,7 +80,7 @@ class Reading:
         if "from" in marks:
             listings.excerpt(snippet)
         if "tested by" in marks:
-            check_tester(marks["tested by"])
+            check_tester(self.page, snippet)
 
         if snippet.language in SHELLS:
             if "tested by" in marks:
@@ -113,13 +114,20 @@ class Reading:
         self.is_stuck = False
 
 
-def check_tester(tester: str) -> None:
-    """It is a target of the Makefile, a file, or `nothing, since ...`."""
-    if "/" in tester:
-        if not (ROOT / tester).exists():
-            raise Fault(f"{tester} is missing")
-    elif not tester.startswith("nothing, since "):
-        check_make(tester.replace(",", " ").split())
+def check_tester(page: Page, snippet: Snippet) -> None:
+    """It is a file that takes the snippet from its page, or the targets of the Makefile that the snippet only calls."""
+    tester = snippet.marks["tested by"]
+    if "/" not in tester:
+        called = [command.text.partition("#")[0].split() for command in commands_of(snippet)]
+        if called != [["make", target] for target in tester.split(", ")]:
+            raise Fault(f"it is not just `make` for {tester}: name the file that runs it")
+    elif not (ROOT / tester).exists():
+        raise Fault(f"{tester} is missing")
+    elif snippet.language in SHELLS:
+        source = snippet.marks.get("from", str(page.path.relative_to(ROOT)))
+        asked = re.findall(rf"snippet\S* \W?{re.escape(source)}\W* ['\"]?([\w =.-]*\w)", (ROOT / tester).read_text())
+        if not any(text in snippet.text for text in asked):
+            raise Fault(f"{tester} does not take it from {source} with snippet.sh")
 
 
 def turn_into_what_was_not_found(page: Page) -> None:
@@ -154,16 +162,13 @@ def main() -> int:
         name = page.path.relative_to(ROOT)
         if page.path == PLANTED:
             turn_into_what_was_not_found(page)
-        for snippet in page.snippets:
-            if snippet.marks.get("tested by", "").startswith("nothing"):
-                print(f"{name}:{snippet.line}: checked, but run by {snippet.marks['tested by']}")
         for line, fault in sorted(page.faults):
             print(f"{name}:{line}: error: " + fault.strip().replace("\n", "\n    "))
     snippets = [each for page in pages if page in manual for each in page.snippets if "hidden" not in each.marks]
     texts = sum(each.language == "text" for each in snippets)
     elsewhere = sum("tested by" in each.marks for each in snippets)
     faults = sum(len(page.faults) for page in pages)
-    print(f"{len(snippets)} snippets, of which {texts} are text and {elsewhere} are not run here: {faults} faults")
+    print(f"{len(snippets)} snippets, of which {texts} are text and {elsewhere} are run by other tests: {faults} faults")
     return int(faults > 0 or not pages)
 
 

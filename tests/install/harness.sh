@@ -14,6 +14,15 @@ unpack() {
     cd "$work" || exit
 }
 
+# snippet PAGE TEXT: the commands on that page of the manual that contain the text.
+snippet() { "$checkout/tests/docs/snippet.sh" "$@"; }
+
+# await FILE TEXT: waits until a job has written that.
+await() {
+    # shellcheck disable=SC2016
+    timeout 60 bash -c 'until grep -qsF -- "$1" "$0"; do sleep 0.05; done' "$@"
+}
+
 # ask_pkg_config ARRAY OPTION...
 ask_pkg_config() {
     # It puts a backslash before a space in a path.

@@ -64,6 +64,14 @@ test_a_program_links_wholly_statically() {
     says_hello ./static
 }
 
+test_the_manuals_commands_link_a_program_from_the_archive() {
+    mkdir linking && cd linking
+    "$checkout/packaging/pack.sh" "$prefix" "rebeca-$version-x86_64-linux.tar.gz"
+    cp ../hello.c app.c
+    env -u PKG_CONFIG_LIBDIR bash -ec "$(snippet docs/reference/installing.md 'tar -xf')"
+    says_hello ./a.out
+}
+
 test_the_static_library_links_beside_another_one_in_rust() {
     rustc --crate-type staticlib -C lto -O neighbor.rs
     cc "${cflags[@]}" neighbor.c libneighbor.a "${static[@]/#-lrebeca/-l:librebeca.a}" -o after
@@ -186,6 +194,38 @@ test_the_units_configuration_starts_a_broker_with_a_store() {
     # What is commented out has to be right too. Only its files are missing.
     sed 's/^#\([a-z[]\)/\1/; s|/etc/rebeca/|missing/|; s/hub.example/127.0.0.1/' rebeca.toml >whole.toml
     [[ $(timeout 30 "$prefix/bin/rebeca" run whole.toml 2>&1) == *missing/*'No such file'* ]]
+}
+
+# These two stand in for the commands that change the system, and act on the folder `system`.
+pretend_install() { install "${@/#\//system/}"; }
+pretend_systemctl() {
+    local unit=system/usr/local/lib/systemd/system/${!#}.service command
+    case $* in
+    'enable --now '*)
+        systemctl --root "$PWD/system" enable "$3"
+        sed -i 's|/run/|system/run/|; s|/var/|'"$PWD"'/system/var/|; s|:7322", |:0", |' system/etc/rebeca/rebeca.toml
+        mkdir -p system/run/rebeca
+        read -ra command < <(sed -n 's| /| system/|g; s/^ExecStart=//p' "$unit")
+        "$prefix/bin/${command[0]}" "${command[@]:1}" 2>journal &
+        await journal 'listening on unix'
+        ;;
+    'reload '*) MAINPID=$! sh -c "$(sed -n 's/^ExecReload=//p' "$unit")" ;;
+    *) return 1 ;;
+    esac
+}
+
+test_the_manuals_commands_enable_start_and_reload_the_service() {
+    local words
+    mkdir -p service/system/usr/local/{lib,share} && cd service
+    cp -R "$prefix/lib/systemd" system/usr/local/lib/
+    cp -R "$prefix/share/rebeca" system/usr/local/share/
+    while read -ra words; do
+        [[ ${words[0]} == sudo ]]
+        "pretend_${words[1]}" "${words[@]:2}" </dev/null
+    done < <(snippet docs/reference/installing.md systemctl | sed 's/ *#.*//')
+    [[ -L system/etc/systemd/system/multi-user.target.wants/rebeca.service ]]
+    await journal 'reloaded: '
+    [[ $(<journal) != *'not reloaded'* ]]
 }
 
 test_the_notices_have_what_is_linked_and_not_what_only_builds_or_tests() {

@@ -25,7 +25,7 @@ serves() {
 
 test_cargo_installs_the_command_from_git() {
     mkdir git && cd git
-    cargo install --locked --root . --git "file://$work/clone" rebeca-cli
+    (cd ../clone && CARGO_INSTALL_ROOT=$work/git bash -ec "$(snippet docs/reference/installing.md 'cargo install')")
     [[ $(ls bin) == rebeca ]]
     serves bin/rebeca
 }

@@ -2,9 +2,8 @@
 # Runs a command in a network namespace that has only loopback, with Cyclone DDS set up for that.
 set -euo pipefail
 
-export CYCLONEDDS_URI='<General><Interfaces><NetworkInterface address="127.0.0.1"/></Interfaces>
-<AllowMulticast>false</AllowMulticast></General>
-<Discovery><ParticipantIndex>auto</ParticipantIndex><Peers><Peer address="127.0.0.1"/></Peers></Discovery>'
+# shellcheck source=gateways/dds/tests/loopback.sh
+source "$(dirname "${BASH_SOURCE[0]}")/loopback.sh"
 
 namespaces=(--net)
 ((EUID == 0)) || namespaces+=(--map-root-user)
