@@ -59,9 +59,9 @@ fn url(text: &str) {
     }
 }
 
-fn configuration(file: &Path) {
+fn configuration(file: &Path, role: Role) {
     fs::write(file.with_file_name("token"), "a token that is long enough").unwrap();
-    let mut settings = Settings::new(Role::Transit);
+    let mut settings = Settings::new(role);
     let before = format!("{settings:?}");
     match settings.load(file) {
         Ok(()) => _ = Broker::bytes_needed(&settings.limits),
@@ -115,7 +115,7 @@ rebeca_fuzz::fuzz_target!(|input: &[u8]| {
     credentials(&file, &text);
     vocabulary(&file);
     if !rebeca_toml::parse(&text).is_ok_and(|table| reaches_out(&table)) {
-        configuration(&file);
+        [Role::Transit, Role::Leaf].into_iter().for_each(|role| configuration(&file, role));
     }
     _ = Scenario::parse("scenario", &text, &[]);
     _ = Scenario::parse("scenario", "", &[text.into_owned()]);

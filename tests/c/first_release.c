@@ -70,7 +70,10 @@ TEST(a_configuration_of_the_first_release_is_taken) {
         "transaction_bytes = 999\nkeys = 99\nurgent_bytes = 999\nidentities = 9\naccess_bytes = 99999\n"
         "concept_bytes = 99999\npacket_bytes = 999\nalias_bytes = 999\norigins = 99\n");
     write_file("leaf.toml", "connect = 'unix://hub.sock'\ntoken_file = 'ann.token'\n"
-                            "transaction_timeout = '9s'\nvote_session = 'ann/votes'\n");
+                            "transaction_timeout = '9s'\nvote_session = 'ann/votes'\n"
+                            "[[rule]]\nname = 'desk'\nwhen = 'n = 9'\npublish = true\nsession = 'ann/desk'\n"
+                            "visibility = 'deferred'\ncontext = 'separate'\nforward = 'commit'\n"
+                            "backward = 'mark-rollback'\nconsumption = 'on-return'\nproduction = 'independent'\n");
 
     rebeca_t *hub = open_broker(OPTIONS(.role = REBECA_TRANSIT, .config_file = "hub.toml"));
     rebeca_t *leaf = open_broker(OPTIONS(.config_file = "leaf.toml"));

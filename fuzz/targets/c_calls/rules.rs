@@ -9,7 +9,8 @@ use rebeca::status::*;
 use crate::arguments::A;
 use crate::{SUBSCRIPTIONS, World, callbacks};
 
-const PATTERNS: [&str; 4] = [
+const PATTERNS: [&str; 5] = [
+    "a IS NOT NULL SELECT a AS b HAVING b <> 1",
     "x(a >= %0) THEN y(b IS NOT NULL) WITHIN 1s",
     "x(a IS NOT NULL) THEN NOT y(c IS NOT NULL) WITHIN 100ms BY a",
     "x(TRUE) AND y(a > 1) WITHIN 2s",
@@ -20,7 +21,7 @@ impl World<'_> {
     pub unsafe fn rules(&self, b: *mut rebeca_t, a: A) -> rebeca_status_t {
         if a.choices.flag() {
             return unsafe {
-                rebeca_rule_count(b, self.id(SUBSCRIPTIONS, a), a.among(20), a.out())
+                rebeca_rule_count(b, self.id(SUBSCRIPTIONS, a), a.among(22), a.out())
             };
         }
         let rule = a.sized(|a, it: &mut rebeca_rule_t| {
@@ -37,6 +38,11 @@ impl World<'_> {
                     [(); 4].map(|()| a.setting());
                 [it.keys, it.notifications, it.matches, it.bytes, it.result_bytes] =
                     [(); 5].map(|()| a.setting());
+            }
+            if a.choices.rarely(3) {
+                (it.session, it.production, it.sources) = (a.name(), a.among(2), null());
+                it.coupling =
+                    if a.choices.flag() { crate::transactions::coupling(a) } else { null() };
             }
             let mut needed = 0;
             unsafe { rebeca_rule_bytes_needed(&raw const *it, &mut needed, a.out()) };

@@ -2,6 +2,7 @@
 
 use std::ptr::null;
 
+use rebeca::coupling::rebeca_coupling_t;
 use rebeca::handle::rebeca_t;
 use rebeca::notification::rebeca_receipt_t;
 use rebeca::session::open::*;
@@ -10,6 +11,13 @@ use rebeca::transaction::{end::*, state::*, work::*};
 
 use crate::arguments::A;
 use crate::{SUBSCRIPTIONS, TRANSACTIONS, World, callbacks};
+
+pub fn coupling(a: A) -> *const rebeca_coupling_t {
+    a.sized(|a, it: &mut rebeca_coupling_t| {
+        (it.visibility, it.context, it.consumption) = (a.among(4), a.among(3), a.setting());
+        (it.forward, it.backward) = (a.among(3), a.among(3));
+    })
+}
 
 impl World<'_> {
     /// Mostly one of the last that were given out.
@@ -31,10 +39,7 @@ impl World<'_> {
 
     unsafe fn open_coupled(&self, b: *mut rebeca_t, a: A) -> rebeca_status_t {
         let options = a.sized(|a, it: &mut rebeca_session_options_t| {
-            it.coupling = a.sized(|a, it: &mut rebeca_coupling_t| {
-                (it.visibility, it.context, it.consumption) = (a.among(4), a.among(3), a.setting());
-                (it.forward, it.backward) = (a.among(3), a.among(3));
-            });
+            it.coupling = coupling(a);
         });
         let (filter, callback) = (c"TRUE".as_ptr(), Some(callbacks::on_notification as _));
         self.make(SUBSCRIPTIONS, |id| unsafe {

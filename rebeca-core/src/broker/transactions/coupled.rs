@@ -8,6 +8,7 @@ use crate::limits::Limit;
 use crate::memory::mix_bytes;
 use crate::session::{Receipt, SessionOptions};
 use crate::transaction::{Arrival, Claims, Consumption, Coupling, Errand};
+use crate::wire::Role;
 
 /// Says why a session with these options cannot have a coupling, if it cannot.
 fn check(coupling: &Coupling, session: &SessionOptions<'_>) -> Result<(), &'static str> {
@@ -59,7 +60,7 @@ impl Broker<'_> {
         let filter =
             filter.ok_or(refused("a coupling is a part of the filter, so it needs one"))?;
         let (coupling, key) = (coupling.spelled_out(), mix_bytes(0, name.as_bytes()));
-        if self.limits.transactions == 0 {
+        if self.limits.transactions == 0 && self.role == Role::Leaf {
             return Err(reached(Limit::Transactions));
         } else if self.transactions.claims().is_some_and(|it| it.holds(key)) {
             return Err(refused("this broker holds the session already: unsubscribe first"));
