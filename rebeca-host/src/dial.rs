@@ -9,6 +9,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use mio::Waker;
+use rebeca_core::LinkId;
 use socket2::SockAddr;
 
 use crate::transport::datagram::Dialed;
@@ -39,6 +40,7 @@ enum Stage {
     },
     Syncing,
     Up {
+        link: LinkId,
         since: Instant,
     },
 }
@@ -91,8 +93,16 @@ impl Dial {
         self.urls.len() == 1
     }
 
+    /// Its link, while that is up.
+    pub(crate) fn link(&self) -> Option<LinkId> {
+        match self.stage {
+            Stage::Up { link, .. } => Some(link),
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_up(&self) -> bool {
-        matches!(self.stage, Stage::Up { .. })
+        self.link().is_some()
     }
 
     /// Those that lack their link.
@@ -200,10 +210,10 @@ impl Dial {
         self.stage = Stage::Syncing;
     }
 
-    pub(crate) fn link_up(&mut self) {
+    pub(crate) fn link_up(&mut self, link: LinkId) {
         self.connected();
         (self.urls[self.current].1, self.distrusted) = (None, 0);
-        self.stage = Stage::Up { since: Instant::now() };
+        self.stage = Stage::Up { link, since: Instant::now() };
     }
 
     /// Goes on waiting on a connection whose link starts over by itself. Gives a notice if an
@@ -221,7 +231,7 @@ impl Dial {
 
     fn note(&mut self, reason: &str, now: Instant) -> Option<Notice> {
         // A link that breaks again and again as soon as it is up backs off like one that never is.
-        if matches!(self.stage, Stage::Up { since } if now - since > Duration::from_secs(1)) {
+        if matches!(self.stage, Stage::Up { since, .. } if now - since > Duration::from_secs(1)) {
             self.pause = FIRST_PAUSE;
         }
         let was_up = self.is_up();

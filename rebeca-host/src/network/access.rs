@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::mem;
 
-use rebeca_core::{Denial, LinkId, LinkState};
+use rebeca_core::{Denial, Limit, LimitReached, LinkId, LinkOptions, LinkState};
 
 use super::Network;
 use crate::transport::tls::Tls;
@@ -76,18 +76,23 @@ impl Network {
 
     /// Where identities are demanded, those who give none must not keep out those who would. So the
     /// oldest link that has not greeted makes room for a new one.
-    pub(super) fn make_room_for_link(&mut self) {
+    pub(super) fn open_link_making_room(
+        &mut self,
+        options: LinkOptions,
+    ) -> Result<LinkId, LimitReached> {
         let broker = self.broker.get();
         let is_silent =
             |&link: &LinkId| broker.link_info(link).is_ok_and(|it| it.state == LinkState::Greeting);
         while self.access.accepted.front().is_some_and(|link| !is_silent(link)) {
             self.access.accepted.pop_front();
         }
-        if let Some(&oldest) = self.access.accepted.front()
-            && broker.links().count() >= broker.limits().links as usize
-            && let Some(key) = self.key_of(oldest)
-        {
-            self.end(key, CROWDED);
+        let oldest = self.access.accepted.front().and_then(|&link| self.key_of(link));
+        match (self.broker.get_mut().open_link(options), oldest) {
+            (Err(LimitReached(Limit::Links)), Some(key)) => {
+                self.end(key, CROWDED);
+                self.broker.get_mut().open_link(options)
+            }
+            (opened, _) => opened,
         }
     }
 

@@ -14,9 +14,7 @@ use crate::{Url, gate};
 impl Network {
     /// A dial's link, while it is up.
     pub(crate) fn link_of(&self, dial: usize) -> Option<LinkId> {
-        let (_, connection) =
-            self.connections.iter().find(|(_, other)| other.dial == Some(dial))?;
-        connection.link.filter(|_| connection.neighbor.is_some())
+        self.dials.get(dial)?.link()
     }
 
     pub(super) fn dial(&mut self, index: usize, now: Instant) {
@@ -90,9 +88,8 @@ impl Network {
         let connection = &self.connections[key];
         let is_dialed = connection.dial.is_some();
         options.is_trusted = is_dialed && !matches!(connection.transport, Transport::Serial(_));
-        self.make_room_for_link();
+        let opened = self.open_link_making_room(options);
         let broker = self.broker.get_mut();
-        let opened = broker.open_link(options);
         if let (Ok(link), Transport::Tls(tls)) = (opened, &self.connections[key].transport) {
             tls.names().iter().any(|name| broker.identify_link(link, name) == Ok(true));
         }

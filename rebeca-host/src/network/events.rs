@@ -46,7 +46,7 @@ impl Network {
                 connection.was_ever_up = true;
                 connection.is_client = connection.dial.is_none()
                     && self.broker.get().link_info(link).is_ok_and(|it| it.role == Role::Leaf);
-                connection.dial.into_iter().for_each(|dial| self.dials[dial].link_up());
+                connection.dial.into_iter().for_each(|dial| self.dials[dial].link_up(link));
                 Notice::LinkUp { link, address: connection.address.clone(), name }
             }
             Event::LinkStandby(link) => {
