@@ -1,7 +1,6 @@
 //! Tokens and roles at a node, and connections that have yet to say who they are.
 
 use std::collections::VecDeque;
-use std::mem;
 
 use rebeca_core::{Denial, Limit, LimitReached, LinkId, LinkOptions, LinkState};
 
@@ -53,12 +52,10 @@ impl Network {
         access: &AccessSettings,
         token: Option<&Secret>,
     ) -> Result<(), Error> {
-        let is_allowed = self.access.allow_unencrypted_token;
-        self.check_dials_for(token, is_allowed)?;
-        let before = mem::replace(&mut self.gate.tls, tls);
-        self.set_access(access).inspect_err(|_| self.gate.tls = before)?;
-        self.end_revoked();
-        self.set_token(token, is_allowed)
+        self.check_dials_for(token, self.access.allow_unencrypted_token)?;
+        self.set_tls_if(tls, |network| network.set_access(access))?;
+        self.broker.set_token(token.map_or(&[], Secret::expose));
+        Ok(())
     }
 
     fn check_dials_for(&self, token: Option<&Secret>, is_allowed: bool) -> Result<(), Error> {

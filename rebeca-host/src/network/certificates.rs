@@ -10,8 +10,17 @@ use crate::{Error, Notice};
 impl Network {
     /// Changes nothing if a listener would be left without its certificate, or open to all.
     pub(crate) fn set_tls(&mut self, tls: Tls) -> Result<(), Error> {
+        self.set_tls_if(tls, |network| network.check_listeners())
+    }
+
+    /// `attempt` runs with the new files in force. If it fails, the earlier ones are put back.
+    pub(super) fn set_tls_if(
+        &mut self,
+        tls: Tls,
+        attempt: impl FnOnce(&mut Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let before = mem::replace(&mut self.gate.tls, tls);
-        self.check_listeners().inspect_err(|_| self.gate.tls = before)?;
+        attempt(self).inspect_err(|_| self.gate.tls = before)?;
         self.end_revoked();
         Ok(())
     }
@@ -26,7 +35,7 @@ impl Network {
         }
     }
 
-    pub(super) fn end_revoked(&mut self) {
+    fn end_revoked(&mut self) {
         let revoked = self.connections.iter().filter_map(|(key, it)| match &it.transport {
             Transport::Tls(stream) => Some((key, self.gate.tls.check_peer(stream).err()?)),
             _ => None,
