@@ -1,25 +1,22 @@
 //! What it takes to live in somebody else's process: threads without signals, and noticing `fork`.
 
-use std::mem::MaybeUninit;
+use std::io;
 use std::sync::Once;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread::{Builder, JoinHandle};
-use std::{io, ptr};
+
+use nix::sys::pthread::pthread_self;
+use nix::sys::signal::{SigSet, SigmaskHow};
 
 /// What a C program's callbacks may expect of any thread.
 const STACK_BYTES: usize = 8 << 20;
 
 /// Starts a thread that no signal is ever delivered to. It inherits the mask, so there is no gap.
 pub(crate) fn spawn(name: &str, run: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
-    let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-    // SAFETY: `sigfillset` initializes `all`, and `pthread_sigmask` initializes `before`.
-    unsafe {
-        libc::sigfillset(all.as_mut_ptr());
-        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
-    }
+    let before = SigSet::all().thread_swap_mask(SigmaskHow::SIG_SETMASK)?;
     let thread = Builder::new().name(name.to_owned()).stack_size(STACK_BYTES).spawn(run);
-    // SAFETY: `before` was initialized above.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
+    // Only a wrong `how` makes this fail, and an error would lose a thread that runs.
+    let _ = before.thread_set_mask();
     thread
 }
 
@@ -29,8 +26,7 @@ pub(crate) struct Thread(usize);
 
 impl Thread {
     pub(crate) fn current() -> Self {
-        // SAFETY: it has no preconditions.
-        Self(unsafe { libc::pthread_self() } as usize)
+        Self(pthread_self() as usize)
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::{self, Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use hex::FromHex;
 use rebeca_core::{Keyring, MAX_NAME, PskKey};
 use rebeca_toml::Secret;
 
@@ -32,12 +33,6 @@ pub(crate) fn is_name(name: &str) -> bool {
         && name.chars().all(|c| c.is_alphanumeric() || "-._".contains(c))
 }
 
-fn parse_key(hex: &str) -> Option<PskKey> {
-    let digits: Vec<u8> =
-        hex.chars().map(|c| Some(c.to_digit(16)? as u8)).collect::<Option<_>>()?;
-    (digits.len() == 64).then(|| std::array::from_fn(|at| digits[2 * at] << 4 | digits[2 * at + 1]))
-}
-
 /// An error shows nothing of a line, any part of which may be a key.
 fn read(path: &Path) -> Result<Keys, String> {
     let mut keys = Keys::new();
@@ -51,7 +46,8 @@ fn read(path: &Path) -> Result<Keys, String> {
         if !is_name(name.trim()) {
             return Err(wrong("a name has 1 to 48 letters, digits, dots, hyphens and underscores"));
         }
-        let key = parse_key(hex.trim()).filter(|key| key.iter().any(|&byte| byte != key[0]));
+        let key =
+            PskKey::from_hex(hex.trim()).ok().filter(|key| key.iter().any(|&byte| byte != key[0]));
         let key = key.ok_or_else(|| {
             wrong("a key has 64 random hexadecimal digits, as from `openssl rand -hex 32`")
         })?;
