@@ -44,7 +44,9 @@ fn read(path: &Path) -> Result<Keys, String> {
         }
         let (name, hex) = line.split_once(':').ok_or_else(|| wrong("expected NAME:KEY"))?;
         if !is_name(name.trim()) {
-            return Err(wrong("a name has 1 to 48 letters, digits, dots, hyphens and underscores"));
+            return Err(wrong(
+                "a name has 1 to 48 letters, digits, dots, hyphens and underscores, in UTF-8",
+            ));
         }
         let key =
             PskKey::from_hex(hex.trim()).ok().filter(|key| key.iter().any(|&byte| byte != key[0]));

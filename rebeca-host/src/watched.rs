@@ -18,8 +18,6 @@ pub(crate) fn read_lines(path: &Path) -> Result<Vec<String>, String> {
     let read = File::open(path).and_then(|file| file.take(MAX_FILE + 1).read_to_end(&mut bytes));
     if read.map_err(|error| format!("cannot read {name}: {error}"))? as u64 > MAX_FILE {
         return Err(format!("{name}: such a file has at most 4 MiB"));
-    } else if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
-        return Err(format!("{name}: this is UTF-16; save it as UTF-8"));
     }
     // Files that were joined have a byte order mark in the middle.
     let trim = |line: &str| line.trim_start_matches('\u{feff}').trim().to_owned();

@@ -48,7 +48,7 @@ fn a_file_of_no_use_is_refused_by_name_and_cause_without_showing_the_key() {
         ("hub.pem --tls-key ed448.key", "ed448.key: the key is damaged, or is none of RSA"),
         ("hub.pem --tls-key cut.key", "cut.key: a PEM block is damaged or cut short"),
         ("hub.pem --tls-key line.key", "line.key: a PEM block is damaged"),
-        ("hub.pem --tls-key wide.key", "wide.key: this is UTF-16"),
+        ("hub.pem --tls-key wide.key", "wide.key: this is not PEM in UTF-8"),
         ("hub.pem --tls-key none.key", "none.key: No such file"),
         ("hub.pem --tls-key /dev/zero", "at most 4 MiB"),
         ("hub.pem", "hub.pem: it has no -----BEGIN PRIVATE KEY----- block"),

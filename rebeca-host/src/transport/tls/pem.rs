@@ -16,7 +16,8 @@ pub(super) fn blocks<T: PemObject>(path: &Path, text: &str, kind: &str) -> Resul
     let problem = match T::pem_slice_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>() {
         Ok(blocks) if !blocks.is_empty() => return Ok(blocks),
         Ok(_) if !text.contains("-----BEGIN ") => {
-            "this is not PEM: no line starts with -----BEGIN; openssl converts DER and PKCS#12"
+            "this is not PEM in UTF-8: no line starts with -----BEGIN; \
+             openssl converts DER and PKCS#12"
                 .into()
         }
         Ok(_) => format!("it has no -----BEGIN {kind}----- block"),
