@@ -5,11 +5,11 @@ use std::path::Path;
 
 use rebeca_core::{AccessError, Broker, Filter, Identity, Limits, Quotas, Rights};
 
-use crate::component::OwnedAttribute;
-use crate::scopes::declaration::{attributes, filter};
+use crate::component::{OwnedAttribute, attributes};
+use crate::values::filter;
 use crate::{
-    DeTable, Item, Outcome, Problem, Secret, boolean, nearest, one_or_more, problem, size, text,
-    whole, with_trial_broker,
+    DeTable, Item, Outcome, Problem, Secret, boolean, nearest, one_or_more, problem, size, tables,
+    text, whole, with_trial_broker,
 };
 
 type Quota = fn(&mut Quotas) -> &mut u32;
@@ -179,9 +179,7 @@ fn sections<T>(
 ) -> Outcome<BTreeMap<String, T>> {
     let mut all = BTreeMap::new();
     for section in top.get(kind).into_iter().flat_map(one_or_more) {
-        let table = section.get_ref().as_table();
-        let table =
-            table.ok_or_else(|| problem(section, format!("expected a [[{kind}]] section")))?;
+        let table = tables::section(section, kind)?;
         let item = table.get("name");
         let item = item.ok_or_else(|| problem(section, format!("this {kind} needs a name")))?;
         let name = text(item, "sensor")?;

@@ -2,6 +2,9 @@
 
 use rebeca_core::{Attribute, Component, Value};
 
+use crate::tables::named;
+use crate::{DeValue, Item, Outcome, problem};
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum OwnedValue {
     Boolean(bool),
@@ -42,6 +45,25 @@ impl OwnedAttribute {
         };
         Attribute::new(&self.name, value)
     }
+}
+
+/// The attributes of a table, in the order in which they are written.
+pub(crate) fn attributes(item: &Item<'_>) -> Outcome<Vec<OwnedAttribute>> {
+    let attribute = |(name, item): (String, &Item<'_>)| {
+        let value = match item.get_ref() {
+            DeValue::Boolean(truth) => Some(Value::Boolean(*truth)),
+            DeValue::Integer(it) => {
+                i64::from_str_radix(it.as_str(), it.radix()).ok().map(Value::Integer)
+            }
+            DeValue::Float(it) => it.as_str().parse().ok().map(Value::Double),
+            DeValue::String(text) => Some(text.as_ref().into()),
+            _ => None,
+        };
+        value.and_then(|value| OwnedAttribute::new(Attribute::new(&name, value))).ok_or_else(|| {
+            problem(item, "expected true, false, a number of 64 bits, or text in quotes")
+        })
+    };
+    named(item, "{ site = \"north\" }")?.into_iter().map(attribute).collect()
 }
 
 /// A copy of a [`Component`].

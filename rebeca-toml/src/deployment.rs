@@ -8,26 +8,40 @@ use rebeca_core::component::{
 };
 use rebeca_core::{Attribute, Value};
 
-use crate::scopes::declaration::{attributes, filter, filter_text, name, named};
-use crate::{ConfigError, Item, Outcome, Problem, nearest, one_or_more, problem};
+use crate::component::attributes;
+use crate::tables::{self, check_keys, named};
+use crate::values::{filter, filter_text, name};
+use crate::{ConfigError, DeTable, Item, Outcome, Problem, one_or_more, problem};
 
-/// Each section with the keys that it needs, and the others.
-const SECTIONS: [(&str, &[&str], &[&str]); 5] = [
-    ("component", &["name", "class"], &["node", "attributes", "scopes"]),
-    (
-        "scope",
-        &["path"],
-        &["owner", "node", "selector", "in", "out", "attributes", "group_by", "group_class"],
-    ),
-    ("subscribe", &["to"], &["filter", "rename"]),
-    ("advertise", &["from"], &["filter", "rename", "set"]),
-    ("connect", &["from", "to"], &["filter", "rename"]),
+/// A kind of section, with the keys that it needs, and the others.
+struct Kind {
+    title: &'static str,
+    needed: &'static [&'static str],
+    others: &'static [&'static str],
+}
+
+const COMPONENT: Kind = Kind {
+    title: "component",
+    needed: &["name", "class"],
+    others: &["node", "attributes", "scopes"],
+};
+const SCOPE: Kind = Kind {
+    title: "scope",
+    needed: &["path"],
+    others: &["owner", "node", "selector", "in", "out", "attributes", "group_by", "group_class"],
+};
+const FLOWS: [Kind; 3] = [
+    Kind { title: "subscribe", needed: &["to"], others: &["filter", "rename"] },
+    Kind { title: "advertise", needed: &["from"], others: &["filter", "rename", "set"] },
+    Kind { title: "connect", needed: &["from", "to"], others: &["filter", "rename"] },
 ];
 const SETTINGS: &str = "settings";
+/// Outside any text, so that an error has no line and column.
+const NOWHERE: Range<usize> = usize::MAX..usize::MAX;
 
 impl From<NoRoom> for Problem {
     fn from(_: NoRoom) -> Self {
-        Self { span: usize::MAX..usize::MAX, what: "the deployment is too large".into() }
+        Self { span: NOWHERE, what: "the deployment is too large".into() }
     }
 }
 
@@ -46,25 +60,23 @@ pub struct DeploymentFile {
     lists: [Vec<Spans>; 4],
 }
 
-fn unknown<'k>(key: &str, span: Range<usize>, known: impl Iterator<Item = &'k str>) -> Problem {
-    let nearest = nearest(key, known, |it| it).unwrap_or_default();
-    Problem { span, what: format!("unknown key {key:?}; the nearest is {nearest:?}") }
-}
-
 /// One section, whose keys are known.
 #[derive(Clone, Copy)]
 struct Section<'a, 'i>(&'a Item<'i>);
 
 impl<'a, 'i> Section<'a, 'i> {
-    fn checked(item: &'a Item<'i>, kind: usize) -> Outcome<Self> {
-        let (title, needed, others) = SECTIONS[kind];
-        let table = item.get_ref().as_table();
-        let table =
-            table.ok_or_else(|| problem(item, format!("expected a [[{title}]] section")))?;
-        let known = needed.iter().chain(others).copied();
-        if let Some(key) = table.keys().find(|key| known.clone().all(|it| it != key.get_ref())) {
-            return Err(unknown(key.get_ref(), key.span(), known));
-        }
+    /// Those of a file that are of these kinds, one kind after another.
+    fn all(file: &'a DeTable<'i>, kinds: &[Kind]) -> Outcome<Vec<Self>> {
+        let all = kinds.iter().flat_map(|kind| {
+            let items = file.get(kind.title).into_iter().flat_map(one_or_more);
+            items.map(move |item| Self::checked(item, kind))
+        });
+        all.collect()
+    }
+
+    fn checked(item: &'a Item<'i>, &Kind { title, needed, others }: &Kind) -> Outcome<Self> {
+        let table = tables::section(item, title)?;
+        check_keys(table, &[needed, others].concat())?;
         match needed.iter().find(|&&key| table.get(key).is_none()) {
             Some(key) => Err(problem(item, format!("[[{title}]] needs the key {key:?}"))),
             None => Ok(Self(item)),
@@ -176,16 +188,10 @@ impl DeploymentFile {
     pub fn locate(&self, problem: &component::Problem<'_>, what: String) -> ConfigError {
         let span = problem.place.and_then(|place| {
             let spans = self.lists[place.list as usize].get(place.position as usize)?;
-            Some(
-                spans
-                    .keys
-                    .iter()
-                    .find(|it| it.0 == place.key)
-                    .map_or(&spans.whole, |it| &it.1)
-                    .clone(),
-            )
+            let of_key = spans.keys.iter().find(|(key, _)| key == place.key);
+            Some(of_key.map_or(&spans.whole, |(_, span)| span).clone())
         });
-        Problem { span: span.unwrap_or(usize::MAX..usize::MAX), what }.place(&self.name, &self.text)
+        Problem { span: span.unwrap_or(NOWHERE), what }.place(&self.name, &self.text)
     }
 }
 
@@ -195,18 +201,11 @@ fn parse<'m>(
     into: &mut Deployment<'m>,
 ) -> Outcome<[Vec<Spans>; 4]> {
     let table = crate::parse(text)?;
-    let known = SECTIONS.iter().map(|it| it.0).chain([SETTINGS]);
-    if let Some(key) = table.keys().find(|key| known.clone().all(|it| it != key.get_ref())) {
-        return Err(unknown(key.get_ref(), key.span(), known));
-    }
-    let sections = |kinds: Range<usize>| {
-        let of_kind = |kind: usize| {
-            let items = table.get(SECTIONS[kind].0).map_or(&[][..], one_or_more);
-            items.iter().map(move |item| Section::checked(item, kind))
-        };
-        kinds.flat_map(of_kind).collect::<Outcome<Vec<_>>>()
-    };
-    let [components, scopes, flows] = [sections(0..1)?, sections(1..2)?, sections(2..5)?];
+    let titles = [COMPONENT, SCOPE].into_iter().chain(FLOWS).map(|kind| kind.title);
+    check_keys(&table, &Vec::from_iter(titles.chain([SETTINGS])))?;
+    let components = Section::all(&table, &[COMPONENT])?;
+    let scopes = Section::all(&table, &[SCOPE])?;
+    let flows = Section::all(&table, &FLOWS)?;
     into.components = space.list(&components, |space, it| it.component(space))?;
     into.scopes = space.list(&scopes, |space, it| it.scope(space))?;
     into.flows = space.list(&flows, |space, it| it.flow(space))?;

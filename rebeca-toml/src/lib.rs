@@ -16,6 +16,7 @@ mod routing;
 mod rules;
 mod scopes;
 mod secret;
+mod tables;
 mod values;
 mod vocabulary;
 

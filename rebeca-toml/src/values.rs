@@ -1,8 +1,9 @@
-//! Text, numbers, sizes and times.
+//! Text, names, numbers, sizes, times and filters.
 
 use std::time::Duration;
 
-use rebeca_core::InitError;
+use rebeca_core::filter::MAX_CODE;
+use rebeca_core::{Filter, InitError};
 
 use crate::{Item, Outcome, problem};
 
@@ -13,6 +14,15 @@ pub fn text<'a>(item: &'a Item<'_>, example: &str) -> Outcome<&'a str> {
         problem(item, format!("expected text in quotes, such as \"{example}\", not this {found}"))
     };
     item.get_ref().as_str().map(str::trim).ok_or_else(wrong)
+}
+
+pub(crate) fn name(item: &Item<'_>) -> Outcome<String> {
+    let name = Some(text(item, "site")?).filter(|name| !name.is_empty());
+    name.map(str::to_owned).ok_or_else(|| problem(item, "the name is empty"))
+}
+
+pub(crate) fn names(item: &Item<'_>) -> Outcome<Vec<String>> {
+    one_or_more(item).iter().map(name).collect()
 }
 
 /// The items of a list, or the one value that stands in its place.
@@ -71,6 +81,30 @@ pub fn timeout(item: &Item<'_>) -> Outcome<Duration> {
     Some(duration(item)?)
         .filter(|span| allowed.contains(span))
         .ok_or_else(|| problem(item, InitError::Timeout))
+}
+
+/// A filter's text, which has yet to be compiled.
+pub(crate) fn filter_text<'a>(item: &'a Item<'_>) -> Outcome<&'a str> {
+    let source = match item.get_ref().as_bool() {
+        Some(true) => "TRUE",
+        Some(false) => "FALSE",
+        None => text(item, "kind = 'order'")?,
+    };
+    // The parser takes a blank filter as true, which would open a boundary by accident.
+    if source.is_empty() {
+        return Err(problem(item, "the filter is blank; write \"TRUE\" or \"FALSE\""));
+    }
+    Ok(source)
+}
+
+pub(crate) fn filter(item: &Item<'_>) -> Outcome<Box<[u8]>> {
+    let buffer = &mut [0; MAX_CODE];
+    let filter = Filter::parse(filter_text(item)?, buffer)
+        .map_err(|error| problem(item, format!("bad filter, at its {error}")))?;
+    match filter.calls().next() {
+        Some(call) => Err(problem(item, format!("it calls {call}, and such a filter cannot"))),
+        None => Ok(filter.code().into()),
+    }
 }
 
 /// The one of `known` whose name is most like `word`.

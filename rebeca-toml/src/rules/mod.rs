@@ -11,9 +11,8 @@ use rebeca_core::pattern::{
 use rebeca_core::{Attributes, Cookie, Duration, Filter, PublishOptions};
 
 use self::session::SessionSettings;
-use crate::component::OwnedAttribute;
-use crate::scopes::declaration::{attributes, filter};
-use crate::values::choice;
+use crate::component::{OwnedAttribute, attributes};
+use crate::values::{choice, filter};
 use crate::{
     DeTable, Item, Outcome, Problem, boolean, duration, nearest, one_or_more, problem, size, text,
     whole,

@@ -1,12 +1,11 @@
 //! One `[[scope]]` section.
 
-use rebeca_core::filter::MAX_CODE;
-use rebeca_core::{Attribute, Filter, Mapping, ScopeDefinition, Value};
+use rebeca_core::{Filter, Mapping, ScopeDefinition};
 
-use crate::component::OwnedAttribute;
-use crate::{
-    DeTable, DeValue, Item, Outcome, Problem, Spanned, nearest, one_or_more, problem, text,
-};
+use crate::component::{OwnedAttribute, attributes};
+use crate::tables::{entries, named};
+use crate::values::{filter, name, names};
+use crate::{DeTable, Item, Outcome, Problem, nearest, one_or_more, problem, text};
 
 /// The keys of a `[[scope]]` section.
 pub const SCOPE_KEYS: [&str; 9] =
@@ -90,94 +89,12 @@ impl Step {
     }
 }
 
-/// A filter's text, which has yet to be compiled.
-pub(crate) fn filter_text<'a>(item: &'a Item<'_>) -> Outcome<&'a str> {
-    let source = match item.get_ref().as_bool() {
-        Some(true) => "TRUE",
-        Some(false) => "FALSE",
-        None => text(item, "kind = 'order'")?,
-    };
-    // The parser takes a blank filter as true, which would open a boundary by accident.
-    if source.is_empty() {
-        return Err(problem(item, "the filter is blank; write \"TRUE\" or \"FALSE\""));
-    }
-    Ok(source)
-}
-
-pub(crate) fn filter(item: &Item<'_>) -> Outcome<Box<[u8]>> {
-    let buffer = &mut [0; MAX_CODE];
-    let filter = Filter::parse(filter_text(item)?, buffer)
-        .map_err(|error| problem(item, format!("bad filter, at its {error}")))?;
-    match filter.calls().next() {
-        Some(call) => Err(problem(item, format!("it calls {call}, and such a filter cannot"))),
-        None => Ok(filter.code().into()),
-    }
-}
-
 fn is_one_of_n(item: &Item<'_>) -> Outcome<bool> {
     match text(item, "one-of-n")?.to_ascii_lowercase().as_str() {
         "all" => Ok(false),
         "one-of-n" => Ok(true),
         _ => Err(problem(item, "expected \"all\" or \"one-of-n\"")),
     }
-}
-
-pub(crate) fn name(item: &Item<'_>) -> Outcome<String> {
-    let name = Some(text(item, "site")?).filter(|name| !name.is_empty());
-    name.map(str::to_owned).ok_or_else(|| problem(item, "the name is empty"))
-}
-
-fn names(item: &Item<'_>) -> Outcome<Vec<String>> {
-    one_or_more(item).iter().map(name).collect()
-}
-
-type Entry<'a, 'i> = (&'a Spanned<std::borrow::Cow<'i, str>>, &'a Item<'i>);
-
-/// A table's entries in the order in which they are written.
-fn entries<'a, 'i>(item: &'a Item<'i>, example: &str) -> Outcome<Vec<Entry<'a, 'i>>> {
-    let wrong = || problem(item, format!("expected a table, such as {example}"));
-    let mut entries: Vec<_> = item.get_ref().as_table().ok_or_else(wrong)?.iter().collect();
-    entries.sort_by_key(|(key, _)| key.span().start);
-    Ok(entries)
-}
-
-/// The same by names, of which TOML takes one with dots for nested tables.
-pub(crate) fn named<'a, 'i>(
-    item: &'a Item<'i>,
-    example: &str,
-) -> Outcome<Vec<(String, &'a Item<'i>)>> {
-    let mut all = Vec::new();
-    for (key, item) in entries(item, example)? {
-        let name = key.get_ref();
-        if name.is_empty() {
-            return Err(Problem { span: key.span(), what: "the name is empty".into() });
-        } else if item.get_ref().is_table() {
-            let inner = named(item, example)?.into_iter();
-            all.extend(inner.map(|(rest, item)| (format!("{name}.{rest}"), item)));
-        } else {
-            all.push((name.to_string(), item));
-        }
-    }
-    all.sort_by_key(|(_, item)| item.span().start);
-    Ok(all)
-}
-
-pub(crate) fn attributes(item: &Item<'_>) -> Outcome<Vec<OwnedAttribute>> {
-    let attribute = |(name, item): (String, &Item<'_>)| {
-        let value = match item.get_ref() {
-            DeValue::Boolean(truth) => Some(Value::Boolean(*truth)),
-            DeValue::Integer(it) => {
-                i64::from_str_radix(it.as_str(), it.radix()).ok().map(Value::Integer)
-            }
-            DeValue::Float(it) => it.as_str().parse().ok().map(Value::Double),
-            DeValue::String(text) => Some(text.as_ref().into()),
-            _ => None,
-        };
-        value.and_then(|value| OwnedAttribute::new(Attribute::new(&name, value))).ok_or_else(|| {
-            problem(item, "expected true, false, a number of 64 bits, or text in quotes")
-        })
-    };
-    named(item, "{ site = \"north\" }")?.into_iter().map(attribute).collect()
 }
 
 fn mapping(item: &Item<'_>) -> Outcome<Vec<Step>> {

@@ -1,6 +1,6 @@
 //! The scopes that a file declares, and those that it imposes on every component.
 
-pub(crate) mod declaration;
+mod declaration;
 mod trial;
 
 use std::collections::BTreeMap;
@@ -38,8 +38,7 @@ pub fn scopes(
     let Some(first) = sections.or(defaults) else { return Ok(ScopeSettings::default()) };
     let (mut settings, mut places) = (ScopeSettings::default(), BTreeMap::new());
     for section in sections.map_or(&[][..], one_or_more) {
-        let table = section.get_ref().as_table();
-        let table = table.ok_or_else(|| problem(section, "expected a [[scope]] section"))?;
+        let table = crate::tables::section(section, "scope")?;
         let Some(item) = table.get("path") else {
             Declaration::read(table, &unknown)?;
             return Err(problem(section, "a scope needs a path, such as path = \"plant/hall\""));

@@ -6,10 +6,9 @@ use std::ops::Range;
 use rebeca_core::Limits;
 
 use super::Step;
-use crate::scopes::declaration::named;
+use crate::tables::{self, check_keys, named};
 use crate::{
-    DeTable, DeValue, Item, Outcome, Problem, nearest, one_or_more, problem, text,
-    with_trial_broker,
+    DeTable, DeValue, Item, Outcome, Problem, one_or_more, problem, text, with_trial_broker,
 };
 
 /// A step, and where each of its words is written. The first is where it is as a whole.
@@ -21,17 +20,6 @@ impl Placed {
             |it: &Item<'_>| (it.get_ref().as_str().unwrap_or_default().trim().into(), it.span());
         Self(step, items.into_iter().map(place).collect())
     }
-}
-
-fn check_keys(table: &DeTable<'_>, known: &[&str]) -> Outcome<()> {
-    let Some(key) = table.keys().find(|key| !known.contains(&key.get_ref().as_ref())) else {
-        return Ok(());
-    };
-    let nearest = nearest(key.get_ref(), known, |it| it).unwrap_or(&"");
-    Err(Problem {
-        span: key.span(),
-        what: format!("unknown key {:?}; the nearest is {nearest:?}", key.get_ref()),
-    })
 }
 
 fn number(item: &Item<'_>) -> Outcome<u64> {
@@ -57,9 +45,7 @@ fn sections<'a, 'i>(
 ) -> Outcome<Vec<(&'a DeTable<'i>, &'a Item<'i>)>> {
     let mut names = HashSet::new();
     let read = |section: &'a Item<'i>| {
-        let table = section.get_ref().as_table();
-        let table =
-            table.ok_or_else(|| problem(section, format!("expected a [[{kind}]] section")))?;
+        let table = tables::section(section, kind)?;
         check_keys(table, keys)?;
         let name =
             table.get("name").ok_or_else(|| problem(section, format!("a {kind} needs a name")))?;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use rebeca_core::{Broker, Concept, ConceptError, ConceptFault, Limits};
 
-use crate::scopes::declaration::named;
+use crate::tables::named;
 use crate::{ConfigError, Item, Outcome, problem, text, with_trial_broker};
 
 /// One call of a broker's. Numbers are their bits, so that they equal themselves.
@@ -39,9 +39,10 @@ impl Step {
             Self::Use { name, unit } => broker.use_unit(name, Some(unit)),
         };
         // The step is taken all the same, and an event tells of that.
-        taken.or_else(
-            |it| if matches!(it.fault, ConceptFault::Outdated(_)) { Ok(()) } else { Err(it) },
-        )
+        match taken {
+            Err(error) if matches!(error.fault, ConceptFault::Outdated(_)) => Ok(()),
+            taken => taken,
+        }
     }
 }
 
@@ -92,7 +93,10 @@ impl Vocabulary {
     #[doc(hidden)]
     pub fn change(&mut self, new: &Self, broker: &mut Broker<'_>) -> Result<(), String> {
         let pairs = || self.0.iter().zip(&new.0).filter(|(old, new)| old != new);
-        let is_rate = |pair: (&Step, &Step)| matches!(pair, (Step::Rate { currency: a, .. }, Step::Rate { currency: b, .. }) if a == b);
+        let is_rate = |pair: (&Step, &Step)| match pair {
+            (Step::Rate { currency: old, .. }, Step::Rate { currency: new, .. }) => old == new,
+            _ => false,
+        };
         let taken = if self.0.len() == new.0.len() && pairs().all(is_rate) {
             pairs().try_for_each(|(_, step)| step.take(broker))
         } else {
