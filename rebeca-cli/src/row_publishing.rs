@@ -7,7 +7,7 @@ use rebeca_core::{Broker, PublishError};
 use rebeca_host::Settings;
 
 use crate::client::{self, GLANCE};
-use crate::input::{InputOptions, Next, Row, Rows, SizeOption};
+use crate::input::{InputOptions, Next, Row, Rows, SizeOption, is_stdin};
 use crate::interrupt::Interrupt;
 use crate::message::{Result, counted, say};
 use crate::progress::Progress;
@@ -54,10 +54,6 @@ pub(crate) fn settings(command: &str, size: &SizeOption) -> Settings {
     settings.limits.notification_bytes = size.max_size;
     settings.limits.outbox_bytes = settings.limits.outbox_bytes.max(2 * size.max_size);
     settings
-}
-
-pub(crate) fn is_stdin(path: &Path) -> bool {
-    path == Path::new("-")
 }
 
 /// Shows `check` a file's first row, so that the wrong file is refused without a broker. Stdin may be

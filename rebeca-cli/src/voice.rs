@@ -3,45 +3,16 @@
 
 use std::time::{Duration, Instant};
 
-use rebeca_core::{
-    Attribute, Broker, NotificationId, OfferedQos, PublishError, PublishOptions, Value,
-};
+use rebeca_core::{Attribute, Broker, NotificationId, OfferedQos, PublishError, PublishOptions};
+use rebeca_toml::OwnedAttribute;
 
 use crate::client::GLANCE;
-
-/// A copy of an attribute's value.
-enum Kept {
-    Text(String),
-    Bytes(Vec<u8>),
-    Other(Value<'static>),
-}
-
-impl Kept {
-    fn new(value: Value<'_>) -> Self {
-        match value {
-            Value::Text(text) => Self::Text(text.as_str().into()),
-            Value::Bytes(bytes) => Self::Bytes(bytes.into()),
-            Value::Boolean(truth) => Self::Other(truth.into()),
-            Value::Integer(integer) => Self::Other(integer.into()),
-            Value::Double(double) => Self::Other(double.into()),
-            _ => Self::Other(Value::Opaque),
-        }
-    }
-
-    fn value(&self) -> Value<'_> {
-        match self {
-            Self::Text(text) => text.as_str().into(),
-            Self::Bytes(bytes) => Value::Bytes(bytes),
-            Self::Other(value) => *value,
-        }
-    }
-}
 
 pub(crate) struct Voice {
     options: PublishOptions,
     reply_to: Option<NotificationId>,
     /// With a lease: when it was last renewed, and the attributes of the last notification.
-    last: Option<(Instant, Vec<(String, Kept)>)>,
+    last: Option<(Instant, Vec<OwnedAttribute>)>,
 }
 
 impl Voice {
@@ -66,8 +37,7 @@ impl Voice {
             None => _ = broker.publish_with(attributes.clone(), payload, &self.options)?,
         }
         if self.options.qos.lease.is_some() && self.reply_to.is_none() {
-            let kept = attributes.map(|it| (it.name.as_str().to_owned(), Kept::new(it.value)));
-            self.last = Some((Instant::now(), kept.collect()));
+            self.last = Some((Instant::now(), attributes.map(OwnedAttribute::new).collect()));
         }
         Ok(())
     }
@@ -83,7 +53,7 @@ impl Voice {
         if let (Some(lease), Some((renewed, kept))) = (self.options.qos.lease, &mut self.last)
             && renewed.elapsed() >= Duration::from(lease) / 4
         {
-            let attributes = kept.iter().map(|(name, kept)| Attribute::new(name, kept.value()));
+            let attributes = kept.iter().map(OwnedAttribute::get);
             // One that is refused is tried again.
             if broker.assert_liveliness(attributes, &self.options).is_ok() {
                 *renewed = Instant::now();

@@ -13,35 +13,39 @@ enum OwnedValue {
     Double(u64),
     Text(String),
     Bytes(Vec<u8>),
+    Opaque,
 }
 
+/// A copy of an [`Attribute`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct OwnedAttribute {
+pub struct OwnedAttribute {
     name: String,
     value: OwnedValue,
 }
 
 impl OwnedAttribute {
-    /// `None` for a value of a later version.
-    pub(crate) fn new(attribute: Attribute<'_>) -> Option<Self> {
+    /// Copies an attribute.
+    pub fn new(attribute: Attribute<'_>) -> Self {
         let value = match attribute.value {
             Value::Boolean(it) => OwnedValue::Boolean(it),
             Value::Integer(it) => OwnedValue::Integer(it),
             Value::Double(it) => OwnedValue::Double(it.to_bits()),
             Value::Text(it) => OwnedValue::Text(it.to_string()),
             Value::Bytes(it) => OwnedValue::Bytes(it.to_vec()),
-            _ => return None,
+            _ => OwnedValue::Opaque,
         };
-        Some(Self { name: attribute.name.to_string(), value })
+        Self { name: attribute.name.to_string(), value }
     }
 
-    pub(crate) fn get(&self) -> Attribute<'_> {
+    /// Lends it out.
+    pub fn get(&self) -> Attribute<'_> {
         let value = match &self.value {
             OwnedValue::Boolean(it) => Value::Boolean(*it),
             OwnedValue::Integer(it) => Value::Integer(*it),
             OwnedValue::Double(bits) => Value::Double(f64::from_bits(*bits)),
             OwnedValue::Text(it) => it.as_str().into(),
             OwnedValue::Bytes(it) => Value::Bytes(it),
+            OwnedValue::Opaque => Value::Opaque,
         };
         Attribute::new(&self.name, value)
     }
@@ -59,7 +63,7 @@ pub(crate) fn attributes(item: &Item<'_>) -> Outcome<Vec<OwnedAttribute>> {
             DeValue::String(text) => Some(text.as_ref().into()),
             _ => None,
         };
-        value.and_then(|value| OwnedAttribute::new(Attribute::new(&name, value))).ok_or_else(|| {
+        value.map(|value| OwnedAttribute::new(Attribute::new(&name, value))).ok_or_else(|| {
             problem(item, "expected true, false, a number of 64 bits, or text in quotes")
         })
     };
@@ -76,13 +80,9 @@ pub struct OwnedComponent {
 impl OwnedComponent {
     /// Copies a component.
     pub fn new(component: &Component<'_>) -> Self {
+        let attributes = component.attributes.iter().copied().map(OwnedAttribute::new);
         Self {
-            attributes: component
-                .attributes
-                .iter()
-                .copied()
-                .filter_map(OwnedAttribute::new)
-                .collect(),
+            attributes: attributes.filter(|it| it.value != OwnedValue::Opaque).collect(),
             scopes: component.scopes.iter().map(|&path| path.to_owned()).collect(),
         }
     }

@@ -21,7 +21,7 @@ mod values;
 mod vocabulary;
 
 pub use access::{AccessSettings, IDENTITY_KEYS, ROLE_KEYS, access, token};
-pub use component::OwnedComponent;
+pub use component::{OwnedAttribute, OwnedComponent};
 pub use deployment::DeploymentFile;
 pub use file::{ConfigError, Item, Outcome, Problem, parse, problem, read};
 pub use limits::{LIMITS, limits};

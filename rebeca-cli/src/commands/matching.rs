@@ -109,7 +109,7 @@ fn search(
     find: impl FnOnce(Rows, &mut Output<&mut dyn Write>, &Interrupt, &Progress) -> Result<u64>,
 ) -> Result<ExitCode> {
     let interrupt = Interrupt::install(GRACE)?;
-    let progress = if input::is_typed_in(path) { Progress::default() } else { Progress::start() };
+    let progress = input::progress_of(path);
     let rows = Rows::open(path, &arguments.input, &interrupt, &progress)?;
     let stdout: &mut dyn Write = &mut progress.beside(io::stdout());
     let mut output = Output::new(stdout);

@@ -12,12 +12,12 @@ use crate::component::ComponentOptions;
 use crate::context::ContextOptions;
 use crate::custody::{CustodyWatch, ReliableOptions};
 use crate::filters;
-use crate::input::{self, InputOptions, Rows};
+use crate::input::{self, InputOptions, Rows, is_stdin};
 use crate::interrupt::Interrupt;
 use crate::message::{Error, Result, counted, quoted, say};
 use crate::progress::Progress;
 use crate::qos::{self, OfferOptions};
-use crate::row_publishing::{self, GRACE, Step, is_stdin};
+use crate::row_publishing::{self, GRACE, Step};
 use crate::typing;
 use crate::uplink::Uplink;
 use crate::voice::Voice;
@@ -134,8 +134,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     let advertised = advertised.collect::<Result<Vec<_>>>()?;
     let interrupt = Interrupt::install(GRACE)?;
     let path = arguments.file.as_deref();
-    let progress =
-        if path.is_none_or(input::is_typed_in) { Progress::default() } else { Progress::start() };
+    let progress = path.map(input::progress_of).unwrap_or_default();
     let open =
         |path| row_publishing::open((path, &arguments.input), &interrupt, &progress, |_| Ok(()));
     let rows = path.map(open).transpose()?;

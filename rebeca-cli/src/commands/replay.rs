@@ -14,7 +14,6 @@ use crate::input::{self, InputOptions, Row};
 use crate::interrupt::Interrupt;
 use crate::json_form::Meta;
 use crate::message::{Result, counted, say};
-use crate::progress::Progress;
 use crate::row_publishing::{self, GRACE, Step};
 use crate::row_time::TimeOptions;
 use crate::schedule::{Schedule, Speed};
@@ -61,7 +60,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
         left_out: 0,
     };
     let interrupt = Interrupt::install(GRACE)?;
-    let progress = if input::is_typed_in(path) { Progress::default() } else { Progress::start() };
+    let progress = input::progress_of(path);
     let check = |row: &Row<'_>| player.time_of(row, &row.meta()?).map(drop);
     let rows = row_publishing::open((path, input), &interrupt, &progress, check)?;
 

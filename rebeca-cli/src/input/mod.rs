@@ -23,7 +23,7 @@ use rebeca_core::{Attributes, Limits};
 use self::batch::Batch;
 use self::feed::{Event, Feed};
 use self::source::Filled;
-pub(crate) use self::source::{Place, Source, is_typed_in};
+pub(crate) use self::source::{Place, Source, is_stdin, progress_of};
 use crate::interrupt::Interrupt;
 use crate::json_form::{META, Meta};
 use crate::message::{Error, Result};

@@ -86,7 +86,7 @@ pub(crate) struct Source {
 impl Source {
     /// Opens a file, or stdin for `-`. The window grows to little more than `limit` bytes.
     pub(crate) fn open(path: &Path, limit: usize, progress: &Progress) -> Result<Self> {
-        if path == Path::new("-") {
+        if is_stdin(path) {
             return Ok(Self::new("stdin".into(), progress.track(io::stdin(), None), limit));
         }
         let name = path.display().to_string();
@@ -187,7 +187,15 @@ fn unreadable(name: &str, error: &io::Error) -> Error {
     Error::new(format_args!("cannot read {name}: {error}"))
 }
 
-/// Whether somebody types the input, and would have a line of progress in the way.
-pub(crate) fn is_typed_in(path: &Path) -> bool {
-    path == Path::new("-") && io::stdin().is_terminal()
+pub(crate) fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// The progress of reading a file. It never shows to somebody who types the input.
+pub(crate) fn progress_of(path: &Path) -> Progress {
+    if is_stdin(path) && io::stdin().is_terminal() {
+        Progress::default()
+    } else {
+        Progress::start()
+    }
 }

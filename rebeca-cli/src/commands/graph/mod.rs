@@ -5,7 +5,6 @@ mod drawing;
 mod layout;
 mod svg;
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -15,7 +14,7 @@ use rebeca_host::{Driver, Node};
 use crate::client::{self, ClientOptions};
 use crate::interrupt::Interrupt;
 use crate::message::{Error, Result, say};
-use crate::output::Output;
+use crate::output;
 use crate::survey::{failure, require_broker};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -78,10 +77,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
         Some(path) => std::fs::write(path, text + "\n").map_err(|error| {
             Error::new(format_args!("cannot write {}: {error}", path.display()))
         })?,
-        None => {
-            let mut output = Output::new(io::stdout());
-            output.line(&text).and_then(|()| output.flush())?;
-        }
+        None => output::print([text])?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -17,7 +17,7 @@ use rebeca_host::{Driver, Node};
 use crate::client::{self, ClientOptions};
 use crate::interrupt::Interrupt;
 use crate::message::{Error, Result};
-use crate::output::Output;
+use crate::output;
 use crate::survey::{failure, require_broker, the_one_named};
 
 /// Leaves that are asked themselves. All that the overview shows of others is known to their brokers.
@@ -79,7 +79,6 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     std::thread::sleep(arguments.interval);
     surveyor.refresh();
     let survey = require_broker(surveyor.finish(Some(wait)).map_err(failure)?)?;
-    let mut output = Output::new(io::stdout());
-    view.plain(&survey).iter().try_for_each(|line| output.line(&line.text))?;
-    output.flush().map(|()| ExitCode::SUCCESS)
+    output::print(view.plain(&survey).iter().map(|line| &line.text))?;
+    Ok(ExitCode::SUCCESS)
 }
