@@ -1,4 +1,7 @@
 //! The time of a row in a file, for `rebeca match --pattern` and `rebeca replay`.
+//!
+//! humantime reads only a whole date in UTC, so shorter forms are filled in for it, and the zone is
+//! taken off here.
 
 use std::time::SystemTime;
 

@@ -1,4 +1,7 @@
 //! Where a broker listens or connects: a scheme, an address, and options after `?`.
+//!
+//! Paths and the names of keys stand as they are typed, whereas the crate `url` would
+//! percent-encode them, and bring IDNA's tables into every program.
 
 use std::fmt;
 use std::net::{IpAddr, SocketAddr};

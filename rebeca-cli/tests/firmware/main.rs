@@ -7,7 +7,7 @@ mod faults;
 mod flash;
 mod host;
 mod management;
-#[allow(dead_code)]
+#[expect(dead_code, reason = "the command's tests use the rest")]
 #[path = "../command/process.rs"]
 mod process;
 mod psk;

@@ -1,4 +1,7 @@
 //! The sockets of the metrics, which the node's event loop serves without ever waiting for one.
+//!
+//! A crate's server would bring threads or a runtime of its own, which a node that runs in the
+//! program's `poll` loop must not have.
 
 use std::io::{self, ErrorKind, Read};
 use std::net::Shutdown;

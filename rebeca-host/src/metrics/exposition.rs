@@ -1,4 +1,7 @@
 //! Prometheus's text format, version 0.0.4.
+//!
+//! A client crate would replace two format strings by a registry of values that the broker keeps
+//! already.
 
 use std::collections::HashMap;
 use std::fmt::{Display, Write};

@@ -131,7 +131,7 @@ pub(super) fn times(item: &Item<'_>) -> Outcome<RangeInclusive<Micros>> {
         .ok_or_else(|| problem(item, "the shorter time comes first"))
 }
 
-/// Bits per second, or 0 for no limit.
+/// Bits per second, or 0 for no limit. `parse-size` would take the units of bytes here too.
 pub(super) fn bandwidth(item: &Item<'_>) -> Outcome<u32> {
     let written = item.get_ref().as_str().map(|text| text.trim().to_ascii_lowercase());
     let bits = match written.as_deref() {

@@ -1,4 +1,6 @@
 //! Which brokers are linked.
+//!
+//! petgraph's spanning tree would need every pair of points in memory as an edge.
 
 use super::line::Line;
 use crate::observation::NodeId;

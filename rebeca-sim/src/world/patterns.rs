@@ -2,7 +2,7 @@
 //! delay, lose and reorder, and have clocks that are off.
 
 #[path = "../../../rebeca-core/tests/network/patterns/model.rs"]
-#[allow(dead_code, unreachable_pub)]
+#[expect(dead_code, unreachable_pub, reason = "the core's tests and a fuzz target share it")]
 mod model;
 
 use model::{Event, Found, Model, number};

@@ -1,4 +1,6 @@
 //! Rates from two reports, and numbers in few characters.
+//!
+//! `unit-prefix` chooses the prefix before rounding, and so would show 999.6 as 1000.
 
 use rebeca_core::management::Tag;
 use rebeca_host::survey::{Hearing, Item, Station};

@@ -1,4 +1,7 @@
 //! The names that a verified certificate proves.
+//!
+//! webpki gives the subject only as DER, and a second parser of certificates is too much for one
+//! field.
 
 use rustls::pki_types::CertificateDer;
 use webpki::EndEntityCert;
