@@ -9,6 +9,7 @@ mod context;
 mod credentials;
 mod custody;
 mod detection;
+mod ellipsis;
 mod filters;
 mod follow;
 mod hangup;

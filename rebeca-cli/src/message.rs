@@ -5,7 +5,7 @@ use std::fmt;
 use std::io::{self, Write};
 
 use rebeca_host::UrlError;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
 /// The most characters of a user's text that are shown on either side of a caret, or in quotes.
 const SHOWN: usize = 50;
@@ -78,19 +78,6 @@ pub(crate) fn quoted(text: &str) -> String {
         Some((end, _)) => format!("`{}...`", &text[..end]),
         None => format!("`{text}`"),
     }
-}
-
-/// A text in at most so many columns, with an ellipsis if it is cut.
-pub(crate) fn shortened(text: &str, width: usize) -> String {
-    if text.width() <= width {
-        return text.to_owned();
-    }
-    let mut used = 0;
-    let start = text.chars().take_while(|character| {
-        used += character.width().unwrap_or(0);
-        used < width
-    });
-    start.chain((width > 0).then_some('…')).collect()
 }
 
 /// Writes a line that is printable already.

@@ -7,7 +7,8 @@ use rebeca_host::survey::{Hearing, Item, Report, Station, Survey};
 use super::mismatch::{Mismatch, mismatch};
 use super::way::{Way, link, obstacle};
 use super::{Answer, json};
-use crate::message::{counted, shortened};
+use crate::ellipsis::shortened;
+use crate::message::counted;
 use crate::survey::{label, silence};
 
 /// The most filters of one subscriber that are explained.

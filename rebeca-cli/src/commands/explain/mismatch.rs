@@ -4,7 +4,7 @@ use std::mem::discriminant;
 
 use rebeca_core::{Attributes, Filter, Text, Value};
 
-use crate::message::shortened;
+use crate::ellipsis::shortened;
 use crate::survey::nearest;
 
 /// The most tests that are explained for one filter.

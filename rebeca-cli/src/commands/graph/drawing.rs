@@ -6,7 +6,8 @@ use rebeca_core::DEFAULT_COST;
 use rebeca_core::management::{Section, Tag};
 use rebeca_host::survey::{Hearing, Item, Report, Station, Survey};
 
-use crate::message::{Error, Result, printable, quoted, shortened};
+use crate::ellipsis::shortened;
+use crate::message::{Error, Result, printable, quoted};
 use crate::survey::{
     OWN, children, dials_down, is_grave, label, neighbor_label, silence, unlisted_leaves,
 };

@@ -22,8 +22,9 @@ use super::overview;
 use super::sheet::{Line, Tone};
 use super::view::View;
 use crate::client::GLANCE;
+use crate::ellipsis::shortened;
 use crate::interrupt::Interrupt;
-use crate::message::{Error, Result, printable, shortened};
+use crate::message::{Error, Result, printable};
 use crate::survey::failure;
 
 /// While answers are awaited: how long a key may wait, and how long the picture.

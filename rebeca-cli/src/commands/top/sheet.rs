@@ -3,7 +3,7 @@
 use rebeca_core::BrokerId;
 use unicode_width::UnicodeWidthStr;
 
-use crate::message::shortened;
+use crate::ellipsis::shortened;
 
 const GAP: usize = 2;
 /// A column of text is not cut shorter than this to make room for one of numbers.
