@@ -17,6 +17,10 @@ def toml(snippet: Snippet, product: Product, folder: Path) -> None:
         case "broker":
             # It reads the file as `rebeca run` does, but binds no address and makes no store.
             run(product.command, "explain", "--config", path, statuses=(0, 1, 3), **options)
+        case "leaf":
+            # It is still dialing when its time is over.
+            run("timeout", "1", product.command, "run", "--leaf", path, "--connect", "unix://none", statuses=(124,),
+                **options)
         case "vocabulary":
             (folder / "with-vocabulary.toml").write_text(f"vocabulary = '{path.name}'")
             run(product.command, "explain", "--config", "with-vocabulary.toml", **options)

@@ -195,7 +195,7 @@ fn reload(
     let wanted = mem::take(&mut settings.vocabulary);
     let mut news = match node.with(|broker| vocabulary.change(&wanted, broker))? {
         Ok(()) => String::new(),
-        Err(error) => format!("; but {}", rebeca_host::Error::Vocabulary(error)),
+        Err(error) => format!("; the vocabulary stays as it was: {error}"),
     };
     let (before, wanted) = (scopes.clone(), mem::take(&mut settings.scopes));
     news += &match node.with(|broker| scopes.change(&wanted, broker))? {

@@ -143,3 +143,22 @@ fn a_broker_reads_its_vocabulary_again_and_keeps_it_if_the_new_one_is_bad() {
     assert_eq!(reload(&broker, &config), "reloaded: routing is covering");
     assert!((1..before).contains(&used()));
 }
+
+#[test]
+fn a_vocabulary_that_finds_no_room_in_a_running_broker_leaves_the_old_one_in_force() {
+    let words = File::with(WORDS);
+    let config = |bytes| format!("vocabulary = {:?}\nlimits.concept_bytes = {bytes}", words.path());
+    let (broker, reload) = reloadable(&config(16_000));
+    let used = || broker.status()["tables"]["concept_bytes"]["used"].as_u64().unwrap();
+    let before = used();
+    let many = String::from_iter(
+        (0..1000).map(|n| format!("[[concept]]\nname = 'word{n}'\nunit = 'm'\n")),
+    );
+    std::fs::write(words.path(), many).unwrap();
+    let said = reload(&broker, &config(1_000_000));
+    assert!(
+        said.contains("the vocabulary stays as it was: ") && said.contains("concept_bytes"),
+        "{said}"
+    );
+    assert_eq!(used(), before);
+}

@@ -14,8 +14,7 @@ use self::session::SessionSettings;
 use crate::component::{OwnedAttribute, attributes};
 use crate::values::{choice, filter};
 use crate::{
-    DeTable, Item, Outcome, Problem, boolean, duration, nearest, one_or_more, problem, size, text,
-    whole,
+    DeTable, Item, Outcome, Problem, boolean, duration, one_or_more, problem, size, text, whole,
 };
 
 /// The keys of a `[[rule]]` section.
@@ -77,8 +76,7 @@ pub struct RuleSettings {
 pub fn rules(sections: &Item<'_>, unknown: impl Fn(&str) -> String) -> Outcome<Vec<RuleSettings>> {
     let mut all = Vec::<RuleSettings>::new();
     for section in one_or_more(sections) {
-        let table = section.get_ref().as_table();
-        let table = table.ok_or_else(|| problem(section, "expected a [[rule]] section"))?;
+        let table = crate::tables::section(section, "rule")?;
         let Some(item) = table.get("name") else {
             RuleSettings::read("", table, &unknown)?;
             return Err(problem(section, "a rule needs a name, such as name = \"door-alarm\""));
@@ -246,16 +244,11 @@ fn sources(item: &Item<'_>) -> Outcome<String> {
 }
 
 fn limits(section: &Item<'_>, limits: &mut RuleLimits) -> Outcome<()> {
-    let table = section.get_ref().as_table();
-    for (key, item) in
-        table.ok_or_else(|| problem(section, "expected a table, such as { keys = 1000 }"))?
-    {
-        let Some((name, field)) = RULE_LIMITS.iter().find(|it| it.0 == key.get_ref()) else {
-            let nearest =
-                nearest(key.get_ref(), RULE_LIMITS.map(|it| it.0), |it| it).unwrap_or_default();
-            let what = format!("unknown key {:?}; the nearest is {nearest:?}", key.get_ref());
-            return Err(Problem { span: key.span(), what });
-        };
+    let wrong = || problem(section, "expected a table, such as { keys = 1000 }");
+    let table = section.get_ref().as_table().ok_or_else(wrong)?;
+    crate::tables::check_keys(table, &RULE_LIMITS.map(|it| it.0))?;
+    for (name, field) in RULE_LIMITS {
+        let Some(item) = table.get(name) else { continue };
         let number = if name.ends_with("bytes") { size(item) } else { whole(item) };
         *field(limits) = number?.try_into().unwrap_or(u32::MAX);
     }

@@ -90,6 +90,7 @@ impl Vocabulary {
     }
 
     /// Takes a broker that has this vocabulary to `new`. If only rates differ, nothing else is touched.
+    /// After an error it has this one again.
     #[doc(hidden)]
     pub fn change(&mut self, new: &Self, broker: &mut Broker<'_>) -> Result<(), String> {
         let pairs = || self.0.iter().zip(&new.0).filter(|(old, new)| old != new);
@@ -100,11 +101,20 @@ impl Vocabulary {
         let taken = if self.0.len() == new.0.len() && pairs().all(is_rate) {
             pairs().try_for_each(|(_, step)| step.take(broker))
         } else {
-            // Subscriptions that lag behind are told of by an event.
-            let _ = broker.clear_vocabulary();
-            new.0.iter().try_for_each(|step| step.take(broker))
+            new.replace(broker)
         };
         let taken = taken.map_err(|error| error.to_string());
-        taken.map(|()| self.clone_from(new))
+        match taken {
+            Ok(()) => self.clone_from(new),
+            Err(_) => _ = self.replace(broker),
+        }
+        taken
+    }
+
+    /// Gives a broker this vocabulary in the place of its own.
+    fn replace(&self, broker: &mut Broker<'_>) -> Result<(), ConceptError<'_>> {
+        // Subscriptions that lag behind are told of by an event.
+        let _ = broker.clear_vocabulary();
+        self.0.iter().try_for_each(|step| step.take(broker))
     }
 }
