@@ -14,7 +14,8 @@ from page import Fault
 
 # A reader waits for these lines before typing on, also where the page does not show them.
 READY = {
-    r"rebeca run\b": "listening on",
+    r"rebeca run\b(?! --leaf)": "listening on",
+    r"rebeca run --leaf\b": "is in force",
     r"rebeca sub\b": "subscribed",
     r"rebeca-(mqtt|nats|dds|jms)\b": ": ready",
     r"mosquitto\b": " running",
