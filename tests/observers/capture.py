@@ -81,8 +81,9 @@ class Script:
     def udp(self, source, target, data):
         self._add(17, struct.pack(">HHHxx", source, target, 8 + len(data)) + data)
 
-    def save(self, path):
+    def save(self, path, snap=1 << 16):
         raw_ip = 101
-        records = (struct.pack("<IIII", second, 0, len(it), len(it)) + it for second, it in enumerate(self.packets))
+        cut = [(it[:snap], len(it)) for it in self.packets]
+        records = (struct.pack("<IIII", second, 0, len(it), whole) + it for second, (it, whole) in enumerate(cut))
         path.write_bytes(struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 1 << 16, raw_ip) + b"".join(records))
         return path

@@ -233,6 +233,16 @@ def test_after_a_segment_that_the_capture_lacks_it_blames_no_sender_and_finds_it
     assert marks(packets) == {"uncaptured"} and shown(packets[-1:], "attribute") == ["a = 7"]
 
 
+def test_a_later_connection_between_the_same_ports_does_not_change_how_an_earlier_one_reads(tmp_path):
+    script = Script()
+    for max_frame in [1024, 128]:
+        script.tcp(CLIENT, PORT, hello(1, "a"))
+        script.tcp(PORT, CLIENT, hello(2, "b", max_frame=max_frame))
+        script.tcp(CLIENT, PORT, record(f"{ENVELOPE} 04 0161 200e" + prefixed(bytes(max_frame // 2)).hex()))
+    packets = dissect(script.save(tmp_path / "reused.pcap"), "-2")
+    assert (shown(packets, "attribute"), marks(packets)) == (["a = 7"] * 2, set())
+
+
 def test_no_damage_makes_it_fail(tmp_path):
     chance, script = random.Random(1), Script()
 

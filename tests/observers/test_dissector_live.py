@@ -248,3 +248,5 @@ def test_datagrams_that_are_lost_doubled_or_damaged_are_marked(live, tmp_path):
     assert marks(doubled) == {"skipped"} and marks(damaged) - {"skipped"} == {"damaged"}
     assert set(shown(late, "packet.checked")) <= {"0", "False"}
     assert "uncaptured" in marks(from_port(changed, CLIENT + 2, "dstport")) and "malformed" not in marks(lossy)
+    snapped = dissect(script.save(tmp_path / "snapped.pcap", snap=70))
+    assert marks(from_port(snapped, CLIENT)) - {"skipped"} == {"uncaptured"}

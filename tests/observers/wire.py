@@ -13,10 +13,10 @@ def prefixed(content):
     return varint(len(content)) + content
 
 
-def hello(number, name, is_transit=False):
+def hello(number, name, is_transit=False, max_frame=1 << 16):
     """It offers no feature, wants no demand, and may be silent for an hour."""
     sender = struct.pack("<Q", number) + bytes([1, 1, is_transit, 0]) + varint(3_600_000) + b"\0"
-    limits = b"".join(map(varint, [1 << 16, 1 << 16, 1 << 16, 100, 10_000, 32, 3]))
+    limits = b"".join(map(varint, [max_frame, 1 << 16, 1 << 16, 100, 10_000, 32, 3]))
     return prefixed(b"\0RBCA\1\1\0\0" + sender + limits + prefixed(name.encode()))
 
 

@@ -61,7 +61,12 @@ local function dissect_datagram(tvb, pinfo, root)
     local conversation, direction = conversations.of(pinfo, "udp")
     local reader = Reader.of(tvb)
     local tree = root:add(protocols.rebeca, tvb())
-    dissect_packet(reader, tree, conversation, direction, conversations.memo_of(pinfo, reader))
+    if tvb:len() < tvb:reported_len() then
+        summary.add("Not a whole packet")
+        marks.add(tree, "uncaptured", "The packet is cut short")
+    else
+        dissect_packet(reader, tree, conversation, direction, conversations.memo_of(pinfo, reader))
+    end
     return tvb:len()
 end
 

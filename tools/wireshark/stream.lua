@@ -18,8 +18,11 @@ local function side_of(pinfo, bytes)
     -- A later connection may have the same two ports.
     if not link or not pinfo.visited and link[direction].max_frame and handshake.is_greeting(bytes) then
         conversation.link = links.new()
+        conversation.link.earlier, conversation.link.since = link, pinfo.number
+        link = conversation.link
     end
-    return conversation.link[direction]
+    while link.earlier and link.since > pinfo.number do link = link.earlier end
+    return link[direction]
 end
 
 local function dissect(tvb, pinfo, root)

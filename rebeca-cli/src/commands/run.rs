@@ -152,7 +152,7 @@ fn serve(
     let mut vocabulary = mem::take(&mut first.vocabulary);
     let (listen, connect) = (mem::take(&mut settings.listen), mem::take(&mut settings.connect));
     let metrics = settings.metrics.take();
-    let logger = Logger { log: log.clone(), logbook: Logbook::default(), is_leaf: arguments.leaf };
+    let logger = Logger { log: log.clone(), logbook: Logbook::default(), role: settings.role };
     let node = Node::start(&settings, Driver::Caller, logger)?;
     let hangups =
         arguments.config.as_ref().map(|_| Hangups::install(Handle::clone(&node))).transpose()?;
@@ -213,26 +213,23 @@ fn reload(
 struct Logger {
     log: Log,
     logbook: Logbook,
-    is_leaf: bool,
+    role: Role,
 }
 
 impl Handler for Logger {
     fn notice(&mut self, node: &Handle, notice: &Notice) {
         let (level, line) = self.logbook.entry(node, notice);
+        let is_transit = self.role == Role::Transit;
         match notice {
             // They were the first lines, where scripts look for the ports.
             Notice::Listening(_) | Notice::ServingMetrics(_) => {}
-            Notice::Active(_) | Notice::Inactive(_) if self.is_leaf => {
-                if level <= LogLevel::Info {
-                    self.log.line(line);
-                }
-            }
-            // The broker has no program of its own. But where a default scope is refused for another
+            // A transit broker has no program of its own. But where a default scope is refused for another
             // cause than a component's attributes, it is refused to the clients too.
-            Notice::Active(_) => {}
+            Notice::Active(_) if is_transit => {}
             Notice::Inactive(it)
-                if matches!(it.cause, RefusalCause::Selector | RefusalCause::Denied) => {}
-            Notice::Inactive(refused) => {
+                if is_transit
+                    && matches!(it.cause, RefusalCause::Selector | RefusalCause::Denied) => {}
+            Notice::Inactive(refused) if is_transit => {
                 self.log.line(format_args!("default_scopes keeps clients inactive: {refused}"));
             }
             _ if level <= LogLevel::Info => self.log.line(line),
