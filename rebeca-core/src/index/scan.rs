@@ -3,7 +3,7 @@
 use core::ops::ControlFlow;
 
 use crate::filter::Filter;
-use crate::memory::{Block, Size, Table};
+use crate::memory::{Block, Size, Table, grow_to};
 use crate::notification::Attributes;
 
 pub(crate) struct Index<'m> {
@@ -20,7 +20,7 @@ impl<'m> Index<'m> {
     }
 
     pub(crate) fn insert(&mut self, slot: u32, _filter: Filter<'_>) {
-        while self.used.len() <= slot as usize && self.used.push(false).is_ok() {}
+        grow_to(self.used, slot as usize);
         self.used[slot as usize] = true;
     }
 

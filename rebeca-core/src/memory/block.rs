@@ -112,6 +112,12 @@ pub(crate) fn push_with<T>(table: &mut VecView<T>, make: impl FnOnce() -> T) {
     unsafe { table.set_len(table.len() + 1) };
 }
 
+/// Lengthens a table until it has the item `last`, as far as its capacity goes.
+#[inline(always)]
+pub(crate) fn grow_to<T: Default>(table: &mut VecView<T>, last: usize) {
+    while table.len() <= last && table.push(T::default()).is_ok() {}
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -28,7 +28,7 @@ mod worklist;
 #[cfg(feature = "index")]
 pub(crate) use arena::Arena;
 pub(crate) use bits::Bits;
-pub(crate) use block::{Block, Size, Table, push_with};
+pub(crate) use block::{Block, Size, Table, grow_to, push_with};
 pub(crate) use buckets::Buckets;
 pub(crate) use bytes::Bytes;
 pub(crate) use chains::{Chains, Hook};

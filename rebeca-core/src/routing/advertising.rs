@@ -20,7 +20,7 @@ use crate::filter::Filter;
 use crate::index::Pivots;
 use crate::limits::{Limit, Limits};
 use crate::link::{Destination, Peer};
-use crate::memory::{Block, Size, Table, Worklist, push_with};
+use crate::memory::{Block, Size, Table, Worklist, grow_to, push_with};
 use crate::notification::Attributes;
 use crate::time::Instant;
 use crate::wire::{Fault, Feature, Features, Message, Role};
@@ -299,7 +299,7 @@ impl Routing<'_> {
         };
         state.engine.merging.open_boundless(link, peer, terms.max_filter);
         state.engine.open_on(link, terms);
-        while state.gates.len() <= link && state.gates.push(Gate::default()).is_ok() {}
+        grow_to(state.gates, link);
         let is_transit = self.role == Role::Transit;
         let (is_narrow, is_assumed) = (is_transit && advertises, is_transit && !advertises);
         state.gates[link] = Gate { is_narrow, is_assumed, ..Gate::default() };

@@ -6,7 +6,7 @@
 
 use super::{Pause, Turn};
 use crate::limits::Limits;
-use crate::memory::{Block, Size, Table, Worklist, mix};
+use crate::memory::{Block, Size, Table, Worklist, grow_to, mix};
 use crate::notification::Text;
 use crate::time::Instant;
 use crate::wire::{Frames, Message, Names};
@@ -114,7 +114,7 @@ impl<'m> Barriers<'m> {
 
     /// Every neighbor gets a first `Sync`, which marks the end of the table.
     pub(super) fn open(&mut self, link: usize, is_transit: bool) {
-        while self.links.len() <= link && self.links.push(Progress::default()).is_ok() {}
+        grow_to(self.links, link);
         self.links[link] = Progress { wanted: self.revision, changed: true, ..Progress::default() };
         if is_transit {
             self.transit.insert(link);

@@ -3,7 +3,7 @@
 use super::adaptive::Meter;
 use super::{Depth, Method, Routing, Setup, Strategy};
 use crate::limits::Limits;
-use crate::memory::{Block, Size, Table};
+use crate::memory::{Block, Size, Table, grow_to};
 use crate::time::Instant;
 
 #[derive(Default)]
@@ -30,7 +30,7 @@ impl<'m> Choices<'m> {
     }
 
     fn of(&mut self, link: usize) -> &mut Choice {
-        while self.links.len() <= link && self.links.push(Choice::default()).is_ok() {}
+        grow_to(self.links, link);
         &mut self.links[link]
     }
 

@@ -13,7 +13,7 @@ use super::table::RoutingTable;
 use super::{Method, Pause, Routing, Setup, Turn};
 use crate::filter::{Filter, MOST_KEYS};
 use crate::limits::Limits;
-use crate::memory::{Block, Buckets, Keyed, NIL, Size, Table, mix};
+use crate::memory::{Block, Buckets, Keyed, NIL, Size, Table, grow_to, mix};
 
 /// The most members of a group, and of their bytes. They bound the work when one comes or goes.
 const MOST_MEMBERS: usize = 32;
@@ -61,7 +61,7 @@ impl Places<'_> {
     }
 
     fn of(&mut self, relay: u32) -> &mut Place {
-        while self.0.len() <= relay as usize && self.0.push(Place::default()).is_ok() {}
+        grow_to(self.0, relay as usize);
         &mut self.0[relay as usize]
     }
 }

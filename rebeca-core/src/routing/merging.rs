@@ -12,7 +12,7 @@ use super::{Pause, Routing, Turn};
 use crate::filter::Filter;
 use crate::limits::{Limit, Limits};
 use crate::link::Peer;
-use crate::memory::{Block, Size, Table, push_with};
+use crate::memory::{Block, Size, Table, grow_to, push_with};
 use crate::scope::Cast;
 use crate::time::{Duration, Instant};
 use crate::wire::{Message, Room};
@@ -184,7 +184,7 @@ impl<'m> Merging<'m> {
     }
 
     fn open_within(&mut self, link: usize, room: Room, peer: &Peer, max_filter: usize) {
-        while self.accounts.len() <= link && self.accounts.push(Account::default()).is_ok() {}
+        grow_to(self.accounts, link);
         self.accounts[link] = Account {
             room,
             #[cfg(feature = "strategies")]

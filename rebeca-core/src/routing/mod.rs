@@ -66,7 +66,7 @@ pub(crate) use turn::{Pause, Turn};
 use crate::filter::Filter;
 use crate::limits::{Limit, Limits};
 use crate::link::{Destination, Peer};
-use crate::memory::{Block, Packed, Size, Table, Worklist};
+use crate::memory::{Block, Packed, Size, Table, Worklist, grow_to};
 use crate::strategy::Strategy;
 use crate::time::{Duration, Instant};
 use crate::wire::{Feature, Features, Message, Role, Room};
@@ -268,7 +268,7 @@ impl<'m> Routing<'m> {
 
     #[cfg_attr(target_os = "none", inline(never))]
     fn open_on(&mut self, link: usize, terms: Terms) {
-        while self.neighbors.len() <= link && self.neighbors.push(Neighbor::default()).is_ok() {}
+        grow_to(self.neighbors, link);
         self.neighbors[link] = Neighbor {
             // A transit broker is always expected to cover.
             stands_in: self.role == Role::Transit,

@@ -10,14 +10,14 @@ use super::directory::{CLAIMED, HEARD, NEWS, OWED, STALE, TOLD};
 use super::frame::{Frame, Pen};
 use super::refusal::{self, Refusal, RefusalCause};
 use super::{Kind, OWN, Party, ScopeId, Scopes};
-use crate::memory::NIL;
+use crate::memory::{NIL, grow_to};
 use crate::notification::{BrokerId, Text};
 use crate::wire::{Fault, Frames, Name, read_content};
 
 impl Scopes<'_> {
     /// A link is open in routing.
     pub(crate) fn open(&mut self, party: usize, kind: Kind, name: Text<'_>, max_frame: usize) {
-        while self.parties.len() <= party && self.parties.push(Party::default()).is_ok() {}
+        grow_to(self.parties, party);
         self.dismiss(party);
         let name = Name::new(name);
         self.parties[party] = Party { kind, is_open: true, name, max_frame, ..Party::default() };

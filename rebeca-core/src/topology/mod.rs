@@ -27,7 +27,7 @@ use stages::Stages;
 
 use crate::limits::Limits;
 use crate::link::Peer;
-use crate::memory::{Block, Size, Table, Worklist, mix};
+use crate::memory::{Block, Size, Table, Worklist, grow_to, mix};
 use crate::notification::BrokerId;
 use crate::time::{Duration, Instant};
 use crate::wire::{Fault, Frames, Role};
@@ -124,7 +124,7 @@ impl<'m> Topology<'m> {
             self.mint(0);
         }
         self.links_so_far = self.links_so_far.saturating_add(1);
-        while self.edges.len() <= slot && self.edges.push(Edge::default()).is_ok() {}
+        grow_to(self.edges, slot);
         let edge = &mut self.edges[slot];
         *edge = Edge::new(peer.id.0, Terms { cost, factor: 0, ordinal: self.links_so_far - 1 });
         if peer.role == Role::Leaf {

@@ -12,7 +12,7 @@ use super::intervals::Intervals;
 use super::key::{Class, Digest, Interval, Rank};
 use crate::filter::Filter;
 use crate::filter::code::{Comparison, Shape, Test};
-use crate::memory::{Block, NIL, Size, Table, mix};
+use crate::memory::{Block, NIL, Size, Table, grow_to, mix};
 use crate::notification::Value;
 
 const PIVOTS: usize = 4;
@@ -80,7 +80,7 @@ impl<'m> Pivots<'m> {
     pub(crate) fn insert(&mut self, link: u16, slot: u32, filter: Filter<'_>) {
         let free = [Pivot { name: 0, bounded_by: 0, root: NIL }; PIVOTS];
         while self.of_link.len() <= link.into() && self.of_link.push(free).is_ok() {}
-        while self.entries.len() <= slot as usize && self.entries.push(None).is_ok() {}
+        grow_to(self.entries, slot as usize);
         let pivots = &mut self.of_link[usize::from(link)];
         let mut entry = Entry { link, node: NIL, bounds: [false; PIVOTS] };
         let mut intervals = [Interval::ALL; PIVOTS];

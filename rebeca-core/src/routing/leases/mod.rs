@@ -13,7 +13,7 @@ use restating::Restating;
 
 use super::{Routing, Setup};
 use crate::limits::Limits;
-use crate::memory::{Block, Size, Table};
+use crate::memory::{Block, Size, Table, grow_to};
 use crate::time::{Duration, Instant};
 use crate::wire::{Fault, Lease, read_content};
 
@@ -82,7 +82,7 @@ impl<'m> Leases<'m> {
     }
 
     pub(super) fn open(&mut self, link: usize, is_agreed: bool) {
-        while self.links.len() <= link && self.links.push(Tenancy::default()).is_ok() {}
+        grow_to(self.links, link);
         self.links[link] = Tenancy { is_agreed, ..Tenancy::default() };
     }
 

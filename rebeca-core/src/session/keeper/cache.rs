@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::memory::{Block, Size, Table, Worklist, mix};
+use crate::memory::{Block, Size, Table, Worklist, grow_to, mix};
 use crate::store::{Journal, Shelf, StoreKey};
 
 #[derive(Clone, Copy, Default)]
@@ -36,7 +36,7 @@ impl<'m, T: Copy + Default + Serialize + for<'a> Deserialize<'a>> Cache<'m, T> {
     fn fetch(&mut self, journal: &mut Journal<'_>, (session, other): (u64, u64)) -> usize {
         let key = self.shelf.key(session, other);
         let at = (mix(session, other) % self.lines.capacity() as u64) as usize;
-        while self.lines.len() <= at && self.lines.push(Line::default()).is_ok() {}
+        grow_to(self.lines, at);
         self.dirty.grow(at);
         if self.lines[at].key != Some(key) {
             self.write_back(journal, at);

@@ -10,7 +10,7 @@ use super::holder::Holder;
 use super::queue::Ledger;
 use crate::encoding::{Reader, Writer, encoded_size};
 use crate::filter::Filter;
-use crate::memory::{Blob, Keyed, NIL, Slab, mix};
+use crate::memory::{Blob, Keyed, NIL, Slab, grow_to, mix};
 use crate::session::letter::{Edition, Frame, Route};
 use crate::session::terms::{Bounds, Kind};
 use crate::session::{Roads, Terms};
@@ -383,7 +383,7 @@ impl<'m> Keeper<'m> {
 
     /// A link has been opened in routing.
     pub(crate) fn open_link(&mut self, link: usize, roads: &Roads<'_, '_>) {
-        while self.routes_sent.len() <= link && self.routes_sent.push(0).is_ok() {}
+        grow_to(self.routes_sent, link);
         self.routes_sent[link] = 0;
         if roads.is_trunk(link) {
             self.hurry_feeds(roads.now);
