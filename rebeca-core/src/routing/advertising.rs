@@ -259,11 +259,6 @@ impl State<'_> {
         }
         has_changed
     }
-
-    /// Asks the other neighbors to answer what has come from this one.
-    fn ask(&mut self, except: usize) -> Revision {
-        self.engine.barriers.raise(Some(except), &mut self.engine.ready)
-    }
 }
 
 impl Routing<'_> {
@@ -305,7 +300,7 @@ impl Routing<'_> {
         state.gates[link] = Gate { is_narrow, is_assumed, ..Gate::default() };
         if is_assumed {
             state.engine.set_wants_all(link, true);
-            state.gates[link].awaited = state.ask(link);
+            state.gates[link].awaited = state.engine.raise(Some(link));
             if peer.wants_demand {
                 state.waiting.insert(link);
             }
@@ -359,7 +354,7 @@ impl Routing<'_> {
         if has_gained || (is_wide && !was_wide) {
             changes.gained = changes.gained.saturating_add(1);
             if self.role == Role::Transit {
-                state.ask(link);
+                state.engine.raise(Some(link));
             }
         }
         self.changed |= state.note_arrears();
@@ -491,7 +486,7 @@ impl Routing<'_> {
     #[cfg(feature = "scopes")]
     pub(super) fn ask_about_advertisements(&mut self) {
         if let Some(state) = &mut self.advertising.0 {
-            let revision = state.engine.barriers.raise(None, &mut state.engine.ready);
+            let revision = state.engine.raise(None);
             state.moving = state.gates.iter().any(|gate| gate.is_assumed).then_some(revision);
             self.changed |= state.note_arrears();
         }

@@ -144,7 +144,7 @@ impl<'m> Barriers<'m> {
     }
 
     /// Asks every transit neighbor but `except` to confirm the table as it stands.
-    pub(crate) fn raise(&mut self, except: Option<usize>, ready: &mut Worklist<'_>) -> Revision {
+    pub(super) fn raise(&mut self, except: Option<usize>, ready: &mut Worklist<'_>) -> Revision {
         self.revision.0 += 1;
         for link in self.transit.iter().filter(|&link| Some(link) != except) {
             self.links[link].wanted = self.revision;
@@ -160,7 +160,8 @@ impl<'m> Barriers<'m> {
         self.transit.iter().all(|link| self.links[link].confirmed >= revision)
     }
 
-    pub(super) fn note_change(&mut self, link: usize) {
+    /// The neighbor has been told something that its next acknowledgement is to cover.
+    pub(crate) fn note_change(&mut self, link: usize) {
         self.links[link].changed = true;
     }
 

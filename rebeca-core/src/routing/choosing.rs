@@ -54,11 +54,7 @@ impl Routing<'_> {
     /// Sets the strategy of the links that have none of their own.
     pub(crate) fn choose(&mut self, strategy: Strategy) {
         self.choices.strategy = strategy;
-        let mut next = self.informed.first();
-        while let Some(link) = next {
-            next = self.informed.after(link);
-            self.follow_choice(link);
-        }
+        self.for_each_informed(Self::follow_choice);
     }
 
     /// Gives a link a strategy of its own, or takes that away. It need not be open.
@@ -119,14 +115,13 @@ impl Routing<'_> {
 
     /// Has the adaptive links flood or filter, whichever has lately been cheaper.
     pub(super) fn adapt(&mut self, now: Instant) {
-        let (stake, mut next) = (self.stake(), self.informed.first());
-        while let Some(link) = next {
-            next = self.informed.after(link);
-            if self.strategy(Some(link)) == Strategy::Adaptive
-                && self.choices.links[link].meter.switches(now, stake)
+        let stake = self.stake();
+        self.for_each_informed(|this, link| {
+            if this.strategy(Some(link)) == Strategy::Adaptive
+                && this.choices.links[link].meter.switches(now, stake)
             {
-                self.follow_choice(link);
+                this.follow_choice(link);
             }
-        }
+        });
     }
 }

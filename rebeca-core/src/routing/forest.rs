@@ -208,13 +208,8 @@ impl<'m> Forest<'m> {
         (slot as u32) << GENERATION_BITS | u32::from(SUMMARY)
     }
 
+    /// Whether an id on the wire, ours or a neighbor's, is that of a filter in a summary.
     pub(super) fn is_summary_id(id: u32) -> bool {
-        cfg!(feature = "merging") && id as u8 & SUMMARY == SUMMARY
-    }
-
-    /// Whether a neighbor has sent a filter of its summary under this id.
-    #[cfg(feature = "scopes")]
-    pub(super) fn is_wire_id_of_summary(id: u32) -> bool {
         id as u8 & SUMMARY == SUMMARY
     }
 

@@ -41,8 +41,7 @@ impl Entry<'_> {
             from: self.destination,
             filter: self.filter(),
             extensions: self.extensions(),
-            stands_for_others: self.is_match_all()
-                || is_remote && Forest::is_wire_id_of_summary(self.id),
+            stands_for_others: self.is_match_all() || is_remote && Forest::is_summary_id(self.id),
         }
     }
 }
@@ -93,22 +92,8 @@ impl Routing<'_> {
     /// From now on, every turn has a lens.
     pub(crate) fn start_lensing(&mut self) {
         self.is_lensed = true;
-        let mut next = self.informed.first();
-        while let Some(link) = next {
-            next = self.informed.after(link);
-            self.start_review(link, Depth::Whole);
-        }
+        self.for_each_informed(|this, link| this.start_review(link, Depth::Whole));
         self.advertising.engine_mut().into_iter().for_each(Self::start_lensing);
-    }
-
-    /// Asks every transit neighbor to confirm what it was told.
-    pub(crate) fn raise(&mut self) -> u64 {
-        self.barriers.raise(None, &mut self.ready).number()
-    }
-
-    /// The neighbor has been told something that its next acknowledgement is to cover.
-    pub(crate) fn note_told(&mut self, link: usize) {
-        self.barriers.note_change(link);
     }
 
     /// Has the entries cast anew that the lens finds stale.
@@ -167,10 +152,6 @@ impl Routing<'_> {
                 self.table.file_anew(scopes, slot);
             }
         }
-    }
-
-    pub(crate) fn entry_from(&self, link: usize, id: u32) -> Option<u32> {
-        self.table.find(link, id)
     }
 
     /// Takes an unplaced relay out of the way if its entry is nothing to the neighbor.

@@ -8,7 +8,7 @@ impl Routing<'_> {
     /// The id to count a neighbor's `Missed` for, if any. A filter that has gone meanwhile may have
     /// stood for any of those that are left, and so may a merged one.
     pub(crate) fn scope_of_missed(&self, link: usize, id: Option<u32>) -> Option<Option<u32>> {
-        if id.is_some_and(Forest::is_summary_id) {
+        if cfg!(feature = "merging") && id.is_some_and(Forest::is_summary_id) {
             return Some(None);
         }
         match id.is_some_and(|id| self.forest.by_wire_id(link, id).is_none()) {

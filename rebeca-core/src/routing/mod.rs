@@ -330,7 +330,7 @@ impl<'m> Routing<'m> {
     ) -> Result<(u32, Revision), Limit> {
         let content = Some((filter, filter.code()));
         let entry = self.insert(Destination::Queue(queue), subscription, content)?;
-        Ok((entry, self.barriers.raise(None, &mut self.ready)))
+        Ok((entry, self.raise(None)))
     }
 
     fn insert(
@@ -352,12 +352,19 @@ impl<'m> Routing<'m> {
     /// Applies a change of an entry to each neighbor that it concerns.
     fn for_each_due(&mut self, entry: u32, apply: impl Fn(&mut Self, usize, u32)) {
         self.changed = true;
+        self.for_each_informed(|this, link| {
+            if this.is_due(link, entry) {
+                apply(this, link, entry);
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn for_each_informed(&mut self, mut act: impl FnMut(&mut Self, usize)) {
         let mut next = self.informed.first();
         while let Some(link) = next {
             next = self.informed.after(link);
-            if self.is_due(link, entry) {
-                apply(self, link, entry);
-            }
+            act(self, link);
         }
     }
 
@@ -370,6 +377,12 @@ impl<'m> Routing<'m> {
             Destination::Queue(_) => !entry.is_merger(),
             Destination::Link(source) => self.role == Role::Transit && usize::from(source) != link,
         }
+    }
+
+    /// Asks every transit neighbor but `except` to confirm the table as it stands.
+    #[inline(always)]
+    pub(crate) fn raise(&mut self, except: Option<usize>) -> Revision {
+        self.barriers.raise(except, &mut self.ready)
     }
 
     /// Answers the requests that can be. If anything happened, gives what every link has confirmed.

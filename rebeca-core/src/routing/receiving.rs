@@ -164,8 +164,7 @@ impl Routing<'_> {
 
     /// Takes a neighbor's `Sync`. A leaf has nobody to ask, so it answers at once.
     pub(crate) fn handle_sync(&mut self, link: usize, token: u64, overdue: Instant) {
-        let wait = (self.role == Role::Transit)
-            .then(|| (self.barriers.raise(Some(link), &mut self.ready), overdue));
+        let wait = (self.role == Role::Transit).then(|| (self.raise(Some(link)), overdue));
         self.barriers.handle_sync(link, token, wait);
     }
 }

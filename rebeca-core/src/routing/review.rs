@@ -222,20 +222,18 @@ impl Routing<'_> {
     /// and has summaries tightened.
     pub(super) fn start_narrowing(&mut self, now: Instant) {
         let mut free = self.forest.relays.capacity() - self.forest.relays.len();
-        let mut next = self.informed.first();
-        while let Some(link) = next {
-            next = self.informed.after(link);
-            let neighbor = &self.neighbors[link];
+        self.for_each_informed(|this, link| {
+            let neighbor = &this.neighbors[link];
             if neighbor.walked == WALKED
                 && neighbor.oversized == 0
                 && (1..=free).contains(&neighbor.unrelayed)
             {
                 free -= neighbor.unrelayed;
-                self.start_review(link, Depth::Whole);
+                this.start_review(link, Depth::Whole);
             }
-            if self.merging.is_refit_due(link, now) {
-                self.ready.insert(link);
+            if this.merging.is_refit_due(link, now) {
+                this.ready.insert(link);
             }
-        }
+        });
     }
 }

@@ -1,7 +1,7 @@
 //! The routes to sessions as entries. Leaves and brokers without sessions are sent them as filters.
 //! The others get the routes themselves.
 
-use super::{Revision, Routing};
+use super::Routing;
 use crate::filter::Filter;
 use crate::link::Destination;
 
@@ -9,14 +9,5 @@ impl Routing<'_> {
     /// Gives the entry, whose id is `session`.
     pub(crate) fn add_route(&mut self, session: u32, filter: Filter<'_>) -> Option<u32> {
         self.insert(Destination::ROUTE, session, Some((filter, filter.code()))).ok()
-    }
-
-    /// The revision at which the routes so far are at every transit broker.
-    pub(crate) fn raise_for_routes(&mut self) -> Revision {
-        self.barriers.raise(None, &mut self.ready)
-    }
-
-    pub(crate) fn note_route_sent(&mut self, link: usize) {
-        self.barriers.note_change(link);
     }
 }

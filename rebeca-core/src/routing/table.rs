@@ -274,7 +274,7 @@ impl<'m> RoutingTable<'m> {
     }
 
     /// The entry that a neighbor sent under this id.
-    pub(super) fn find(&self, link: usize, id: u32) -> Option<u32> {
+    pub(crate) fn find(&self, link: usize, id: u32) -> Option<u32> {
         let destination = Destination::Link(link as u16);
         self.by_id.find(&self.entries, self.entries.hash_of(destination, id), |slot| {
             let entry = &self.entries.slab[slot];

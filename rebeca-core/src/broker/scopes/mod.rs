@@ -243,7 +243,8 @@ impl<'m> Broker<'m> {
         }
         if state.scopes.maps_in() {
             self.routing
-                .entry_from(slot, id)
+                .table
+                .find(slot, id)
                 .into_iter()
                 .for_each(|it| self.note_entry_in_scopes(it));
         }
@@ -301,7 +302,7 @@ impl<'m> Broker<'m> {
                 inlet.wait.is_some_and(|wait| wait != Wait::Admission || !is_held)
                     || self.qos.holds(party)
             };
-            let has_stepped = scopes.assess_all(&is_busy, &mut || routing.raise());
+            let has_stepped = scopes.assess_all(&is_busy, &mut || routing.raise(None).number());
             scopes.resolve();
             if core::mem::take(&mut scopes.is_index_outdated) && self.role == Role::Transit {
                 routing.file_anew(scopes, None);
@@ -351,7 +352,7 @@ impl<'m> Broker<'m> {
             state.scopes.write(slot + 1, &mut Frames(&mut link.head), is_drained);
         link.counters.scope_messages += u64::from(count);
         if count > 0 {
-            self.routing.note_told(slot);
+            self.routing.barriers.note_change(slot);
         }
         // A leaf that wants demand would take an empty table for the whole of it.
         let is_early = link.peer.wants_demand && state.scopes.is_held(slot + 1);

@@ -34,7 +34,7 @@ impl Broker<'_> {
         let routing = &mut self.routing;
         let drawing = &mut self.tree.drawing;
         if *drawing == Drawing::Unanswered && routing.advertising.unanswered().next().is_none() {
-            *drawing = Drawing::Spreading(routing.barriers.raise(None, &mut routing.ready));
+            *drawing = Drawing::Spreading(routing.raise(None));
         }
         if matches!(*drawing, Drawing::Spreading(asked) if routing.barriers.is_confirmed(asked)) {
             *drawing = Drawing::Done;

@@ -131,16 +131,16 @@ impl Routing<'_> {
 
     /// A neighbor's filters are right. If they were not, all that was made from them is made anew.
     pub(super) fn clear_taint(&mut self, link: usize) {
-        let is_tainted = core::mem::take(&mut self.leases.links[link].is_tainted);
-        let mut next = self.informed.first().filter(|_| is_tainted);
-        while let Some(other) = next {
-            next = self.informed.after(other);
-            self.start_review(other, Depth::Renewing);
-            self.merging.doubt(other);
-            let tenancy = &mut self.leases.links[other];
+        if !core::mem::take(&mut self.leases.links[link].is_tainted) {
+            return;
+        }
+        self.for_each_informed(|this, other| {
+            this.start_review(other, Depth::Renewing);
+            this.merging.doubt(other);
+            let tenancy = &mut this.leases.links[other];
             if tenancy.is_agreed {
                 tenancy.restating = Restating::Due;
             }
-        }
+        });
     }
 }

@@ -373,7 +373,7 @@ impl<'m> Keeper<'m> {
         self.unstable_route.get_or_insert(self.last_route);
         let session = &mut self.sessions[slot];
         (session.holder.revision, session.holder.since) =
-            (roads.routing.raise_for_routes(), self.last_route);
+            (roads.routing.raise(None), self.last_route);
         session.ledger.heard = self.book.clock;
         self.spreading.remove(slot as usize);
         self.spreading.insert(slot as usize);
@@ -414,7 +414,7 @@ impl<'m> Keeper<'m> {
                 return ControlFlow::Break(());
             }
             *sent = key.position;
-            roads.routing.note_route_sent(link);
+            roads.routing.barriers.note_change(link);
             ControlFlow::Continue(())
         });
         *sent = if has_room { last.max(*sent) } else { *sent };
