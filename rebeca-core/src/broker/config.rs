@@ -119,7 +119,14 @@ impl Config<'_> {
     }
 
     pub(super) fn routing_setup(&self) -> Setup {
-        let Self { role, seed, routing: strategy, advertising, refresh, .. } = *self;
-        Setup { role, seed, strategy, advertising, refresh }
+        Setup {
+            role: self.role,
+            seed: self.seed,
+            strategy: self.routing,
+            #[cfg(feature = "advertisements")]
+            advertising: self.advertising,
+            #[cfg(feature = "leases")]
+            refresh: self.refresh,
+        }
     }
 }

@@ -43,6 +43,15 @@ impl Broker<'_> {
 
     pub(super) fn discard_urgent(&mut self, _slot: usize) {}
 
+    #[cfg(feature = "topology")]
+    pub(super) fn swap_earlier_inlets(&mut self, _: usize, _: usize, _: &crate::wire::Carried<'_>) {
+    }
+
+    #[cfg(all(feature = "streaks", not(target_os = "none")))]
+    pub(super) fn has_watches(&self) -> bool {
+        false
+    }
+
     pub(super) fn end_watch(&mut self, _: SubscriptionId) {}
 
     pub(super) fn skip_unwanted(&mut self, _queue: u16) -> bool {

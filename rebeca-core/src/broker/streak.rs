@@ -110,11 +110,7 @@ impl Broker<'_> {
         }
         let (link_id, is_trunk, now) = (self.link_id(slot), self.is_trunk(slot), self.now);
         let (is_transit, most) = (self.role == Role::Transit, max_record(&self.limits));
-        #[cfg(feature = "qos")]
-        let is_watched = self.has_watches();
-        #[cfg(not(feature = "qos"))]
-        let is_watched = false;
-        let is_watched = is_watched || self.concepts.is_on();
+        let is_watched = self.has_watches() || self.concepts.is_on();
         let mut crossing = None;
         if let Some(scopes) = self.scoping.get().filter(|it| it.is_at_work && is_transit) {
             let from = scopes_of_component(scopes, slot + 1).filter(|_| !scopes.has_mappings());

@@ -128,8 +128,8 @@ pub(crate) struct Node<'a> {
 /// What a node says.
 #[derive(Clone, Debug)]
 pub(crate) enum Shape<'a> {
-    And(#[cfg_attr(not(test), expect(dead_code))] Nodes<'a>),
-    Or(#[cfg_attr(not(test), expect(dead_code))] Nodes<'a>),
+    And,
+    Or,
     /// A test of one attribute. It is unknown, negated or not, if that is missing or NaN. Only
     /// `Present` is never unknown.
     Test {
@@ -177,7 +177,15 @@ impl<'a> Node<'a> {
 
     /// Of checked code, only an ignorable node is `Later`.
     #[cfg_attr(not(target_os = "none"), inline(always))]
-    #[cfg_attr(not(feature = "covering"), allow(dead_code))]
+    #[cfg(any(
+        test,
+        feature = "covering",
+        feature = "index",
+        feature = "printer",
+        feature = "concepts",
+        feature = "patterns",
+        feature = "components"
+    ))]
     pub(crate) fn shape(self) -> Shape<'a> {
         self.decode().unwrap_or(Shape::Later)
     }
@@ -187,8 +195,8 @@ impl<'a> Node<'a> {
         let mut reader = Reader(self.content);
         let negated = self.opcode & NEGATED != 0;
         let opcode = match self.opcode {
-            AND => return Some(Shape::And(Nodes(reader))),
-            OR => return Some(Shape::Or(Nodes(reader))),
+            AND => return Some(Shape::And),
+            OR => return Some(Shape::Or),
             later if later & IGNORABLE != 0 => return Some(Shape::Later),
             predicate => predicate & !NEGATED,
         };
@@ -225,9 +233,11 @@ impl<'a> super::Filter<'a> {
 }
 
 /// The children of an `AND` or an `OR`.
+#[cfg(any(feature = "advertisements", not(target_os = "none")))]
 #[derive(Clone, Debug)]
 pub(crate) struct Nodes<'a>(pub(crate) Reader<'a>);
 
+#[cfg(any(feature = "advertisements", not(target_os = "none")))]
 impl<'a> Iterator for Nodes<'a> {
     type Item = Node<'a>;
 

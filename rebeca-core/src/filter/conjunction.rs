@@ -14,7 +14,7 @@ fn mentions(node: Node<'_>, names: Names<'_>) -> bool {
             terms.any(|term| matches!(term, Term::Attribute(name) if names(name.0)))
         }
         Shape::Later => true,
-        Shape::And(_) | Shape::Or(_) => false,
+        Shape::And | Shape::Or => false,
     }
 }
 

@@ -116,7 +116,7 @@ impl<'a> Node<'a> {
                 arithmetic::operands(terms.clone(), attributes)
                     .is_some_and(|[left, right]| comparison.holds(left, right) != negated)
             }
-            Shape::And(_) | Shape::Or(_) | Shape::Compute { .. } | Shape::Later => true,
+            Shape::And | Shape::Or | Shape::Compute { .. } | Shape::Later => true,
         }
     }
 }

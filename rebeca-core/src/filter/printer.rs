@@ -69,8 +69,8 @@ fn predicate(f: &mut Formatter<'_>, node: Node<'_>) -> fmt::Result {
         return function_call(f, call);
     }
     match node.shape() {
-        Shape::And(_) | Shape::Later => f.write_str("TRUE"),
-        Shape::Or(_) => f.write_str("FALSE"),
+        Shape::And | Shape::Later => f.write_str("TRUE"),
+        Shape::Or => f.write_str("FALSE"),
         Shape::Test { name, test, negated } => attribute_test(f, name, test, negated),
         Shape::Compute { comparison, terms, negated } => {
             let (before, between) = comparison_words(comparison, negated);

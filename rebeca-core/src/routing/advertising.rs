@@ -216,7 +216,6 @@ impl<'m> Advertising<'m> {
     }
 
     /// False if no advertisement that the review is for overlaps this filter.
-    #[cfg(feature = "index")]
     #[inline]
     pub(super) fn bears_on(&self, link: usize, filter: Filter<'_>) -> bool {
         self.0.as_ref().is_some_and(|state| state.gates[link].reviewed.bear_on(filter))
@@ -290,6 +289,8 @@ impl Routing<'_> {
             is_informed,
             is_transit: is_informed,
             has_lease: terms.has_lease && advertises,
+            #[cfg(feature = "sessions")]
+            has_routes: false,
             max_filter: terms.max_filter - 1,
         };
         state.engine.merging.open_boundless(link, peer, terms.max_filter);

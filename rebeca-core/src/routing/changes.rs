@@ -4,13 +4,26 @@ use crate::filter::Filter;
 #[cfg(feature = "index")]
 use crate::index::Sieve;
 
+/// Without the index, nothing is ruled out.
+#[cfg(not(feature = "index"))]
+#[derive(Clone, Copy, Default)]
+struct Sieve {}
+
+#[cfg(not(feature = "index"))]
+impl Sieve {
+    fn add(&mut self, _: Filter<'_>) {}
+
+    fn may_overlap(&self, _: Filter<'_>) -> bool {
+        true
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub(super) struct Changes {
     /// At most so many of the newest are new.
     pub(super) gained: u32,
     pub(super) has_lost: bool,
     /// Of those that have come or gone.
-    #[cfg(feature = "index")]
     sieve: Sieve,
 }
 
@@ -20,9 +33,8 @@ impl Changes {
     }
 
     /// An advertisement has come or gone.
-    pub(super) fn note(&mut self, _advertisement: Filter<'_>) {
-        #[cfg(feature = "index")]
-        self.sieve.add(_advertisement);
+    pub(super) fn note(&mut self, advertisement: Filter<'_>) {
+        self.sieve.add(advertisement);
     }
 
     /// One that is there may mean something else than it did.
@@ -33,7 +45,6 @@ impl Changes {
     }
 
     /// Whether a subscription may overlap one of those that were noted.
-    #[cfg(feature = "index")]
     pub(super) fn bear_on(&self, subscription: Filter<'_>) -> bool {
         self.sieve.may_overlap(subscription)
     }

@@ -65,7 +65,6 @@ pub(super) fn cast<'b>(
 
 /// Whether the scopes are a reason to judge an entry anew, whatever its filter. What a mapping makes
 /// of an advertisement may overlap anything.
-#[cfg(feature = "index")]
 #[inline]
 pub(super) fn is_doubted(turn: &Turn<'_, '_, '_>, entry: &Entry<'_>) -> bool {
     turn.lens.is_some_and(|it| it.scopes.has_mappings() || it.is_stale(turn.link, &entry.seen()))

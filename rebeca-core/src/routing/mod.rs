@@ -68,7 +68,7 @@ use crate::limits::{Limit, Limits};
 use crate::link::{Destination, Peer};
 use crate::memory::{Block, Packed, Size, Table, Worklist, grow_to};
 use crate::strategy::Strategy;
-use crate::time::{Duration, Instant};
+use crate::time::Instant;
 use crate::wire::{Feature, Features, Message, Role, Room};
 
 /// Without covering, every relay is a root, and nothing is swept.
@@ -102,10 +102,10 @@ pub(crate) struct Setup {
     pub(crate) role: Role,
     pub(crate) seed: u64,
     pub(crate) strategy: Strategy,
-    #[cfg_attr(not(feature = "advertisements"), expect(dead_code))]
+    #[cfg(feature = "advertisements")]
     pub(crate) advertising: Option<Strategy>,
-    #[cfg_attr(not(feature = "leases"), allow(dead_code))]
-    pub(crate) refresh: Duration,
+    #[cfg(feature = "leases")]
+    pub(crate) refresh: crate::time::Duration,
 }
 
 /// How an engine deals with a neighbor.
@@ -116,6 +116,8 @@ struct Terms {
     /// Acknowledgements wait for it.
     is_transit: bool,
     has_lease: bool,
+    #[cfg(feature = "sessions")]
+    has_routes: bool,
     max_filter: usize,
 }
 
@@ -254,15 +256,12 @@ impl<'m> Routing<'m> {
             is_informed: peer.wants_demand,
             is_transit: peer.role == Role::Transit,
             has_lease: peer.features.has(Feature::Leases),
+            #[cfg(feature = "sessions")]
+            has_routes: peer.role == Role::Transit && peer.features.has(Feature::Sessions),
             max_filter: max_frame - Message::SUBSCRIBE_OVERHEAD,
         };
         self.merging.open(link, peer, terms.max_filter);
         self.open_on(link, terms);
-        #[cfg(feature = "sessions")]
-        {
-            self.neighbors[link].has_routes =
-                terms.is_transit && peer.features.has(Feature::Sessions);
-        }
         self.open_advertising(link, peer, terms);
     }
 
@@ -276,6 +275,8 @@ impl<'m> Routing<'m> {
             max_filter: terms.max_filter,
             walked: if terms.is_informed { 0 } else { WALKED },
             may_stand_in: terms.is_transit,
+            #[cfg(feature = "sessions")]
+            has_routes: terms.has_routes,
             ..Neighbor::default()
         };
         if terms.is_informed {

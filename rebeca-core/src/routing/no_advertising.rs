@@ -62,7 +62,6 @@ impl<'m> Advertising<'m> {
         u32::MAX
     }
 
-    #[cfg(feature = "index")]
     pub(super) fn bears_on(&self, _link: usize, _: Filter<'_>) -> bool {
         false
     }

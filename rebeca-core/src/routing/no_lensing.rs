@@ -29,7 +29,6 @@ pub(super) fn cast<'b>(
     Some(Cast::plain(entry.filter(), entry.extensions()))
 }
 
-#[cfg(feature = "index")]
 pub(super) fn is_doubted(_: &Turn<'_, '_, '_>, _: &Entry<'_>) -> bool {
     false
 }

@@ -175,8 +175,8 @@ impl Routing<'_> {
     /// Gives the steps that it took.
     fn judge(&mut self, turn: &Turn<'_, '_, '_>, entry: u32) -> u32 {
         let (link, depth) = (turn.link, self.neighbors[turn.link].depth);
-        #[cfg(feature = "index")]
-        if depth == Depth::Advertised
+        if cfg!(feature = "index")
+            && depth == Depth::Advertised
             && let entry = &self.table.entries()[entry]
             && !self.advertising.bears_on(link, entry.filter())
             && !super::lensing::is_doubted(turn, entry)

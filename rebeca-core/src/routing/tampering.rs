@@ -40,7 +40,6 @@ impl Routing<'_> {
         }
     }
 
-    #[cfg(feature = "advertisements")]
     pub(crate) fn tamper_with_advertisements(
         &mut self,
         link: usize,

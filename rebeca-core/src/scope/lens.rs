@@ -38,7 +38,7 @@ pub(crate) struct Cast<'a> {
     /// The start of `extensions` that must stay with the filter. Only casts with equal tags compare.
     pub(crate) tag: &'a [u8],
     /// What a summary, which has no tag, must cover in its place.
-    #[cfg_attr(not(feature = "merging"), allow(dead_code))]
+    #[cfg(feature = "merging")]
     blurred: Filter<'a>,
     /// It is of a one-of-n scope, so flooding is no substitute for it.
     pub(crate) is_queued: bool,
@@ -55,7 +55,14 @@ impl<'a> Cast<'a> {
     }
 
     pub(crate) fn plain(filter: Filter<'a>, extensions: &'a [u8]) -> Self {
-        Self { filter, extensions, tag: &[], blurred: filter, is_queued: false }
+        Self {
+            filter,
+            extensions,
+            tag: &[],
+            #[cfg(feature = "merging")]
+            blurred: filter,
+            is_queued: false,
+        }
     }
 }
 
@@ -197,6 +204,7 @@ impl Lens<'_, '_> {
             filter,
             extensions,
             tag: &extensions[..tag_length],
+            #[cfg(feature = "merging")]
             blurred: blur(filter),
             is_queued,
         })
@@ -204,10 +212,14 @@ impl Lens<'_, '_> {
 
     /// The cast of a filter that was made for one link, with that link's tag.
     pub(crate) fn ready_made<'b>(&self, filter: Filter<'b>, tag: &'b [u8]) -> Cast<'b> {
-        let may_be_mapped = !tag.is_empty() && self.scopes.has_mappings();
         Cast {
             tag,
-            blurred: if may_be_mapped { Filter::TRUE } else { filter },
+            #[cfg(feature = "merging")]
+            blurred: if !tag.is_empty() && self.scopes.has_mappings() {
+                Filter::TRUE
+            } else {
+                filter
+            },
             ..Cast::plain(filter, tag)
         }
     }

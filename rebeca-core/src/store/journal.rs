@@ -9,28 +9,36 @@ use crate::encoding::{Reader, Writer};
 
 /// The tables of a store. `docs/reference/store.md` gives their values.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "sessions"), allow(dead_code))]
 pub(crate) enum Shelf {
     /// The identity of the outbox's notifications.
     Publisher = 0,
     Outbox = 1,
     /// The store's own address, and its clock.
+    #[cfg(feature = "sessions")]
     Keeper = 2,
     /// The routes to sessions, in the order of their last change.
+    #[cfg(feature = "sessions")]
     Routes = 3,
     /// Each session's place among the routes.
+    #[cfg(feature = "sessions")]
     Names = 4,
     /// Each session's counts, and who holds it.
+    #[cfg(feature = "sessions")]
     Ledgers = 5,
     /// The notifications that wait for each session.
+    #[cfg(feature = "sessions")]
     Queues = 6,
     /// How far each keeper's queue for a session has arrived.
+    #[cfg(feature = "sessions")]
     Cursors = 7,
     /// Which of each publisher's notifications a session has had.
+    #[cfg(feature = "sessions")]
     Marks = 8,
     /// The oldest and the newest item of each key in a history.
+    #[cfg(feature = "sessions")]
     Keys = 9,
     /// For each such item, the next of its key.
+    #[cfg(feature = "sessions")]
     Chains = 10,
     /// The transactions that are prepared or have committed.
     #[cfg(feature = "transactions")]

@@ -52,10 +52,8 @@ impl Broker<'_> {
         match sighting {
             Sighting::New => return true,
             Sighting::Rerouted(earlier) => {
-                #[cfg(feature = "qos")]
                 self.swap_earlier_inlets(slot, earlier.slot(), carried);
                 self.give_up_waiting(earlier.slot(), carried.envelope.id);
-                #[cfg(feature = "qos")]
                 self.swap_earlier_inlets(slot, earlier.slot(), carried);
                 return true;
             }

@@ -3,8 +3,9 @@
 use proptest::prelude::*;
 
 use super::{parse, parse_with, print};
+use crate::encoding::Reader;
 use crate::filter::arbitrary::{compile, config, filter_text, literal, literal_text};
-use crate::filter::code::{Node, Shape, Test};
+use crate::filter::code::{Node, Nodes, Shape, Test};
 use crate::filter::{Filter, ParseErrorKind};
 use crate::notification::Value;
 
@@ -167,7 +168,8 @@ fn parameters_are_values_wherever_a_literal_can_be() {
 }
 
 fn is_normal(node: Node<'_>) -> bool {
-    let (Shape::And(mut children) | Shape::Or(mut children)) = node.shape() else { return true };
+    let (Shape::And | Shape::Or) = node.shape() else { return true };
+    let mut children = Nodes(Reader(node.content));
     children.clone().count() != 1
         && children.all(|child| child.opcode != node.opcode && is_normal(child))
 }

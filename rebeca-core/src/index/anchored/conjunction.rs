@@ -111,9 +111,9 @@ impl<'a> Conjunction<'a> {
                     self.is_false |= is_constant && !node.is_true(Attributes::default());
                     self.left_out += 1;
                 }
-                Shape::Or(_) => self.clause(node),
+                Shape::Or => self.clause(node),
                 Shape::Later => self.left_out += 1,
-                Shape::And(_) => {}
+                Shape::And => {}
             }
         }
     }

@@ -133,7 +133,7 @@ impl<'a> Place<'a> {
                 Shape::Test { name, test, negated } => {
                     self.add_test(name, test, negated, seed).is_some()
                 }
-                shape => matches!(shape, Shape::And(_)),
+                shape => matches!(shape, Shape::And),
             };
         }
         self.cells[start..].last_mut()?.0.ends = Ends::Term;

@@ -5,14 +5,15 @@ use std::collections::BTreeMap;
 use proptest::prelude::*;
 use proptest::sample::select;
 
+use crate::encoding::Reader;
 use crate::filter::arbitrary::{self, NAMES, compile, config, literal_text};
-use crate::filter::code::{Node, Shape, Test};
+use crate::filter::code::{Node, Nodes, Shape, Test};
 use crate::filter::{Filter, Witness};
 use crate::notification::{Attribute, Attributes, Value};
 
 fn predicates(node: Node<'static>) -> Vec<Node<'static>> {
     match node.shape() {
-        Shape::And(children) | Shape::Or(children) => children.flat_map(predicates).collect(),
+        Shape::And | Shape::Or => Nodes(Reader(node.content)).flat_map(predicates).collect(),
         _ => vec![node],
     }
 }
