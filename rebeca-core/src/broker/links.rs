@@ -259,7 +259,7 @@ impl Broker<'_> {
     /// The neighbor's table is complete, as of its last `Sync`.
     pub(super) fn note_in_sync(&mut self, slot: usize) {
         self.note_up(slot);
-        self.note_sync_in_tree(slot, false);
+        self.note_sync_in_tree(slot);
         if self.wants_demand && self.flooded.contains(slot) {
             self.flooded.remove(slot);
             self.routing.changed = true;

@@ -43,7 +43,9 @@ impl Broker<'_> {
         Err(Fault::Unsupported)
     }
 
-    pub(super) fn note_sync_in_tree(&mut self, _: usize, _is_answer: bool) {}
+    pub(super) fn note_sync_in_tree(&mut self, _: usize) {}
+
+    pub(super) fn note_synced_in_tree(&mut self, _: usize) {}
 
     pub(super) fn note_bye_in_tree(&mut self, _: Fault) {}
 

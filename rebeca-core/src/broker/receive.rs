@@ -124,7 +124,7 @@ impl Broker<'_> {
             Message::Sync { token } => self.handle_sync(slot, token),
             Message::Synced { token } => {
                 routing.barriers.handle_synced(slot, token);
-                self.note_sync_in_tree(slot, true);
+                self.note_synced_in_tree(slot);
             }
             Message::Lagging { names } => routing.handle_lagging(slot, names),
             Message::Missed { id, count } => self.handle_missed(slot, id, count),
@@ -149,10 +149,10 @@ impl Broker<'_> {
 
     /// Passes a neighbor's count on to every subscription that the filter it names stands for.
     fn handle_missed(&mut self, slot: usize, id: Option<u32>, count: u32) {
-        let Some(id) = self.routing.scope_of_missed(slot, id) else { return };
+        let Some(missing) = self.routing.who_missed(slot, id) else { return };
         let mut entry = None;
         while count > 0
-            && let Some(next) = self.routing.next_missing(slot, id, entry)
+            && let Some(next) = self.routing.next_missing(slot, missing, entry)
         {
             self.add_missed(next, count);
             entry = Some(next);

@@ -47,13 +47,22 @@ impl AdvertisementId {
 /// The destination of the broker's own advertisements.
 const OWN: Destination = Destination::Queue(0);
 
+/// Which subscriptions a neighbor is sent.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Passage {
+    /// A leaf sends all of its own.
+    #[default]
+    Free,
+    /// Those that overlap its advertisements.
+    Narrow,
+    /// All. It has no advertisements, and counts as advertising everything.
+    Assumed,
+}
+
 /// What stands between the subscriptions and one neighbor.
 #[derive(Default)]
 struct Gate {
-    /// Subscriptions pass only if they overlap. A leaf sends all of its own.
-    is_narrow: bool,
-    /// The neighbor has no advertisements, and counts as advertising everything.
-    is_assumed: bool,
+    passage: Passage,
     /// What the review under way is for, and what the next one will be.
     reviewed: Changes,
     unreviewed: Changes,
@@ -63,6 +72,16 @@ struct Gate {
     answer: Option<u64>,
     /// For a neighbor without advertisements: the revision that has to be confirmed.
     awaited: Revision,
+}
+
+impl Gate {
+    fn is_narrow(&self) -> bool {
+        self.passage == Passage::Narrow
+    }
+
+    fn is_assumed(&self) -> bool {
+        self.passage == Passage::Assumed
+    }
 }
 
 struct State<'m> {
@@ -178,7 +197,7 @@ impl<'m> Advertising<'m> {
     }
 
     pub(super) fn overlaps(&mut self, link: usize, filter: Filter<'_>, newest: u32) -> (bool, u32) {
-        let Some(state) = self.0.as_mut().filter(|state| state.gates[link].is_narrow) else {
+        let Some(state) = self.0.as_mut().filter(|state| state.gates[link].is_narrow()) else {
             return (true, 0);
         };
         match &state.engine.neighbors[link] {
@@ -195,7 +214,7 @@ impl<'m> Advertising<'m> {
         seen: (crate::scope::Lens<'_, '_>, &crate::scope::Cast<'_>),
         newest: u32,
     ) -> (bool, u32) {
-        let state = self.0.as_mut().filter(|state| state.gates[link].is_narrow);
+        let state = self.0.as_mut().filter(|state| state.gates[link].is_narrow());
         let state = state.filter(|state| state.engine.neighbors[link].match_all.is_none());
         state.map_or((true, 0), |it| {
             super::overlap::reaches(&mut it.engine.table, link, seen, newest)
@@ -224,7 +243,7 @@ impl<'m> Advertising<'m> {
     /// Whether an entry without a relay may have needed none. Then a review counts those that do.
     pub(super) fn asks_for_recount(&mut self, link: usize) -> bool {
         let gate = self.0.as_mut().map(|state| &mut state.gates[link]);
-        let Some(gate) = gate.filter(|gate| gate.is_narrow) else { return false };
+        let Some(gate) = gate.filter(|gate| gate.is_narrow()) else { return false };
         gate.unreviewed.has_lost = true;
         gate.unreviewed.note(Filter::TRUE);
         true
@@ -296,10 +315,13 @@ impl Routing<'_> {
         state.engine.merging.open_boundless(link, peer, terms.max_filter);
         state.engine.open_on(link, terms);
         grow_to(state.gates, link);
-        let is_transit = self.role == Role::Transit;
-        let (is_narrow, is_assumed) = (is_transit && advertises, is_transit && !advertises);
-        state.gates[link] = Gate { is_narrow, is_assumed, ..Gate::default() };
-        if is_assumed {
+        let passage = match self.role {
+            Role::Leaf => Passage::Free,
+            Role::Transit if advertises => Passage::Narrow,
+            Role::Transit => Passage::Assumed,
+        };
+        state.gates[link] = Gate { passage, ..Gate::default() };
+        if passage == Passage::Assumed {
             state.engine.set_wants_all(link, true);
             state.gates[link].awaited = state.engine.raise(Some(link));
             if peer.wants_demand {
@@ -312,7 +334,9 @@ impl Routing<'_> {
     pub(super) fn close_advertising(&mut self, link: usize) {
         let Some(state) = &mut self.advertising.0 else { return };
         state.engine.close_here(link);
-        state.gates.get_mut(link).into_iter().for_each(|gate| gate.is_assumed = false);
+        if let Some(gate) = state.gates.get_mut(link).filter(|gate| gate.is_assumed()) {
+            gate.passage = Passage::Free;
+        }
         self.changed |= state.unanswered.contains(link);
         for list in [&mut state.unanswered, &mut state.waiting, &mut state.withholding] {
             list.remove(link);
@@ -419,9 +443,8 @@ impl Routing<'_> {
         let link = turn.link;
         if let Some(state) = &mut self.advertising.0 {
             let may_withdraw = turn.may_withdraw;
-            turn.within = Some(Feature::Advertisements);
+            turn.set_within(Some(Feature::Advertisements));
             turn.may_withdraw &= is_drained;
-            turn.look_at_advertisements(true);
             if !is_drained {
                 state.withholding.insert(link);
             }
@@ -429,8 +452,8 @@ impl Routing<'_> {
                 true => state.engine.write_updates(turn),
                 false => state.engine.write_lease(turn),
             }?;
-            (turn.within, turn.may_withdraw) = (None, may_withdraw);
-            turn.look_at_advertisements(false);
+            turn.set_within(None);
+            turn.may_withdraw = may_withdraw;
             self.review_advertised(link);
         }
         self.write_updates(turn)
@@ -447,7 +470,7 @@ impl Routing<'_> {
         }
         gate.answer = state.engine.barriers.answer(link).take().or(gate.answer);
         (gate.reviewed, gate.is_idle) = (mem::take(&mut gate.unreviewed), false);
-        let is_doubted = gate.is_narrow && gate.reviewed.is_any();
+        let is_doubted = gate.is_narrow() && gate.reviewed.is_any();
         if is_doubted && !is_fresh && self.informed.contains(link) {
             self.start_review(link, Depth::Advertised);
         }
@@ -478,7 +501,7 @@ impl Routing<'_> {
     /// No digest comes from a neighbor without advertisements.
     #[cfg(feature = "leases")]
     pub(super) fn reassume_advertised(&mut self, link: usize) {
-        if let Some(state) = self.advertising.0.as_mut().filter(|it| it.gates[link].is_assumed) {
+        if let Some(state) = self.advertising.0.as_mut().filter(|it| it.gates[link].is_assumed()) {
             state.engine.set_wants_all(link, true);
         }
     }
@@ -488,7 +511,7 @@ impl Routing<'_> {
     pub(super) fn ask_about_advertisements(&mut self) {
         if let Some(state) = &mut self.advertising.0 {
             let revision = state.engine.raise(None);
-            state.moving = state.gates.iter().any(|gate| gate.is_assumed).then_some(revision);
+            state.moving = state.gates.iter().any(|gate| gate.is_assumed()).then_some(revision);
             self.changed |= state.note_arrears();
         }
     }
@@ -506,7 +529,7 @@ impl Routing<'_> {
     #[cfg(feature = "scopes")]
     pub(super) fn doubt_stale(&mut self, link: usize, lens: crate::scope::Lens<'_, '_>) {
         let Some(state) = &mut self.advertising.0 else { return };
-        let Some(gate) = state.gates.get_mut(link).filter(|gate| gate.is_narrow) else { return };
+        let Some(gate) = state.gates.get_mut(link).filter(|gate| gate.is_narrow()) else { return };
         if cfg!(not(feature = "index")) || lens.scopes.has_mappings() {
             gate.unreviewed.doubt(Filter::TRUE);
         } else {

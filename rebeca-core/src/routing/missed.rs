@@ -4,32 +4,43 @@ use super::Routing;
 use super::forest::Forest;
 use crate::wire::{Frames, Message};
 
+/// The entries for which a neighbor's `Missed` may speak. It holds until the forest changes.
+#[derive(Clone, Copy)]
+pub(crate) enum Missing {
+    /// All that are due to the neighbor.
+    Any,
+    /// Those of this relay and of all below it.
+    Below(u32),
+}
+
 impl Routing<'_> {
-    /// The id to count a neighbor's `Missed` for, if any. A filter that has gone meanwhile may have
+    /// Whom to count a neighbor's `Missed` for, if anybody. A filter that has gone meanwhile may have
     /// stood for any of those that are left, and so may a merged one.
-    pub(crate) fn scope_of_missed(&self, link: usize, id: Option<u32>) -> Option<Option<u32>> {
-        if cfg!(feature = "merging") && id.is_some_and(Forest::is_summary_id) {
-            return Some(None);
-        }
-        match id.is_some_and(|id| self.forest.by_wire_id(link, id).is_none()) {
-            true => (super::COVERS && self.neighbors[link].stands_in).then_some(None),
-            false => Some(id),
+    pub(crate) fn who_missed(&self, link: usize, id: Option<u32>) -> Option<Missing> {
+        match id {
+            None => Some(Missing::Any),
+            Some(id) if cfg!(feature = "merging") && Forest::is_summary_id(id) => {
+                Some(Missing::Any)
+            }
+            Some(id) => match self.forest.by_wire_id(link, id) {
+                Some(root) => Some(Missing::Below(root)),
+                None => (super::COVERS && self.neighbors[link].stands_in).then_some(Missing::Any),
+            },
         }
     }
 
-    /// The next entry, after `previous`, for which the neighbor's `Missed` with this id may speak.
+    /// The next of those entries after `previous`.
     pub(crate) fn next_missing(
         &self,
         link: usize,
-        id: Option<u32>,
+        missing: Missing,
         previous: Option<u32>,
     ) -> Option<u32> {
         let entries = self.table.entries();
-        let Some(id) = id else {
+        let Missing::Below(root) = missing else {
             let mut slots = previous.map_or(0, |slot| slot + 1)..entries.end();
             return slots.find(|&slot| entries.get(slot).is_some() && self.is_due(link, slot));
         };
-        let root = self.forest.by_wire_id(link, id)?;
         let mut relay = match previous {
             None => root,
             Some(entry) => self.forest.next_below(root, self.forest.find(link, entry)?)?,

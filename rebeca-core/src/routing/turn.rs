@@ -58,10 +58,12 @@ impl<'t, 'a, 'm> Turn<'t, 'a, 'm> {
         }
     }
 
+    /// Goes over to the advertisements, or for `None` back to the subscriptions.
     #[cfg(feature = "advertisements")]
-    pub(super) fn look_at_advertisements(&mut self, _is_on: bool) {
+    pub(super) fn set_within(&mut self, within: Option<Feature>) {
+        self.within = within;
         #[cfg(feature = "scopes")]
-        self.lens.iter_mut().for_each(|lens| lens.is_for_advertisements = _is_on);
+        self.lens.iter_mut().for_each(|lens| lens.is_for_advertisements = within.is_some());
     }
 
     /// Call it before a filter is looked at.

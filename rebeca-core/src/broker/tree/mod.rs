@@ -112,12 +112,15 @@ impl Broker<'_> {
         Ok(())
     }
 
-    /// Notes a `Sync`, or the answer to one.
-    pub(super) fn note_sync_in_tree(&mut self, slot: usize, is_answer: bool) {
-        match is_answer {
-            _ if !self.is_in_tree(slot) => {}
-            true => self.tree.topology.handle_synced(slot),
-            false => self.tree.topology.handle_sync(slot),
+    pub(super) fn note_sync_in_tree(&mut self, slot: usize) {
+        if self.is_in_tree(slot) {
+            self.tree.topology.handle_sync(slot);
+        }
+    }
+
+    pub(super) fn note_synced_in_tree(&mut self, slot: usize) {
+        if self.is_in_tree(slot) {
+            self.tree.topology.handle_synced(slot);
         }
     }
 
