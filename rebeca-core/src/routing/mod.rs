@@ -14,8 +14,6 @@ mod advertising;
 #[cfg(feature = "strategies")]
 mod backlog;
 mod barrier;
-#[cfg(feature = "advertisements")]
-mod changes;
 #[cfg_attr(not(feature = "strategies"), path = "no_choosing.rs")]
 mod choosing;
 #[cfg_attr(not(feature = "covering"), path = "no_covering.rs")]
@@ -31,8 +29,6 @@ mod lensing;
 mod merging;
 mod method;
 mod missed;
-#[cfg(feature = "advertisements")]
-mod overlap;
 mod receiving;
 mod review;
 #[cfg(feature = "sessions")]

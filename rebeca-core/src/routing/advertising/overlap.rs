@@ -2,11 +2,11 @@
 
 use core::ops::ControlFlow;
 
-use super::table::{Entry, RoutingTable};
 use crate::encoding::Reader;
 use crate::filter::code::{AND, Comparison, Nodes, Shape, Test};
 use crate::filter::{Allowance, Filter, Witness};
 use crate::link::Destination;
+use crate::routing::table::{Entry, RoutingTable};
 
 /// Among more advertisements than this, the index is asked first.
 const FEW: usize = 8;
