@@ -33,8 +33,6 @@ mod receiving;
 mod review;
 #[cfg(feature = "sessions")]
 mod sessions;
-#[cfg(feature = "merging")]
-mod summary;
 mod table;
 #[cfg(feature = "tampering")]
 mod tampering;

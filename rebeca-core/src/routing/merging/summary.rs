@@ -77,13 +77,13 @@ impl Slot {
 
 /// What the filters of a summary must be like.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Form {
+pub(super) struct Bounds {
     pub(super) slots: usize,
     pub(super) longest: usize,
     pub(super) operators: Operators,
 }
 
-impl Form {
+impl Bounds {
     pub(super) fn fit(self, filter: Filter<'_>) -> Cell {
         Cell::new(filter.fitted(self.operators, &mut [0; MOST_BYTES][..self.longest]))
     }
@@ -97,7 +97,7 @@ impl Form {
 
 pub(super) struct Summary<'a> {
     pub(super) slots: &'a mut [Slot],
-    pub(super) form: Form,
+    pub(super) bounds: Bounds,
 }
 
 impl Summary<'_> {
@@ -108,7 +108,7 @@ impl Summary<'_> {
 
     /// Covers one more filter. If no slot is free, the two that lose least by it share one.
     pub(super) fn add(&mut self, filter: Filter<'_>) {
-        let new = self.form.fit(filter);
+        let new = self.bounds.fit(filter);
         if self.slots.iter().any(|slot| slot.wanted.covers(&new)) {
             return;
         }
@@ -119,9 +119,9 @@ impl Summary<'_> {
         let cell = |at: usize| self.slots.get(at).map_or(&new, |slot| &slot.wanted);
         // The new filter, at `count`, comes first: on a tie, only one slot changes.
         let pairs = (1..=count).rev().flat_map(|b| (0..b).map(move |a| (a, b)));
-        let nearest = pairs.min_by_key(|&(a, b)| self.form.merge(cell(a), cell(b)).1);
+        let nearest = pairs.min_by_key(|&(a, b)| self.bounds.merge(cell(a), cell(b)).1);
         let Some((a, b)) = nearest else { return };
-        let merged = self.form.merge(cell(a), cell(b)).0;
+        let merged = self.bounds.merge(cell(a), cell(b)).0;
         if b < count {
             self.slots[b].want(new);
         }
@@ -130,11 +130,11 @@ impl Summary<'_> {
 
     /// Covers a filter in the slot in which the neighbor has it, so that few slots change.
     pub(super) fn add_in_place(&mut self, filter: Filter<'_>) {
-        let new = self.form.fit(filter);
+        let new = self.bounds.fit(filter);
         match self.slots.iter_mut().find(|slot| slot.sent.covers(&new)) {
             Some(slot) if slot.wanted.covers(&new) => {}
             Some(slot) if slot.wanted.is_empty() => slot.want(new),
-            Some(slot) => slot.want(self.form.merge(&slot.wanted, &new).0),
+            Some(slot) => slot.want(self.bounds.merge(&slot.wanted, &new).0),
             None => self.add(filter),
         }
     }
@@ -163,7 +163,7 @@ impl Summary<'_> {
                     .filter(|(other, slot)| !is_taken[*other] && !slot.wanted.is_empty())
                     .map(|(other, slot)| match slot.wanted.get() == sent.get() {
                         true => (Loss::NONE, false, other),
-                        false => (self.form.merge(sent, &slot.wanted).1, true, other),
+                        false => (self.bounds.merge(sent, &slot.wanted).1, true, other),
                     });
                 if let Some((.., other)) = nearest.min().filter(|nearest| nearest.0 <= most) {
                     let (own, moved) = (self.slots[at].wanted, self.slots[other].wanted);
@@ -177,8 +177,8 @@ impl Summary<'_> {
 
     /// One filter of at most `longest` bytes that covers all the wanted ones.
     pub(super) fn whole(&self, longest: usize) -> Cell {
-        let form = Form { longest: longest.min(self.form.longest), ..self.form };
-        self.slots.iter().fold(Cell::EMPTY, |all, slot| form.merge(&all, &slot.wanted).0)
+        let bounds = Bounds { longest: longest.min(self.bounds.longest), ..self.bounds };
+        self.slots.iter().fold(Cell::EMPTY, |all, slot| bounds.merge(&all, &slot.wanted).0)
     }
 
     /// The next filter to send so that all that is wanted is covered. It takes nothing away.
@@ -195,7 +195,7 @@ impl Summary<'_> {
         };
         let direct = behind.clone().find(|&(at, slot)| can_go(at, slot));
         direct.map(|(at, slot)| (at, slot.wanted)).or_else(|| {
-            behind.next().map(|(at, slot)| (at, self.form.merge(&slot.sent, &slot.wanted).0))
+            behind.next().map(|(at, slot)| (at, self.bounds.merge(&slot.sent, &slot.wanted).0))
         })
     }
 
