@@ -194,26 +194,25 @@ impl Routing<'_> {
             true => u32::MAX,
             false => self.advertising.doubted(link, !is_hidden),
         };
-        if newest > 0 {
-            let (form, steps) = self.look_at(turn, entry, newest);
-            let old = self.forest.relays[relay].form;
-            // One that was placed before there was a lens is in the root alone.
-            let is_same = |new: Form| {
-                new == old || old.class == 0 && new.is_plain && new.class == root_class()
-            };
-            match form {
-                None if is_hidden => {}
-                Some(form) if !is_hidden && is_same(form) => {
-                    self.forest.relays[relay].form = form;
-                    if depth == Depth::Renewing {
-                        self.renew(link, relay);
-                    }
-                }
-                _ => self.replace(link, relay),
-            }
-            return Some(1 + steps);
+        if newest == 0 {
+            return Some(0);
         }
-        Some(0)
+        let (form, steps) = self.look_at(turn, entry, newest);
+        let old = self.forest.relays[relay].form;
+        // One that was placed before there was a lens is in the root alone.
+        let is_same =
+            |new: Form| new == old || old.class == 0 && new.is_plain && new.class == root_class();
+        match form {
+            None if is_hidden => {}
+            Some(form) if !is_hidden && is_same(form) => {
+                self.forest.relays[relay].form = form;
+                if depth == Depth::Renewing {
+                    self.renew(link, relay);
+                }
+            }
+            _ => self.replace(link, relay),
+        }
+        Some(1 + steps)
     }
 
     /// Whether the neighbor may never have heard of a relay, nor of one that covers it.

@@ -72,15 +72,7 @@ impl Routing<'_> {
                     || match self.is_lensed() {
                         true => !self.is_unseen(relay),
                         false => {
-                            cfg!(not(target_os = "none"))
-                                && self
-                                    .find_cover(
-                                        None,
-                                        link,
-                                        relay,
-                                        &super::covering::Allowance::slight(),
-                                    )
-                                    .is_some()
+                            cfg!(not(target_os = "none")) && self.is_plainly_covered(link, relay)
                         }
                     }
             })
