@@ -7,6 +7,7 @@
 use super::Topology;
 use super::edge::{Out, pay};
 use super::frame::{BATCH, Few, Frame, Member};
+use crate::notification::BrokerId;
 use crate::time::{Duration, Instant};
 
 /// Changes collect for this long.
@@ -22,7 +23,7 @@ pub(super) struct Census {
     /// The first two that have met here in the last count in which any did.
     suspects: Option<[Member; 2]>,
     /// The last id that was found twice, and whether the program has yet to be told.
-    pub(super) conflict: Option<u64>,
+    conflict: Option<u64>,
     pub(super) is_untold: bool,
 }
 
@@ -55,12 +56,25 @@ impl Census {
         (self.is_wanted, self.has_asked, self.starts_at, self.count) = (true, false, None, None);
     }
 
-    pub(super) fn report(&mut self, id: u64) {
+    fn report(&mut self, id: u64) {
         self.is_untold |= self.conflict.replace(id) != Some(id);
     }
 }
 
 impl Topology<'_> {
+    /// A neighbor has taken this broker for an earlier run of another.
+    pub(crate) fn handle_replacement(&mut self) {
+        self.census.report(self.id);
+    }
+
+    pub(crate) fn poll_conflict(&mut self) -> Option<BrokerId> {
+        self.conflict().filter(|_| core::mem::take(&mut self.census.is_untold))
+    }
+
+    pub(crate) fn conflict(&self) -> Option<BrokerId> {
+        self.census.conflict.map(BrokerId)
+    }
+
     fn is_child(&self, slot: usize) -> bool {
         self.edges[slot].is_open() && self.forest.parent != Some(slot)
     }

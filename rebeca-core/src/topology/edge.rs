@@ -4,7 +4,6 @@ use super::frame::{Frame, Label, Rank, Stance, Terms};
 use super::{census, gauge, plan};
 use crate::link::DEFAULT_COST;
 use crate::time::Instant;
-use crate::wire::{Feature, Frames};
 
 /// A factor that changes nothing.
 pub(super) const UNIT: u32 = 1000;
@@ -71,10 +70,6 @@ pub(super) struct Edge {
 /// Takes a frame, or says that there is no room for it now.
 pub(super) type Out<'a> = &'a mut dyn FnMut(Frame) -> Option<()>;
 
-pub(super) fn send(frames: &mut Frames<'_, '_>, frame: Frame) -> Option<()> {
-    frames.send_for(Feature::Tree, &frame).then_some(())
-}
-
 /// Sends a frame if it is due.
 pub(super) fn pay(is_due: &mut bool, frame: Frame, out: Out<'_>) -> Option<()> {
     if *is_due {
@@ -95,6 +90,12 @@ impl Edge {
 
     pub(super) fn label(&self) -> Option<Label> {
         self.heard_stance.map(|stance| stance.label)
+    }
+
+    /// The label behind it, if it is closed and both ends would open it.
+    pub(super) fn label_on_offer(&self) -> Option<Label> {
+        let is_free = self.gate == Gate::Closed && self.verdict != Verdict::Spare;
+        self.heard_stance.filter(|stance| is_free && stance.is_willing).map(|stance| stance.label)
     }
 
     /// The higher of the costs that the two ends have configured.

@@ -6,7 +6,7 @@
 //! becomes a root with a new label, so the two parts can tell that they are apart.
 
 use super::Topology;
-use super::edge::{Edge, Gate, Verdict};
+use super::edge::{Gate, Verdict};
 use super::frame::{Frame, Label, Stance};
 use crate::memory::mix;
 use crate::wire::{Fault, Role};
@@ -129,16 +129,10 @@ impl Topology<'_> {
         Ok(())
     }
 
-    /// The label behind a closed link that both ends would open.
-    pub(super) fn label_on_offer(edge: &Edge) -> Option<Label> {
-        let is_free = edge.gate == Gate::Closed && edge.verdict != Verdict::Spare;
-        edge.heard_stance.filter(|stance| is_free && stance.is_willing).map(|stance| stance.label)
-    }
-
     /// Whether a link that no plan has looked at leads back into this tree.
     pub(super) fn suspects_cycle(&self) -> bool {
         self.peers().any(|(_, edge)| {
-            !edge.plan.is_member && Self::label_on_offer(edge) == Some(self.forest.label)
+            !edge.plan.is_member && edge.label_on_offer() == Some(self.forest.label)
         })
     }
 
@@ -158,7 +152,7 @@ impl Topology<'_> {
             self.mint(u64::from(!is_alone));
         }
         let Forest { label, parent, .. } = self.forest;
-        let offers = self.peers().filter(|(_, edge)| Self::label_on_offer(edge) > Some(label));
+        let offers = self.peers().filter(|(_, edge)| edge.label_on_offer() > Some(label));
         let offer = offers.min_by_key(|(_, edge)| edge.rank(self.id)).map(|(slot, _)| slot);
         let claimants = self.peers().filter(|&(slot, edge)| {
             edge.is_open()

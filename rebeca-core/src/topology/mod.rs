@@ -16,12 +16,11 @@ mod uplinks;
 use census::Census;
 use edge::{Edge, Gate, Out};
 use forest::Forest;
-pub(crate) use frame::Frame;
-use frame::{Stage, Terms};
+use frame::{Frame, Terms};
 use gauge::Gauge;
 use marks::Marks;
 pub(crate) use marks::{Arrival, Sighting, Way, have_one_source};
-use plan::{Phase, Plan};
+use plan::Plan;
 pub(crate) use stages::Progress;
 use stages::Stages;
 
@@ -30,7 +29,7 @@ use crate::link::Peer;
 use crate::memory::{Block, Size, Table, Worklist, grow_to, mix};
 use crate::notification::BrokerId;
 use crate::time::{Duration, Instant};
-use crate::wire::{Fault, Frames, Role};
+use crate::wire::{Fault, Feature, Frames, Role};
 
 /// What the tree needs to know of its broker.
 pub(crate) struct Setup {
@@ -210,11 +209,6 @@ impl<'m> Topology<'m> {
         self.is_stale |= !core::mem::replace(&mut edge.is_confirmed, true) && !edge.is_to_leaf;
     }
 
-    /// A neighbor has taken this broker for an earlier run of another.
-    pub(crate) fn handle_replacement(&mut self) {
-        self.census.report(self.id);
-    }
-
     /// A notification has come from a transit neighbor.
     #[inline]
     pub(crate) fn handle_notification(&mut self, origin: BrokerId) {
@@ -238,15 +232,6 @@ impl<'m> Topology<'m> {
     #[inline]
     pub(crate) fn needs_advancing(&self) -> bool {
         self.is_stale || self.needs_progress()
-    }
-
-    /// Whether a stage waits for something that only the broker can see.
-    #[inline]
-    pub(crate) fn needs_progress(&self) -> bool {
-        matches!(
-            self.plan.phase,
-            Phase::In { stage: Stage::Drain { .. } | Stage::Apply { .. }, echo: None }
-        )
     }
 
     /// Does what has become possible. A stage that [needs progress](Self::needs_progress) cannot
@@ -304,14 +289,6 @@ impl<'m> Topology<'m> {
         }
     }
 
-    pub(crate) fn poll_conflict(&mut self) -> Option<BrokerId> {
-        self.conflict().filter(|_| core::mem::take(&mut self.census.is_untold))
-    }
-
-    pub(crate) fn conflict(&self) -> Option<BrokerId> {
-        self.census.conflict.map(BrokerId)
-    }
-
     pub(crate) fn has_news(&self) -> bool {
         !self.untold.is_empty() || self.census.is_untold
     }
@@ -334,20 +311,10 @@ impl<'m> Topology<'m> {
         self.plan.is_settled()
     }
 
-    /// Whether publishers have to wait for a switch.
-    #[inline]
-    pub(crate) fn is_paused(&self) -> bool {
-        self.stages.paused_until.is_some()
-    }
-
-    #[inline]
-    pub(crate) fn is_draining(&self) -> bool {
-        matches!(self.stage(), Some(Stage::Drain { .. }))
-    }
-
     /// Writes what the neighbor has to know. False if there was no room for all of it.
     pub(crate) fn write(&mut self, slot: usize, frames: &mut Frames<'_, '_>, now: Instant) -> bool {
-        self.offer(slot, now, &mut |frame| edge::send(frames, frame)).is_some()
+        self.offer(slot, now, &mut |frame| frames.send_for(Feature::Tree, &frame).then_some(()))
+            .is_some()
     }
 
     /// Whether `write` has anything.

@@ -40,6 +40,26 @@ impl Topology<'_> {
         if let Phase::In { stage, .. } = self.plan.phase { Some(stage) } else { None }
     }
 
+    /// Whether a stage waits for something that only the broker can see.
+    #[inline]
+    pub(crate) fn needs_progress(&self) -> bool {
+        matches!(
+            self.plan.phase,
+            Phase::In { stage: Stage::Drain { .. } | Stage::Apply { .. }, echo: None }
+        )
+    }
+
+    /// Whether publishers have to wait for a switch.
+    #[inline]
+    pub(crate) fn is_paused(&self) -> bool {
+        self.stages.paused_until.is_some()
+    }
+
+    #[inline]
+    pub(crate) fn is_draining(&self) -> bool {
+        matches!(self.stage(), Some(Stage::Drain { .. }))
+    }
+
     fn enter(&mut self, stage: Stage, now: Instant) {
         (self.plan.phase, self.is_stale) = (Phase::In { stage, echo: None }, true);
         let stages = &mut self.stages;
@@ -131,7 +151,7 @@ impl Topology<'_> {
             Stage::Apply { switches } => {
                 let is_ready = |edge: &Edge| match edge.is_open() {
                     true => edge.is_confirmed || is_overdue,
-                    false => !switches && Self::label_on_offer(edge) == Some(self.forest.label),
+                    false => !switches && edge.label_on_offer() == Some(self.forest.label),
                 };
                 let mut branches = self.members().filter(|(_, edge)| edge.plan.is_branch);
                 branches.all(|(_, edge)| is_ready(edge)).then_some(false)
