@@ -1860,6 +1860,9 @@ rebeca_status_t rebeca_keep_history_compiled(rebeca_t *broker, const char *name,
 #define REBECA_SESSION_STATE_FORBIDDEN 14
 /// The subscriber's identity has all the sessions that its role allows.
 #define REBECA_SESSION_STATE_PAST_QUOTA 15
+/// The session has another visibility or forward dependency. Or its reactions wait for outcomes, and the
+/// filter is not as wide as its own.
+#define REBECA_SESSION_STATE_OTHER_COUPLING 16
 
 /// A session as one transit broker knows it. Only the library makes one, and may add fields at its end.
 struct rebeca_session_info_t {
@@ -2450,7 +2453,7 @@ rebeca_status_t rebeca_explain(rebeca_t *broker, const rebeca_component_t *publi
 #define REBECA_REPORT_STOPPED 11
 /// A result was not published, since 16 rules have led to it.
 #define REBECA_REPORT_LONG_CHAIN 12
-/// A result was not published: it is too large, or there is no outbox.
+/// A result was not published: it is too large, or finds no outbox or no room in a transaction.
 #define REBECA_REPORT_UNPUBLISHED 13
 /// A result did not reach the callback: it is too large, or the callbacks are too slow.
 #define REBECA_REPORT_UNDELIVERED 14
@@ -2468,6 +2471,9 @@ rebeca_status_t rebeca_explain(rebeca_t *broker, const rebeca_component_t *publi
 #define REBECA_REPORT_CROWDED 20
 /// A notification gave no result, so a rule with a backward dependency has vetoed its transaction.
 #define REBECA_REPORT_VETOED 21
+/// A transaction of the rule's has rolled back, and not by its coupling. The event's `key` has the cause of
+/// the latest in words.
+#define REBECA_REPORT_ROLLED_BACK 22
 
 /// A rule. It needs a `pattern`, and an action: `REBECA_RULE_PUBLISH`, a `callback`, or a `coupling` with a
 /// backward dependency. Any other field that is zero has its default.
@@ -2500,7 +2506,8 @@ struct rebeca_rule_t {
   /// subscription, or NULL. Each notification then has to be a match by itself, and there is no callback.
   const char *session;
   /// That session's coupling. With NULL its context is separate: the rule consumes each notification and
-  /// publishes its result in one transaction. With a backward dependency, no result is a veto.
+  /// publishes its result in one transaction. With a backward dependency, no result is a veto. Without a
+  /// context a crash can double a result, so the consumption then has to be given.
   const rebeca_coupling_t *coupling;
   /// The names, between commas, of the sources whose heartbeats it waits for.
   const char *sources;
@@ -2523,7 +2530,7 @@ struct rebeca_rule_t {
   uint32_t matches;
   /// Bytes for those notifications. 768, or 256 MiB.
   uint32_t bytes;
-  /// The most that a result's attributes may take. 128, or 64 KiB.
+  /// The most that a result's attributes may take. 128, or 2 MiB.
   uint32_t result_bytes;
   /// On a bare broker: its block, which may hold anything and lie at any address, and is the library's until
   /// the rule has ended. A hosted broker has memory of its own, and takes NULL.

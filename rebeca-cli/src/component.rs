@@ -6,7 +6,7 @@ use rebeca_host::OwnedComponent;
 use crate::message::{Error, Result, quoted};
 use crate::typing;
 
-/// The options of the commands that publish or subscribe.
+/// The options of the commands that publish or subscribe, or whose rules do.
 #[derive(clap::Args)]
 pub(crate) struct ComponentOptions {
     /// Join this scope and its superscopes, and every subscope whose selector accepts the command

@@ -55,7 +55,7 @@ pub const REBECA_REPORT_FEEDBACK: u32 = 10;
 pub const REBECA_REPORT_STOPPED: u32 = 11;
 /// A result was not published, since 16 rules have led to it.
 pub const REBECA_REPORT_LONG_CHAIN: u32 = 12;
-/// A result was not published: it is too large, or there is no outbox.
+/// A result was not published: it is too large, or finds no outbox or no room in a transaction.
 pub const REBECA_REPORT_UNPUBLISHED: u32 = 13;
 /// A result did not reach the callback: it is too large, or the callbacks are too slow.
 pub const REBECA_REPORT_UNDELIVERED: u32 = 14;
@@ -73,7 +73,10 @@ pub const REBECA_REPORT_RESULT_BYTES: u32 = 19;
 pub const REBECA_REPORT_CROWDED: u32 = 20;
 /// A notification gave no result, so a rule with a backward dependency has vetoed its transaction.
 pub const REBECA_REPORT_VETOED: u32 = 21;
-const _: () = assert!(REBECA_REPORT_VETOED as usize == Concern::ALL.len());
+/// A transaction of the rule's has rolled back, and not by its coupling. The event's `key` has the cause of
+/// the latest in words.
+pub const REBECA_REPORT_ROLLED_BACK: u32 = 22;
+const _: () = assert!(REBECA_REPORT_ROLLED_BACK as usize == Concern::ALL.len());
 
 /// A rule. It needs a `pattern`, and an action: `REBECA_RULE_PUBLISH`, a `callback`, or a `coupling` with
 /// a backward dependency. Any other field that is zero has its default.
@@ -108,6 +111,7 @@ pub struct rebeca_rule_t {
     pub session: *const c_char,
     /// That session's coupling. With NULL its context is separate: the rule consumes each notification
     /// and publishes its result in one transaction. With a backward dependency, no result is a veto.
+    /// Without a context a crash can double a result, so the consumption then has to be given.
     pub coupling: *const rebeca_coupling_t,
     /// The names, between commas, of the sources whose heartbeats it waits for.
     pub sources: *const c_char,
@@ -130,7 +134,7 @@ pub struct rebeca_rule_t {
     pub matches: u32,
     /// Bytes for those notifications. 768, or 256 MiB.
     pub bytes: u32,
-    /// The most that a result's attributes may take. 128, or 64 KiB.
+    /// The most that a result's attributes may take. 128, or 2 MiB.
     pub result_bytes: u32,
     /// On a bare broker: its block, which may hold anything and lie at any address, and is the
     /// library's until the rule has ended. A hosted broker has memory of its own, and takes NULL.
@@ -297,12 +301,20 @@ impl rebeca_rule_t {
 
     #[cfg(feature = "transactions")]
     unsafe fn fill_session(&self, config: &mut RuleConfig<'_>) -> Outcome {
+        use rebeca_core::transaction::Context;
         let name = unsafe { argument::string(self.session, "rule.session") }?;
         let production = crate::transaction::work::production(self.production)?;
         let usual = |context| RuleSession::new(name, context, production);
-        let session = config.session.insert(usual(rebeca_core::transaction::Context::Separate));
+        let session = config.session.insert(usual(Context::Separate));
         if !self.coupling.is_null() {
-            let consumption = |context| usual(context).coupling.consumption;
+            let consumption = |context| match context {
+                Context::None if config.publish.is_some() => Err(Failure::new(
+                    REBECA_BAD_COUPLING,
+                    "without a context a crash can double a rule's result: set `coupling.context` to \
+                     REBECA_CONTEXT_SEPARATE, or else give `coupling.consumption`",
+                )),
+                _ => Ok(usual(context).coupling.consumption),
+            };
             session.coupling = unsafe { rebeca_coupling_t::read(self.coupling, consumption) }?;
         }
         Ok(())

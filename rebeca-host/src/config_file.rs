@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use rebeca_core::{BrokerId, MAX_NAME, MAX_SESSION_NAME, Role};
+use rebeca_core::{BrokerId, MAX_NAME, Role};
 use rebeca_toml::{
     ConfigError, IDENTITY_KEYS, Item, LIMITS, Outcome, Problem, ROLE_KEYS, RULE_KEYS, SCOPE_KEYS,
     advertising, boolean, duration, limits, nearest, problem, refresh, routing, rules, scopes,
-    size, text, timeout,
+    session_name, size, text, timeout,
 };
 
 use crate::tls_settings::file;
@@ -59,7 +59,7 @@ const KEYS: [(&str, Setter); 30] = [
     ("transaction_timeout", |settings, item| {
         transaction_timeout(item).map(|span| settings.transaction_timeout = span)
     }),
-    ("vote_session", |settings, item| session(item).map(|name| settings.vote_session = name)),
+    ("vote_session", |settings, item| session_name(item).map(|name| settings.vote_session = name)),
     ("limits", |settings, item| {
         limits(&mut settings.limits, item, "limits", |key| unknown(key, "limits"))
     }),
@@ -110,6 +110,9 @@ fn parse(mut settings: Settings, text: &str) -> Outcome<Settings> {
             let what = match (key.get_ref().as_ref(), item.get_ref().is_integer()) {
                 // It is a limit too, but that is a number.
                 ("scopes", false) => r#"unknown key "scopes"; the nearest is "scope""#.into(),
+                ("leaf", _) => {
+                    r#"unknown key "leaf"; the option `rebeca run --leaf` says that"#.into()
+                }
                 (key, _) => unknown(key, ""),
             };
             return Err(Problem { span: key.span(), what });
@@ -186,12 +189,6 @@ fn name(item: &Item<'_>) -> Outcome<String> {
 fn transaction_timeout(item: &Item<'_>) -> Outcome<std::time::Duration> {
     let span = Some(duration(item)?).filter(|span| !span.is_zero());
     span.ok_or_else(|| problem(item, "with a transaction_timeout of 0 nothing could commit"))
-}
-
-fn session(item: &Item<'_>) -> Outcome<String> {
-    let name = text(item, "bank/votes")?;
-    let wrong = || problem(item, format!("a session's name has 1 to {MAX_SESSION_NAME} bytes"));
-    (1..=MAX_SESSION_NAME).contains(&name.len()).then(|| name.to_owned()).ok_or_else(wrong)
 }
 
 fn id(item: &Item<'_>) -> Outcome<BrokerId> {

@@ -255,7 +255,8 @@ impl Handle {
     }
 
     /// Gives it these rules, in the place of those from its settings or the last such call. Those that
-    /// are the same go on with what they hold. After an error, all that can run do.
+    /// are the same go on with what they hold. After an error, all that can run do, a changed one
+    /// that cannot as it was before.
     pub fn set_rules(&self, rules: &[RuleSettings]) -> Result<(), Error> {
         self.change(|State { network, .. }| {
             self.shared.endings.fetch_add(1, SeqCst);

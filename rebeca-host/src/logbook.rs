@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use rebeca_core::ScopeId;
-use rebeca_core::transaction::{Cause, State};
 
 use crate::notice::printable;
 use crate::{Handle, Notice};
@@ -40,7 +39,9 @@ impl Logbook {
             | Notice::Session(id, _) => node.with_rule(id, |rule| rule.name().to_string()).ok(),
             _ => None,
         };
+        let has_stopped = matches!(notice, Notice::Session(_, state) if state.is_final());
         let line = match &rule {
+            Some(name) if has_stopped => format!("rule {name} has stopped: {notice}"),
             Some(name) if !name.is_empty() => format!("rule {name}: {notice}"),
             _ => notice.to_string(),
         };
@@ -56,11 +57,6 @@ impl Logbook {
             | Notice::StoreFailed(_)
             | Notice::NotReloaded(_) => Error,
             Notice::Session(_, state) if is_of_rule && state.is_final() => Error,
-            Notice::Transaction(_, State::RolledBack(cause))
-                if !matches!(cause, Cause::Asked | Cause::Dependency | Cause::Veto) =>
-            {
-                Warning
-            }
             Notice::Listening(_)
             | Notice::ServingMetrics(_)
             | Notice::LinkUp { .. }

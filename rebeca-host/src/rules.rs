@@ -93,7 +93,8 @@ impl Rules {
         self.iter().find(|rule| rule.subscription() == id)
     }
 
-    /// Those that are the same as before go on with what they hold, unless they have stopped.
+    /// Those that are the same as before go on with what they hold, unless they have stopped. One that
+    /// has changed and cannot start is started as it was.
     pub(crate) fn set(
         &mut self,
         broker: &mut Broker<'_>,
@@ -104,9 +105,23 @@ impl Rules {
             it.settings.as_ref().is_some_and(is_over)
         };
         let ended = Vec::from_iter(self.running.extract_if(.., ends));
-        ended.into_iter().for_each(|it| it.rule.close(broker));
+        let earlier = Vec::from_iter(ended.into_iter().filter_map(|it| {
+            it.rule.close(broker);
+            it.settings
+        }));
         self.wanted = wanted.into();
-        self.start_wanted(broker, |_| true)
+        let started = self.start_wanted(broker, |_| true);
+        if started.is_err() {
+            for old in earlier {
+                let is_its_successor =
+                    |it: &RuleSettings| it.name() == old.name() && !self.is_running(it);
+                if let Some(at) = self.wanted.iter().position(is_its_successor) {
+                    self.wanted[at] = old;
+                }
+            }
+            let _ = self.start_wanted(broker, |_| true);
+        }
+        started
     }
 
     /// False if no rule of the file calls it.

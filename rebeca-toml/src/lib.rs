@@ -31,5 +31,7 @@ pub use scopes::{SCOPE_KEYS, ScopeSettings, scopes, with_trial_broker};
 pub use secret::Secret;
 pub use toml::Spanned;
 pub use toml::de::{DeTable, DeValue};
-pub use values::{boolean, duration, nearest, one_or_more, size, text, timeout, whole};
+pub use values::{
+    boolean, duration, nearest, one_or_more, session_name, size, text, timeout, whole,
+};
 pub use vocabulary::Vocabulary;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use rebeca_core::filter::MAX_CODE;
-use rebeca_core::{Filter, InitError};
+use rebeca_core::{Filter, InitError, MAX_SESSION_NAME};
 
 use crate::{Item, Outcome, problem};
 
@@ -43,6 +43,13 @@ pub(crate) fn choice<T: Copy, const N: usize>(item: &Item<'_>, all: [(&str, T); 
         let words = all.map(|it| format!("{:?}", it.0));
         problem(item, format!("expected {} or {}", words[..N - 1].join(", "), words[N - 1]))
     })
+}
+
+/// The name of a session.
+pub fn session_name(item: &Item<'_>) -> Outcome<String> {
+    let name = text(item, "billing")?;
+    let wrong = || problem(item, format!("a session's name has 1 to {MAX_SESSION_NAME} bytes"));
+    (1..=MAX_SESSION_NAME).contains(&name.len()).then(|| name.to_owned()).ok_or_else(wrong)
 }
 
 /// A whole number that is not negative.

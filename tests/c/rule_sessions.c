@@ -42,6 +42,11 @@ TEST(a_rule_with_a_session_goes_on_where_it_was_ended_in_mid_stream) {
     }
     AWAIT(find_session(home, "work")->waiting == 0);
     GIVES(try_take(home, results, 200), REBECA_TIMEOUT);
+    rebeca_coupling_t other = *COUPLING(.visibility = REBECA_VISIBILITY_ON_COMMIT, .context = REBECA_CONTEXT_SEPARATE);
+    OK(rebeca_unsubscribe(leaf, id));
+    OK(rebeca_add_rule(leaf, RULE(NEGATE, .coupling = &other), &id, NULL));
+    GIVES(rebeca_wait_in_force(leaf, id, WAIT_MS), REBECA_BAD_COUPLING);
+    EQUAL(state_of(leaf, id), REBECA_SESSION_STATE_OTHER_COUPLING);
     OK(rebeca_close(leaf));
     OK(rebeca_close(home));
 }
@@ -92,8 +97,11 @@ TEST(a_rule_whose_session_cannot_work_is_refused_with_its_cause) {
           REBECA_INVALID);
     CONTAINS(rebeca_last_error(), "need a `session`");
     GIVES(rebeca_add_rule(leaf, RULE(NEGATE, .production = 2), NULL, NULL), REBECA_INVALID);
-    GIVES(rebeca_add_rule(leaf, RULE(NEGATE, .coupling = COUPLING(.forward = REBECA_FORWARD_COMMIT)), NULL, NULL),
-          REBECA_BAD_COUPLING);
+    rebeca_coupling_t coupling = *COUPLING(.forward = REBECA_FORWARD_COMMIT);
+    GIVES(rebeca_add_rule(leaf, RULE(NEGATE, .coupling = &coupling), NULL, NULL), REBECA_BAD_COUPLING);
+    CONTAINS(rebeca_last_error(), "a crash can double");
+    coupling.consumption = REBECA_CONSUMPTION_ON_RETURN;
+    GIVES(rebeca_add_rule(leaf, RULE(NEGATE, .coupling = &coupling), NULL, NULL), REBECA_BAD_COUPLING);
     CONTAINS(rebeca_last_error(), "the context is none");
     GIVES(rebeca_add_rule(leaf, RULE(NEGATE, .callback = count_in_order), NULL, NULL), REBECA_BAD_COUPLING);
     GIVES(rebeca_add_rule(transit, RULE(NEGATE), NULL, NULL), REBECA_BAD_COUPLING);

@@ -30,7 +30,7 @@ types.parcel_refusal = enum("Gap, Full, TooLarge")
 types.refused = group("letter.refused", "round:u64 cause:parcel_refusal")
 types.intent = enum("Open, Resume, Remove")
 types.verdict = enum([[Pending, Open, NoStore, TakenOver, Removed, Unknown, TooManySessions, TooLarge, Unsupported,
-    Keeping, NoHistory, OtherKind, Forbidden, PastQuota]])
+    Keeping, NoHistory, OtherKind, Forbidden, PastQuota, OtherCoupling]])
 types.letter = messages("letter", {
     [0] = { "Seek" },
     { "Found", "durable:bool" },

@@ -21,7 +21,7 @@ impl World<'_> {
     pub unsafe fn rules(&self, b: *mut rebeca_t, a: A) -> rebeca_status_t {
         if a.choices.flag() {
             return unsafe {
-                rebeca_rule_count(b, self.id(SUBSCRIPTIONS, a), a.among(22), a.out())
+                rebeca_rule_count(b, self.id(SUBSCRIPTIONS, a), a.among(23), a.out())
             };
         }
         let rule = a.sized(|a, it: &mut rebeca_rule_t| {

@@ -105,9 +105,7 @@ impl Custodian<'_> {
     }
 
     pub(super) fn has_news(&self) -> bool {
-        self.state
-            .as_ref()
-            .is_some_and(|it| it.told != it.outbox.custody() || it.is_writable_again())
+        self.state.as_ref().is_some_and(|it| it.told != it.custody() || it.is_writable_again())
     }
 
     pub(super) fn poll_event(&mut self) -> Option<Event> {
@@ -116,12 +114,16 @@ impl Custodian<'_> {
             state.refused = None;
             return Some(Event::Writable);
         }
-        let custody = state.outbox.custody();
+        let custody = state.custody();
         (mem::replace(&mut state.told, custody) != custody).then_some(Event::CustodyChanged)
     }
 }
 
 impl State<'_> {
+    fn custody(&self) -> Custody {
+        self.outbox.custody(self.uplink.is_some())
+    }
+
     fn is_writable_again(&self) -> bool {
         self.refused.is_some_and(|length| self.outbox.has_room(&self.journal, length))
     }
@@ -188,7 +190,7 @@ impl<'m> Broker<'m> {
 
     /// How far the reliable notifications of this broker's program are.
     pub fn custody(&self) -> Custody {
-        self.custodian.state.as_ref().map(|it| it.outbox.custody()).unwrap_or_default()
+        self.custodian.state.as_ref().map(|it| it.custody()).unwrap_or_default()
     }
 
     /// The id of the next reliable notification.

@@ -29,6 +29,11 @@ impl Phases {
         Filter::from_code(writer.finish()?).ok()
     }
 
+    /// What stands behind the node in a filter's code.
+    pub(crate) fn rest(code: &[u8]) -> Option<&[u8]> {
+        Node::read(&mut Reader(code))?.content.get(NODE_BYTES..)
+    }
+
     /// Those of a filter's code, which need not have been checked.
     pub(crate) fn of(code: &[u8]) -> Option<Self> {
         let root = Node::read(&mut Reader(code)).filter(|it| it.opcode == AND)?;

@@ -25,7 +25,7 @@ pub struct RuleLimits {
     /// Notifications that wait for their turn, or belong to an unfinished match. At least 2.
     pub notifications: u32,
     /// Unfinished matches. A window takes one, and one more for each of its steps or, if it slides,
-    /// of its notifications. At least 2.
+    /// of its notifications. At least 2. A rule with a session follows so many of its transactions.
     pub matches: u32,
     /// Bytes for those notifications. Each takes its attributes and up to six machine words. From
     /// 128 to 1 GiB.
@@ -45,7 +45,7 @@ impl RuleLimits {
         notifications: 1 << 20,
         matches: 1 << 19,
         bytes: 1 << 28,
-        result_bytes: 1 << 16,
+        result_bytes: 1 << 21,
     };
 
     fn check(&self) -> Result<(), &'static str> {

@@ -43,7 +43,7 @@ concerns! {
     Feedback = 10, "feedback", "the rule feeds itself: what it had caused was left out, which stops the loop";
     Stopped = 11, "stopped", "the rule feeds itself, and is stopped";
     LongChain = 12, "long_chain", "a result was not published, since 16 rules have led to it";
-    Unpublished = 13, "unpublished", "a result was not published: it is too large, or there is no outbox";
+    Unpublished = 13, "unpublished", "a result was not published: it is too large, or finds no outbox or no room in a transaction";
     Undelivered = 14, "undelivered", "a result was not delivered: it is too large, or its reader too slow";
     Keys = 15, "keys", "the rule's limits.keys is reached: the oldest made way";
     Notifications = 16, "notifications", "the rule's limits.notifications is reached: the oldest made way";
@@ -51,7 +51,8 @@ concerns! {
     Bytes = 18, "bytes", "the rule's limits.bytes is reached: the oldest made way";
     ResultBytes = 19, "result_bytes", "a result is past limits.result_bytes or 1,024 attributes, and was dropped";
     Crowded = 20, "crowded", "a key holds too much to be dealt again, so a whole match was given up";
-    Vetoed = 21, "vetoed", "a notification gave no result, so the rule has vetoed its transaction";
+    Vetoed = 21, "vetoed", "the rule has vetoed a transaction: a notification gave no result, or that was not published";
+    RolledBack = 22, "rolled_back", "a transaction of the rule's has rolled back, with its result";
 }
 
 /// News from a rule. It displays as a line for a log.
@@ -62,15 +63,18 @@ pub struct Report<'a> {
     pub concern: Concern,
     /// How often, since it was last reported.
     pub count: u64,
-    /// The name of the source that is silent or heard again. Otherwise it is empty.
+    /// The name of the source that is silent or heard again, or the cause of the latest rollback in
+    /// words. Otherwise it is empty.
     pub source: Text<'a>,
 }
 
 impl fmt::Display for Report<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.concern.message())?;
+        if !self.source.0.is_empty() {
+            write!(f, ": {}", self.source)?;
+        }
         match self.count {
-            _ if !self.source.0.is_empty() => write!(f, ": {}", self.source),
             1 => Ok(()),
             count => write!(f, " ({count} times)"),
         }

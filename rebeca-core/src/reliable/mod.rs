@@ -47,7 +47,7 @@ impl Hindrance {
             Self::NoStore => "no broker with a store can be reached",
             Self::Starting => "the broker has just started, and waits for its neighbors",
             Self::Handover => "the last broker may still hold earlier notifications",
-            Self::Full => "a store or a session is full",
+            Self::Full => "a store or a session is full, or a disk lags behind",
             Self::StoreFailed => "a store cannot be read or written",
             Self::TooManySessions => "the broker knows of more sessions than its limits allow",
             Self::TooLarge => {

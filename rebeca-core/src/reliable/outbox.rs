@@ -114,8 +114,9 @@ impl<'m> Outbox<'m> {
         self.sent < self.appended && self.identity_rounds == 0 && self.identity.incarnation != 0
     }
 
-    pub(crate) fn custody(&self) -> Custody {
-        let is_unlinked = self.stage == Stage::Unlinked;
+    pub(crate) fn custody(&self, has_uplink: bool) -> Custody {
+        // A run's first offer waits for the store, and not for a keeper.
+        let is_unlinked = self.stage == Stage::Unlinked && (!has_uplink || self.has_unsent());
         let hindrance = self.custody.hindrance.or(is_unlinked.then_some(Hindrance::NoKeeper));
         let matters = !self.is_empty() || hindrance == Some(Hindrance::StoreFailed);
         Custody { hindrance: hindrance.filter(|_| matters), ..self.custody }

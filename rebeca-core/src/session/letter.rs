@@ -168,6 +168,7 @@ pub(crate) enum Verdict {
     OtherKind,
     Forbidden,
     PastQuota,
+    OtherCoupling,
 }
 
 /// To a subscriber.

@@ -323,6 +323,7 @@ impl<'m> Seats<'m> {
             Verdict::OtherKind => SessionState::OtherKind,
             Verdict::Forbidden => SessionState::Forbidden,
             Verdict::PastQuota => SessionState::PastQuota,
+            Verdict::OtherCoupling => SessionState::OtherCoupling,
         };
         let mut missed = 0;
         // Only the home says when the session was created.

@@ -37,6 +37,9 @@ pub enum SessionState {
     Forbidden,
     /// The subscriber's identity has all the sessions that its role allows.
     PastQuota,
+    /// The session has another visibility or forward dependency. Or its reactions wait for outcomes, and
+    /// the filter is not as wide as its own.
+    OtherCoupling,
 }
 
 impl SessionState {
@@ -67,9 +70,12 @@ impl SessionState {
             }
             Self::OtherKind => "the name is taken by a history, or by a session of another kind",
             Self::Forbidden => {
-                "the role does not allow that name or filter, or the session is in a scope that this subscriber is not in"
+                "the role does not allow that name, filter or vote, or the session is in a scope that this subscriber is not in"
             }
             Self::PastQuota => "the identity has all the sessions that its role allows",
+            Self::OtherCoupling => {
+                "the session has another visibility or forward dependency, or waits for outcomes and has a wider filter: use another name, or remove it"
+            }
             Self::Unsupported => {
                 "a session cannot be in a one-of-n scope, or in one whose `in` mapping calls a function"
             }

@@ -21,6 +21,7 @@ use items::Item;
 pub(crate) use log::Log;
 pub use report::{Cause, Error, Info, MAX_XID, State, TransactionId};
 
+use crate::delivery::SubscriptionId;
 use crate::limits::{Limit, Limits};
 use crate::memory::{Blob, Block, Heap, NIL, Size, Slab, Table};
 use crate::time::Instant;
@@ -167,9 +168,11 @@ impl<'m> Party<'m> {
         self.last_id.is_none() && self.is_idle()
     }
 
-    /// The limit that would keep a notification from its reaction, if it were given out now.
-    pub(crate) fn shortage(&self) -> Option<Limit> {
-        let reached = self.table.is_full().then_some(Limit::Transactions).or(self.lacked);
+    /// The limit that would keep a session's notification from its reaction, if it were given out now.
+    pub(crate) fn shortage(&self, session: SubscriptionId) -> Option<Limit> {
+        let is_full =
+            self.table.is_full() || self.claims.has_its_share(session, self.table.capacity());
+        let reached = is_full.then_some(Limit::Transactions).or(self.lacked);
         reached.filter(|_| self.table.iter().all(|it| it.stage != State::Active))
     }
 

@@ -28,6 +28,7 @@ impl From<SessionState> for Failure {
         let status = match state {
             SessionState::Unknown | SessionState::NoHistory => REBECA_NOT_FOUND,
             SessionState::OtherKind => REBECA_BAD_SESSION,
+            SessionState::OtherCoupling => REBECA_BAD_COUPLING,
             SessionState::Forbidden | SessionState::PastQuota => REBECA_DENIED,
             SessionState::TooManySessions => REBECA_LIMIT_SESSIONS,
             _ if state.is_final() => REBECA_SESSION_ENDED,

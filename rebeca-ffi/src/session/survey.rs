@@ -45,6 +45,9 @@ pub const REBECA_SESSION_STATE_OTHER_KIND: u32 = 13;
 pub const REBECA_SESSION_STATE_FORBIDDEN: u32 = 14;
 /// The subscriber's identity has all the sessions that its role allows.
 pub const REBECA_SESSION_STATE_PAST_QUOTA: u32 = 15;
+/// The session has another visibility or forward dependency. Or its reactions wait for outcomes, and
+/// the filter is not as wide as its own.
+pub const REBECA_SESSION_STATE_OTHER_COUPLING: u32 = 16;
 
 /// A session as one transit broker knows it. Only the library makes one, and may add fields at its end.
 #[repr(C)]
@@ -110,6 +113,7 @@ pub extern "C" fn rebeca_session_state_message(state: u32) -> *const c_char {
         REBECA_SESSION_STATE_OTHER_KIND => SessionState::OtherKind,
         REBECA_SESSION_STATE_FORBIDDEN => SessionState::Forbidden,
         REBECA_SESSION_STATE_PAST_QUOTA => SessionState::PastQuota,
+        REBECA_SESSION_STATE_OTHER_COUPLING => SessionState::OtherCoupling,
         ; "an unknown state"
     }
 }

@@ -60,7 +60,7 @@ impl rebeca_coupling_t {
     /// `usual` gives the consumption that 0 stands for.
     pub(crate) unsafe fn read(
         pointer: *const Self,
-        usual: impl FnOnce(Context) -> Consumption,
+        usual: impl FnOnce(Context) -> Outcome<Consumption>,
     ) -> Outcome<Coupling> {
         use Consumption::*;
         use Visibility::*;
@@ -83,8 +83,12 @@ impl rebeca_coupling_t {
         )?;
         let backwards = [Backward::None, Backward::Vital, Backward::MarkRollback];
         it.backward = pick(&backwards, given.backward, "coupling.backward")?;
-        let consumptions = [usual(it.context), OnDelivery, OnReturn, Atomic, Explicit];
-        it.consumption = pick(&consumptions, given.consumption, "coupling.consumption")?;
+        it.consumption = match given.consumption.checked_sub(1) {
+            None => usual(it.context)?,
+            Some(at) => {
+                pick(&[OnDelivery, OnReturn, Atomic, Explicit], at, "coupling.consumption")?
+            }
+        };
         Ok(it)
     }
 
@@ -100,7 +104,7 @@ impl rebeca_coupling_t {
             Context::None => OnReturn,
             _ => Atomic,
         };
-        let it = unsafe { Self::read(pointer, usual) }?;
+        let it = unsafe { Self::read(pointer, |context| Ok(usual(context))) }?;
         if is_pulled && it.consumption == OnReturn {
             return Err(Failure::new(
                 REBECA_BAD_COUPLING,

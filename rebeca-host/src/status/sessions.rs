@@ -19,7 +19,9 @@ fn session(info: &SessionInfo<'_>) -> Value {
     };
     json!({
         "name": info.name,
-        "filter": info.filter.to_string(),
+        // A coupling prints as `TRUE`.
+        "filter": info.filter.to_string().trim_start_matches("TRUE AND "),
+        "vote": info.has_vote,
         "history": info.is_history,
         "home": home,
         "held": info.is_home.then_some(info.is_held),

@@ -128,7 +128,12 @@ impl RuleSettings {
                 "when" => pattern(item).map(|text| it.pattern = text),
                 "if" => filter(item).map(|code| it.condition = code),
                 "publish" => published(item).map(|all| it.attributes = all),
-                "reliable" => boolean(item).map(|is| it.is_reliable = is),
+                "reliable" => match boolean(item) {
+                    Ok(false) if table.contains_key("session") => {
+                        Err(problem(item, "a rule with a session always is"))
+                    }
+                    read => read.map(|is| it.is_reliable = is),
+                },
                 "call" => text(item, "siren").map(|name| it.call = Some(name.into())),
                 "heartbeat" => span().map(|span| it.heartbeat = Some(span)),
                 "delay" => span().map(|span| timing.delay = span),

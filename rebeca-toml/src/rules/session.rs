@@ -4,7 +4,7 @@ use rebeca_core::pattern::RuleSession;
 use rebeca_core::transaction::{Backward, Consumption, Context, Forward, Production, Visibility};
 
 use crate::values::choice;
-use crate::{Item, Outcome, text};
+use crate::{Item, Outcome, problem, session_name};
 
 const VISIBILITIES: [(&str, Visibility); 4] = [
     ("immediate", Visibility::Immediate),
@@ -44,7 +44,10 @@ impl SessionSettings {
     /// `None` if the key is not one of these.
     pub(super) fn read(&mut self, key: &str, item: &Item<'_>) -> Option<Outcome<()>> {
         Some(match key {
-            "session" => text(item, "billing").map(|it| self.name = Some(it.into())),
+            "session" => session_name(item).map(|it| self.name = Some(it)),
+            "coupling" => {
+                Err(problem(item, "write its keys into the rule, as in backward = \"vital\""))
+            }
             "visibility" => choice(item, VISIBILITIES).map(|it| self.visibility = it),
             "context" => choice(item, CONTEXTS).map(|it| self.context = Some(it)),
             "forward" => choice(item, FORWARDS).map(|it| self.forward = it),

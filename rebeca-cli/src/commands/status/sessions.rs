@@ -28,6 +28,9 @@ pub(in crate::commands) fn table(status: &Value) -> Vec<String> {
         } else if let Some(is_held) = session["held"].as_bool() {
             cells[2] = if is_held { "yes" } else { "no" }.to_owned();
         }
+        if session["vote"] == true {
+            cells[2] += ", has a vote";
+        }
         cells
     };
     let header = ["SESSION", "HOME", "HELD", "WAITING", "BYTES", "MISSED", "FILTER"];

@@ -102,6 +102,14 @@ impl<'m> Broker<'m> {
         self.transact(|party, _| party.react(id, session, receipt.position))
     }
 
+    /// Whether there is room to begin a reaction to a coupled session's next notification. Without it,
+    /// polling passes over what has come, which the session then sends again.
+    pub fn can_react(&self, session: SubscriptionId) -> bool {
+        self.transactions.state.as_ref().is_some_and(|it| {
+            it.party.usage().0 < self.limits.transactions && it.party.shortage(session).is_none()
+        })
+    }
+
     /// Has the trigger of a notification roll back. Its session needs a backward dependency.
     pub fn mark_rollback(
         &mut self,

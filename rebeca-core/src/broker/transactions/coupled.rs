@@ -62,13 +62,17 @@ impl Broker<'_> {
         let (coupling, key) = (coupling.spelled_out(), mix_bytes(0, name.as_bytes()));
         if self.limits.transactions == 0 && self.role == Role::Leaf {
             return Err(reached(Limit::Transactions));
+        } else if self.limits.transaction_items == 0 {
+            return Err(reached(Limit::TransactionItems));
         } else if self.transactions.claims().is_some_and(|it| it.holds(key)) {
             return Err(refused("this broker holds the session already: unsubscribe first"));
         }
         // A change of rates between two phases of a notification could drop the second.
         #[cfg(feature = "concepts")]
         if self.concepts.concern(filter) {
-            return Err(refused("the filter of a coupled session cannot test a concept"));
+            return Err(refused(
+                "the filter of a coupled session cannot test a concept: test that on delivery, as in a rule's condition",
+            ));
         }
         let acknowledges_explicitly = coupling.consumption != Consumption::OnReturn;
         let session = &SessionOptions { coupling: None, acknowledges_explicitly, ..*session };
@@ -107,7 +111,7 @@ impl Broker<'_> {
         let (origin, stamp, phases) = (envelope.id.origin.0, envelope.stamp(), envelope.phases());
         let (party, mut log) = self.party()?;
         let (arrival, shortage) =
-            (Arrival { edition, receipt, origin, stamp, phases }, party.shortage());
+            (Arrival { edition, receipt, origin, stamp, phases }, party.shortage(id));
         let is_admitted = party.claims.admit(id, &arrival, (is_given, shortage), &mut log);
         self.transactions.has_news |= party.claims.reached.is_some();
         if !is_admitted {
@@ -143,9 +147,11 @@ impl Broker<'_> {
     pub(super) fn run_errands(&mut self) -> Option<()> {
         let (party, mut log) = self.party()?;
         party.claims.tidy(&mut log);
-        let can_react = party.shortage().is_none();
         for at in 0..party.claims.len() {
-            let Some(errand) = self.party()?.0.claims.errand(at, can_react) else { continue };
+            let party = self.party()?.0;
+            let can_react =
+                party.claims.holder(at).is_some_and(|it| party.shortage(it.0).is_none());
+            let Some(errand) = party.claims.errand(at, can_react) else { continue };
             let Errand { subscription, edition, acknowledged, recovers, rewinds } = errand;
             let (seat, now) = (self.seat_of(subscription).ok()?, self.now);
             let seats = self.sessions.seats()?;

@@ -188,7 +188,9 @@ impl<'m> Broker<'m> {
         loop {
             // An outcome at the front of a queue does not wait for the program to look.
             for at in 0..self.party()?.0.claims.len() {
-                if let Some(id) = self.party()?.0.claims.subscription(at) {
+                if let Some((id, coupling)) = self.party()?.0.claims.holder(at)
+                    && coupling.awaits_outcomes()
+                {
                     _ = self.peek_delivery(QueueId::Own(id));
                 }
             }

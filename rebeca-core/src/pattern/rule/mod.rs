@@ -2,6 +2,8 @@
 
 mod outgoing;
 #[cfg(feature = "transactions")]
+mod reactions;
+#[cfg(feature = "transactions")]
 mod session;
 
 use core::mem::MaybeUninit;
@@ -56,7 +58,9 @@ pub struct Rule<'m> {
     publish: Option<PublishOptions>,
     delivers: bool,
     #[cfg(feature = "transactions")]
-    reactions: Option<session::Reactions>,
+    manner: Option<session::Manner>,
+    #[cfg(feature = "transactions")]
+    reactions: reactions::Reactions<'m>,
     wait: Wait,
     clock: Clock,
     latest: Latest<'m>,
@@ -81,6 +85,8 @@ impl<'m> Rule<'m> {
     pub fn bytes_needed(config: &RuleConfig<'_>) -> Result<usize, RuleError> {
         config.check().and(config.check_actions())?;
         let own = Size::table::<Detector<'_>>(1) + Size::table::<u8>(config.name.len() as u32);
+        #[cfg(feature = "transactions")]
+        let own = own + reactions::Reactions::size(config);
         Detector::length(Detector::size(config, Self::spare(config)) + own + Latest::SIZE)
     }
 
@@ -107,7 +113,9 @@ impl<'m> Rule<'m> {
             publish: config.publish,
             delivers: config.deliver.is_some(),
             #[cfg(feature = "transactions")]
-            reactions: None,
+            manner: None,
+            #[cfg(feature = "transactions")]
+            reactions: reactions::Reactions::new(block, config),
             wait: Wait::Nothing,
             clock,
             latest: Latest::new(block),
@@ -205,8 +213,8 @@ impl<'m> Rule<'m> {
         self.detector.epoch = self.clock.shift;
         self.detector.look_at_clock(self.clock.now());
         #[cfg(feature = "transactions")]
-        if let Some(reactions) = self.reactions {
-            return self.follow_session(broker, reactions);
+        if let Some(manner) = self.manner {
+            return self.follow_session(broker, manner);
         }
         // The time must not pass a notification that is still in the queue.
         while !self.take_deliveries(broker) {
@@ -314,7 +322,7 @@ impl<'m> Rule<'m> {
             Wait::Inlet => broker.is_writable(),
             Wait::Neighbor => false,
             #[cfg(feature = "transactions")]
-            Wait::Transaction => session::can_begin(broker),
+            Wait::Transaction => broker.can_react(self.subscription),
         };
         let Clock { instant, .. } = self.clock;
         if is_due {
@@ -333,6 +341,8 @@ impl<'m> Rule<'m> {
             return None;
         }
         let report = self.detector.poll_report()?;
+        #[cfg(feature = "transactions")]
+        let report = self.reactions.with_cause(report);
         if !self.detector.has_reports() {
             self.next_report = self.clock.instant + REPORT_PAUSE;
         }

@@ -5,8 +5,9 @@
 
 use super::outgoing::{MARKS_BYTES, Outgoing};
 use super::{Rule, Wait};
-use crate::broker::{Broker, PublishOptions, QueueId, SessionError, SubscribeOptions};
+use crate::broker::{Broker, PublishOptions, QueueId, SessionError, SubscribeOptions, Usage};
 use crate::delivery::Receipt;
+use crate::error::SubscribeError;
 use crate::limits::Limit;
 use crate::memory::mix_bytes;
 use crate::pattern::config::{Feedback, RuleConfig, RuleError};
@@ -88,9 +89,9 @@ impl<'a> RuleSession<'a> {
     }
 }
 
-/// What a running rule keeps of its [`RuleSession`].
+/// How a running rule reacts.
 #[derive(Clone, Copy)]
-pub(super) struct Reactions {
+pub(super) struct Manner {
     coupling: Coupling,
     production: Production,
 }
@@ -104,17 +105,6 @@ enum Setback {
     Crowded,
 }
 
-/// How much of a table is in use, and its capacity.
-fn used(broker: &Broker<'_>, limit: Limit) -> (u32, u32) {
-    let table = broker.usage().find(|it| it.limit == limit);
-    table.map_or((0, 0), |it| (it.used, it.capacity))
-}
-
-pub(super) fn can_begin(broker: &Broker<'_>) -> bool {
-    let (open, most) = used(broker, Limit::Transactions);
-    open < most
-}
-
 impl Rule<'_> {
     pub(super) fn open_session(
         &mut self,
@@ -122,28 +112,33 @@ impl Rule<'_> {
         config: &RuleConfig<'_>,
         RuleSession { name, coupling, production }: RuleSession<'_>,
     ) -> Result<(), RuleError> {
+        let holds_results = self.publish.is_some() && coupling.context != Context::None;
+        if holds_results && broker.limits().transaction_bytes == 0 {
+            return Err(RuleError::Subscribe(SubscribeError::Limit(Limit::TransactionBytes)));
+        }
         let session = SessionOptions { coupling: Some(coupling), ..SessionOptions::default() };
         let options = SubscribeOptions { own_queue: true, ..SubscribeOptions::default() };
         let filter = self.filter(interest::needed, config)?;
         let id = broker.open_session(name, Some(filter), &session, options);
         self.subscription = id.map_err(RuleError::Session)?;
         self.publish.iter_mut().for_each(|it| it.is_reliable = true);
-        self.reactions = Some(Reactions { coupling, production });
+        self.manner = Some(Manner { coupling, production });
         // Its results outlast a run, so its mark has to.
         self.set_mark(mix_bytes(0, name.as_bytes()));
         Ok(())
     }
 
-    pub(super) fn follow_session(&mut self, broker: &mut Broker<'_>, reactions: Reactions) {
+    pub(super) fn follow_session(&mut self, broker: &mut Broker<'_>, manner: Manner) {
         self.count_missed(broker);
+        self.reactions.count_rollbacks(broker, self.detector.counts);
         self.wait = Wait::Nothing;
         for _ in 0..MOST_IN_A_TURN {
-            if !matches!(broker.peek_delivery(self.queue()), Ok(Some(_))) {
-                return;
-            }
-            let stepped = match reactions.coupling.context {
+            let stepped = match manner.coupling.context {
+                _ if !broker.has_deliveries(self.queue()) => return,
                 Context::None => self.pass_on(broker),
-                _ => self.react(broker, reactions),
+                _ if broker.can_react(self.subscription) => self.react(broker, manner),
+                // The broker goes on looking for outcomes by itself.
+                _ => Err(Wait::Transaction),
             };
             if let Err(wait) = stepped {
                 self.wait = wait;
@@ -204,20 +199,23 @@ impl Rule<'_> {
 
     /// With a context. Once given, the notification always leaves its queue, since the outcomes that
     /// earlier reactions wait for come behind it.
-    fn react(&mut self, broker: &mut Broker<'_>, reactions: Reactions) -> Result<(), Wait> {
+    fn react(&mut self, broker: &mut Broker<'_>, manner: Manner) -> Result<(), Wait> {
+        if !matches!(broker.peek_delivery(self.queue()), Ok(Some(_))) {
+            return Ok(());
+        }
         let work = broker.begin(None).map_err(|_| Wait::Transaction)?;
         let Some(receipt) = self.evaluate(broker) else {
             _ = broker.roll_back(work);
             return Ok(());
         };
         // When an atomic reaction ends, the broker passes over its delivery if that is still there.
-        let is_atomic = reactions.coupling.consumption == Consumption::Atomic;
+        let is_atomic = manner.coupling.consumption == Consumption::Atomic;
         if is_atomic {
             _ = broker.complete_delivery(self.queue());
         }
         let is_attached = broker.react(work, self.subscription, &receipt).is_ok();
         let passed = self.pass_results(|result, _| match is_attached {
-            true => publish_in(broker, work, result, reactions.production),
+            true => publish_in(broker, work, result, manner.production),
             false => Err(Setback::Ended),
         });
         let is_vetoed = passed != Ok(true) && self.veto(broker, &receipt);
@@ -225,6 +223,7 @@ impl Rule<'_> {
             self.detector.counts.note(Concern::Unpublished);
         }
         _ = if is_vetoed || passed.is_err() { broker.roll_back(work) } else { broker.commit(work) };
+        self.reactions.add(work);
         if !is_atomic {
             _ = broker.complete_delivery(self.queue());
         }
@@ -239,14 +238,13 @@ fn publish_in(
     result: &Outgoing<'_>,
     production: Production,
 ) -> Result<Option<Concern>, Setback> {
+    let holds_results = |it: Usage| it.limit == Limit::TransactionItems && it.used > 0;
     let buffer = &mut [0; MARKS_BYTES];
     let Some(attributes) = result.attributes(buffer) else { return Ok(Some(Concern::LongChain)) };
     match broker.publish_in(work, attributes, &[], production) {
         Ok(()) => Ok(None),
         Err(Error::State(_)) => Err(Setback::Ended),
-        Err(Error::Limit(_)) if used(broker, Limit::TransactionItems).0 > 0 => {
-            Err(Setback::Crowded)
-        }
+        Err(Error::Limit(_)) if broker.usage().any(holds_results) => Err(Setback::Crowded),
         Err(_) => Ok(Some(Concern::Unpublished)),
     }
 }

@@ -88,11 +88,17 @@ impl Keeper<'_> {
     ) -> Result<(), Option<Verdict>> {
         let (id, slot) = (asked.session(), self.find(asked.session()));
         let is_history = matches!(asked.kind, Kind::History { .. });
-        if let Some(terms) = slot.and_then(|slot| Terms::read(&self.sessions[slot].terms))
-            && !terms.kind.is_like(&asked.kind)
-            && (attach.intent == Intent::Open || matches!(terms.kind, Kind::History { .. }))
-        {
-            return Err(Some(Verdict::OtherKind));
+        if let Some(terms) = slot.and_then(|slot| Terms::read(&self.sessions[slot].terms)) {
+            let is_opened = attach.intent == Intent::Open;
+            if !terms.kind.is_like(&asked.kind)
+                && (is_opened || matches!(terms.kind, Kind::History { .. }))
+            {
+                return Err(Some(Verdict::OtherKind));
+            }
+            #[cfg(feature = "transactions")]
+            if is_opened && !super::ballots::keeps_coupling(terms.filter, asked.filter) {
+                return Err(Some(Verdict::OtherCoupling));
+            }
         }
         let mut scratch = mem::take(&mut self.scratch);
         let mut terms = attach.terms;

@@ -2,16 +2,33 @@
 
 use super::Keeper;
 use crate::encoding::Writer;
-use crate::filter::Phases;
+use crate::filter::{Filter, Phases};
 use crate::session::letter::Item;
 use crate::wire::{Carried, Envelope, MAX_VOTERS, Phase, STAMP_BYTES, Stamp};
 
 const ROLL_BYTES: usize = 8 * (MAX_VOTERS + 1);
 
+/// Those of a session without a coupling.
+const USUAL: Phases = Phases { wanted: Phase::UNSTAMPED | Phase::Active.bit(), voting: 0 };
+
+/// Whether a session may get the filter `new`. It has to want the same copies, or one notification could
+/// come twice or never. If it waits for outcomes, it has to get those of all that it has got.
+pub(super) fn keeps_coupling(old: &[u8], new: &[u8]) -> bool {
+    let [before, after] = [old, new].map(|code| Phases::of(code).unwrap_or(USUAL).wanted);
+    let has_any = |phases: [Phase; 2]| phases.iter().any(|it| before & it.bit() != 0);
+    let awaits_outcomes =
+        has_any([Phase::Active, Phase::Preparing]) && has_any([Phase::Committed, Phase::Aborted]);
+    let is_as_wide = || match (Filter::from_code(old), Filter::from_code(new)) {
+        #[cfg(feature = "covering")]
+        (Ok(old), Ok(new)) => new.covers(old),
+        _ => false,
+    };
+    before == after && (!awaits_outcomes || Phases::rest(old) == Phases::rest(new) || is_as_wide())
+}
+
 impl Keeper<'_> {
-    fn phases(&self, slot: u32) -> Phases {
-        let usual = Phases { wanted: Phase::UNSTAMPED | Phase::Active.bit(), voting: 0 };
-        Phases::of(self.interest(slot).0.code()).unwrap_or(usual)
+    pub(super) fn phases(&self, slot: u32) -> Phases {
+        Phases::of(self.interest(slot).0.code()).unwrap_or(USUAL)
     }
 
     /// Leaves the `hits` that want a notification's phase. No filter draws a ballot.

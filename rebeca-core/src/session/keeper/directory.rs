@@ -60,6 +60,9 @@ pub struct SessionInfo<'a> {
     pub filter: Filter<'a>,
     /// It is a history, which keeps what waits here.
     pub is_history: bool,
+    /// Its backward dependency gives it a say in transactions, which wait for its subscriber.
+    #[cfg(feature = "transactions")]
+    pub has_vote: bool,
     /// This broker's store is its home. Otherwise what waits here is on its way there.
     pub is_home: bool,
     /// At its home: a subscriber has been heard within the last seconds.
@@ -132,6 +135,8 @@ impl<'m> Keeper<'m> {
                 name: Terms::read(&session.terms)?.name,
                 filter: session.filter(),
                 is_history: session.is_history,
+                #[cfg(feature = "transactions")]
+                has_vote: self.phases(slot).voting != 0,
                 is_home,
                 is_held: is_home && session.ledger.is_held,
                 is_unreachable: session.feed.is_silent && session.ledger.count > 0,

@@ -90,8 +90,8 @@ impl<'m> Claims<'m> {
         self.marks.len()
     }
 
-    pub(crate) fn subscription(&self, at: usize) -> Option<SubscriptionId> {
-        Some(self.marks.get(at)?.holder?.subscription)
+    pub(crate) fn holder(&self, at: usize) -> Option<(SubscriptionId, Coupling)> {
+        self.marks.get(at)?.holder.map(|it| (it.subscription, it.coupling))
     }
 
     fn held(&self, id: SubscriptionId) -> Option<(usize, Holder)> {

@@ -41,6 +41,25 @@ impl Claims<'_> {
         if self.claims[at].case.has_voted(false) { Ok(()) } else { Err(Error::TooLate) }
     }
 
+    /// Whether a session has as many open reactions as are its due of `most`. Each with a context has an
+    /// equal share, since the reactions of one may wait for the votes of another.
+    pub(in crate::transaction) fn has_its_share(
+        &self,
+        session: SubscriptionId,
+        most: usize,
+    ) -> bool {
+        let holders = self.marks.iter().filter_map(|it| it.holder);
+        let sharers = holders.filter(|it| it.coupling.context != Context::None).count();
+        let Some((at, _)) = self.held(session).filter(|_| sharers > 1) else { return false };
+        let (mut last, mut open) = (Reaction::Over, 0);
+        for claim in self.claims.iter().filter(|it| it.edition == self.marks[at].edition) {
+            if let reaction @ Reaction::In(_) = claim.case.reaction {
+                open += usize::from(core::mem::replace(&mut last, reaction) != reaction);
+            }
+        }
+        open >= (most.min(self.claims.capacity()) / sharers).max(1)
+    }
+
     fn any_in(&self, id: TransactionId, test: fn(&Case) -> bool) -> bool {
         self.claims.iter().any(|it| it.is_in(id) && test(&it.case))
     }

@@ -125,3 +125,11 @@ fn a_store_forgets_publishers_and_removed_sessions_after_a_week() {
         assert_eq!(counts(&site), expected);
     }
 }
+
+#[test]
+fn a_linked_publisher_that_waits_for_its_own_store_blames_no_link() {
+    let (mut site, [home]) = Site::row("D");
+    let node = site.client_with(settings("leaf", Role::Leaf), Some(Disk::durable()), home);
+    site[node].broker.publish_with([Attribute::new("x", 1)], &[], &reliable()).unwrap();
+    assert_eq!((site.is_safe(node), site.hindrance(node)), (false, None));
+}

@@ -122,6 +122,9 @@ fn every_coupling_that_is_taken_behaves_as_the_model_says() {
             }
         }
         site.leave(consumer, seat.id);
+        let removal = site[consumer].broker.remove_session("s").unwrap();
+        site.until(|site| site.state(consumer, removal) == SessionState::Removed);
+        site[consumer].unsubscribe(removal);
     }
 }
 
@@ -170,5 +173,32 @@ fn what_is_published_outside_any_transaction_counts_as_committed() {
     site[home].publish(2);
     for (seat, (_, sees)) in seats.into_iter().zip(couplings) {
         assert_eq!(site.take_all(seat).0, if sees { &[1, 2][..] } else { &[] });
+    }
+}
+
+#[test]
+fn a_session_keeps_the_copies_that_it_wants_and_the_outcomes_that_it_waits_for() {
+    use SessionState::{Open, OtherCoupling};
+    let (separate, waiting) = (reacting(Context::Separate), depending(Forward::Commit));
+    let vital = with(separate, |it| it.backward = Backward::Vital);
+    for (first, second, text, expected) in [
+        (None, Some(vital), "x > 9", Open),
+        (None, Some(seeing(Visibility::OnCommit)), "x > 0", OtherCoupling),
+        (Some(seeing(Visibility::OnCommit)), None, "x > 0", OtherCoupling),
+        (Some(seeing(Visibility::OnCommit)), Some(seeing(Visibility::OnCommit)), "x > 9", Open),
+        (Some(waiting), Some(separate), "x > 0", OtherCoupling),
+        (Some(waiting), Some(reacting(Context::Shared)), "x > 0", Open),
+        (Some(waiting), Some(waiting), "x > 9", OtherCoupling),
+        (Some(waiting), Some(waiting), "x > -9", Open),
+    ] {
+        let (mut site, home) = start();
+        let (holder, other) = (site.party("holder", home), site.party("other", home));
+        let options = |coupling: Option<_>| coupling.map_or_else(SessionOptions::default, coupled);
+        let held = site.open_with(holder, "s", "x > 0", options(first));
+        let seat = site.sit(other, "s", text, options(second));
+        site.until(|site| site.state(other, seat.id) != SessionState::Opening);
+        site.run(50);
+        let states = (site.state(other, seat.id), site.state(holder, held) == Open);
+        assert_eq!(states, (expected, expected != Open), "{first:?} to {second:?}, {text}");
     }
 }

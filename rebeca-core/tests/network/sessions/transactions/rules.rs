@@ -22,12 +22,18 @@ struct Running {
     rule: Rule<'static>,
     /// The count of its broker's events at its last turn.
     events: usize,
+    reports: Vec<String>,
 }
 
 impl Running {
     fn start(site: &mut Site, node: NodeId, config: &RuleConfig<'_>) -> Self {
         let memory = block(Rule::bytes_needed(config).unwrap());
-        Self { node, rule: Rule::new(memory, &mut site[node].broker, config).unwrap(), events: 0 }
+        Self {
+            node,
+            rule: Rule::new(memory, &mut site[node].broker, config).unwrap(),
+            events: 0,
+            reports: Vec::new(),
+        }
     }
 
     fn open(site: &mut Site, node: NodeId, config: &RuleConfig<'_>) -> Self {
@@ -42,7 +48,8 @@ impl Running {
         let is_due = self.rule.poll_timeout(&node.broker).is_some_and(|it| it <= node.broker.now());
         if std::mem::replace(&mut self.events, node.events.len()) != self.events || is_due {
             self.rule.process(&mut node.broker);
-            while self.rule.poll_report().is_some() {}
+            self.reports
+                .extend(std::iter::from_fn(|| self.rule.poll_report()).map(|it| it.to_string()));
         }
         site.step();
     }
@@ -181,6 +188,55 @@ fn an_independent_result_that_is_vetoed_is_not_published_again() {
     (0..100).for_each(|_| rules.iter_mut().for_each(|it| it.step(&mut site)));
     assert_eq!(site[home].got(seen), [100, 101, 102]);
     assert_eq!(site[sink].got(committed), [100, 102]);
+    let [report] = &rules[0].reports[..] else { panic!("{:?}", rules[0].reports) };
+    assert!(
+        report.contains("has rolled back") && report.ends_with(Cause::Veto.message()),
+        "{report}"
+    );
+}
+
+#[test]
+fn rules_that_propose_leave_room_for_those_that_vote_at_the_same_leaf() {
+    let (mut site, home) = start();
+    let (node, sink) = (site.party("rules", home), site.party("sink", home));
+    let committed = site.open_with(sink, "sink", "x >= 100", coupled(seeing(Visibility::OnCommit)));
+    let proposing = |name, text| {
+        rule(text, move |it| {
+            *it = RuleSession::new(name, Context::Separate, Production::Independent)
+        })
+    };
+    let judging = |name, context, backward| {
+        let config = rule("x >= 100", |it| {
+            (it.name, it.coupling.context, it.coupling.backward) = (name, context, backward)
+        });
+        with(config, |it| it.publish = None)
+    };
+    let mut rules = [
+        proposing("a", RELAY),
+        proposing("b", "x < 100 SELECT x + 200 AS x"),
+        judging("c", Context::Shared, Backward::None),
+        judging("d", Context::Separate, Backward::Vital),
+    ]
+    .map(|config| Running::open(&mut site, node, &config));
+    site.send_safely(sink, 0..30);
+    (0..300).for_each(|_| rules.iter_mut().for_each(|it| it.step(&mut site)));
+    let got = with(site[sink].got(committed), |it| it.sort());
+    assert_eq!(got, Vec::from_iter((100..130).chain(200..230)));
+    assert!(rules.iter().all(|it| it.reports.is_empty()));
+}
+
+#[test]
+fn a_result_that_the_store_has_no_room_for_is_reported_and_tried_again() {
+    let (mut site, home) = start();
+    let (node, sink) = (site.party("rule", home), site[home].subscribe("x >= 100"));
+    let mut running = Running::open(&mut site, node, &rule(RELAY, |_| ()));
+    let capacity = std::mem::replace(&mut site.disk(node).get().capacity, 200);
+    site.send(home, 0..1, 1);
+    running.run(&mut site, 700);
+    assert!(running.reports[0].ends_with(Cause::StoreFull.message()), "{:?}", running.reports);
+    site.disk(node).get().capacity = capacity;
+    running.run(&mut site, 700);
+    assert_eq!(site[home].got(sink), [100]);
 }
 
 #[test]

@@ -1,18 +1,24 @@
 //! `rebeca run`: a broker.
 
+mod doubts;
+mod reload;
+
 use std::mem;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use rebeca_core::{MAX_NAME, RefusalCause, Role, Strategy};
 use rebeca_host::{
-    Driver, Handle, Handler, LogLevel, Logbook, MetricsUrl, Node, Notice, ScopeSettings, Settings,
-    Url, Vocabulary,
+    Driver, Handle, Handler, LogLevel, Logbook, MetricsUrl, Node, Notice, RuleSettings, Settings,
+    Url,
 };
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+use self::doubts::{Assumptions, Watch};
+use self::reload::Reloader;
 use crate::client::host_name;
+use crate::component::ComponentOptions;
 use crate::credentials::CredentialOptions;
 use crate::hangup::Hangups;
 use crate::interrupt::Interrupt;
@@ -36,6 +42,10 @@ pub(crate) struct Arguments {
     /// Be a client of the broker at --connect, and forward nothing. Rules with a session need this
     #[arg(long)]
     leaf: bool,
+    #[command(flatten)]
+    assumptions: Assumptions,
+    #[command(flatten)]
+    component: ComponentOptions,
     /// Serve metrics for Prometheus, as at http://127.0.0.1:7323
     #[arg(long, value_name = "URL")]
     #[allow(rustdoc::bare_urls, reason = "it is the help")]
@@ -101,23 +111,24 @@ impl Arguments {
                 None => format!("broker-{}@{}", std::process::id(), host_name()),
             };
         }
-        self.config.iter().try_for_each(|path| check_rules(&settings, path))?;
+        settings.component = self.component.load()?;
         Ok(settings)
     }
-}
 
-/// Refuses the rules that a program could run, and this command cannot.
-fn check_rules(settings: &Settings, path: &Path) -> Result<()> {
-    settings.rules.iter().try_for_each(|rule| {
-        let wrong = if rule.call().is_some() {
-            "it calls a function, and this command has none"
-        } else if rule.session().is_some() && settings.store.is_none() {
-            "its transactions need a store to outlast a crash, such as store = \"var/rules\""
-        } else {
-            return Ok(());
-        };
-        Err(Error::new(format_args!("{}: rule {:?}: {wrong}", path.display(), rule.name())))
-    })
+    /// Refuses the rules that a program could run, and this command with these settings cannot.
+    fn check_rules(&self, rules: &[RuleSettings], running: &Settings) -> Result<()> {
+        let Some(path) = &self.config else { return Ok(()) };
+        rules.iter().try_for_each(|rule| {
+            let wrong = if rule.call().is_some() {
+                "it calls a function, and this command has none"
+            } else if rule.session().is_some() && running.store.is_none() {
+                "its transactions need a store from the start, such as store = \"var/rules\""
+            } else {
+                return Ok(());
+            };
+            Err(Error::new(format_args!("{}: rule {:?}: {wrong}", path.display(), rule.name())))
+        })
+    }
 }
 
 /// Port 0 stands for another port each time.
@@ -131,6 +142,7 @@ fn add_new(urls: &mut Vec<Url>, more: &[Url]) {
 
 pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     let settings = arguments.settings()?;
+    arguments.check_rules(&settings.rules, &settings)?;
     let interrupt = Interrupt::install(GRACE)?;
     let most = getrlimit(Resource::Nofile).maximum;
     // If this is refused, a listener says so when it runs out of descriptors.
@@ -147,12 +159,11 @@ fn serve(
     log: &Log,
     interrupt: &Interrupt,
 ) -> Result<()> {
-    let mut first = settings.clone();
-    let mut scopes = mem::take(&mut first.scopes);
-    let mut vocabulary = mem::take(&mut first.vocabulary);
+    let mut reloader = Reloader::new(arguments, settings.clone());
     let (listen, connect) = (mem::take(&mut settings.listen), mem::take(&mut settings.connect));
     let metrics = settings.metrics.take();
-    let logger = Logger { log: log.clone(), logbook: Logbook::default(), role: settings.role };
+    let has_no_component = !arguments.leaf && settings.component.is_none();
+    let logger = Logger { log: log.clone(), logbook: Logbook::default(), has_no_component };
     let node = Node::start(&settings, Driver::Caller, logger)?;
     let hangups =
         arguments.config.as_ref().map(|_| Hangups::install(Handle::clone(&node))).transpose()?;
@@ -161,15 +172,20 @@ fn serve(
     let metrics = metrics.map(|url| node.serve_metrics(&url)).transpose()?;
     let addresses = bound.into_iter().map(Notice::Listening);
     addresses.chain(metrics.map(Notice::ServingMetrics)).for_each(|notice| log.line(notice));
+    arguments.assumptions.apply(&node)?.into_iter().for_each(|line| log.line(line));
     for url in connect {
         node.connect(&[url])?;
     }
     let handle = Handle::clone(&node);
     interrupt.on_request(move || handle.wake());
+    let mut doubts = arguments.leaf.then(|| Watch::new(settings.transaction_timeout));
     while !interrupt.requested() {
-        node.process(None)?;
+        node.process(doubts.as_ref().map(Watch::time_left))?;
+        if let Some(doubts) = &mut doubts {
+            doubts.look(&node)?.into_iter().for_each(|line| log.line(line));
+        }
         if hangups.as_ref().is_some_and(Hangups::take) {
-            match reload(arguments, &first, &mut scopes, &mut vocabulary, &node) {
+            match reloader.reload(&node) {
                 Ok(news) => log.line(format_args!("reloaded: {news}")),
                 Err(error) => log.line(format_args!("not reloaded: {error}")),
             }
@@ -178,58 +194,26 @@ fn serve(
     Ok(node.stop()?)
 }
 
-/// Applies what can change while running, and says what that came to.
-fn reload(
-    arguments: &Arguments,
-    first: &Settings,
-    scopes: &mut ScopeSettings,
-    vocabulary: &mut Vocabulary,
-    node: &Handle,
-) -> Result<String> {
-    let mut settings = arguments.settings()?;
-    node.set_credentials(&settings)?;
-    (settings.tls, settings.access) = (first.tls.clone(), first.access.clone());
-    settings.token = first.token.clone();
-    let routing = mem::replace(&mut settings.routing, first.routing);
-    node.with(|broker| broker.set_routing(None, routing))?.map_err(Error::new)?;
-    let wanted = mem::take(&mut settings.vocabulary);
-    let mut news = match node.with(|broker| vocabulary.change(&wanted, broker))? {
-        Ok(()) => String::new(),
-        Err(error) => format!("; the vocabulary stays as it was: {error}"),
-    };
-    let (before, wanted) = (scopes.clone(), mem::take(&mut settings.scopes));
-    news += &match node.with(|broker| scopes.change(&wanted, broker))? {
-        Ok(()) if *scopes == before => String::new(),
-        Ok(()) => "; the scopes have changed".to_owned(),
-        Err((what, error)) => format!("; the scopes have changed only in part: {what}: {error}"),
-    };
-    if let Err(error) = node.set_rules(&mem::replace(&mut settings.rules, first.rules.clone())) {
-        news += &format!("; the rules have changed only in part: {error}");
-    }
-    let rest = if settings == *first { "" } else { "; the other changes take a restart" };
-    Ok(format!("routing is {routing}{news}{rest}"))
-}
-
 struct Logger {
     log: Log,
     logbook: Logbook,
-    role: Role,
+    /// It is a transit broker, and was given no scope or attribute of its own.
+    has_no_component: bool,
 }
 
 impl Handler for Logger {
     fn notice(&mut self, node: &Handle, notice: &Notice) {
         let (level, line) = self.logbook.entry(node, notice);
-        let is_transit = self.role == Role::Transit;
         match notice {
             // They were the first lines, where scripts look for the ports.
             Notice::Listening(_) | Notice::ServingMetrics(_) => {}
-            // A transit broker has no program of its own. But where a default scope is refused for another
+            // Its own membership is of no interest. But where a default scope is refused for another
             // cause than a component's attributes, it is refused to the clients too.
-            Notice::Active(_) if is_transit => {}
+            Notice::Active(_) if self.has_no_component => {}
             Notice::Inactive(it)
-                if is_transit
+                if self.has_no_component
                     && matches!(it.cause, RefusalCause::Selector | RefusalCause::Denied) => {}
-            Notice::Inactive(refused) if is_transit => {
+            Notice::Inactive(refused) if self.has_no_component => {
                 self.log.line(format_args!("default_scopes keeps clients inactive: {refused}"));
             }
             _ if level <= LogLevel::Info => self.log.line(line),
