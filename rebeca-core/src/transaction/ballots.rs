@@ -14,10 +14,6 @@ pub(super) struct Ballot {
 }
 
 impl Party<'_> {
-    pub(super) fn lacks_votes(&self, id: TransactionId) -> bool {
-        self.ballots.iter().any(|it| it.transaction == id && !it.has_agreed)
-    }
-
     /// Whether any transaction has independent notifications, and whether one of those is still open.
     pub(crate) fn has_independent(&self) -> (bool, bool) {
         let mut all = self.table.iter().filter(|it| it.independent > 0);
@@ -45,11 +41,16 @@ impl Party<'_> {
         let found = all.position(|it| it.is_open() && self.name_of(it.id) == stamp.transaction);
         let Some(at) = found else { return };
         let transaction = self.table[at].id;
+        let mut lacking = self.table[at].lacking_votes;
         let mut note = |voter: u64, has_agreed: bool| {
             let key = (transaction, voter, stamp.index);
             match self.ballots.iter_mut().find(|it| (it.transaction, it.voter, it.index) == key) {
-                Some(ballot) => ballot.has_agreed |= has_agreed,
+                Some(ballot) => {
+                    lacking -= u32::from(has_agreed && !ballot.has_agreed);
+                    ballot.has_agreed |= has_agreed;
+                }
                 None => {
+                    lacking += u32::from(!has_agreed);
                     let ballot = Ballot { transaction, voter, index: stamp.index, has_agreed };
                     return self.ballots.push(ballot).is_ok();
                 }
@@ -70,6 +71,7 @@ impl Party<'_> {
             Phase::No => Some(Cause::Veto),
             _ => None,
         };
+        self.table[at].lacking_votes = lacking;
         failure.into_iter().for_each(|cause| self.enter(at, State::RolledBack(cause), log));
     }
 }

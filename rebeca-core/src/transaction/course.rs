@@ -2,7 +2,7 @@
 //!
 //! Nothing here starts a commit of the store, so all that one call writes is safe together or not at all.
 
-use super::{Cause, Error, Log, MAX_XID, Party, State, TransactionId};
+use super::{Cause, Error, Log, MAX_XID, Outlook, Party, State, TransactionId};
 use crate::delivery::SubscriptionId;
 use crate::limits::Limit;
 use crate::memory::NIL;
@@ -127,14 +127,14 @@ impl Party<'_> {
         let is_stored = stage == State::Preparing && self.store_items(at, log);
         let it = &self.table[at];
         let is_asking = it.unsent != NIL || it.unasked != NIL || it.rolls > 0;
-        let is_ready = is_stored && !is_asking && !self.lacks_votes(id);
+        let is_ready = is_stored && !is_asking && it.lacking_votes == 0;
         let cause = match stage {
             State::Committing | State::Committed | State::RolledBack(_) => return None,
-            _ if self.claims.has_outcomes && self.claims.is_doomed(id) => Cause::Dependency,
+            _ if self.claims.has_outcomes && it.outlook == Outlook::Doomed => Cause::Dependency,
             State::Preparing if is_ready && self.claims.is_waiting(id) => {
                 return Some(State::InDoubt);
             }
-            State::InDoubt if !self.claims.has_outcomes || self.claims.is_waiting(id) => {
+            State::InDoubt if !self.claims.has_outcomes || it.outlook == Outlook::Waiting => {
                 return None;
             }
             State::Preparing if !is_ready && it.deadline > now => return None,
@@ -149,6 +149,15 @@ impl Party<'_> {
         Some(State::RolledBack(cause))
     }
 
+    fn update_outlooks(&mut self) {
+        self.table.iter_mut().for_each(|it| it.outlook = Outlook::Free);
+        for (id, outlook) in self.claims.outlooks() {
+            if let Ok(at) = self.table.binary_search_by_key(&id, |it| it.id) {
+                self.table[at].outlook = self.table[at].outlook.max(outlook);
+            }
+        }
+    }
+
     /// Takes every step that needs nothing to be published. While `is_publishing`, the last
     /// notification is not in the outbox yet. True if anything has changed.
     pub(crate) fn advance(
@@ -157,6 +166,9 @@ impl Party<'_> {
         is_publishing: bool,
         log: &mut Log<'_, '_>,
     ) -> bool {
+        if self.claims.has_outcomes {
+            self.update_outlooks();
+        }
         let (mut at, mut has_changed) = (0, false);
         while at < self.table.len() {
             self.pass_transactional(at);

@@ -26,6 +26,14 @@ use crate::limits::{Limit, Limits};
 use crate::memory::{Blob, Block, Heap, NIL, Size, Slab, Table};
 use crate::time::Instant;
 
+/// What its forward dependencies mean for a transaction. The worst of them counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Outlook {
+    Free,
+    Waiting,
+    Doomed,
+}
+
 struct Transaction<'m> {
     id: TransactionId,
     /// How far it is here. It is never `Committed`, since it leaves the table then.
@@ -58,6 +66,10 @@ struct Transaction<'m> {
     /// The sequence number of the last copy that was answered.
     last_roll: u64,
     has_sent: bool,
+    /// While it is open: its ballots that have not agreed.
+    lacking_votes: u32,
+    /// It is up to date only while the claims have outcomes.
+    outlook: Outlook,
 }
 
 impl Transaction<'_> {
@@ -83,6 +95,8 @@ impl Transaction<'_> {
             rolls: 0,
             last_roll: 0,
             has_sent: false,
+            lacking_votes: 0,
+            outlook: Outlook::Free,
         }
     }
 

@@ -3,7 +3,7 @@
 use super::{Claims, Flow};
 use crate::delivery::SubscriptionId;
 use crate::transaction::claim::{Case, Reaction, Vote};
-use crate::transaction::{Backward, Context, Error, Log, TransactionId};
+use crate::transaction::{Backward, Context, Error, Log, Outlook, TransactionId};
 use crate::wire::{Phase, Stamp};
 
 impl Claims<'_> {
@@ -72,8 +72,15 @@ impl Claims<'_> {
         self.any_in(id, Case::is_waiting)
     }
 
-    pub(in crate::transaction) fn is_doomed(&self, id: TransactionId) -> bool {
-        self.any_in(id, Case::is_unmet)
+    /// Those of the reactions that are not free. One may come several times.
+    pub(in crate::transaction) fn outlooks(
+        &self,
+    ) -> impl Iterator<Item = (TransactionId, Outlook)> {
+        self.claims.iter().filter_map(|claim| match claim.case.reaction {
+            Reaction::In(id) if claim.case.is_unmet() => Some((id, Outlook::Doomed)),
+            Reaction::In(id) if claim.case.is_waiting() => Some((id, Outlook::Waiting)),
+            _ => None,
+        })
     }
 
     pub(in crate::transaction) fn has_promised(&self, id: TransactionId) -> bool {
