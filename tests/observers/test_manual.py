@@ -1,16 +1,15 @@
 """The manual's command for tshark, on a broker's real traffic."""
 
-import shutil
 import subprocess
 
-from capture import ROOT
+from capture import ROOT, dissector
 from lab import REBECA, eventually
 
 
 def test_the_manuals_command_shows_a_notification(lab):
     snippet = [ROOT / "tests/docs/snippet.sh", "docs/reference/recording.md", "tshark"]
     command = subprocess.run(snippet, capture_output=True, text=True, check=True).stdout
-    shutil.copy(ROOT / "tools/wireshark/rebeca.lua", lab.folder)
+    (lab.folder / "rebeca.lua").write_text(dissector())
     lab.process([REBECA, "run"]).wait_for("listening on")
     # As on a terminal, it writes each line at once.
     tshark = lab.process(["bash", "-c", f"exec stdbuf -oL {command}"], cwd=lab.folder)
