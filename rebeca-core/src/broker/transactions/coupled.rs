@@ -149,8 +149,7 @@ impl Broker<'_> {
         party.claims.tidy(&mut log);
         for at in 0..party.claims.len() {
             let party = self.party()?.0;
-            let can_react =
-                party.claims.holder(at).is_some_and(|it| party.shortage(it.0).is_none());
+            let can_react = party.claims.overrun(at).is_some_and(|it| party.shortage(it).is_none());
             let Some(errand) = party.claims.errand(at, can_react) else { continue };
             let Errand { subscription, edition, acknowledged, recovers, rewinds } = errand;
             let (seat, now) = (self.seat_of(subscription).ok()?, self.now);

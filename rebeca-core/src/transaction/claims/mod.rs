@@ -94,6 +94,11 @@ impl<'m> Claims<'m> {
         self.marks.get(at)?.holder.map(|it| (it.subscription, it.coupling))
     }
 
+    /// The holder's subscription, if its deliveries are being passed over until there is room.
+    pub(crate) fn overrun(&self, at: usize) -> Option<SubscriptionId> {
+        self.marks.get(at)?.holder.filter(|it| it.flow == Flow::Overrun).map(|it| it.subscription)
+    }
+
     fn held(&self, id: SubscriptionId) -> Option<(usize, Holder)> {
         let holders = self.marks.iter().enumerate().filter_map(|(at, it)| Some((at, it.holder?)));
         { holders }.find(|it| it.1.subscription == id)
@@ -322,6 +327,7 @@ impl<'m> Claims<'m> {
         })
     }
 
+    /// `can_react` counts only for a session that is overrun.
     pub(crate) fn errand(&mut self, at: usize, can_react: bool) -> Option<Errand> {
         let Mark { edition, through, holder, .. } = self.marks[at];
         let Holder { subscription, coupling, flow, .. } = holder?;
